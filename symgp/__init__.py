@@ -1,0 +1,1 @@
+"""Find the exact formula behind data."""

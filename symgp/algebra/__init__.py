@@ -1,0 +1,1 @@
+"""Primitives, canonical construction, parsing, printing and exact reasoning on expressions."""

@@ -1,0 +1,1 @@
+"""Recognising a number, and the evidence scale."""

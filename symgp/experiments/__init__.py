@@ -1,0 +1,1 @@
+"""Running methods over problems and seeds, and judging what they find."""

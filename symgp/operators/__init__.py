@@ -1,0 +1,1 @@
+"""Initialisation, selection and variation: pure functions of parents and a generator."""

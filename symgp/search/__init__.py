@@ -1,0 +1,1 @@
+"""The evolution loop, the methods that configure it, and the result."""

@@ -1,0 +1,1 @@
+"""What expressions do on data: values, impact, constant fitting and the bank."""
