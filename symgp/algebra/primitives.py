@@ -1,0 +1,274 @@
+"""Primitives: one record each, from which evaluators, derivatives and rules follow."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields
+from functools import cached_property, lru_cache
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import sympy
+from sympy import Add, Lambda, Mul, Pow
+
+_x, _y = sympy.symbols("x y")
+
+
+class Defined(sympy.Function):
+    """A call to a composite primitive, which operators must not cut into.
+
+    Results hold the definition in its place; see `expand_definitions`.
+    """
+
+    definition: ClassVar[Lambda]
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return _call_definition, (type(self).__name__, self.definition, self.args)
+
+    def fdiff(self, argindex: int = 1) -> sympy.Expr:
+        variables = self.definition.variables
+        return Lambda(variables, self.definition.expr.diff(variables[argindex - 1]))(*self.args)
+
+    def _eval_evalf(self, prec: int) -> sympy.Expr | None:
+        return self.definition(*self.args)._eval_evalf(prec) if self.is_number else None
+
+
+@lru_cache(maxsize=1024)
+def _defined_head(name: str, definition: Lambda) -> type:
+    attributes = {"definition": definition, "nargs": len(definition.variables)}
+    return type(Defined)(name, (Defined,), attributes)
+
+
+def _call_definition(name: str, definition: Lambda, args: tuple[sympy.Expr, ...]) -> sympy.Expr:
+    return _defined_head(name, definition)(*args)
+
+
+def expand_definitions(expr: sympy.Expr) -> sympy.Expr:
+    """Write out every composite primitive, leaving SymPy's own functions only."""
+    return expr.replace(lambda e: isinstance(e, Defined), lambda e: e.definition(*e.args))
+
+
+def _lambdify(variables: Iterable[sympy.Symbol], body: sympy.Basic) -> Callable[..., Any]:
+    # lambdify prints a 53-bit float with 15 digits, which is not the same double.
+    body = body.xreplace({f: sympy.Float(f, 20) for f in body.atoms(sympy.Float)})
+    return sympy.lambdify(tuple(variables), body, modules=["scipy", "numpy"], dummify=True)
+
+
+@dataclass(frozen=True)
+class Primitive:
+    """An operation that formulas may use.
+
+    Only `name` and `form` are needed. `domain` is a condition on the arguments, `inverse` undoes
+    a function of one argument on its principal branch, and `direction` is 1 or -1 if it rises or
+    falls on all of its domain. `cost` is its share of a formula's description length.
+
+    >>> x = sympy.Symbol("x")
+    >>> logistic = Primitive("logistic", Lambda(x, 1 / (1 + sympy.exp(-x))))
+    >>> float(logistic.partials[0](0.0))
+    0.25
+    """
+
+    name: str
+    form: Lambda
+    cost: float = 2.0
+    domain: Lambda | None = None
+    inverse: Lambda | None = None
+    parity: Literal["odd", "even"] | None = None
+    direction: Literal[1, -1] | None = None
+    period: sympy.Expr | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def arity(self) -> int:
+        return len(self.form.variables)
+
+    @cached_property
+    def head(self) -> type | None:
+        """The class of its nodes, or None if it is spelled with sums, products and powers."""
+        body = self.form.expr
+        if self.name in _ARITHMETIC and self == BUILT_IN[self.name]:
+            return None
+        if body.args == self.form.variables and not isinstance(body, Add | Mul | Pow):
+            return type(body)
+        return _defined_head(self.name, self.form)
+
+    @cached_property
+    def derivatives(self) -> tuple[Lambda, ...]:
+        """SymPy's partial derivative in each argument, taken on the real line."""
+        real = sympy.symbols(f"a:{self.arity}", real=True)
+        body = self.form(*real)
+        # A jump has no slope that data could show.
+        slopes = (body.diff(v).replace(sympy.DiracDelta, lambda *_: sympy.S.Zero) for v in real)
+        return tuple(Lambda(real, slope) for slope in slopes)
+
+    @cached_property
+    def evaluate(self) -> Callable[..., Any]:
+        return _lambdify(self.form.variables, self.form.expr)
+
+    @cached_property
+    def partials(self) -> tuple[Callable[..., Any], ...]:
+        return tuple(_lambdify(slope.variables, slope.expr) for slope in self.derivatives)
+
+    @cached_property
+    def is_defined_at(self) -> Callable[..., Any] | None:
+        return None if self.domain is None else _lambdify(self.domain.variables, self.domain.expr)
+
+    @cached_property
+    def invert(self) -> Callable[..., Any] | None:
+        inverse = self.inverse
+        return None if inverse is None else _lambdify(inverse.variables, inverse.expr)
+
+
+def _unary(name: str, body: sympy.Expr, cost: float = 2.0, **rules: Any) -> Primitive:
+    for rule in rules.keys() & {"domain", "inverse"}:
+        rules[rule] = Lambda(_x, rules[rule])
+    return Primitive(name, Lambda(_x, body), cost, **rules)
+
+
+def _binary(name: str, body: sympy.Expr, cost: float, domain: Any = None) -> Primitive:
+    condition = None if domain is None else Lambda((_x, _y), domain)
+    return Primitive(name, Lambda((_x, _y), body), cost, condition)
+
+
+_WHOLE = sympy.Eq(sympy.floor(_y), _y)
+_UNIT_INTERVAL = (_x >= -1) & (_x <= 1)
+_CUBE_ROOT = sympy.sign(_x) * sympy.Abs(_x) ** sympy.Rational(1, 3)
+_ARITHMETIC = frozenset({"add", "sub", "mul", "div", "pow", "sqrt", "square", "cube"})
+
+BUILT_IN: dict[str, Primitive] = {
+    primitive.name: primitive
+    for primitive in (
+        _binary("add", _x + _y, 1),
+        _binary("sub", _x - _y, 1),
+        _binary("mul", _x * _y, 1),
+        _binary("div", _x / _y, 1, sympy.Ne(_y, 0)),
+        _binary("pow", _x**_y, 2, (_x > 0) | (sympy.Ne(_x, 0) & _WHOLE) | ((_x >= 0) & (_y >= 0))),
+        _unary("sqrt", sympy.sqrt(_x), 1, domain=_x >= 0, inverse=_x**2, direction=1),
+        _unary("square", _x**2, 1, inverse=sympy.sqrt(_x), parity="even"),
+        _unary("cube", _x**3, 1, inverse=_CUBE_ROOT, parity="odd", direction=1),
+        _unary("cbrt", _CUBE_ROOT, inverse=_x**3, parity="odd", direction=1),
+        _unary("exp", sympy.exp(_x), inverse=sympy.log(_x), direction=1),
+        _unary("log", sympy.log(_x), domain=_x > 0, inverse=sympy.exp(_x), direction=1),
+        _unary("sin", sympy.sin(_x), inverse=sympy.asin(_x), parity="odd", period=2 * sympy.pi),
+        _unary("cos", sympy.cos(_x), inverse=sympy.acos(_x), parity="even", period=2 * sympy.pi),
+        _unary(
+            "tan",
+            sympy.tan(_x),
+            3,
+            domain=sympy.Ne(sympy.cos(_x), 0),
+            inverse=sympy.atan(_x),
+            parity="odd",
+            period=sympy.pi,
+        ),
+        _unary(
+            "asin",
+            sympy.asin(_x),
+            3,
+            domain=_UNIT_INTERVAL,
+            inverse=sympy.sin(_x),
+            parity="odd",
+            direction=1,
+        ),
+        _unary(
+            "acos", sympy.acos(_x), 3, domain=_UNIT_INTERVAL, inverse=sympy.cos(_x), direction=-1
+        ),
+        _unary("atan", sympy.atan(_x), 3, inverse=sympy.tan(_x), parity="odd", direction=1),
+        _unary("sinh", sympy.sinh(_x), 3, inverse=sympy.asinh(_x), parity="odd", direction=1),
+        _unary("cosh", sympy.cosh(_x), 3, inverse=sympy.acosh(_x), parity="even"),
+        _unary("tanh", sympy.tanh(_x), 3, inverse=sympy.atanh(_x), parity="odd", direction=1),
+        _unary("abs", sympy.Abs(_x), parity="even"),
+        _unary("sign", sympy.sign(_x), parity="odd", direction=1),
+        _unary("erf", sympy.erf(_x), 3, inverse=sympy.erfinv(_x), parity="odd", direction=1),
+        _unary("gamma", sympy.gamma(_x), 3, domain=(_x > 0) | sympy.Ne(sympy.floor(_x), _x)),
+        _binary("min", sympy.Min(_x, _y), 2),
+        _binary("max", sympy.Max(_x, _y), 2),
+    )
+}
+
+DEFAULT_NAMES = (
+    *("add", "sub", "mul", "div", "pow", "sqrt"),
+    *("exp", "log", "sin", "cos", "tanh", "asin", "acos", "atan"),
+)
+_ALIASES = {
+    **{"+": "add", "-": "sub", "*": "mul", "/": "div", "**": "pow", "^": "pow", "power": "pow"},
+    **{"ln": "log", "arcsin": "asin", "arccos": "acos", "arctan": "atan"},
+}
+_BY_HEAD: dict[type | None, Primitive] = {
+    **{primitive.head: primitive for primitive in BUILT_IN.values() if primitive.head},
+    **{Add: BUILT_IN["add"], Mul: BUILT_IN["mul"], Pow: BUILT_IN["pow"]},
+}
+
+PrimitiveLike = str | Lambda | Primitive
+
+
+@lru_cache(maxsize=1024)
+def primitive_of(head: Any, arity: int) -> Primitive:
+    """The record for a node's class. One is derived for any other SymPy function."""
+    if head in _BY_HEAD:
+        return _BY_HEAD[head]
+    if issubclass(head, Defined):
+        return Primitive(head.__name__, head.definition)
+    variables = sympy.symbols(f"a:{arity}")
+    return Primitive(head.__name__, Lambda(variables, head(*variables)))
+
+
+def resolve_primitives(wanted: Iterable[PrimitiveLike] | None = None) -> tuple[Primitive, ...]:
+    """The records for names, SymPy `Lambda`s and `Primitive`s; the default set for None.
+
+    >>> [primitive.name for primitive in resolve_primitives(["+", "*", "Abs"])]
+    ['add', 'mul', 'abs']
+    """
+    if wanted is None:
+        wanted = DEFAULT_NAMES
+    if isinstance(wanted, str | Lambda) or not isinstance(wanted, Iterable):
+        raise TypeError(f"primitives must be a list, such as ['+', '*', 'sin'], not {wanted!r}")
+    found = tuple(dict.fromkeys(_resolve(item, i) for i, item in enumerate(wanted)))
+    if not found:
+        raise ValueError("primitives is empty; leave it out to get the default set")
+    return found
+
+
+def _resolve(item: PrimitiveLike, position: int) -> Primitive:
+    if isinstance(item, str):
+        name = item.strip().lower()
+        name = _ALIASES.get(name, name)
+        if name not in BUILT_IN:
+            raise ValueError(
+                f"unknown primitive {item!r}; choose from {', '.join(BUILT_IN)}, "
+                "or give your own as a SymPy Lambda"
+            )
+        return BUILT_IN[name]
+    if isinstance(item, Lambda):
+        known = (p for p in BUILT_IN.values() if _same(p.form, item))
+        item = next(known, None) or Primitive(f"f{position}", item)
+    if not isinstance(item, Primitive) or not isinstance(item.form, Lambda):
+        raise TypeError(f"a primitive is a name, a SymPy Lambda or a Primitive, not {item!r}")
+    if item != BUILT_IN.get(item.name):
+        _probe(item)
+    return item
+
+
+def _same(first: Lambda, second: Lambda) -> bool:
+    same_arity = len(first.variables) == len(second.variables)
+    return same_arity and second(*first.variables) == first.expr
+
+
+def _probe(primitive: Primitive) -> None:
+    """Fail now, and not deep in a search, if a user's primitive cannot be computed."""
+    label = f"primitive {primitive.name!r} ({primitive.form.expr})"
+    if primitive.form.free_symbols:
+        stray = ", ".join(sorted(map(str, primitive.form.free_symbols)))
+        raise ValueError(f"{label} depends on {stray}, which is not among its arguments")
+    if not primitive.form.expr.free_symbols:
+        raise ValueError(f"{label} does not depend on any argument")
+    points = np.array([-7.3, -1.4, -0.6, 0.2, 0.7, 1.3, 2.9, 11.0, 150.0])
+    arguments = [np.roll(points, shift) for shift in range(primitive.arity)]
+    try:
+        with np.errstate(all="ignore"):
+            outputs = [f(*arguments) for f in (primitive.evaluate, *primitive.partials)]
+    except Exception as error:
+        raise ValueError(f"{label} or its derivative cannot be computed: {error}") from error
+    if not np.any(np.isfinite(outputs[0]) & (np.imag(outputs[0]) == 0)):
+        raise ValueError(f"{label} has no real value at any trial point")
