@@ -1,0 +1,319 @@
+"""Reading a formula from text, without executing any of it."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from typing import Any, NamedTuple
+
+import sympy
+from sympy import Add, Mul, Pow, S
+
+from symgp.algebra.primitives import BUILT_IN, resolve_primitives
+
+_NAME = r"[^\W\d]\w*"
+_TOKEN = re.compile(
+    rf"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+    |(?P<name>{_NAME})
+    |(?P<quoted>`(?:[^`]|``)+`)
+    |(?P<operator>\*\*|[-+*/^(),])
+    |(?P<stray>\S)""",
+    re.VERBOSE,
+)
+_CONSTANTS = {"pi": S.Pi, "E": S.Exp1}
+# SymPy compares every pair of the arguments of Min and Max.
+_MOST_COMPARED = 16
+
+
+@dataclass(frozen=True)
+class ParseLimits:
+    """The most that `parse` accepts: characters, levels of nesting and digits in a number."""
+
+    length: int = 10_000
+    depth: int = 50
+    digits: int = 1_000
+
+
+_DEFAULT_LIMITS = ParseLimits()
+
+
+def parse(
+    text: str,
+    names: Iterable[str] | None = None,
+    *,
+    exact_decimals: bool = False,
+    limits: ParseLimits = _DEFAULT_LIMITS,
+) -> sympy.Expr:
+    """Read a real formula made of numbers, names, + - * / ** ^ and the built-in primitives.
+
+    If `names` is given, they are the only variables, and they win over the constants `pi` and
+    `E`. A name that is not an identifier goes in backticks. A decimal keeps all its digits, as a
+    Float or, with `exact_decimals`, as a fraction.
+
+    >>> parse("gamma * E^2 / gamma(`flow rate`)", ["gamma", "E", "flow rate"])
+    E**2*gamma/gamma(flow rate)
+    >>> parse("0.25*ln(x)", exact_decimals=True)
+    log(x)/4
+    >>> parse("9**9**9**9 + x")
+    Traceback (most recent call last):
+    ValueError: the formula needs a number beyond the limit of 1000 digits
+    """
+    if not isinstance(text, str):
+        raise TypeError(f"a formula must be text, not {type(text).__name__}")
+    if isinstance(names, str):
+        raise TypeError(f"names must be a list, such as [{names!r}]")
+    if len(text) > limits.length:
+        raise ValueError(f"the formula has {len(text)} characters; the limit is {limits.length}")
+    try:
+        return _Parser(text, names, exact_decimals, limits).formula()
+    except RecursionError:
+        raise ValueError("the formula is nested too deeply for SymPy") from None
+
+
+def spell(name: str) -> str:
+    """A variable's name as `parse` reads it."""
+    if name.isidentifier() and re.fullmatch(_NAME, name):
+        return name
+    return "`" + name.replace("`", "``") + "`"
+
+
+class _Token(NamedTuple):
+    kind: str
+    text: str
+    position: int
+
+
+def _tokens(text: str, max_depth: int) -> Iterator[_Token]:
+    depth = 0
+    for match in _TOKEN.finditer(text):
+        # Counting brackets here refuses a deep formula before any of it is built.
+        depth += (match[0] == "(") - (match[0] == ")")
+        _check_depth(depth, max_depth)
+        yield _Token(str(match.lastgroup), match[0], match.start() + 1)
+    yield _Token("end", "", len(text) + 1)
+
+
+def _check_depth(depth: int, max_depth: int) -> None:
+    if depth > max_depth:
+        raise ValueError(f"the formula is nested deeper than the limit of {max_depth} levels")
+
+
+class _Parser:
+    """Recursive descent with Python's precedence.
+
+    Each rule returns a list of factors, multiplied as late as possible: SymPy would otherwise
+    turn the 2*(x + 1) in 2*(x + 1)*y into 2*x + 2.
+    """
+
+    def __init__(
+        self, text: str, names: Iterable[str] | None, exact_decimals: bool, limits: ParseLimits
+    ) -> None:
+        self.pending = list(_tokens(text, limits.depth))[::-1]
+        self.names = None if names is None else dict.fromkeys(map(str, names))
+        self.exact_decimals = exact_decimals
+        self.limits = limits
+        self.build = _Builder(limits)
+
+    def formula(self) -> sympy.Expr:
+        factors = self.sum(0)
+        if self.pending[-1].kind != "end":
+            raise self.unexpected("an operator such as *")
+        return self.build(Mul, factors)
+
+    def accept(self, *operators: str) -> str | None:
+        return self.pending.pop().text if self.pending[-1].text in operators else None
+
+    def close_bracket(self) -> None:
+        if not self.accept(")"):
+            raise self.unexpected("an operator or ')'")
+
+    def unexpected(self, wanted: str) -> ValueError:
+        token = self.pending[-1]
+        found = "the end" if token.kind == "end" else repr(token.text)
+        hint = "; write a name that is not an identifier in `backticks`"
+        return ValueError(
+            f"expected {wanted} at character {token.position} of the formula, found {found}"
+            + (hint if token.kind in ("name", "stray") else "")
+        )
+
+    def sum(self, depth: int) -> list[sympy.Expr]:
+        terms = [self.product(depth)]
+        while self.pending[-1].text in ("+", "-"):
+            terms.append(self.product(depth))
+        if len(terms) == 1:
+            return terms[0]
+        return [self.build(Add, [self.build(Mul, term) for term in terms])]
+
+    def product(self, depth: int) -> list[sympy.Expr]:
+        factors = self.signed_power(depth)
+        while operator := self.accept("*", "/"):
+            more = self.signed_power(depth)
+            factors += more if operator == "*" else [self.build(Pow, [f, -S.One]) for f in more]
+        return factors
+
+    def signed_power(self, depth: int) -> list[sympy.Expr]:
+        _check_depth(depth, self.limits.depth)
+        negative = False
+        while sign := self.accept("+", "-"):
+            negative ^= sign == "-"
+        factors = self.operand(depth)
+        if self.accept("**", "^"):
+            exponent = self.build(Mul, self.signed_power(depth + 1))
+            factors = [self.build(Pow, [self.build(Mul, factors), exponent])]
+        return [S.NegativeOne, *factors] if negative else factors
+
+    def operand(self, depth: int) -> list[sympy.Expr]:
+        if self.accept("("):
+            factors = self.sum(depth + 1)
+            self.close_bracket()
+            return factors
+        kind, text, _ = self.pending[-1]
+        if kind not in ("number", "quoted") and not text.isidentifier():
+            raise self.unexpected("a number, a name or '('")
+        self.pending.pop()
+        if kind == "number":
+            return [self.number(text)]
+        if kind == "quoted":
+            return [self.variable(text[1:-1].replace("``", "`"))]
+        if self.accept("("):
+            return [self.call(text, depth + 1)]
+        if text in _CONSTANTS and text not in (self.names or ()):
+            return [_CONSTANTS[text]]
+        return [self.variable(text)]
+
+    def variable(self, name: str) -> sympy.Symbol:
+        if self.names is not None and name not in self.names:
+            known = ", ".join(map(spell, self.names)) or "none"
+            raise ValueError(f"unknown name {name!r} in the formula; the variables are: {known}")
+        return sympy.Symbol(name)
+
+    def call(self, name: str, depth: int) -> sympy.Expr:
+        try:
+            (primitive,) = resolve_primitives([name])
+        except ValueError:
+            known = ", ".join(BUILT_IN)
+            raise ValueError(f"unknown function {name!r}; the functions are: {known}") from None
+        arguments = [self.build(Mul, self.sum(depth))]
+        while self.accept(","):
+            arguments.append(self.build(Mul, self.sum(depth)))
+        self.close_bracket()
+        body = primitive.form.expr
+        if isinstance(body, sympy.Min | sympy.Max) and len(arguments) > 2:
+            return self.build(body.func, arguments)
+        if len(arguments) != primitive.arity:
+            raise ValueError(f"{name} takes {primitive.arity} argument(s), not {len(arguments)}")
+        return self.substitute(body, dict(zip(primitive.form.variables, arguments, strict=True)))
+
+    def substitute(self, body: sympy.Expr, values: dict[sympy.Symbol, sympy.Expr]) -> sympy.Expr:
+        if body.is_Atom:
+            return values.get(body, body)
+        return self.build(body.func, [self.substitute(arg, values) for arg in body.args])
+
+    def number(self, text: str) -> sympy.Expr:
+        try:
+            decimal = Decimal(text)
+        except InvalidOperation:
+            raise self.build.too_large() from None
+        digits = len(decimal.as_tuple().digits)
+        self.build.check_digits(max(digits, abs(decimal.adjusted())))
+        if text.isdigit() or self.exact_decimals:
+            return sympy.Rational(*decimal.as_integer_ratio())
+        double = float(decimal)
+        spellings = (repr(double), f"{double:.{min(digits, 17) - 1}e}")
+        if decimal in map(Decimal, spellings):
+            return sympy.Float(double)
+        return sympy.Float(str(decimal), max(digits, 17))
+
+
+class _Builder:
+    """SymPy's constructors, which compute eagerly, with their work bounded beforehand."""
+
+    def __init__(self, limits: ParseLimits) -> None:
+        self.limits = limits
+        self.sizes: dict[sympy.Expr, int] = {}
+
+    def __call__(self, head: Any, args: Sequence[sympy.Expr]) -> sympy.Expr:
+        if head is Mul:
+            if len(args) == 1:
+                return args[0]
+            self.check_product([factor for arg in args for factor in Mul.make_args(arg)])
+        elif head is Pow:
+            self.check_power(*args)
+        elif head is sympy.exp:
+            self.check_power(S.Exp1, args[0])
+        elif head is sympy.gamma and args[0].is_number:
+            self.check_digits(abs(args[0].evalf()))
+        elif head in (sympy.Min, sympy.Max) and _compared(args) > _MOST_COMPARED:
+            raise ValueError(f"min and max compare at most {_MOST_COMPARED} values")
+        try:
+            built = head(*args)
+        except ZeroDivisionError:
+            raise ValueError("the formula divides by zero") from None
+        self.checked_size(built)
+        return built
+
+    def too_large(self) -> ValueError:
+        limit = self.limits.digits
+        return ValueError(f"the formula needs a number beyond the limit of {limit} digits")
+
+    def check_digits(self, digits: Any) -> None:
+        if digits > self.limits.digits:
+            raise self.too_large()
+
+    def check_product(self, factors: Sequence[sympy.Expr]) -> None:
+        """Roots of exact numbers merge into one root, whose order is their common multiple."""
+        roots = [f for f in factors if f.is_Pow and f.base.is_Rational and f.exp.is_Rational]
+        order = S(math.lcm(*(root.exp.q for root in roots)))
+        self.check_digits(order * sum(_exact_digits(root.base) for root in roots))
+
+    def check_power(self, base: sympy.Expr, exponent: sympy.Expr) -> None:
+        if exponent.is_Rational:
+            self.check_digits(max(abs(exponent.p), exponent.q) * _exact_digits(base))
+        if base.is_number and exponent.is_number and not base.is_zero:
+            self.check_digits(abs(exponent.evalf()) * _magnitude(base.evalf()))
+        # exp(n*log(b)) becomes b**n.
+        for product in exponent.atoms(Mul):
+            coefficient, rest = product.as_coeff_Mul(rational=True)
+            digits = sum(_exact_digits(log.args[0]) for log in rest.atoms(sympy.log))
+            self.check_digits(max(abs(coefficient.p), coefficient.q) * S(digits))
+
+    def checked_size(self, expr: sympy.Expr) -> int:
+        """Count nodes, checking each new constant on the way."""
+        if expr not in self.sizes:
+            size = 1 + sum(map(self.checked_size, expr.args))
+            if size > 2 * self.limits.length:
+                raise ValueError("the formula is too large once its functions are written out")
+            if expr.is_Rational:
+                self.check_digits(_exact_digits(expr))
+            elif expr.is_number:
+                value = expr.evalf()
+                if not (value.is_Number and value.is_finite):
+                    raise ValueError(
+                        "part of the formula has no real value, as with 1/0, log(0) or sqrt(-1)"
+                    )
+                self.check_digits(_magnitude(value))
+            self.sizes[expr] = size
+        return self.sizes[expr]
+
+
+def _compared(args: Sequence[sympy.Expr]) -> int:
+    return sum(_compared(a.args) if isinstance(a, sympy.Min | sympy.Max) else 1 for a in args)
+
+
+def _magnitude(value: sympy.Expr) -> float:
+    """How many decades a number lies from 1."""
+    return abs(float(sympy.log(abs(value)))) / math.log(10) if value else 0.0
+
+
+def _exact_digits(base: sympy.Expr) -> sympy.Expr:
+    """The digits of the exact numbers that a power of `base` would raise."""
+    if base.is_Rational:
+        return S(math.log10(max(abs(base.p), base.q)))
+    if base.is_Pow and base.exp.is_Rational:
+        return _exact_digits(base.base) * max(abs(base.exp.p), base.exp.q)
+    if base.is_Pow and base.is_number:
+        return _exact_digits(base.base) * abs(base.exp.evalf())
+    return Add(*map(_exact_digits, base.args)) if base.is_Mul else S.Zero
