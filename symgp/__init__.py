@@ -1,1 +1,35 @@
-"""Find the exact formula behind data."""
+"""Find the exact formula behind data.
+
+Names load on first use, since SymPy and scikit-learn take seconds to import.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from symgp.algebra.parsing import parse as parse
+
+_MODULE_OF = {
+    "SymbolicRegressor": "estimators.regressor",
+    "Limits": "algebra.limits",
+    "ParseLimits": "algebra.parsing",
+    "Primitive": "algebra.primitives",
+    "analyze": "taylor.analysis",
+    "impact": "semantics.impact",
+    "latex": "algebra.printing",
+    "parse": "algebra.parsing",
+    "text": "algebra.printing",
+}
+__all__ = list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

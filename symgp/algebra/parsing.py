@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
+from functools import cmp_to_key
 from typing import Any, NamedTuple
 
 import sympy
@@ -26,6 +27,7 @@ _TOKEN = re.compile(
 _CONSTANTS = {"pi": S.Pi, "E": S.Exp1}
 # SymPy compares every pair of the arguments of Min and Max.
 _MOST_COMPARED = 16
+_HYPERBOLIC = (sympy.sinh, sympy.cosh, sympy.tanh)
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,7 @@ class _Parser:
         factors = self.sum(0)
         if self.pending[-1].kind != "end":
             raise self.unexpected("an operator such as *")
-        return self.build(Mul, factors)
+        return self.build.revealed(self.build(Mul, factors))
 
     def accept(self, *operators: str) -> str | None:
         return self.pending.pop().text if self.pending[-1].text in operators else None
@@ -234,6 +236,7 @@ class _Builder:
     def __init__(self, limits: ParseLimits) -> None:
         self.limits = limits
         self.sizes: dict[sympy.Expr, int] = {}
+        self.stand_ins: dict[sympy.Expr, sympy.Dummy] = {}
 
     def __call__(self, head: Any, args: Sequence[sympy.Expr]) -> sympy.Expr:
         if head is Mul:
@@ -253,7 +256,29 @@ class _Builder:
         except ZeroDivisionError:
             raise ValueError("the formula divides by zero") from None
         self.checked_size(built)
+        if head in _HYPERBOLIC and args[0].has(*_HYPERBOLIC) and not built.is_number:
+            return built.replace(
+                lambda e: e.func is head and e.args[0].has(*_HYPERBOLIC), self.hide
+            )
         return built
+
+    def hide(self, call: sympy.Expr) -> sympy.Dummy:
+        """SymPy's questions about nested hyperbolic functions take exponential time."""
+        stand_in = self.stand_ins.setdefault(call, sympy.Dummy(str(len(self.stand_ins))))
+        self.sizes[stand_in] = self.checked_size(call)
+        return stand_in
+
+    def revealed(self, expr: sympy.Expr) -> sympy.Expr:
+        """Put the hidden calls back, in SymPy's order but without its questions."""
+        if not expr.has(sympy.Dummy):
+            return expr
+        if expr.is_Dummy:
+            return self.revealed(next(call for call, s in self.stand_ins.items() if s == expr))
+        args = [self.revealed(arg) for arg in expr.args]
+        if expr.is_Add or expr.is_Mul:
+            args.sort(key=cmp_to_key(sympy.Basic.compare))
+            args.sort(key=lambda arg: not arg.is_Number)
+        return expr.func(*args, evaluate=False)
 
     def too_large(self) -> ValueError:
         limit = self.limits.digits

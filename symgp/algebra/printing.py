@@ -1,0 +1,226 @@
+"""Formulas as text and as LaTeX, for any column names and with every digit of a double."""
+
+from __future__ import annotations
+
+import builtins
+import keyword
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import sympy
+from sympy.printing.latex import LatexPrinter
+from sympy.printing.precedence import PRECEDENCE
+from sympy.printing.str import StrPrinter
+
+from symgp.algebra.parsing import spell
+
+_GREEK_NAMES = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+)
+_GREEK = {
+    unicodedata.lookup(
+        f"GREEK {'SMALL' if name.islower() else 'CAPITAL'} LETTER {name.upper()}".replace(
+            "LAMBDA", "LAMDA"
+        )
+    ): f"\\{name}"
+    for name in _GREEK_NAMES.split()
+}
+# A column must not look like the constant pi.
+_LETTERS = {
+    spelling: command
+    for letter, command in _GREEK.items()
+    for spelling in (letter, command[1:])
+    if command != r"\pi"
+} | {"hbar": r"\hbar"}
+_CHARACTERS = {
+    **{letter: f"{{{command}}}" for letter, command in _GREEK.items()},
+    **{special: "\\" + special for special in " #$%&_{}"},
+    **{mark: f"{{{mark}}}" for mark in "+*/=<>()[]|.,:;!?@"},
+    **{mark: rf"\text{{{mark}}}" for mark in "-'`"},
+    **{'"': r"\text{''}", "\\": r"{\backslash}", "^": r"{\wedge}", "~": r"{\sim}"},
+    **{"°": r"{{}^{\circ}}", "²": "{{}^{2}}", "³": "{{}^{3}}", "\N{MICRO SIGN}": r"{\mu}"},
+    "ß": r"\text{\ss}",
+}
+_ACCENTS = {
+    **{"\u0300": "grave", "\u0301": "acute", "\u0302": "hat", "\u0303": "tilde", "\u0304": "bar"},
+    **{"\u0306": "breve", "\u0307": "dot", "\u0308": "ddot", "\u030a": "mathring"},
+    "\u030c": "check",
+}
+
+
+def text(expr: sympy.Basic, names: Iterable[str] = ()) -> str:
+    """The formula as `parse` reads it, or a condition in plain words.
+
+    `names` are any other columns, which a constant must not be mistaken for.
+
+    >>> text(sympy.Symbol("flow rate") * (0.1 + 0.2))
+    '0.30000000000000004*`flow rate`'
+    """
+    return _PlainPrinter({name: spell(name) for name in _all_names(expr, names)}).doprint(expr)
+
+
+def sympy_text(expr: sympy.Basic, aliases: Mapping[str, str]) -> str:
+    """The formula as `sympy.sympify` reads it, with each column under its alias."""
+    return _TextPrinter({name: alias for alias, name in aliases.items()}).doprint(expr)
+
+
+def sympy_aliases(names: Iterable[str]) -> dict[str, str]:
+    """A map from identifiers that SymPy reads as plain symbols to the columns they stand for.
+
+    >>> sympy_aliases(["x", "E", "flow rate", "flow_rate"])
+    {'x': 'x', 'E_': 'E', 'flow_rate_': 'flow rate', 'flow_rate': 'flow_rate'}
+    """
+    names = list(names)
+    reserved = {*sympy.__all__, *dir(builtins), *keyword.kwlist}
+    taken = reserved | set(names)
+    aliases = {}
+    for position, name in enumerate(names):
+        alias = name
+        if name in reserved or not (name.isascii() and name.isidentifier()):
+            alias = "_".join(re.findall("[A-Za-z0-9]+", name)) or str(position)
+            alias = alias if alias.isidentifier() else f"x{alias}"
+            while alias in taken:
+                alias += "_"
+            taken.add(alias)
+        aliases[alias] = name
+    return aliases
+
+
+def latex(expr: sympy.Basic, names: Iterable[str] = ()) -> str:
+    r"""LaTeX for math mode that needs only amsmath and compiles with pdflatex.
+
+    Different columns print differently, also from any other columns given in `names`.
+    A character that pdflatex lacks is shown by its Unicode code point.
+
+    >>> print(latex(sympy.Symbol("cost_%") / sympy.Symbol("omega0")))
+    \frac{\mathrm{cost\_\%}}{\omega_{0}}
+    """
+    expr = sympy.sympify(expr, strict=True)
+    return _LatexPrinter(_latex_names(_all_names(expr, names)), expr).doprint(expr)
+
+
+def _all_names(expr: sympy.Basic, names: Iterable[str]) -> list[str]:
+    return sorted({*names, *(symbol.name for symbol in expr.atoms(sympy.Symbol))})
+
+
+def _digits(number: sympy.Float) -> str:
+    """The shortest decimal that gives a double back; all the digits of any other Float."""
+    if number._prec == 53 and sympy.Float(float(number)) == number:
+        return repr(float(number))
+    return sympy.sstr(number, full_prec=False)
+
+
+class _TextPrinter(StrPrinter):
+    def __init__(self, spellings: Mapping[str, str]) -> None:
+        super().__init__()
+        self.spellings = spellings
+
+    def _print_Symbol(self, symbol: sympy.Symbol) -> str:
+        return self.spellings[symbol.name]
+
+    _print_Dummy = _print_Symbol
+
+    def _print_Float(self, number: sympy.Float) -> str:
+        return _digits(number)
+
+
+class _PlainPrinter(_TextPrinter):
+    def _print_Exp1(self, _: Any) -> str:
+        return "exp(1)" if "E" in self.spellings else "E"
+
+    def _print_Pi(self, _: Any) -> str:
+        return "acos(-1)" if "pi" in self.spellings else "pi"
+
+    def _print_Relational(self, relation: Any) -> str:
+        return f"{self._print(relation.lhs)} {relation.rel_op} {self._print(relation.rhs)}"
+
+    def _print_And(self, condition: sympy.And) -> str:
+        return self._joined(" and ", condition)
+
+    def _print_Or(self, condition: sympy.Or) -> str:
+        return self._joined(" or ", condition)
+
+    def _joined(self, word: str, condition: sympy.Basic) -> str:
+        return word.join(
+            self._print(part) if part.is_Relational else f"({self._print(part)})"
+            for part in sympy.ordered(condition.args)
+        )
+
+
+class _LatexPrinter(LatexPrinter):
+    def __init__(self, spellings: Mapping[str, str], expr: sympy.Basic) -> None:
+        # Words side by side would run together.
+        has_words = any(spellings[name].startswith(r"\mathrm") for name in _all_names(expr, ()))
+        super().__init__({"inv_trig_style": "full", "mul_symbol": "dot" if has_words else None})
+        self.spellings = spellings
+
+    def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
+        return self.spellings[symbol.name]
+
+    def _print_Float(self, number: sympy.Float) -> str:
+        mantissa, _, exponent = _digits(number).partition("e")
+        return rf"{mantissa} \cdot 10^{{{int(exponent)}}}" if exponent else mantissa
+
+    def _print_Exp1(self, _: Any = None) -> str:
+        return r"\mathrm{e}" if "e" in self.spellings else "e"
+
+    def _print_ExpBase(self, call: sympy.Expr, exp: str | None = None) -> str:
+        return self._do_exponent(f"{self._print_Exp1()}^{{{self._print(call.args[0])}}}", exp)
+
+    def parenthesize(self, item: Any, level: int, *args: Any, **options: Any) -> str:
+        if isinstance(item, sympy.Float) and level >= PRECEDENCE["Pow"] and "e" in _digits(item):
+            return self._add_parens(self._print(item))
+        return super().parenthesize(item, level, *args, **options)
+
+
+def _latex_names(names: Iterable[str]) -> dict[str, str]:
+    """Conventional forms where they are free, as x_{0} is for only one of x0 and x_0."""
+    name_of: dict[str, str] = {}
+    for name in names:
+        form = _conventional(name)
+        if form is None or form in name_of:
+            form = _literal(name)
+        while form in name_of:
+            form += "'"
+        name_of[form] = name
+    return {name: form for form, name in name_of.items()}
+
+
+def _conventional(name: str) -> str | None:
+    """A Latin or Greek letter with an optional subscript."""
+    match = re.fullmatch(r"([^\W\d_]+)(?:([0-9]+)|_([A-Za-z0-9]+))?", name)
+    letter = _letter(match[1]) if match else None
+    if match is None or letter is None:
+        return None
+    subscript = match[2] or match[3]
+    if subscript is None:
+        return letter
+    if not subscript.isdigit():
+        subscript = _letter(subscript) or rf"\mathrm{{{subscript}}}"
+    return f"{letter}_{{{subscript}}}"
+
+
+def _letter(word: str) -> str | None:
+    return word if len(word) == 1 and word.isascii() else _LETTERS.get(word)
+
+
+def _literal(name: str) -> str:
+    body = "".join(map(_character, name))
+    # Brackets keep names such as "2020" and "a+b" from reading as arithmetic.
+    if not name[:1].isalpha() or name == "π" or any(mark in name for mark in "+-*/^=<>"):
+        body = f"[{body}]"
+    return rf"\mathrm{{{body}}}"
+
+
+def _character(character: str) -> str:
+    if character.isascii() and character.isalnum():
+        return character
+    if character in _CHARACTERS:
+        return _CHARACTERS[character]
+    base, *marks = unicodedata.normalize("NFD", character)
+    if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
+        return rf"\{_ACCENTS[marks[0]]}{{{base}}}"
+    return rf"\langle {ord(character):04X}\rangle "

@@ -1,0 +1,184 @@
+"""Users' arrays, lists, mappings and frames as checked float64 columns."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+
+def has_names(data: Any) -> bool:
+    """Whether `data` names its own columns, as a mapping or a frame does."""
+    return _labels(data) is not None
+
+
+def default_names(count: int) -> tuple[str, ...]:
+    return tuple(f"x{index}" for index in range(count))
+
+
+def named_columns(
+    data: Any, wanted: Sequence[str] | None = None
+) -> tuple[tuple[str, ...], np.ndarray]:
+    """The names of the columns, and their finite values in an array of shape (columns, rows).
+
+    Columns without names are called x0, x1, ... With `wanted`, just those columns are checked
+    and returned, in that order. Errors count rows from 0.
+
+    >>> named_columns({"mass": [1, 2], "flow rate": [3, 4.5]})
+    (('mass', 'flow rate'), array([[1. , 2. ],
+           [3. , 4.5]]))
+    >>> named_columns([[1, 2], [3, float("nan")]])
+    Traceback (most recent call last):
+    ValueError: column 'x1' has a missing value (NaN) in row 1
+    """
+    labels = _labels(data)
+    source: Any
+    if labels is None:
+        source = _matrix(data).T
+        names, keys = default_names(len(source)), list(range(len(source)))
+    else:
+        source, names, keys = data, tuple(map(str, labels)), labels
+    check_names(names)
+    key_of = dict(zip(names, keys, strict=True))
+    chosen = names if wanted is None else tuple(wanted)
+    for name in chosen:
+        if name not in key_of:
+            raise ValueError(f"there is no column {name!r}; the columns are {listed(names)}")
+    if not chosen:
+        raise ValueError("the data has no columns")
+    columns = [_vector(source[key_of[name]], f"column {name!r}") for name in chosen]
+    for name, column in zip(chosen, columns, strict=True):
+        if len(column) != len(columns[0]):
+            raise ValueError(
+                f"column {name!r} has {len(column)} rows, "
+                f"but column {chosen[0]!r} has {len(columns[0])}"
+            )
+    if not len(columns[0]):
+        raise ValueError("the data has no rows")
+    return chosen, np.array(columns)
+
+
+def checked_target(target: Any, rows: int) -> np.ndarray:
+    """One finite float64 for each row. A table with a single column will do."""
+    if target is None:
+        raise ValueError("fitting requires y to be passed, but the target y is None")
+    return _one_per_row(target, rows, "the target y")
+
+
+def checked_weights(weights: Any, rows: int) -> np.ndarray | None:
+    """One weight for each row, none negative and not all zero; None stays None."""
+    if weights is None:
+        return None
+    values = _one_per_row(weights, rows, "sample_weight")
+    if values.min() < 0:
+        row = int(np.argmax(values < 0))
+        raise ValueError(f"sample_weight is negative ({values[row]:g}) in row {row}")
+    if not values.any():
+        raise ValueError("every sample_weight is zero, which leaves no row to fit")
+    return values
+
+
+def check_names(names: Sequence[str]) -> None:
+    for name, count in Counter(names).items():
+        if not name:
+            raise ValueError("a column has an empty name")
+        if count > 1:
+            raise ValueError(f"{count} columns are named {name!r}; give each its own name")
+
+
+def listed(names: Iterable[str], most: int = 20) -> str:
+    shown = [repr(name) for name in names]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if shown[most:] else "")
+
+
+def _labels(data: Any) -> list[Any] | None:
+    if isinstance(data, Mapping):
+        return list(data)
+    if isinstance(data, np.ndarray):
+        return list(data.dtype.names) if data.dtype.names else None
+    # An Arrow table keeps its values, not its names, in `columns`.
+    labels = getattr(data, "column_names", getattr(data, "columns", None))
+    if labels is None:
+        return None
+    # A frame made from an array is labelled 0, 1, ..., which would read as numbers in a formula.
+    return None if list(labels) == list(range(len(labels))) else list(labels)
+
+
+def _array(values: Any, label: str) -> np.ndarray:
+    if hasattr(values, "toarray"):
+        raise TypeError(f"{label} is sparse; convert it to a dense array with .toarray()")
+    if np.ma.isMaskedArray(values):
+        values = np.where(np.ma.getmaskarray(values), None, values.data)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        lengths = [np.size(np.asarray(row, dtype=object)) for row in values]
+        row = next((i for i, length in enumerate(lengths) if length != lengths[0]), None)
+        detail = "" if row is None else f": row {row} has {lengths[row]}, row 0 has {lengths[0]}"
+        raise ValueError(f"the rows of {label} hold unequal numbers of values{detail}") from None
+    # One string in a list turns all of it into text, which would hide the row at fault.
+    return np.asarray(values, dtype=object) if array.dtype.kind in "US" else array
+
+
+def _matrix(data: Any) -> np.ndarray:
+    array = _array(data, "the data")
+    if array.ndim == 0:
+        raise TypeError(f"the data must be an array, a mapping or a frame, not {data!r:.60}")
+    if not len(array):
+        raise ValueError("the data has no rows")
+    if array.ndim != 2:
+        raise ValueError(
+            f"the data must have rows and columns, but its shape is {array.shape}. "
+            "Reshape your data, with X.reshape(-1, 1) if it is a single column."
+        )
+    if not array.shape[1]:
+        # Here and below, some wording is what scikit-learn requires of an estimator.
+        raise ValueError(
+            f"the data has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required."
+        )
+    return array
+
+
+def _one_per_row(values: Any, rows: int, label: str) -> np.ndarray:
+    array = _array(values, label)
+    vector = _vector(array[:, 0] if array.shape[1:] == (1,) else array, label)
+    if len(vector) != rows:
+        raise ValueError(f"{label} has {len(vector)} rows, but the data has {rows}")
+    return vector
+
+
+def _vector(values: Any, label: str) -> np.ndarray:
+    array = _array(values, label)
+    if array.ndim != 1:
+        raise ValueError(f"{label} must be one number for each row, but its shape is {array.shape}")
+    if array.dtype.kind in "mM":
+        raise ValueError(f"{label} holds dates or times; convert them to numbers in some unit")
+    if array.dtype.kind in "biuf":
+        vector = array.astype(float)
+    else:
+        vector = np.array([_number(item, label, row) for row, item in enumerate(array)], float)
+    finite = np.isfinite(vector)
+    if not finite.all():
+        row = int(np.argmin(finite))
+        fault = "a missing value (NaN)" if np.isnan(vector[row]) else "an infinite value (inf)"
+        others = int(np.sum(~finite)) - 1
+        more = f", and {others} more row(s) are not finite" if others else ""
+        raise ValueError(f"{label} has {fault} in row {row}{more}")
+    return vector
+
+
+def _number(item: Any, label: str, row: int) -> float:
+    if item is None or type(item).__name__ == "NAType":
+        return np.nan
+    if isinstance(item, str | bytes):
+        raise ValueError(f"{label} has the text {item!r:.60} in row {row}, not a number")
+    if isinstance(item, complex | np.complexfloating):
+        raise ValueError(f"Complex data not supported: {label} has {item} in row {row}")
+    try:
+        return float(item)
+    except OverflowError:
+        raise ValueError(f"{label} has a number too large for float64 in row {row}") from None
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{label} has {item!r:.60} in row {row}: {error}") from None
