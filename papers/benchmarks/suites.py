@@ -1,0 +1,71 @@
+"""The benchmark suites and the methods compared on them."""
+
+import argparse
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+from symgp.experiments.methods import Method, symgp_method
+from symgp.experiments.problems import MeasuredProblem, Problem, load_measured, load_suite
+from symgp.experiments.random_formulas import random_problems
+
+HERE = Path(__file__).resolve().parent
+PROTOCOL_ROWS = 1000
+SUITES = (
+    "feynman",
+    "feynman-irrelevant",
+    "srsd",
+    "classic",
+    "taylorgp",
+    "random",
+    "laws",
+    "measured",
+)
+
+
+def all_methods(pysr_python: str) -> dict[str, Method]:
+    """Every method by name. A variant of symgp, as for an ablation, is one more line."""
+    peers = HERE / "peers.py"
+    methods = [
+        symgp_method("symgp"),
+        symgp_method("symgp-gp", method="gp"),
+        symgp_method("symgp-iac", method="iac"),
+        symgp_method("symgp-taylor", method="taylor"),
+        Method("operon", f"{peers}:fit_operon"),
+        Method("pysr", f"{peers}:fit_pysr", interpreter=tuple(shlex.split(pysr_python))),
+        Method("gplearn", f"{peers}:fit_gplearn"),
+    ]
+    return {method.name: method for method in methods}
+
+
+def load_feynman(data: Path) -> list[Problem]:
+    """The 120 equations, from the published tables or else from a suite file."""
+    published = data / "feynman_published"
+    if not published.is_dir():
+        return load_suite(data / "feynman.csv", PROTOCOL_ROWS)
+    tables = ("FeynmanEquations.csv", "BonusEquations.csv")
+    return [problem for table in tables for problem in load_suite(published / table)]
+
+
+def load_problems(suite: str, options: argparse.Namespace) -> list[Problem] | list[MeasuredProblem]:
+    """The problems of a suite, as the command line's options select them."""
+    if suite == "random":
+        problems = random_problems(options.random_seed, options.random_count)
+        return [replace(problem, noise=options.noise) for problem in problems]
+    if suite == "laws":
+        problems = load_suite(HERE / "laws.csv")
+    elif options.data is None:
+        raise ValueError(f"the suite {suite} needs --data")
+    elif suite == "measured":
+        paths = sorted((options.data / "measured").glob("*.csv"))
+        if not paths:
+            raise ValueError(f"there is no CSV file in {options.data / 'measured'}")
+        return [load_measured(path) for path in paths[:: options.every]]
+    elif suite == "feynman":
+        problems = load_feynman(options.data)
+    elif suite == "feynman-irrelevant":
+        problems = [problem.with_irrelevant(3) for problem in load_feynman(options.data)]
+    else:
+        rows = PROTOCOL_ROWS if suite == "srsd" else None
+        problems = load_suite(options.data / f"{suite}.csv", rows)
+    return [replace(problem, noise=options.noise) for problem in problems[:: options.every]]

@@ -1,0 +1,58 @@
+"""What the runner compares: named ways of turning data into the text of one formula."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import sympy
+from sympy.printing.str import StrPrinter
+
+import symgp
+
+GRACE = 1.2
+
+
+@dataclass(frozen=True)
+class Method:
+    """A function `(X, y, max_time, seed, **options)` that returns a formula over x0, x1, ....
+
+    `function` is "module:name" or "file.py:name". It runs under the command `interpreter`, gets X
+    and y as lists and returns text. A run of a `strict` method past 1.2 times the limit is a miss.
+    """
+
+    name: str
+    function: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+    interpreter: tuple[str, ...] = (sys.executable,)
+    strict: bool = False
+
+
+def symgp_method(name: str = "symgp", **options: Any) -> Method:
+    """`SymbolicRegressor` with these options.
+
+    >>> symgp_method("plain GP", method="gp").options
+    {'method': 'gp'}
+    """
+    return Method(name, f"{__name__}:fit_symgp", options, strict=True)
+
+
+def fit_symgp(X: list, y: list, max_time: float, seed: int, **options: Any) -> str:
+    """The formula that `SymbolicRegressor` picks."""
+    model = symgp.SymbolicRegressor(max_time=max_time, random_state=seed, **options)
+    return formula_text(model.fit(np.array(X), np.array(y)).sympy())
+
+
+class _AllDigitsPrinter(StrPrinter):
+    def _print_Float(self, expr: sympy.Float) -> str:
+        return repr(float(expr))
+
+
+def formula_text(formula: sympy.Expr) -> str:
+    """Like `str`, but with the digits that each float needs to be read back unchanged.
+
+    >>> formula_text(sympy.Float(0.1 + 0.2) * sympy.Symbol("x0") + sympy.pi / 3)
+    '0.30000000000000004*x0 + pi/3'
+    """
+    return str(_AllDigitsPrinter().doprint(formula))
