@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 import sympy
@@ -36,7 +37,7 @@ class Defined(sympy.Function):
 @lru_cache(maxsize=1024)
 def _defined_head(name: str, definition: Lambda) -> type:
     attributes = {"definition": definition, "nargs": len(definition.variables)}
-    return type(Defined)(name, (Defined,), attributes)
+    return sympy.FunctionClass(name, (Defined,), attributes)
 
 
 def _call_definition(name: str, definition: Lambda, args: tuple[sympy.Expr, ...]) -> sympy.Expr:
@@ -48,10 +49,12 @@ def expand_definitions(expr: sympy.Expr) -> sympy.Expr:
     return expr.replace(lambda e: isinstance(e, Defined), lambda e: e.definition(*e.args))
 
 
-def _lambdify(variables: Iterable[sympy.Symbol], body: sympy.Basic) -> Callable[..., Any]:
+def _lambdify(
+    variables: Iterable[sympy.Symbol], body: sympy.Basic, modules: Any = ("scipy", "numpy")
+) -> Callable[..., Any]:
     # lambdify prints a 53-bit float with 15 digits, which is not the same double.
     body = body.xreplace({f: sympy.Float(f, 20) for f in body.atoms(sympy.Float)})
-    return sympy.lambdify(tuple(variables), body, modules=["scipy", "numpy"], dummify=True)
+    return sympy.lambdify(tuple(variables), body, modules=list(modules), dummify=True)
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,10 @@ class Primitive:
     Only `name` and `form` are needed. `domain` is a condition on the arguments, `inverse` undoes
     a function of one argument on its principal branch, and `direction` is 1 or -1 if it rises or
     falls on all of its domain. `cost` is its share of a formula's description length.
+
+    The rest serves intervals and monotonicity. It falls before `trough` and rises after it, its
+    values lie within `image`, it is unbounded only where `pole` is zero, and `is_exact` says that
+    it never rounds. A composite primitive needs none of these: they follow from its `definition`.
 
     >>> x = sympy.Symbol("x")
     >>> logistic = Primitive("logistic", Lambda(x, 1 / (1 + sympy.exp(-x))))
@@ -76,6 +83,10 @@ class Primitive:
     parity: Literal["odd", "even"] | None = None
     direction: Literal[1, -1] | None = None
     period: sympy.Expr | None = None
+    trough: float | None = None
+    image: tuple[float, float] = (-math.inf, math.inf)
+    pole: Lambda | None = None
+    is_exact: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -95,17 +106,37 @@ class Primitive:
         return _defined_head(self.name, self.form)
 
     @cached_property
+    def definition(self) -> Lambda | None:
+        """The same function in terms of others, for one that has no rules of its own."""
+        if self.head is None or issubclass(self.head, Defined):
+            return self.form
+        if self.head in _BY_HEAD:
+            return None
+        for basis in (sympy.cos, sympy.log, sympy.exp, sympy.erf, sympy.gamma):
+            body = self.form.expr.rewrite(basis)
+            heads = {type(call) for call in body.atoms(sympy.Function)}
+            if heads <= _BY_HEAD.keys() and not body.has(sympy.I, sympy.Sum, sympy.Integral):
+                return Lambda(self.form.variables, body)
+        return None
+
+    @cached_property
     def derivatives(self) -> tuple[Lambda, ...]:
         """SymPy's partial derivative in each argument, taken on the real line."""
         real = sympy.symbols(f"a:{self.arity}", real=True)
         body = self.form(*real)
         # A jump has no slope that data could show.
         slopes = (body.diff(v).replace(sympy.DiracDelta, lambda *_: sympy.S.Zero) for v in real)
-        return tuple(Lambda(real, slope) for slope in slopes)
+        # powsimp turns y*x**y/x into y*x**(y - 1), which is defined at zero.
+        return tuple(Lambda(real, sympy.powsimp(slope)) for slope in slopes)
 
     @cached_property
     def evaluate(self) -> Callable[..., Any]:
         return _lambdify(self.form.variables, self.form.expr)
+
+    @cached_property
+    def evaluate_precisely(self) -> Callable[..., Any]:
+        """On mpmath's numbers, at its working precision."""
+        return _lambdify(self.form.variables, self.form.expr, ["mpmath"])
 
     @cached_property
     def partials(self) -> tuple[Callable[..., Any], ...]:
@@ -122,19 +153,24 @@ class Primitive:
 
 
 def _unary(name: str, body: sympy.Expr, cost: float = 2.0, **rules: Any) -> Primitive:
-    for rule in rules.keys() & {"domain", "inverse"}:
+    for rule in rules.keys() & {"domain", "inverse", "pole"}:
         rules[rule] = Lambda(_x, rules[rule])
     return Primitive(name, Lambda(_x, body), cost, **rules)
 
 
-def _binary(name: str, body: sympy.Expr, cost: float, domain: Any = None) -> Primitive:
+def _binary(
+    name: str, body: sympy.Expr, cost: float, domain: Any = None, **rules: Any
+) -> Primitive:
     condition = None if domain is None else Lambda((_x, _y), domain)
-    return Primitive(name, Lambda((_x, _y), body), cost, condition)
+    return Primitive(name, Lambda((_x, _y), body), cost, condition, **rules)
 
 
 _WHOLE = sympy.Eq(sympy.floor(_y), _y)
 _UNIT_INTERVAL = (_x >= -1) & (_x <= 1)
 _CUBE_ROOT = sympy.sign(_x) * sympy.Abs(_x) ** sympy.Rational(1, 3)
+_WITHIN_ONE, _NOT_NEGATIVE = (-1.0, 1.0), (0.0, math.inf)
+_PI_ABOVE = math.nextafter(math.pi, math.inf)
+_RIGHT_ANGLES = (-_PI_ABOVE / 2, _PI_ABOVE / 2)
 _ARITHMETIC = frozenset({"add", "sub", "mul", "div", "pow", "sqrt", "square", "cube"})
 
 BUILT_IN: dict[str, Primitive] = {
@@ -149,10 +185,24 @@ BUILT_IN: dict[str, Primitive] = {
         _unary("square", _x**2, 1, inverse=sympy.sqrt(_x), parity="even"),
         _unary("cube", _x**3, 1, inverse=_CUBE_ROOT, parity="odd", direction=1),
         _unary("cbrt", _CUBE_ROOT, inverse=_x**3, parity="odd", direction=1),
-        _unary("exp", sympy.exp(_x), inverse=sympy.log(_x), direction=1),
-        _unary("log", sympy.log(_x), domain=_x > 0, inverse=sympy.exp(_x), direction=1),
-        _unary("sin", sympy.sin(_x), inverse=sympy.asin(_x), parity="odd", period=2 * sympy.pi),
-        _unary("cos", sympy.cos(_x), inverse=sympy.acos(_x), parity="even", period=2 * sympy.pi),
+        _unary("exp", sympy.exp(_x), inverse=sympy.log(_x), direction=1, image=_NOT_NEGATIVE),
+        _unary("log", sympy.log(_x), domain=_x > 0, inverse=sympy.exp(_x), direction=1, pole=_x),
+        _unary(
+            "sin",
+            sympy.sin(_x),
+            inverse=sympy.asin(_x),
+            parity="odd",
+            period=2 * sympy.pi,
+            image=_WITHIN_ONE,
+        ),
+        _unary(
+            "cos",
+            sympy.cos(_x),
+            inverse=sympy.acos(_x),
+            parity="even",
+            period=2 * sympy.pi,
+            image=_WITHIN_ONE,
+        ),
         _unary(
             "tan",
             sympy.tan(_x),
@@ -161,6 +211,7 @@ BUILT_IN: dict[str, Primitive] = {
             inverse=sympy.atan(_x),
             parity="odd",
             period=sympy.pi,
+            pole=sympy.cos(_x),
         ),
         _unary(
             "asin",
@@ -170,20 +221,65 @@ BUILT_IN: dict[str, Primitive] = {
             inverse=sympy.sin(_x),
             parity="odd",
             direction=1,
+            image=_RIGHT_ANGLES,
         ),
         _unary(
-            "acos", sympy.acos(_x), 3, domain=_UNIT_INTERVAL, inverse=sympy.cos(_x), direction=-1
+            "acos",
+            sympy.acos(_x),
+            3,
+            domain=_UNIT_INTERVAL,
+            inverse=sympy.cos(_x),
+            direction=-1,
+            image=(0.0, _PI_ABOVE),
         ),
-        _unary("atan", sympy.atan(_x), 3, inverse=sympy.tan(_x), parity="odd", direction=1),
+        _unary(
+            "atan",
+            sympy.atan(_x),
+            3,
+            inverse=sympy.tan(_x),
+            parity="odd",
+            direction=1,
+            image=_RIGHT_ANGLES,
+        ),
         _unary("sinh", sympy.sinh(_x), 3, inverse=sympy.asinh(_x), parity="odd", direction=1),
-        _unary("cosh", sympy.cosh(_x), 3, inverse=sympy.acosh(_x), parity="even"),
-        _unary("tanh", sympy.tanh(_x), 3, inverse=sympy.atanh(_x), parity="odd", direction=1),
-        _unary("abs", sympy.Abs(_x), parity="even"),
-        _unary("sign", sympy.sign(_x), parity="odd", direction=1),
-        _unary("erf", sympy.erf(_x), 3, inverse=sympy.erfinv(_x), parity="odd", direction=1),
-        _unary("gamma", sympy.gamma(_x), 3, domain=(_x > 0) | sympy.Ne(sympy.floor(_x), _x)),
-        _binary("min", sympy.Min(_x, _y), 2),
-        _binary("max", sympy.Max(_x, _y), 2),
+        _unary(
+            "cosh",
+            sympy.cosh(_x),
+            3,
+            inverse=sympy.acosh(_x),
+            parity="even",
+            trough=0.0,
+            image=(1.0, math.inf),
+        ),
+        _unary(
+            "tanh",
+            sympy.tanh(_x),
+            3,
+            inverse=sympy.atanh(_x),
+            parity="odd",
+            direction=1,
+            image=_WITHIN_ONE,
+        ),
+        _unary("abs", sympy.Abs(_x), parity="even", trough=0.0, image=_NOT_NEGATIVE, is_exact=True),
+        _unary("sign", sympy.sign(_x), parity="odd", direction=1, image=_WITHIN_ONE, is_exact=True),
+        _unary(
+            "erf",
+            sympy.erf(_x),
+            3,
+            inverse=sympy.erfinv(_x),
+            parity="odd",
+            direction=1,
+            image=_WITHIN_ONE,
+        ),
+        _unary(
+            "gamma",
+            sympy.gamma(_x),
+            3,
+            domain=(_x > 0) | sympy.Ne(sympy.floor(_x), _x),
+            pole=sympy.Abs(sympy.sin(sympy.pi * _x)) + sympy.Max(_x, 0),
+        ),
+        _binary("min", sympy.Min(_x, _y), 2, direction=1, is_exact=True),
+        _binary("max", sympy.Max(_x, _y), 2, direction=1, is_exact=True),
     )
 }
 
@@ -200,7 +296,7 @@ _BY_HEAD: dict[type | None, Primitive] = {
     **{Add: BUILT_IN["add"], Mul: BUILT_IN["mul"], Pow: BUILT_IN["pow"]},
 }
 
-PrimitiveLike = str | Lambda | Primitive
+PrimitiveLike: TypeAlias = str | Lambda | Primitive
 
 
 @lru_cache(maxsize=1024)

@@ -1,0 +1,49 @@
+"""The value of an expression at one point, with far more digits than a double has."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any
+
+import mpmath
+import sympy
+
+from symgp.algebra.primitives import expand_definitions, primitive_of
+
+_OVERFLOW = 1e300
+
+
+def precise_value(expr: sympy.Expr, point: Mapping[sympy.Symbol, Any], digits: int = 60) -> Any:
+    """An mpmath number: NaN outside the domain, and infinite where a double would overflow.
+
+    >>> x = sympy.Symbol("x")
+    >>> float(precise_value((1 - sympy.cos(x)) / x**2, {x: 1e-12}))
+    0.5
+    """
+    with mpmath.workdps(digits):
+        try:
+            return _value(expand_definitions(expr), point)
+        except (ArithmeticError, ValueError, TypeError):
+            return mpmath.nan
+
+
+def _value(expr: sympy.Expr, point: Mapping[sympy.Symbol, Any]) -> Any:
+    if expr.is_Symbol:
+        return mpmath.mpf(point[expr])
+    if not expr.args:
+        return mpmath.mpf(expr._to_mpmath(mpmath.mp.prec))
+    if isinstance(expr, sympy.Piecewise):
+        return _value(expr.xreplace({s: sympy.Float(v) for s, v in point.items()}), point)
+    args = [_value(arg, point) for arg in expr.args]
+    primitive = primitive_of(expr.func, len(args))
+    function = primitive.evaluate_precisely
+    value = reduce(function, args) if len(args) > primitive.arity else function(*args)
+    if isinstance(value, mpmath.mpc) or mpmath.isnan(value):
+        raise ValueError("not a real number")
+    if mpmath.isinf(value) and all(map(mpmath.isfinite, args)):
+        raise ValueError("at a pole")
+    # Towers of exponentials would otherwise take unbounded time.
+    if abs(value) > _OVERFLOW:
+        return mpmath.inf * mpmath.sign(value)
+    return mpmath.mpf(value if abs(value) > 1 / _OVERFLOW else 0)
