@@ -8,6 +8,7 @@ from pathlib import Path
 from symgp.experiments.methods import Method, symgp_method
 from symgp.experiments.problems import MeasuredProblem, Problem, load_measured, load_suite
 from symgp.experiments.random_formulas import random_problems
+from symgp.experiments.runner import read_lines
 
 HERE = Path(__file__).resolve().parent
 PROTOCOL_ROWS = 1000
@@ -47,12 +48,17 @@ def load_feynman(data: Path) -> list[Problem]:
     return [problem for table in tables for problem in load_suite(published / table)]
 
 
-def load_problems(suite: str, options: argparse.Namespace) -> list[Problem] | list[MeasuredProblem]:
-    """The problems of a suite, as the command line's options select them."""
+def load_problems(
+    suite: str, options: argparse.Namespace, folder: Path
+) -> list[Problem] | list[MeasuredProblem]:
+    """All problems of a suite. The random one reaches as far as the runs stored in `folder`."""
     if suite == "random":
-        problems = random_problems(options.random_seed, options.random_count)
-        return [replace(problem, noise=options.noise) for problem in problems]
-    if suite == "laws":
+        stored = (
+            line.get("problem") for path in folder.glob("*.jsonl") for line in read_lines(path)
+        )
+        counts = [int(name.rsplit("-", 1)[1]) + 1 for name in stored if name]
+        problems = random_problems(options.random_seed, max([options.random_count, *counts]))
+    elif suite == "laws":
         problems = load_suite(HERE / "laws.csv")
     elif options.data is None:
         raise ValueError(f"the suite {suite} needs --data")
@@ -60,7 +66,7 @@ def load_problems(suite: str, options: argparse.Namespace) -> list[Problem] | li
         paths = sorted((options.data / "measured").glob("*.csv"))
         if not paths:
             raise ValueError(f"there is no CSV file in {options.data / 'measured'}")
-        return [load_measured(path) for path in paths[:: options.every]]
+        return [load_measured(path) for path in paths]
     elif suite == "feynman":
         problems = load_feynman(options.data)
     elif suite == "feynman-irrelevant":
@@ -68,4 +74,4 @@ def load_problems(suite: str, options: argparse.Namespace) -> list[Problem] | li
     else:
         rows = PROTOCOL_ROWS if suite == "srsd" else None
         problems = load_suite(options.data / f"{suite}.csv", rows)
-    return [replace(problem, noise=options.noise) for problem in problems[:: options.every]]
+    return [replace(problem, noise=options.noise) for problem in problems]

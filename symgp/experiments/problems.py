@@ -173,6 +173,8 @@ def _generator(name: str, seed: int) -> np.random.Generator:
 
 def read_formula(text: str, names: Sequence[str]) -> sympy.Expr:
     """Parse a formula, with decimals as exact fractions and `names` renamed x0, x1, ...."""
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"the variable {repeated[0]!r} is listed twice")
     formula = parse(text, names=list(names), exact_decimals=True)
     columns = dict(zip(names, column_symbols(len(names)), strict=True))
     return formula.xreplace({symbol: columns[symbol.name] for symbol in formula.free_symbols})

@@ -88,7 +88,7 @@ class Worker:
                 stdin=stdin,
                 stdout=stdout,
                 env=one_thread_environment(),
-                start_new_session=True,
+                process_group=0,
             )
 
 

@@ -1,0 +1,19 @@
+"""Where the benchmark scripts put their tables."""
+
+from pathlib import Path
+
+from symgp.experiments.summary import Table
+
+RESULTS = Path(__file__).resolve().parent / "results"
+
+
+def publish(folder: Path, tables: list[Table]) -> None:
+    """Print tables, save them in `folder`, and rebuild the summary of it and its siblings."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for suffix, render in (("md", Table.markdown), ("tex", Table.latex)):
+        text = "".join(render(table) + "\n\n" for table in tables)
+        (folder / f"table.{suffix}").write_text(text, encoding="utf-8")
+        parts = sorted(folder.parent.glob(f"*/table.{suffix}"))
+        (folder.parent / f"summary.{suffix}").write_bytes(b"".join(map(Path.read_bytes, parts)))
+    for table in tables:
+        print(table.markdown(), end="\n\n")

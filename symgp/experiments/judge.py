@@ -1,0 +1,243 @@
+"""Is a formula the true one? Three rules: its form, exactly, and as SRBench decides."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import mpmath
+import numpy as np
+import sympy
+
+from symgp.algebra.parsing import ParseLimits, parse
+from symgp.experiments.methods import formula_text
+from symgp.experiments.numerics import Array, column_symbols, count_nodes, evaluate
+from symgp.experiments.problems import Problem, Variable
+from symgp.experiments.refit import Skeleton
+
+FORM_TOLERANCE = 1e-9
+EXACT_TOLERANCE = 1e-30
+MAX_ERROR_BEFORE_REFIT = 0.2
+NEGLIGIBLE = 1e-4  # a smaller change of the output or of an exponent does not matter
+MAX_DRIFT = 100.0
+ROWS = 150  # for the refit, and again for each of the two fresh sets
+EXACT_ROWS = 12
+DIGITS = 120  # far above 30, as terms may cancel
+JUDGE_SEED = 2**40  # beyond any seed of a run
+LIMITS = ParseLimits(length=100_000, depth=100)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The three rules' answers, and why the form is not the true one."""
+
+    form: bool = False
+    exact: bool = False
+    srbench: bool = False
+    reason: str = ""
+
+
+def read_answer(text: str, columns: int, exact_decimals: bool = False) -> sympy.Expr:
+    """Parse a method's formula over x0, x1, ...."""
+    names = [symbol.name for symbol in column_symbols(columns)]
+    return parse(text, names=names, exact_decimals=exact_decimals, limits=LIMITS)
+
+
+def judge(problem: Problem, answer: sympy.Expr | str) -> Verdict:
+    """Compare an answer, as printed, with the problem's formula.
+
+    Form: after a refit of its constants on clean data it agrees to 1e-9 on fresh points, also
+    beyond the training range, and it has at most 3 times the truth's nodes plus 12. It fails if the
+    refit removed a term that mattered (an offset aside) or rounded an exponent, or if its median
+    relative error was over 20% before.
+
+    Exact: it equals the truth to 30 digits.
+
+    SRBench: with constants rounded to 3 decimals, its difference from the truth or its ratio to it
+    is constant.
+
+    >>> x0 = sympy.Symbol("x0")
+    >>> circle = Problem("circle", sympy.pi * x0**2, (Variable("r", 1, 5),))
+    >>> judge(circle, "3.14*x0**2")
+    Verdict(form=True, exact=False, srbench=True, reason='')
+    >>> judge(circle, "3.14*x0**2.01").reason
+    'the refit rounded an exponent'
+    """
+    text = answer if isinstance(answer, str) else formula_text(answer)
+    try:
+        formula = read_answer(text, len(problem.variables))
+        printed = read_answer(text, len(problem.variables), exact_decimals=True)
+    except ValueError as error:
+        return Verdict(reason=f"unreadable: {error}")
+    with mpmath.workdps(DIGITS):
+        points = _Points(problem)
+        errors = _relative_errors(evaluate(formula, points.X), points.y)
+        median_error = np.quantile(errors[points.training], 0.5, method="higher")
+        suspects = np.vstack([points.X[:EXACT_ROWS], points.X[np.argsort(errors)[-EXACT_ROWS:]]])
+        close = bool(median_error <= MAX_ERROR_BEFORE_REFIT)
+        exact = close and _is_exact(printed, problem, points.truth, suspects)
+        if count_nodes(formula) > 3 * count_nodes(problem.formula) + 12:
+            reason = "too large"
+        elif not close:
+            reason = "over 20% off before the refit"
+        else:
+            reason = "" if exact else _form_fault(_whole_exponents(formula), problem, points)
+        srbench = exact or _passes_srbench(formula, problem, points)
+    return Verdict(not reason, exact, srbench, reason)
+
+
+def _precise(formula: sympy.Expr, arguments: list[sympy.Symbol]) -> Callable[..., mpmath.mpf]:
+    """Compile for mpmath; NaN where the value is not a real number."""
+    function = sympy.lambdify(arguments, formula, "mpmath", docstring_limit=0)
+
+    def value(*row: float) -> mpmath.mpf:
+        try:
+            result = mpmath.mpmathify(function(*map(mpmath.mpf, row)))
+        except (ArithmeticError, ValueError, TypeError):
+            return mpmath.nan
+        return result if isinstance(result, mpmath.mpf) else mpmath.nan
+
+    return value
+
+
+def _widened(variable: Variable) -> Variable:
+    """Half the width more on each side, or a factor of 3 on a log scale, keeping its signs."""
+    low, high = variable.low, variable.high
+    if "log" in variable.flags:
+        return replace(variable, low=low if "int" in variable.flags else low / 3, high=high * 3)
+    margin = (high - low) / 2
+    return replace(
+        variable,
+        low=max(low - margin, low / 2) if low >= 0 else low - margin,
+        high=min(high + margin, high / 2) if high <= 0 else high + margin,
+    )
+
+
+class _Points:
+    """Clean rows: some for the refit, fresh ones, and fresh ones from a wider box."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.truth = _precise(problem.formula, list(problem.symbols))
+        clean = replace(problem, rows=ROWS, sampling="uniform", noise=0.0)
+        wide = replace(clean, variables=tuple(map(_widened, problem.variables)))
+        parts = [self._draw(p, JUDGE_SEED + i) for i, p in enumerate((clean, clean, wide))]
+        self.X, self.y = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+        self.training = slice(len(parts[0][0]))
+        # Errors are relative, except close to a zero of the truth.
+        self.scale = np.abs(self.y) + 1e-3 * np.median(np.abs(parts[0][1]))
+
+    def _draw(self, problem: Problem, seed: int) -> tuple[Array, Array]:
+        X, rounded = problem.sample(seed)
+        y = np.array([float(self.truth(*row)) for row in X])
+        # Where doubles cannot hold even the truth to the tolerance, they cannot hold an answer.
+        errors = _relative_errors(rounded, y)
+        best_fifth = np.quantile(errors, 0.2, method="lower")
+        kept = np.isfinite(errors) & (errors <= max(1e-3 * FORM_TOLERANCE, best_fifth))
+        return X[kept], y[kept]
+
+    def distance(self, first: Array, second: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return np.nan_to_num(np.abs(first - second) / self.scale, nan=np.inf, posinf=np.inf)
+
+
+def _relative_errors(values: Array, truth: Array) -> Array:
+    with np.errstate(all="ignore"):
+        return np.nan_to_num(np.abs(values / truth - 1), nan=np.inf, posinf=np.inf)
+
+
+def _is_exact(printed: sympy.Expr, problem: Problem, truth: Callable, rows: Array) -> bool:
+    answer = _precise(printed, list(problem.symbols))
+    return all(abs(answer(*row) / truth(*row) - 1) < EXACT_TOLERANCE for row in rows)
+
+
+def _whole_exponents(formula: sympy.Expr) -> sympy.Expr:
+    """Read x**2.0 as x**2, which a negative x allows."""
+    return formula.replace(
+        lambda part: part.is_Pow and part.exp.is_Float and float(part.exp).is_integer(),
+        lambda power: power.base ** int(power.exp),
+    )
+
+
+def _form_fault(formula: sympy.Expr, problem: Problem, points: _Points) -> str:
+    """Why the formula, already small and close enough, does not have the true form, if so."""
+    skeleton = Skeleton(formula, len(problem.variables))
+    X, training, start = points.X, points.training, skeleton.start
+    if _agrees(skeleton, start, points):
+        return ""
+    fitted = skeleton.refit(X[training], points.y[training], points.scale[training])
+    if not _agrees(skeleton, fitted, points):
+        return "differs after the refit"
+
+    true_exponents = [p.exp for p in problem.formula.atoms(sympy.Pow) if p.exp.is_number]
+    for index in skeleton.exponents:
+        simple = Fraction(fitted[index]).limit_denominator(4)
+        rounded = abs(fitted[index] - simple) < 1e-6 and abs(start[index] - simple) > NEGLIGIBLE
+        # 1.25 is a value like any other, unless the truth has it as a root.
+        if rounded and (simple.denominator <= 2 or sympy.Rational(simple) in true_exponents):
+            return "the refit rounded an exponent"
+
+    def effect(constants: Array, zeroed: list[int]) -> float:
+        without = constants.copy()
+        without[zeroed] = 0
+        change = points.distance(skeleton(X, constants), skeleton(X, without))[training]
+        return float(np.quantile(change, 0.9, method="lower"))
+
+    for group in skeleton.removals():
+        if effect(start, group) <= NEGLIGIBLE:
+            continue
+        if effect(fitted, group) < 100 * FORM_TOLERANCE:
+            return "the refit removed a term that mattered"
+        # As c grows, c*sin(x/c) loses its cubic term though no coefficient becomes zero.
+        if len(group) == 1 and not 1 / MAX_DRIFT < abs(fitted / start)[group[0]] < MAX_DRIFT:
+            return "the refit removed a term that mattered, by a constant that ran away"
+    return ""
+
+
+def _agrees(skeleton: Skeleton, constants: Array, points: _Points) -> bool:
+    errors = points.distance(skeleton(points.X, constants), points.y)
+    if np.median(errors) > 1e3 * FORM_TOLERANCE:
+        return False
+    # The answer may cancel or overflow in doubles where the truth does not.
+    precise = _precise(skeleton.template, skeleton.arguments)
+    return all(
+        abs(precise(*points.X[i], *constants) - points.y[i]) <= FORM_TOLERANCE * points.scale[i]
+        for i in np.flatnonzero(errors > FORM_TOLERANCE)
+    )
+
+
+def _rounded(formula: sympy.Expr, fractions_too: bool) -> sympy.Expr:
+    """Constants to 3 decimals, as exact fractions, which takes those below 1e-4 to zero."""
+    if fractions_too:
+        formula = sympy.nfloat(formula, 17)
+    return formula.xreplace(
+        {f: sympy.Rational(f"{float(f):.3f}") for f in formula.atoms(sympy.Float)}
+    )
+
+
+def _passes_srbench(formula: sympy.Expr, problem: Problem, points: _Points) -> bool:
+    """Constancy is tested to 30 digits at points, which stands for a simplifier that never fails.
+
+    The truth is taken as it is and also rounded, so that 0.333 meets 1/3 and 3.142 meets pi.
+    """
+    rows = points.X[:EXACT_ROWS]
+    pairs = [
+        (_rounded(formula, False), problem.formula),
+        (_rounded(formula, True), _rounded(problem.formula, True)),
+    ]
+    for pair in pairs:
+        if not all(np.isfinite(evaluate(side, rows)).all() for side in pair):
+            continue
+        found, true = (
+            np.array([function(*row) for row in rows])
+            for function in (_precise(side, list(problem.symbols)) for side in pair)
+        )
+        if _is_constant(found) or _is_constant(true):
+            continue  # rounding left nothing to compare
+        if _is_constant(found - true, np.abs(true)) or (all(true) and _is_constant(found / true)):
+            return True
+    return False
+
+
+def _is_constant(values: np.ndarray, scale: np.ndarray | None = None) -> bool:
+    scale = np.abs(values) if scale is None else scale
+    reference = int(np.argmin(scale))
+    return bool(np.all(np.abs(values - values[reference]) <= EXACT_TOLERANCE * scale))

@@ -1,0 +1,134 @@
+"""Recovery rates, times and test accuracy of scored runs, as Markdown and LaTeX tables."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from symgp.experiments.runner import Run
+from symgp.experiments.scoring import Score
+
+Scored = Sequence[tuple[Run, Score]]
+MISSING = "-"
+LATEX_ESCAPES = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "²": "$^2$",
+} | {character: "\\" + character for character in "&%$#_{}"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells of text under a header. The first `labels` columns are set left, the others right.
+
+    >>> print(Table("Times", ["Method", "s"], [["gp", "0.5"]]).markdown())
+    ### Times
+    <BLANKLINE>
+    | Method | s |
+    |:--|--:|
+    | gp | 0.5 |
+    """
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+
+    def markdown(self) -> str:
+        head, *body = (
+            "| " + " | ".join(re.sub(r"([\\|*_<`\[])", r"\\\1", cell) for cell in row) + " |"
+            for row in (self.header, *self.rows)
+        )
+        rule = "|" + ":--|" * self.labels + "--:|" * (len(self.header) - self.labels)
+        return "\n".join([f"### {self.title}", "", head, rule, *body])
+
+    def latex(self) -> str:
+        """A `table` environment for the booktabs package."""
+        escapes = str.maketrans(LATEX_ESCAPES)
+        head, *body = (
+            "{}" * row[0].startswith(("[", "*"))  # or the line break above would swallow it
+            + " & ".join(cell.translate(escapes) for cell in row)
+            + r" \\"
+            for row in (self.header, *self.rows)
+        )
+        columns = "l" * self.labels + "r" * (len(self.header) - self.labels)
+        return "\n".join(
+            [
+                r"\begin{table}[htbp]\centering\small",
+                rf"\caption{{{self.title.translate(escapes)}}}",
+                rf"\begin{{tabular}}{{{columns}}}",
+                r"\toprule",
+                head,
+                r"\midrule",
+                *body,
+                r"\bottomrule",
+                r"\end{tabular}",
+                r"\end{table}",
+            ]
+        )
+
+
+def shared_runs(results: Mapping[str, Scored]) -> dict[str, Scored]:
+    """Each method's runs on just the problems and seeds that all of the methods ran."""
+    tasks = [{(run.problem, run.seed) for run, _ in scored} for scored in results.values()]
+    shared = set.intersection(*tasks)
+    return {
+        method: [(run, score) for run, score in scored if (run.problem, run.seed) in shared]
+        for method, scored in results.items()
+    }
+
+
+def recovery_table(title: str, results: Mapping[str, Scored]) -> Table:
+    """A row for each method.
+
+    "Failed" counts runs that crashed, overran or could not be judged, and "Disturbed" those that
+    shared their core. "Time" is the median in seconds with each miss by form counted as the limit,
+    and "Solved" is the median over the others.
+    """
+    header = ["Method", "Runs", "Form", "Exact", "SRBench", "Failed", "Disturbed", "Time", "Solved"]
+    return Table(title, header, [[name, *_recovery(s)] for name, s in results.items() if s])
+
+
+def _recovery(scored: Scored) -> list[str]:
+    passes = [
+        sum(getattr(score, rule) for _, score in scored) for rule in ("form", "exact", "srbench")
+    ]
+    solved = [run.seconds for run, score in scored if score.form]
+    return [
+        str(len(scored)),
+        *(f"{count} ({count / len(scored):.0%})" for count in passes),
+        str(sum(bool(run.error) or not score.judged for run, score in scored)),
+        str(sum(run.disturbed for run, _ in scored)),
+        f"{median(run.seconds if score.form else run.max_time for run, score in scored):.2f}",
+        f"{median(solved):.2f}" if solved else MISSING,
+    ]
+
+
+def accuracy_table(title: str, results: Mapping[str, Scored]) -> Table:
+    """Each data set's median test R² over seeds, with the median formula size in brackets."""
+    names = sorted({run.problem for scored in results.values() for run, _ in scored})
+    rows = [
+        [
+            name,
+            *(
+                _accuracy([s for r, s in scored if r.problem == name])
+                for scored in results.values()
+            ),
+        ]
+        for name in names
+    ]
+    return Table(title, ["Data", *results], rows)
+
+
+def _accuracy(scores: list[Score]) -> str:
+    if not scores:
+        return MISSING
+    r2 = median(-math.inf if score.r2 is None else score.r2 for score in scores)
+    if r2 == -math.inf:
+        return "failed"
+    return f"{r2:.3f} ({median(score.nodes for score in scores if score.nodes):.0f})"
