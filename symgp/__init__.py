@@ -4,14 +4,12 @@ Names load on first use, since SymPy and scikit-learn take seconds to import.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from symgp.algebra.parsing import parse as parse
+from typing import Any
 
 _MODULE_OF = {
     "SymbolicRegressor": "estimators.regressor",
-    "Limits": "algebra.limits",
+    "GPOptions": "search.options",
+    "Limits": "algebra.language",
     "ParseLimits": "algebra.parsing",
     "Primitive": "algebra.primitives",
     "analyze": "taylor.analysis",

@@ -137,6 +137,11 @@ class _PlainPrinter(_TextPrinter):
     def _print_Relational(self, relation: Any) -> str:
         return f"{self._print(relation.lhs)} {relation.rel_op} {self._print(relation.rhs)}"
 
+    def _print_Contains(self, membership: sympy.Contains) -> str:
+        element, collection = membership.args
+        where = "an integer" if collection == sympy.S.Integers else f"in {self._print(collection)}"
+        return f"{self._print(element)} is {where}"
+
     def _print_And(self, condition: sympy.And) -> str:
         return self._joined(" and ", condition)
 
@@ -145,7 +150,9 @@ class _PlainPrinter(_TextPrinter):
 
     def _joined(self, word: str, condition: sympy.Basic) -> str:
         return word.join(
-            self._print(part) if part.is_Relational else f"({self._print(part)})"
+            f"({self._print(part)})"
+            if isinstance(part, sympy.And | sympy.Or)
+            else self._print(part)
             for part in sympy.ordered(condition.args)
         )
 

@@ -9,11 +9,6 @@ from typing import Any
 import numpy as np
 
 
-def has_names(data: Any) -> bool:
-    """Whether `data` names its own columns, as a mapping or a frame does."""
-    return _labels(data) is not None
-
-
 def default_names(count: int) -> tuple[str, ...]:
     return tuple(f"x{index}" for index in range(count))
 
@@ -33,7 +28,7 @@ def named_columns(
     Traceback (most recent call last):
     ValueError: column 'x1' has a missing value (NaN) in row 1
     """
-    labels = _labels(data)
+    labels = column_labels(data)
     source: Any
     if labels is None:
         source = _matrix(data).T
@@ -93,7 +88,8 @@ def listed(names: Iterable[str], most: int = 20) -> str:
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if shown[most:] else "")
 
 
-def _labels(data: Any) -> list[Any] | None:
+def column_labels(data: Any) -> list[Any] | None:
+    """The keys of a mapping or the labels of a frame; None if the columns have no names."""
     if isinstance(data, Mapping):
         return list(data)
     if isinstance(data, np.ndarray):
@@ -118,8 +114,8 @@ def _array(values: Any, label: str) -> np.ndarray:
         row = next((i for i, length in enumerate(lengths) if length != lengths[0]), None)
         detail = "" if row is None else f": row {row} has {lengths[row]}, row 0 has {lengths[0]}"
         raise ValueError(f"the rows of {label} hold unequal numbers of values{detail}") from None
-    # One string in a list turns all of it into text, which would hide the row at fault.
-    return np.asarray(values, dtype=object) if array.dtype.kind in "US" else array
+    # One string or complex number in a list converts all of it, hiding the row at fault.
+    return np.asarray(values, dtype=object) if array.dtype.kind in "USc" else array
 
 
 def _matrix(data: Any) -> np.ndarray:

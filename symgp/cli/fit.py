@@ -1,0 +1,83 @@
+"""`symgp fit`: from a file and options to a printed result."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+
+import numpy as np
+from rich.console import Console
+from rich.text import Text
+
+from symgp.algebra.printing import text
+from symgp.cli.output import as_json, as_text
+from symgp.cli.table import Table, find_column, find_columns, read_table
+from symgp.search.result import Progress
+from symgp.search.run import search
+from symgp.search.settings import Settings
+from symgp.semantics.dataset import Dataset
+
+_SECONDS_BETWEEN_UPDATES = 0.2
+
+
+def fit(arguments: argparse.Namespace) -> str:
+    if arguments.seed < 0:
+        raise ValueError(f"--seed must not be negative, but is {arguments.seed}")
+    table = _read(arguments)
+    for note in table.notes:
+        print(f"symgp: {note}", file=sys.stderr)
+    wanted = table.names[-1] if arguments.target is None else arguments.target
+    target = find_column(wanted, table.names)
+    position = table.names.index(target)
+    names = tuple(name for name in table.names if name != target)
+    primitives = arguments.primitives
+    settings = Settings(
+        method=arguments.method,
+        primitives=None if primitives is None else primitives.replace(",", " ").split(),
+        max_time=arguments.max_time,
+        max_evaluations=arguments.max_evaluations,
+        n_jobs=arguments.jobs,
+        positive=find_columns(arguments.positive, names),
+        integer=find_columns(arguments.integer, names),
+    )
+    data = Dataset.of(names, np.delete(table.columns, position, axis=0), table.columns[position])
+    with _live_progress() as on_progress:
+        result = search(data, settings, arguments.seed, on_progress)
+    return (as_json if arguments.json else as_text)(result, target, names)
+
+
+def _read(arguments: argparse.Namespace) -> Table:
+    path = arguments.file
+    label = "standard input" if path == "-" else path
+    try:
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
+            return read_table(file, arguments.ignore, arguments.decimal)
+    except OSError as error:
+        raise ValueError(f"cannot read {label}: {error.strerror}") from None
+    except ValueError as error:
+        raise ValueError(f"{label}: {error}") from None
+
+
+@contextmanager
+def _live_progress() -> Iterator[Callable[[Progress], None] | None]:
+    """A status line on standard error, if that is a terminal."""
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield None
+        return
+    next_update = 0.0
+
+    def show(progress: Progress) -> None:
+        nonlocal next_update
+        if time.monotonic() >= next_update:
+            counts = f"{progress.seconds:.0f} s, {progress.evaluations:,} formulas"
+            line = Text(f"{counts}, loss {progress.loss:.3g}: {text(progress.expression)}")
+            line.truncate(console.width - 3, overflow="ellipsis")
+            status.update(line)
+            next_update = time.monotonic() + _SECONDS_BETWEEN_UPDATES
+
+    with console.status("Searching; Ctrl-C stops with the best so far") as status:
+        yield show
