@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from fractions import Fraction
 from functools import cache
 from typing import Any
@@ -69,10 +70,6 @@ class InternTable:
         self._bits: dict[Any, int] = {Add: SUM, Mul: PRODUCT}
         self._bit_count = DELICATE.bit_length()
         self._heads: dict[Any, tuple[Any, ...]] = {}
-        self.clear()
-
-    def clear(self) -> None:
-        """Forget everything. Live expressions are taken in again when they are next met."""
         self._by_id: dict[int, Interned] = {}
         self._by_structure: dict[Any, Interned] = {}
         self._floats: dict[float, Interned] = {}
@@ -82,6 +79,21 @@ class InternTable:
 
     def __len__(self) -> int:
         return len(self._by_id)
+
+    def keep_only(self, expressions: Iterable[sympy.Expr]) -> None:
+        """Free all else. Records other than those of these expressions must not be used again."""
+        pending = [self.undefined, self.zero, self.one, self.minus_one]
+        pending.extend(map(self.intern, expressions))
+        live = set()
+        while pending:
+            node = pending.pop()
+            if node not in live:
+                live.add(node)
+                pending.extend(node.args)
+        self._by_id = {id(node.expr): node for node in live}
+        self._by_structure = {key: n for key, n in self._by_structure.items() if n in live}
+        self._floats = {key: n for key, n in self._floats.items() if n in live}
+        self._exact = {key: n for key, n in self._exact.items() if n in live}
 
     def bit(self, symbol_or_head: Any) -> int:
         """The bit that marks a variable or a function in `Interned.uses`."""

@@ -51,6 +51,7 @@ class Language:
         self.primitives = tuple(primitives)
         self.limits = limits
         self.builder = Builder()
+        self.positions = {symbol: index for index, symbol in enumerate(self.symbols)}
         self.functions = {p.head: p for p in primitives if p.head is not None}
         self.variable_bits = sum(map(self.builder.bit, self.symbols))
         allowed = self.variable_bits | interning.PRODUCT | interning.DELICATE

@@ -1,0 +1,82 @@
+"""What an operator may look at."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symgp.algebra.interning import Interned
+from symgp.algebra.language import Language
+from symgp.semantics.dataset import Dataset
+from symgp.semantics.fitting import Fitter
+from symgp.semantics.bank import Bank
+from symgp.semantics.stock import Stock
+from symgp.semantics.values import Values
+
+_SPARE_NODES = 40_000
+
+
+class Context:
+    """The language, the rows, and caches derived from them. A cache never changes a result.
+
+    `work` adds up the estimated seconds that operators spend beyond making a child. It is counted,
+    not timed, so that a budget of work gives the same search on every machine.
+    """
+
+    def __init__(self, language: Language, data: Dataset, bank: Bank | None = None) -> None:
+        self.language = language
+        self.builder = language.builder
+        self.data = data
+        self.values = Values(data.symbols, data.columns)
+        self.errors: dict[Interned, float] = {}
+        self.work = 0.0
+        self._bank = bank
+        self._scale = np.sqrt(data.weights / len(data)) / data.spread
+        self._node_limit = len(self.builder) + _SPARE_NODES
+
+    @cached_property
+    def fitter(self) -> Fitter:
+        return Fitter(self.data)
+
+    @cached_property
+    def stock(self) -> Stock:
+        bank = self._bank or Bank(self.language, self.data.columns, 1000, np.random.default_rng(0))
+        return Stock(self.language, bank, self.data.columns)
+
+    def error(self, node: Interned) -> float:
+        """The mean squared error over the target's variance; infinite if undefined on any row."""
+        error = self.errors.get(node)
+        if error is None:
+            try:
+                residual = self._residual(node)
+                error = float(residual.dot(residual))
+            except FloatingPointError:
+                error = math.inf
+            error = self.errors[node] = error if error < math.inf else math.inf
+        return error
+
+    @Values.guard()
+    def _residual(self, node: Interned) -> np.ndarray:
+        residual = self.values.of(node) - self.data.target
+        residual *= self._scale
+        return residual
+
+    def admit(self, child: Interned, otherwise: sympy.Expr) -> sympy.Expr:
+        """The child if the language allows it; Koza copies a parent in place of one too deep."""
+        return child.expr if self.language.allows(child) else otherwise
+
+    def release_all_but(self, live: Iterable[sympy.Expr]) -> None:
+        """Keep memory flat. Call between generations, when no `Interned` is held elsewhere."""
+        if len(self.builder) > self._node_limit:
+            self.builder.keep_only(live)
+            self.errors.clear()
+            self._node_limit = len(self.builder) + _SPARE_NODES
+
+
+# Parents and children are SymPy expressions, or genotypes where the method has them.
+Operator = Callable[[Sequence[Any], Context, np.random.Generator], list[Any]]

@@ -1,0 +1,62 @@
+"""When a search must stop."""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import dataclass
+
+# Work is counted in estimated seconds and never timed, so that a seed repeats.
+DEFAULT_WORK = 30.0
+
+
+@dataclass
+class Budget:
+    """Limits on evaluations, work and time, and what has been spent. The deadline is by the wall
+    clock, which worker processes share."""
+
+    max_evaluations: float = math.inf
+    max_work: float = math.inf
+    deadline: float = math.inf
+    evaluations: int = 0
+    work: float = 0.0
+    repeats: int = 0
+    nodes: int = 0
+
+    @classmethod
+    def of(cls, max_time: float | None, max_evaluations: int | None) -> Budget:
+        return cls(
+            math.inf if max_evaluations is None else max_evaluations,
+            DEFAULT_WORK if max_time is None and max_evaluations is None else math.inf,
+            math.inf if max_time is None else time.time() + max_time,
+        )
+
+    def charge(self, size: int, work: float, repeat: bool = False) -> None:
+        """Count one child as scored."""
+        self.evaluations += 1
+        self.nodes += size
+        self.work += work
+        self.repeats += repeat
+
+    def exhausted(self) -> str | None:
+        """Why the search must stop, or None."""
+        if self.evaluations >= self.max_evaluations:
+            return "the evaluation limit was reached"
+        if self.work >= self.max_work:
+            return "the default amount of work was done"
+        if time.time() >= self.deadline:
+            return "the time limit was reached"
+        return None
+
+    def portion(self, work: float, parts: int = 1) -> Budget:
+        """A budget of at most this much work, such that `parts` of them fit in what is left."""
+        evaluations = self.max_evaluations - self.evaluations
+        if evaluations < math.inf:
+            evaluations //= parts
+        return Budget(evaluations, min(work, (self.max_work - self.work) / parts), self.deadline)
+
+    def absorb(self, portion: Budget) -> None:
+        self.evaluations += portion.evaluations
+        self.work += portion.work
+        self.repeats += portion.repeats
+        self.nodes += portion.nodes

@@ -1,0 +1,104 @@
+"""The one evolution loop. A method is a configuration of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count, islice
+from typing import Any
+
+import numpy as np
+
+from symgp.operators.context import Context, Operator
+from symgp.operators.selection import Individual, Selection
+from symgp.search.budget import Budget
+
+Population = Sequence[Individual]
+
+
+@dataclass(frozen=True)
+class Variation:
+    """An operator, its share of all matings, and how each of its parents is chosen."""
+
+    operator: Operator
+    rate: float
+    selections: tuple[Selection, ...]
+
+
+@dataclass(frozen=True)
+class Method:
+    """What sets one algorithm apart from another.
+
+    `founders` gives the first genomes. `score` decodes and scores a genome and charges the budget;
+    it gives no individual for one not worth keeping, and several for one that it refines in several
+    ways. `survive` makes the next population from the
+    last one and its children. A generation is `matings` calls of operators, or ends sooner once
+    it has `brood` children.
+    """
+
+    founders: Callable[[Context, np.random.Generator], Iterable[Any]]
+    variations: Sequence[Variation]
+    score: Callable[[Any, Context, Budget], Iterable[Individual]]
+    survive: Callable[[Population, list[Individual]], Population]
+    matings: int
+    brood: int | None = None
+    generations: int | None = None
+
+
+def evolve(
+    method: Method,
+    context: Context,
+    budget: Budget,
+    rng: np.random.Generator,
+    observe: Callable[[Individual], str | None],
+) -> str:
+    """Breed until the budget, the generations or `observe` gives a reason to stop; return it.
+
+    `observe` sees every child that `method.score` keeps.
+    """
+    population: Population = []
+    genomes = iter(method.founders(context, rng))
+    for generation in count():
+        children = []
+        for genome in genomes:
+            if reason := budget.exhausted():
+                return reason
+            for child in method.score(genome, context, budget):
+                children.append(child)
+                if reason := observe(child):
+                    return reason
+        budget.work += context.work
+        context.work = 0.0
+        population = method.survive(population, children)
+        if reason := budget.exhausted():
+            return reason
+        if not population:
+            return "no valid formula was found"
+        if generation == method.generations:
+            break
+        context.release_all_but(expr for member in population for expr in member.expressions)
+        genomes = islice(_breed(method, population, context, rng), method.brood)
+    return "the last generation was reached"
+
+
+def _breed(
+    method: Method, population: Population, context: Context, rng: np.random.Generator
+) -> Iterator[Any]:
+    thresholds = np.cumsum([variation.rate for variation in method.variations])
+    schedule = np.searchsorted(thresholds, rng.random(method.matings) * thresholds[-1], "right")
+    uses = np.bincount(schedule, minlength=len(thresholds)).tolist()
+    couples = [
+        iter(_choose_parents(variation, population, times, rng))
+        for variation, times in zip(method.variations, uses, strict=True)
+    ]
+    for choice in schedule.tolist():
+        yield from method.variations[choice].operator(next(couples[choice]), context, rng)
+
+
+def _choose_parents(
+    variation: Variation, population: Population, times: int, rng: np.random.Generator
+) -> list[tuple[Any, ...]]:
+    if not times or not variation.selections:
+        return [()] * times
+    sides = [select(population, times, rng) for select in variation.selections]
+    return list(zip(*([parent.genome for parent in side] for side in sides), strict=True))

@@ -1,0 +1,55 @@
+"""What a search gives back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import sympy
+
+from symgp.constants.evidence import Evidence
+
+
+@dataclass(frozen=True)
+class Formula:
+    """An expression, its number of SymPy nodes, and how well it does on all rows.
+
+    `loss` is the weighted mean squared error. `description_length`, in nats, is what it takes to
+    write down the formula, its constants' digits and its residuals.
+    """
+
+    expression: sympy.Expr
+    size: int
+    loss: float
+    description_length: float
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Children scored, repeats included; their mean size; the share that were repeats."""
+
+    evaluations: int
+    seconds: float
+    mean_size: float
+    repeat_share: float
+
+
+@dataclass(frozen=True)
+class Result:
+    """The chosen formula, the Pareto front of size against loss, and how the search went."""
+
+    best: Formula
+    front: tuple[Formula, ...]
+    evidence: Evidence
+    domain: sympy.logic.boolalg.Boolean
+    statistics: Statistics
+    stop_reason: str
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The best formula so far, as the search holds it."""
+
+    evaluations: int
+    seconds: float
+    expression: sympy.Expr
+    loss: float

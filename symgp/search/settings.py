@@ -1,0 +1,69 @@
+"""What the user asks of a search."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from symgp.algebra.language import Language, Limits
+from symgp.algebra.primitives import PrimitiveLike, resolve_primitives
+from symgp.search.options import GPOptions, require_number
+from symgp.semantics.dataset import Dataset
+
+_OPTIONS: dict[str, type | None] = {"auto": None, "gp": GPOptions, "iac": GPOptions}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The estimator's parameters, checked. `positive` and `integer` hold column names."""
+
+    method: str = "auto"
+    primitives: Sequence[PrimitiveLike] | None = None
+    max_time: float | None = None
+    max_evaluations: int | None = None
+    n_jobs: int | None = None
+    limits: Limits | None = None
+    positive: Sequence[str] = ()
+    integer: Sequence[str] = ()
+    options: Any = None
+    intervals: str = "mpmath"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.method, str) or self.method not in _OPTIONS:
+            raise ValueError(f"unknown method {self.method!r}; choose from {', '.join(_OPTIONS)}")
+        object.__setattr__(self, "primitives", resolve_primitives(self.primitives))
+        if self.max_time is not None:
+            require_number("max_time", self.max_time, 1e-3, 1e9)
+        if self.max_evaluations is not None:
+            require_number("max_evaluations", self.max_evaluations, 1, 1e18, whole=True)
+        if self.n_jobs is not None:
+            require_number("n_jobs", self.n_jobs, -1024, 1024, whole=True)
+            if self.n_jobs == 0:
+                raise ValueError("n_jobs must not be 0; use 1, or -1 for all cores")
+        if not isinstance(self.limits, Limits | None):
+            raise TypeError(f"limits must be a symgp.Limits, not {self.limits!r}")
+        expected = _OPTIONS[self.method]
+        if self.options is not None and not (expected and isinstance(self.options, expected)):
+            takes = f"takes symgp.{expected.__name__}" if expected else "has no options"
+            raise TypeError(f"method {self.method!r} {takes}, but options={self.options!r}")
+        for name in ("positive", "integer"):
+            names = getattr(self, name)
+            if not isinstance(names, Iterable):
+                raise TypeError(f"{name} must be a list of column names, not {names!r}")
+            listed = (names,) if isinstance(names, str) else tuple(map(str, names))
+            object.__setattr__(self, name, listed)
+
+    def language(self, data: Dataset) -> Language:
+        return Language(data.symbols, self.primitives, self.limits or Limits())  # type: ignore[arg-type]
+
+    def check_declarations(self, data: Dataset) -> None:
+        for kind in ("positive", "integer"):
+            for name in getattr(self, kind):
+                if name not in data.names:
+                    known = ", ".join(map(repr, data.names))
+                    raise ValueError(f"{kind} names {name!r}, but the columns are {known}")
+                column = data.columns[data.names.index(name)]
+                wrong = column[column <= 0 if kind == "positive" else column % 1 != 0]
+                if len(wrong):
+                    raise ValueError(f"column {name!r} is declared {kind}, but holds {wrong[0]:g}")
