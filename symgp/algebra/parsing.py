@@ -71,6 +71,8 @@ def parse(
         raise ValueError(f"the formula has {len(text)} characters; the limit is {limits.length}")
     try:
         return _Parser(text, names, exact_decimals, limits).formula()
+    except ZeroDivisionError:
+        raise ValueError("the formula divides by zero") from None
     except RecursionError:
         raise ValueError("the formula is nested too deeply for SymPy") from None
 
@@ -251,10 +253,12 @@ class _Builder:
             self.check_digits(abs(args[0].evalf()))
         elif head in (sympy.Min, sympy.Max) and _compared(args) > _MOST_COMPARED:
             raise ValueError(f"min and max compare at most {_MOST_COMPARED} values")
+        if head in (Pow, sympy.exp, *_HYPERBOLIC):
+            args = [*args[:-1], args[-1].replace(_is_high_power, self.hide)]
         try:
             built = head(*args)
-        except ZeroDivisionError:
-            raise ValueError("the formula divides by zero") from None
+        except (AttributeError, TypeError) as error:  # It cannot decide acos(cos(1e300)).
+            raise ValueError(f"SymPy cannot work out a {head.__name__} in the formula") from error
         self.checked_size(built)
         if head in _HYPERBOLIC and args[0].has(*_HYPERBOLIC) and not built.is_number:
             return built.replace(
@@ -262,18 +266,21 @@ class _Builder:
             )
         return built
 
-    def hide(self, call: sympy.Expr) -> sympy.Dummy:
-        """SymPy's questions about nested hyperbolic functions take exponential time."""
-        stand_in = self.stand_ins.setdefault(call, sympy.Dummy(str(len(self.stand_ins))))
-        self.sizes[stand_in] = self.checked_size(call)
+    def hide(self, part: sympy.Expr) -> sympy.Dummy:
+        """A symbol in place of a part that SymPy would split into real and imaginary parts.
+
+        That takes exponential time for nested hyperbolic functions, and expands high powers.
+        """
+        stand_in = self.stand_ins.setdefault(part, sympy.Dummy(str(len(self.stand_ins))))
+        self.sizes[stand_in] = self.checked_size(part)
         return stand_in
 
     def revealed(self, expr: sympy.Expr) -> sympy.Expr:
-        """Put the hidden calls back, in SymPy's order but without its questions."""
+        """Put the hidden parts back, in SymPy's order but without its questions."""
         if not expr.has(sympy.Dummy):
             return expr
         if expr.is_Dummy:
-            return self.revealed(next(call for call, s in self.stand_ins.items() if s == expr))
+            return self.revealed(next(part for part, s in self.stand_ins.items() if s == expr))
         args = [self.revealed(arg) for arg in expr.args]
         if expr.is_Add or expr.is_Mul:
             args.sort(key=cmp_to_key(sympy.Basic.compare))
@@ -322,6 +329,10 @@ class _Builder:
                 self.check_digits(_magnitude(value))
             self.sizes[expr] = size
         return self.sizes[expr]
+
+
+def _is_high_power(expr: sympy.Expr) -> bool:
+    return expr.is_Pow and expr.exp.is_Integer and abs(expr.exp) > 16 and not expr.is_number
 
 
 def _compared(args: Sequence[sympy.Expr]) -> int:

@@ -227,7 +227,8 @@ def _character(character: str) -> str:
         return character
     if character in _CHARACTERS:
         return _CHARACTERS[character]
-    base, *marks = unicodedata.normalize("NFD", character)
-    if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return rf"\{_ACCENTS[marks[0]]}{{{base}}}"
+    parts = unicodedata.normalize("NFD", character)
+    base, marks = parts[0], parts[1:]
+    if base.isascii() and base.isalpha() and marks in _ACCENTS:
+        return rf"\{_ACCENTS[marks]}{{{base}}}"
     return rf"\langle {ord(character):04X}\rangle "

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -93,7 +93,7 @@ class _Shape:
         rows = [row for row in rows if any(map(is_number, row))]
         if not rows:
             raise ValueError("found no rows of numbers")
-        votes: dict[int, float] = Counter()
+        votes: dict[int, float] = defaultdict(float)
         for row in rows:
             votes[len(row)] += (sum(map(is_number, row)) / len(row)) ** 2
         self.width = max(votes, key=lambda width: (votes[width], width))

@@ -64,6 +64,7 @@ def test_decimals_keep_every_digit():
         ("exp(10**100*log(2))", "1000 digits"),
         ("exp(exp(exp(exp(10))))", "1000 digits"),
         ("gamma(10**9)", "1000 digits"),
+        ("acos(cos(1e300))", "cannot work out"),
         ("12**(99999999/100000000)", "1000 digits"),
         ("12**(1/97)*12**(1/91)*12**(1/83)*12**(1/79)", "1000 digits"),
         ("1e99999999999999999999", "1000 digits"),
@@ -86,3 +87,7 @@ def test_limits_can_be_raised():
 
 def test_nested_hyperbolic_functions_finish():
     assert parse("sqrt(1 + tanh(" * 12 + "x" + "))" * 12).count(tanh) == 12
+
+
+def test_high_powers_in_an_exponent_finish():
+    assert parse("(2^(x^9000))^y").base.exp == x**9000
