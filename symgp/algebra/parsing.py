@@ -257,8 +257,10 @@ class _Builder:
             args = [*args[:-1], args[-1].replace(_is_high_power, self.hide)]
         try:
             built = head(*args)
-        except (AttributeError, TypeError) as error:  # It cannot decide acos(cos(1e300)).
-            raise ValueError(f"SymPy cannot work out a {head.__name__} in the formula") from error
+        except (AttributeError, TypeError) as error:  # It cannot decide acos(cos(10**300)).
+            raise ValueError(
+                f"SymPy cannot work out {head.__name__}(...) in the formula"
+            ) from error
         self.checked_size(built)
         if head in _HYPERBOLIC and args[0].has(*_HYPERBOLIC) and not built.is_number:
             return built.replace(

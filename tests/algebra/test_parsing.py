@@ -64,7 +64,7 @@ def test_decimals_keep_every_digit():
         ("exp(10**100*log(2))", "1000 digits"),
         ("exp(exp(exp(exp(10))))", "1000 digits"),
         ("gamma(10**9)", "1000 digits"),
-        ("acos(cos(1e300))", "cannot work out"),
+        ("acos(cos(10**300))", "cannot work out"),
         ("12**(99999999/100000000)", "1000 digits"),
         ("12**(1/97)*12**(1/91)*12**(1/83)*12**(1/79)", "1000 digits"),
         ("1e99999999999999999999", "1000 digits"),
