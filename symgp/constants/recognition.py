@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,17 +13,53 @@ import sympy
 
 from symgp.constants.grammar import grammar, spell
 
-MAX_CHANCE = 5e-6
+MAX_CHANCE = 1e-5
 """The largest chance of a coincidence at which a match is accepted."""
 TOLERANCE = 4.0
 """A match lies within this many standard deviations."""
 
 _ROUNDING = 2e-16
-_MOST_DIGITS = 13
+# A form this simple that matches many digits will not be beaten by a later one.
+_UNRIVALLED = 2000
+
+# A value, the density of forms that are at most as complex, and a way to build its form.
+_Candidate = tuple[float, float, Callable[[], sympy.Expr]]
+
+
+class _View(NamedTuple):
+    """A function of a decimal, and how many decimals it counts as."""
+
+    do: Callable[[float], float]
+    undo: Callable[[float], float]
+    form: Callable[[sympy.Expr], sympy.Expr]
+    cost: float
+    most_digits: int
+    most_exponent: int
+
+
+def _power(degree: int) -> _View:
+    return _View(lambda d: d**degree, lambda v: v ** (1 / degree), lambda d: d**degree, 200, 9, 8)
+
+
+def _times(factor: sympy.Expr, value: float) -> _View:
+    return _View(lambda d: d * value, lambda v: v / value, lambda d: d * factor, 200, 10, 300)
+
+
+_PLAIN = (_View(float, float, lambda d: d, 1, 13, 300),)
+_DISGUISED = (
+    *map(_power, (-1, 2, -2)),
+    _View(math.sqrt, lambda v: v * v, sympy.sqrt, 200, 8, 6),
+    _View(lambda d: d**-0.5, lambda v: v**-2, lambda d: 1 / sympy.sqrt(d), 200, 8, 6),
+    _View(math.exp, math.log, sympy.exp, 400, 4, 2),
+    _View(math.log, math.exp, sympy.log, 400, 4, 2),
+    _View(lambda d: -math.log(d), lambda v: math.exp(-v), lambda d: -sympy.log(d), 400, 4, 2),
+    _times(sympy.pi, math.pi),
+    _times(1 / sympy.pi, 1 / math.pi),
+)
 
 
 class Match(NamedTuple):
-    """A form, and the chance that a random number lies as close to one at most as complex."""
+    """An exact form, and the chance that a random number is as close to one at most as complex."""
 
     expr: sympy.Expr
     value: float
@@ -47,7 +84,10 @@ def recognise(value: float, uncertainty: float) -> sympy.Expr | None:
     None
     """
     match = best_match(value, uncertainty)
-    return None if match is None else match.expr
+    if match is None:
+        return None
+    number, rest = match.expr.as_coeff_Mul()
+    return as_written(number) * rest
 
 
 def best_match(value: float, uncertainty: float, max_chance: float = MAX_CHANCE) -> Match | None:
@@ -62,51 +102,73 @@ def best_match(value: float, uncertainty: float, max_chance: float = MAX_CHANCE)
         return Match(sympy.S.Zero, 0.0, chance) if chance <= max_chance else None
     relative = max(float(uncertainty) / size, _ROUNDING)
     best, least = None, max_chance
-    for fraction, factor, density in _candidates(size, relative, max_chance / (2 * relative)):
-        candidate = float(fraction) * grammar().factors[factor].value
+    for candidate, density, spelling in _candidates(size, relative, max_chance / (2 * relative)):
         distance = abs(abs(candidate) / size - 1)
         chance = 2 * density * max(distance, relative)
         if distance <= TOLERANCE * relative and chance <= least:
-            best, least = (fraction if candidate * value > 0 else -fraction, factor), chance
+            best, least = (candidate, spelling), chance
+            if density < _UNRIVALLED and chance < 1e-3 * MAX_CHANCE:
+                break
     if best is None:
         return None
-    fraction, factor = best
-    if factor == 0:
-        return Match(_written(fraction), float(fraction), least)
-    _, _, spelling = irrational = grammar().factors[factor]
-    return Match(
-        sympy.Rational(fraction) * spell(spelling), float(fraction) * irrational.value, least
-    )
+    form = best[1]()
+    return Match(form if best[0] * value > 0 else -form, math.copysign(best[0], value), least)
 
 
-def _candidates(size: float, relative: float, most: float) -> Iterator[tuple[Fraction, int, float]]:
-    """Nearby forms as a fraction, the index of a factor, and a density of at most about `most`."""
-    for digits in range(1, _MOST_DIGITS + 1):
-        text = f"{size:.{digits - 1}e}"
-        if 10 ** (digits - 1) > most:
-            break
-        if abs(float(text) / size - 1) <= TOLERANCE * relative:
-            yield Fraction(text), 0, 1.0 + int(text.partition("e")[0].replace(".", ""))
-            break
+def _candidates(size: float, relative: float, most: float) -> Iterator[_Candidate]:
+    """Nearby forms among those whose density is at most about `most`."""
+    yield from _decimals(size, relative, most, _PLAIN)
     # Near a large or a small value, whole numbers or their reciprocals outnumber the estimate.
     extreme = max(size, 1 / size)
-    if extreme > most:
-        return
+    if extreme <= most:
+        for top, bottom in _convergents(size, 4 * most):
+            if abs(top / bottom / size - 1) <= TOLERANCE * relative:
+                density = extreme + grammar().density(top * bottom)
+                yield top / bottom, density, partial(sympy.Rational, top, bottom)
+                break
+        yield from _multiples(size, relative, most, extreme)
+    yield from _decimals(size, relative, most, _DISGUISED)
+
+
+def _multiples(size: float, relative: float, most: float, extreme: float) -> Iterator[_Candidate]:
+    """The simplest fraction times an irrational factor."""
     forms = grammar()
-    for top, bottom in _convergents(size, 4 * most):
-        if abs(top / bottom / size - 1) <= TOLERANCE * relative:
-            yield Fraction(top, bottom), 0, extreme + forms.density(top * bottom)
-            break
     ratios = size / np.abs(forms.values[1 : np.searchsorted(forms.costs, most)])
     nearest = forms.nearest_fractions(ratios)
-    close = np.abs(forms.fractions[nearest] / ratios - 1) <= TOLERANCE * relative
-    found = np.flatnonzero(close)
+    found = np.flatnonzero(np.abs(forms.fractions[nearest] / ratios - 1) <= TOLERANCE * relative)
     tops, bottoms = forms.tops[nearest[found]], forms.bottoms[nearest[found]]
     complexities = tops * bottoms * forms.costs[found + 1]
     if len(found):
         i = int(np.argmin(complexities))
-        fraction = Fraction(int(tops[i]), int(bottoms[i]))
-        yield fraction, int(found[i]) + 1, extreme + forms.density(float(complexities[i]))
+        top, bottom, factor = int(tops[i]), int(bottoms[i]), forms.factors[found[i] + 1]
+        density = extreme + forms.density(float(complexities[i]))
+        yield top / bottom * factor.value, density, lambda: top * spell(factor.spelling) / bottom
+
+
+def _decimals(
+    size: float, relative: float, most: float, views: Sequence[_View]
+) -> Iterator[_Candidate]:
+    """Functions of a short decimal. Decimals as short as `m * 10**k` are `1/m` apart."""
+    for view in views:
+        try:
+            inner = view.undo(size)
+            stretch = abs(view.undo(size * (1 + 1e-6)) / inner - 1) * 1e6
+        except (ArithmeticError, ValueError):
+            continue
+        for digits in range(1, view.most_digits + 1):
+            if view.cost * 10 ** (digits - 1) * stretch > most or not 1e-300 < abs(inner) < 1e300:
+                break
+            text = f"{inner:.{digits - 1}e}"
+            if abs(float(text) / inner - 1) <= TOLERANCE * relative * stretch:
+                mantissa, _, exponent = text.partition("e")
+                density = view.cost * (1 + abs(int(mantissa.replace(".", "")))) * stretch
+                if abs(int(exponent)) <= view.most_exponent:
+                    yield view.do(float(text)), density, partial(_spelled, view, text)
+                break
+
+
+def _spelled(view: _View, text: str) -> sympy.Expr:
+    return view.form(sympy.Rational(Fraction(text)))
 
 
 def _convergents(size: float, max_height: float) -> Iterator[tuple[int, int]]:
@@ -123,15 +185,41 @@ def _convergents(size: float, max_height: float) -> Iterator[tuple[int, int]]:
         yield top, bottom
 
 
-def _written(fraction: Fraction) -> sympy.Expr:
-    """A Rational, or a Float for what a person would write as a decimal: 9.81, 3e8, 1.2e-5."""
-    top, bottom = abs(fraction.numerator), fraction.denominator
+def as_written(number: sympy.Rational) -> sympy.Expr:
+    """The Rational, or a Float for what a person writes as a decimal: 9.81, 3e8, 1.2e-5."""
+    top, bottom = abs(int(number.p)), int(number.q)
     if pow(10, bottom.bit_length(), bottom):
-        return sympy.Rational(fraction)
+        return number
     digits = len(str(top * 10 ** bottom.bit_length() // bottom).rstrip("0"))
     if bottom == 1:
         exact = top <= 10**6 or len(str(top)) - digits < 3
     else:
         binary = bottom & (bottom - 1) == 0
         exact = (digits <= 2 and bottom <= 1000) or top * bottom <= (20_000 if binary else 500)
-    return sympy.Rational(fraction) if exact else sympy.Float(float(fraction), precision=53)
+    return number if exact else sympy.Float(int(number.p) / bottom, precision=53)
+
+
+def shortest_decimal(
+    values: np.ndarray, uncertainty: float | np.ndarray
+) -> tuple[int, Fraction] | None:
+    """Among values in order of likelihood, the place and form of one that is a short decimal.
+
+    The chance of a coincidence is multiplied by the number of values up to that place.
+
+    >>> shortest_decimal(np.array([0.35840734641, 3.5]), 1e-11)
+    (1, Fraction(7, 2))
+    """
+    sizes = np.abs(values)
+    ranks = np.arange(1, len(values) + 1)
+    for places in range(4):
+        scaled = sizes * 10**places
+        mantissas = np.rint(scaled)
+        width = np.maximum(uncertainty, _ROUNDING * sizes) * 10**places
+        close = np.abs(scaled - mantissas) <= TOLERANCE * width
+        chances = 2 * width * ranks * math.log(len(values) + 2)
+        found = np.flatnonzero(
+            close & (chances <= MAX_CHANCE) & (mantissas > 0) & (mantissas < 1e4)
+        )
+        if len(found):
+            return int(found[0]), Fraction(round(values[found[0]] * 10**places), 10**places)
+    return None

@@ -1,0 +1,236 @@
+"""Replacing a formula's floats by exact numbers, where the rows support it."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+import sympy
+from sympy import Pow
+
+from symgp.algebra.exact_builder import ExactBuilder
+from symgp.algebra.interning import Interned
+from symgp.algebra.sites import Path
+from symgp.constants.recognition import MAX_CHANCE, TOLERANCE, Match, best_match
+from symgp.search.exactness.estimates import Estimate, Sample, Tie
+from symgp.search.exactness.gauges import normalised
+
+# Some values are far likelier than their neighbours, so they need less evidence. Each of these is
+# the largest chance of a coincidence at which such a value is taken.
+_SIMPLE_EXPONENT = {1: 0.2, 2: 0.2, 3: 0.01, 4: 0.01}  # by denominator
+_UNIT, _INTEGER, _EQUAL = 0.03, 0.003, 0.01
+# Fractions that are each too weak are taken together if they leave no float.
+_ONE_OF_SEVERAL, _ALL_TOGETHER = 1e-3, 1e-8
+_NEAR = 3.0  # standard deviations
+_MAX_REFUSALS = 6
+
+
+class Snapped(NamedTuple):
+    """A formula, with the standard deviation of each float that has no form, by its magnitude."""
+
+    node: Interned
+    unknown: dict[float, float]
+    misfit: float
+    unit: float
+
+
+def snapped(
+    node: Interned, sample: Sample, builder: ExactBuilder, goal: float, max_chance: float
+) -> Snapped | None:
+    """Prune, round exponents and recognise the rest; None unless the formula fits to `goal`."""
+    estimate = sample.estimate(normalised(node, builder, sample)).fitted(goal)
+    if not estimate.misfit <= goal:
+        return None
+    recogniser = _Recogniser(_pruned(estimate, builder), builder, max_chance)
+    recogniser.run()
+    estimate = recogniser.estimate
+    unknown = {abs(float(estimate.values[i])): d for i, d in estimate.deviations.items()}
+    forms = recogniser.forms()
+    for i, tie in estimate.ties.items():
+        if i not in forms:
+            share = estimate.deviations[tie.leader] / estimate.values[tie.leader]
+            unknown[abs(float(estimate.values[i]))] = abs(tie.degree * share * estimate.values[i])
+    return Snapped(estimate.built(builder, forms), unknown, estimate.misfit, estimate.unit)
+
+
+def _is_exponent(node: Interned, path: Path) -> bool:
+    for index in path[:-1]:
+        node = node.args[index]
+    return node.head is Pow and path[-1] == 1
+
+
+def _pruned(estimate: Estimate, builder: ExactBuilder) -> Estimate:
+    """Make the changes that alter the formula's shape: zero terms, and simple exponents."""
+    sample, refusals = estimate.sample, 0
+    while True:
+        for targets in _structural_changes(estimate):
+            trial = estimate.holding({i: float(value) for i, value in targets.items()})
+            if trial is not None:
+                node = trial.built(builder, {i: builder.number(v) for i, v in targets.items()})
+                if node is not builder.undefined:
+                    rebuilt = sample.estimate(normalised(node, builder, sample))
+                    if rebuilt.misfit <= 2 * trial.misfit + 100 * sample.floor:
+                        estimate = rebuilt.fitted()
+                        break
+            refusals += 1
+            if refusals > _MAX_REFUSALS:
+                return estimate
+        else:
+            return estimate
+
+
+def _structural_changes(estimate: Estimate) -> list[dict[int, Fraction]]:
+    # The search has already weighed each term against the noise.
+    near_zero = TOLERANCE if estimate.sample.is_clean else 2.0
+    zeros, exponents = [], []
+    for i, deviation in estimate.deviations.items():
+        value = float(estimate.values[i])
+        if _is_exponent(estimate.node, estimate.paths[i]):
+            for bottom, most in _SIMPLE_EXPONENT.items():
+                simple = Fraction(round(value * bottom), bottom)
+                distance = abs(value - simple)
+                # An exponent that the rows leave open belongs to a term that is about to go.
+                width = distance if deviation == math.inf else max(distance, deviation)
+                limit = 1e-6 if deviation == math.inf else TOLERANCE * deviation
+                if distance <= limit and 2 * bottom * width <= most:
+                    exponents.append((width, i, simple))
+                    break
+        elif abs(value) <= near_zero * deviation and estimate.unit < math.inf:
+            zeros.append((estimate.effect(i), i, Fraction(0)))
+    noise = 100 * math.sqrt(estimate.unit)
+    sure = [zero for zero in zeros if zero[0] <= noise and estimate.sample.is_clean]
+    batches = [{i: value for _, i, value in batch} for batch in (sure, exponents) if len(batch) > 1]
+    return batches + [{i: value} for _, i, value in (*sorted(zeros), *sorted(exponents))]
+
+
+class _Recogniser:
+    """Fixes constants in order of certainty; each one that is fixed sharpens the others."""
+
+    def __init__(self, estimate: Estimate, builder: ExactBuilder, max_chance: float) -> None:
+        self.estimate = estimate
+        self._builder, self._max_chance = builder, max_chance
+        self._forms: dict[int, Interned] = {}
+        self._tried: dict[int, float] = {}
+        self._refusals = 0
+
+    def run(self) -> None:
+        steps = (self._recognise, self._fix_redundant, self._round, self._tie, self._join)
+        while self.estimate.free and self._refusals <= _MAX_REFUSALS:
+            if not any(step() for step in steps):
+                break
+
+    def forms(self) -> dict[int, Interned]:
+        forms = dict(self._forms)
+        for i, tie in self.estimate.ties.items():
+            if tie.leader in forms:
+                forms[i] = self._builder.scale(
+                    tie.ratio, self._builder.raised(forms[tie.leader], tie.degree)
+                )
+        return forms
+
+    def _free(self) -> list[tuple[int, float, float]]:
+        values = self.estimate.values.tolist()
+        return [(i, values[i], deviation) for i, deviation in self.estimate.deviations.items()]
+
+    def _take(self, matches: dict[int, Match]) -> bool:
+        trial = self.estimate.holding({i: match.value for i, match in matches.items()})
+        if trial is None:
+            self._refusals += 1
+            return False
+        self.estimate = trial
+        self._forms |= {i: self._builder.canonical(match.expr) for i, match in matches.items()}
+        return True
+
+    def _take_some(self, matches: dict[int, Match]) -> bool:
+        """All of the matches, or failing that the most certain one that holds."""
+        if len(matches) > 1 and self._take(matches):
+            return True
+        ranked = sorted(matches, key=lambda i: matches[i].chance)[:3]
+        return any(self._take({i: matches[i]}) for i in ranked)
+
+    def _recognise(self) -> bool:
+        matches, builder = {}, self._builder
+        for i, value, deviation in self._free():
+            if deviation < 0.5 * self._tried.get(i, math.inf):
+                match = best_match(value, deviation, self._max_chance)
+                # Zero is left to pruning, which judges it whatever the constant's scale.
+                if (
+                    match
+                    and match.value
+                    and builder.language.offers(builder.intern(match.expr).uses)
+                ):
+                    matches[i] = match
+                else:
+                    self._tried[i] = deviation
+        return self._take_some(matches)
+
+    def _fix_redundant(self) -> bool:
+        if self.estimate.unit == math.inf:
+            return False
+        signs = {
+            i: math.copysign(1, v) for i, v, deviation in self._free() if deviation == math.inf
+        }
+        ranked = sorted(signs, key=lambda i: abs(np.log(abs(self.estimate.values[i]))))[:3]
+        return any(self._take({i: _whole_match(int(signs[i]), 1.0)}) for i in ranked)
+
+    def _round(self) -> bool:
+        matches = {}
+        for i, value, deviation in self._free():
+            nearest = round(value)
+            distance = abs(value - nearest)
+            chance = 2 * max(distance, deviation)
+            most = _UNIT if abs(nearest) == 1 else _INTEGER if 0 < abs(nearest) <= 12 else 0
+            if distance <= _NEAR * deviation and chance < most:
+                matches[i] = _whole_match(nearest, chance)
+        return self._take_some(matches)
+
+    def _tie(self) -> bool:
+        found = simplest_tie(self.estimate, self._max_chance)
+        trial = found and self.estimate.holding(found)
+        self.estimate = trial or self.estimate
+        return bool(trial)
+
+    def _join(self) -> bool:
+        matches = {}
+        if len(self.estimate.free) < 2:
+            return False
+        for i, value, deviation in self._free():
+            match = best_match(value, deviation, _ONE_OF_SEVERAL)
+            if match is None or not match.value or not match.expr.is_Rational:
+                return False
+            matches[i] = match
+        # Whole numbers say nothing about whether their neighbours are fractions.
+        chance = math.prod(m.chance for m in matches.values() if not m.expr.is_Integer)
+        return chance <= _ALL_TOGETHER and self._take(matches)
+
+
+def _whole_match(number: int, chance: float) -> Match:
+    return Match(sympy.Integer(number), float(number), chance)
+
+
+def simplest_tie(estimate: Estimate, max_chance: float = MAX_CHANCE) -> dict[int, Tie] | None:
+    """The surest relation that makes a free constant a small multiple of another or its square."""
+    leaders = {tie.leader for tie in estimate.ties.values()}
+    known = [(row, i) for row, i in enumerate(estimate.free) if estimate.deviations[i] < math.inf]
+    best, least = None, 1.0
+    for (row, i), (other_row, j) in permutations(known, 2):
+        for degree in () if j in leaders else (1, 2):
+            quotient = float(estimate.values[j] / estimate.values[i] ** degree)
+            if not 0.04 < abs(quotient) < 25:
+                continue
+            top = round(quotient * 24)
+            distance = abs(top / 24 / quotient - 1)
+            if distance > 0.02:
+                continue
+            spread = estimate.spreads[other_row] - degree * estimate.spreads[row]
+            deviation = math.sqrt(spread @ spread) * estimate.inflation[[row, other_row]].max()
+            simple = Fraction(top, 24)
+            height = abs(simple.numerator) * simple.denominator * degree**2
+            share = 2 * max(distance, deviation) * height * len(known)
+            share /= _EQUAL if height == 1 else max_chance
+            if distance <= _NEAR * deviation + 1e-15 and share < least:
+                best, least = {j: Tie(i, simple, degree)}, share
+    return best
