@@ -13,7 +13,7 @@ import warnings
 import numpy as np
 
 # A mean squared error of this share of the target's variance ends a search early. Single
-# precision, which Operon uses, reaches it.
+# precision, which Operon and PySR use, reaches it.
 SOLVED = 1e-11
 
 
@@ -60,12 +60,11 @@ def fit_pysr(X: list, y: list, max_time: float, seed: int) -> str:
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         model = PySRRegressor(
             binary_operators=["+", "-", "*", "/"],
-            unary_operators=["square", "sqrt", "exp", "log", "sin", "cos", "tanh"],
+            unary_operators=["square", "sqrt", "exp", "log", "sin", "cos"],
             maxsize=30,
             niterations=10**6,
             timeout_in_seconds=float(max_time),
             early_stop_condition=float(SOLVED * target.var()),
-            precision=64,
             procs=0,
             multithreading=False,
             deterministic=True,

@@ -10,7 +10,7 @@ import sympy
 
 from symgp.algebra.parsing import ParseLimits, parse
 from symgp.experiments.methods import formula_text
-from symgp.experiments.numerics import Array, column_symbols, count_nodes, evaluate
+from symgp.experiments.numerics import Array, column_symbols, count_nodes, evaluate, inert
 from symgp.experiments.problems import Problem, Variable
 from symgp.experiments.refit import Skeleton
 
@@ -39,7 +39,7 @@ class Verdict:
 def read_answer(text: str, columns: int, exact_decimals: bool = False) -> sympy.Expr:
     """Parse a method's formula over x0, x1, ...."""
     names = [symbol.name for symbol in column_symbols(columns)]
-    return parse(text, names=names, exact_decimals=exact_decimals, limits=LIMITS)
+    return inert(parse(text, names=names, exact_decimals=exact_decimals, limits=LIMITS))
 
 
 def judge(problem: Problem, answer: sympy.Expr | str) -> Verdict:

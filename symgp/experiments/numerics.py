@@ -6,9 +6,11 @@ Data and verdicts come from here, so that a fault in symgp's own evaluator canno
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import mpmath
 import numpy as np
 import sympy
 from numpy.typing import NDArray
+from sympy.utilities.lambdify import implemented_function
 
 Array = NDArray[np.float64]
 
@@ -21,6 +23,23 @@ def column_symbols(count: int) -> tuple[sympy.Symbol, ...]:
 def count_nodes(formula: sympy.Expr) -> int:
     """The size of SymPy's tree, in which a number is one node."""
     return sum(1 for _ in sympy.preorder_traversal(formula))
+
+
+def _opaque(name: str) -> type:
+    def value(z: Any) -> Any:
+        return getattr(mpmath if isinstance(z, mpmath.mpf | mpmath.mpc) else np, name)(z)
+
+    return implemented_function(f"opaque_{name}", value)
+
+
+_OPAQUE = {head: _opaque(head.__name__) for head in (sympy.tanh, sympy.sinh, sympy.cosh)}
+
+
+def inert(formula: sympy.Expr) -> sympy.Expr:
+    """Hide hyperbolic functions from SymPy, whose reasoning on nested ones takes minutes."""
+    if formula.is_Atom or formula.is_number:
+        return formula
+    return _OPAQUE.get(formula.func, formula.func)(*map(inert, formula.args))
 
 
 def numpy_function(formula: sympy.Expr, arguments: Sequence[sympy.Symbol]) -> Callable[..., Any]:

@@ -18,6 +18,7 @@ def verdict(truth, answer, ranges="x0:1:5 x1:1:5"):
         ("x0/sqrt(1 - x0**2/(x1 + 9)**2)", "x0*(x1 + 9)/sqrt((x1 + 9)**2 - x0**2)"),
         ("0.3*x0 + x1/2", "3*x0/10 + 0.5*x1"),
         ("sin(x0)*cos(x0)*x1", "x1*sin(2*x0)/2"),
+        ("tanh(x0/x1)", "sinh(x0/x1)/cosh(x0/x1)"),
     ],
 )
 def test_an_equal_formula_passes_every_rule(truth, answer):
@@ -33,6 +34,7 @@ def test_an_equal_formula_passes_every_rule(truth, answer):
         ("pi*x0*x1", "355*x0*x1/113"),
         ("2.6*cos(1.7*x0 + 3.5) + x1**2", "-2.58*cos(1.71*x0 + 0.35) + 1.01*x1**2"),
         ("1.05*x0 + x1", "x0 + x1"),
+        ("tanh(x0/3)*asin(x1/9)", "tanh(0.33*x0)*asin(0.11*x1)"),
         ("x0*x1", "0.99*x0*x1 + 0.2"),
         ("x0*x1", "x0*(x1 + 0.01)"),
         ("x0/(2*(x1 + 1))", "0.5000001*x0/(x1 + 1.0000007)"),
@@ -65,6 +67,11 @@ def test_other_values_of_constants_keep_the_form_but_are_not_exact(truth, answer
         ("x0 + x1", "x1 + 5.5 - Abs(x0 - 5.5)", "differs"),  # right inside the range only
         ("x0 + x1", "x0 + x1 + 1e-12*(sin(x0) + sin(2*x0) + sin(3*x0) + sin(4*x1))", "too large"),
         ("x0*x1", "x0*sqrt(-x1)", "20%"),
+        (
+            "x1 + x0/99",
+            "x1*tanh(2 + sqrt(cos(sin(tanh(tanh(sqrt(1 + tanh(1.1*x0))))))))",
+            "differs",
+        ),
         ("x0*x1", "x0*x7", "unreadable"),
         ("x0*x1", "__import__('os')", "unreadable"),
     ],
