@@ -59,7 +59,7 @@ class Table:
         columns = "l" * self.labels + "r" * (len(self.header) - self.labels)
         return "\n".join(
             [
-                r"\begin{table}[htbp]\centering\small",
+                r"\begin{table}[htbp]\centering\small\setlength{\tabcolsep}{3.5pt}",
                 rf"\caption{{{self.title.translate(escapes)}}}",
                 rf"\begin{{tabular}}{{{columns}}}",
                 r"\toprule",
