@@ -99,7 +99,7 @@ def complete_powers(builder: ExactBuilder, node: Interned, always: bool = False)
         beside = {other: d for other, d in builder.powers(leader).items() if other is not base}
         following = by_degree[second]
         if not all(
-            degree < 0 or builder.powers(term).get(other, 0) > 0 or builder.is_positive(other)
+            degree < 0 or builder.powers(term).get(other, 0) >= min(degree, 1)
             for other, degree in beside.items()
             for term in following
         ):

@@ -217,9 +217,7 @@ def shortest_decimal(
         width = np.maximum(uncertainty, _ROUNDING * sizes) * 10**places
         close = np.abs(scaled - mantissas) <= TOLERANCE * width
         chances = 2 * width * ranks * math.log(len(values) + 2)
-        found = np.flatnonzero(
-            close & (chances <= MAX_CHANCE) & (mantissas > 0) & (mantissas < 1e4)
-        )
+        found = np.flatnonzero(close & (chances <= MAX_CHANCE) & (mantissas < 1e4))
         if len(found):
             return int(found[0]), Fraction(round(values[found[0]] * 10**places), 10**places)
     return None

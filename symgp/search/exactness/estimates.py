@@ -179,6 +179,13 @@ class Estimate:
             best = better
         return best
 
+    def damped(self) -> Estimate:
+        """The search's own fit of all floats, which copes with a start that is further off."""
+        places = list(self.plan.paths)
+        self.plan.numbers[places] = self.values
+        self.sample.fitter.fit(self.plan, max_steps=40)
+        return self.at(self.plan.numbers[places])
+
     def holding(self, targets: Mapping[int, float | Tie]) -> Estimate | None:
         """The fit with these constants fixed or tied, or None if the misfit rises unduly."""
         values, surprise = self.values.copy(), 0.0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 import sympy
@@ -17,8 +17,10 @@ from symgp.algebra.simplification import Simplifier
 from symgp.algebra.sites import walk
 from symgp.constants.recognition import MAX_CHANCE, as_written
 from symgp.search.exactness.estimates import Estimate, Sample
-from symgp.search.exactness.gauges import Gauges, without_aliases
+from symgp.search.exactness.gauges import Gauges
+from symgp.search.exactness.limits import straightened
 from symgp.search.exactness.noise import best_estimate, weighted_sample
+from symgp.search.exactness.normal_form import normalised, without_aliases
 from symgp.search.exactness.rounding import LOSS_ALLOWANCE, rounded
 from symgp.search.exactness.snapping import Snapped, simplest_tie, snapped
 from symgp.semantics.dataset import Dataset
@@ -27,6 +29,7 @@ from symgp.semantics.fitting import MAX_FITTED_ROWS
 Names = Iterable[sympy.Symbol | str]
 
 _WORKING_ROWS = 1000
+_MAX_STRAIGHTENINGS = 4
 # The squares of the numbers of floats in all gauges that are tried, each at least 16, added up.
 _GAUGE_WORK = 500
 
@@ -53,11 +56,11 @@ def make_exact(
     positive, integer = {*map(str, positive), *observed}, set(map(str, integer))
     builder = ExactBuilder(language, positive)
     node = without_aliases(builder.canonical(expr), builder, integer)
-    whole = best_estimate(node, _fitted_rows(data), builder)
+    whole = _straightest(node, _fitted_rows(data), builder)
     if whole.misfit == math.inf:
         return expr
     start = whole.thinned(_WORKING_ROWS)
-    best = _best_gauge(start, builder)
+    best = _GaugeSearch(start, builder).run()
     # A snap raises the misfit on all rows about as much as on the working rows.
     goal = (1 + 2 * LOSS_ALLOWANCE) * whole.misfit + _slack(whole)
     goal += 2 * max(best.misfit - start.misfit, 0)
@@ -92,42 +95,76 @@ def _fitted_rows(data: Dataset) -> Dataset:
     return data.rows(slice(MAX_FITTED_ROWS)) if len(data) > MAX_FITTED_ROWS else data
 
 
+def _straightest(node: Interned, data: Dataset, builder: ExactBuilder) -> Estimate:
+    best = best_estimate(node, data, builder)
+    forms = straightened(node, builder, data)
+    for _ in range(_MAX_STRAIGHTENINGS if best.misfit < math.inf else 0):
+        form = next(forms, None)
+        if form is None:
+            break
+        if builder.language.allows(form) and form is not builder.undefined:
+            goal = best.misfit + 4 * best.unit
+            trial = best.sample.estimate(normalised(form, builder, data)).damped().fitted(goal)
+            if trial.misfit <= goal:
+                best = best_estimate(trial.built(builder), data, builder)
+                forms = straightened(best.built(builder), builder, data)
+    return best
+
+
 def _slack(estimate: Estimate | Snapped) -> float:
     """What an equal formula may add to the misfit: for doubles, it may round far worse."""
     return 100 * estimate.unit
 
 
-def _best_gauge(start: Estimate, builder: ExactBuilder) -> Snapped:
-    """Snap, then move to any other gauge that leaves fewer floats, or smaller calls."""
-    sample, node = start.sample, start.built(builder)
-    best = snapped(node, sample, builder, start.misfit + _slack(start), MAX_CHANCE)
-    if best is None:
-        return Snapped(
-            node, dict.fromkeys(np.abs(start.values).tolist(), math.inf), start.misfit, start.unit
-        )
-    work, seen = _GAUGE_WORK, {best.node}
-    forms = _other_forms(best, sample, builder)
-    while best.unknown and work > 0 and (form := next(forms, None)):
-        if form in seen or not builder.language.allows(form) or form is builder.undefined:
-            continue
-        seen.add(form)
-        work -= max(len(best.unknown) ** 2, 16)
+class _GaugeSearch:
+    """Snaps, then moves to any other gauge that leaves fewer floats, or smaller calls."""
+
+    def __init__(self, start: Estimate, builder: ExactBuilder) -> None:
+        self._sample, self._builder = start.sample, builder
+        self._work = _GAUGE_WORK
+        self._seen: set[Interned] = set()
+        node = start.built(builder)
+        unknown = dict.fromkeys(np.abs(start.values).tolist(), math.inf)
+        first = snapped(node, self._sample, builder, start.misfit + _slack(start), MAX_CHANCE)
+        self.best = first or Snapped(node, unknown, start.misfit, start.unit)
+
+    def run(self) -> Snapped:
+        self._descend()
+        if self.best.unknown:
+            trial = self._tried(Simplifier(self._builder).simplest(self.best.node))
+            if trial and len(trial.unknown) <= len(self.best.unknown):
+                self.best = trial
+                self._descend()
+        return self.best
+
+    def _descend(self) -> None:
+        while self.best.unknown:
+            gauges = Gauges(self._builder, self.best.unknown)
+            for form in gauges.of(self.best.node, self._sample.is_clean):
+                if self._work <= 0:
+                    return
+                trial = self._tried(form)
+                if trial and _untidiness(trial) < _untidiness(self.best):
+                    self.best = trial
+                    break
+            else:
+                return
+
+    def _tried(self, form: Interned) -> Snapped | None:
+        best, builder = self.best, self._builder
+        self._seen |= {best.node, builder.undefined}
+        if form in self._seen or not builder.language.allows(form):
+            return None
+        self._seen.add(form)
+        self._work -= max(len(best.unknown) ** 2, 16)
+        goal = best.misfit + (_slack(best) if self._sample.is_clean else best.unit)
         # Every gauge is one more chance of a coincidence.
-        goal = best.misfit + (_slack(best) if sample.is_clean else best.unit)
-        trial = snapped(form, sample, builder, goal, MAX_CHANCE / 10)
-        if trial and _untidiness(trial) < _untidiness(best):
-            best, forms = trial, _other_forms(trial, sample, builder)
-    return best
+        return snapped(form, self._sample, builder, goal, MAX_CHANCE / 10)
 
 
 def _untidiness(form: Snapped) -> tuple[int, int]:
     calls = (site for _, site in walk(form.node) if site.expr.is_Function)
     return len(form.unknown), sum(leaf.expr.is_Symbol for call in calls for _, leaf in walk(call))
-
-
-def _other_forms(best: Snapped, sample: Sample, builder: ExactBuilder) -> Iterator[Interned]:
-    yield from Gauges(builder, best.unknown, sample.is_clean).of(best.node)
-    yield Simplifier(builder).simplest(best.node)
 
 
 def _with_short_floats(

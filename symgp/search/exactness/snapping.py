@@ -16,7 +16,7 @@ from symgp.algebra.interning import Interned
 from symgp.algebra.sites import Path
 from symgp.constants.recognition import MAX_CHANCE, TOLERANCE, Match, best_match
 from symgp.search.exactness.estimates import Estimate, Sample, Tie
-from symgp.search.exactness.gauges import normalised
+from symgp.search.exactness.normal_form import normalised
 
 # Some values are far likelier than their neighbours, so they need less evidence. Each of these is
 # the largest chance of a coincidence at which such a value is taken.
@@ -41,7 +41,7 @@ def snapped(
     node: Interned, sample: Sample, builder: ExactBuilder, goal: float, max_chance: float
 ) -> Snapped | None:
     """Prune, round exponents and recognise the rest; None unless the formula fits to `goal`."""
-    estimate = sample.estimate(normalised(node, builder, sample)).fitted(goal)
+    estimate = sample.estimate(normalised(node, builder, sample.data)).fitted(goal)
     if not estimate.misfit <= goal:
         return None
     recogniser = _Recogniser(_pruned(estimate, builder), builder, max_chance)
@@ -71,7 +71,7 @@ def _pruned(estimate: Estimate, builder: ExactBuilder) -> Estimate:
             if trial is not None:
                 node = trial.built(builder, {i: builder.number(v) for i, v in targets.items()})
                 if node is not builder.undefined:
-                    rebuilt = sample.estimate(normalised(node, builder, sample))
+                    rebuilt = sample.estimate(normalised(node, builder, sample.data))
                     if rebuilt.misfit <= 2 * trial.misfit + 100 * sample.floor:
                         estimate = rebuilt.fitted()
                         break
@@ -85,6 +85,7 @@ def _pruned(estimate: Estimate, builder: ExactBuilder) -> Estimate:
 def _structural_changes(estimate: Estimate) -> list[dict[int, Fraction]]:
     # The search has already weighed each term against the noise.
     near_zero = TOLERANCE if estimate.sample.is_clean else 2.0
+    near = TOLERANCE if estimate.sample.is_clean else _NEAR
     zeros, exponents = [], []
     for i, deviation in estimate.deviations.items():
         value = float(estimate.values[i])
@@ -94,7 +95,7 @@ def _structural_changes(estimate: Estimate) -> list[dict[int, Fraction]]:
                 distance = abs(value - simple)
                 # An exponent that the rows leave open belongs to a term that is about to go.
                 width = distance if deviation == math.inf else max(distance, deviation)
-                limit = 1e-6 if deviation == math.inf else TOLERANCE * deviation
+                limit = 1e-6 if deviation == math.inf else near * deviation
                 if distance <= limit and 2 * bottom * width <= most:
                     exponents.append((width, i, simple))
                     break
