@@ -56,7 +56,7 @@ def _content(terms: Sequence[Interned]) -> Number:
 
 
 def pull_common_factors(builder: ExactBuilder, node: Interned) -> Forms:
-    """`a*x + a*y + z` is `a*(x + y) + z`. Polynomials in one variable stay as they are."""
+    """`a*x + a*y + z` is `a*(x + y) + z`. Polynomials are not nested as in Horner's rule."""
     groups: dict[tuple[Interned, bool], list[Interned]] = {}
     for term in node.args:
         for base, degree in builder.powers(term).items():
@@ -66,6 +66,8 @@ def pull_common_factors(builder: ExactBuilder, node: Interned) -> Forms:
             continue
         others = [term for term in node.args if term not in group]
         common, total = _common(builder, group), builder.add(group)
+        if others and any(builder.powers(t)[b] != d for t in group for b, d in common.items()):
+            continue
         sign = -1 if all(coefficient_of(term) < 0 for term in group) else 1
         for scale in dict.fromkeys((sign, sign * _content(group))):
             product = builder.mul([builder.term(scale, common), builder.over(total, scale, common)])

@@ -62,7 +62,7 @@ def _with_reciprocals(factors: list[Factor]) -> list[Factor]:
 
 
 def _factors() -> Iterator[Factor]:
-    pi, e = Factor(math.pi, 2, sympy.pi), Factor(math.e, 8, sympy.E)
+    pi, e = Factor(math.pi, 1, sympy.pi), Factor(math.e, 8, sympy.E)
     roots = [n.raised(1, 2, 2) for n in _free_of_powers(200, 2)]
     high_roots = [n.raised(1, k, 3 * k) for k in (3, 4) for n in _free_of_powers(24, k)]
     high_roots += [_integer(2).raised(1, k, 6 * k) for k in (5, 6, 12)]
@@ -82,7 +82,7 @@ def _factors() -> Iterator[Factor]:
     short = [[factor for factor in family if factor.cost <= 60] for family in families]
     for left, right in ((0, 1), (0, 2), (1, 2), (0, 3), (1, 3)):
         # Roots with pi are common, since they come from the root of a multiple of pi.
-        surcharge, limit = (0.5, 600) if (left, right) == (0, 1) else (4, 700)
+        surcharge, limit = (0.5, 300) if (left, right) == (0, 1) else (4, 700)
         for first, second in product(short[left], short[right]):
             if first.cost * second.cost * surcharge <= limit:
                 both = first.times(second)
@@ -94,7 +94,7 @@ def _factors() -> Iterator[Factor]:
         for whole, multiple in product(range(-6, 7), range(1, 5)):
             if whole and math.gcd(whole, multiple) == 1:
                 spelling = (sympy.Add, whole, (sympy.Mul, multiple, term.spelling))
-                cost = 6 * term.cost * (abs(whole) * multiple) ** 1.5
+                cost = 6 * max(term.cost, 3) * (abs(whole) * multiple) ** 1.5
                 total = Factor(whole + multiple * term.value, cost, spelling)
                 yield total
                 if term not in roots:

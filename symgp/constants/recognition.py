@@ -126,11 +126,11 @@ def _candidates(size: float, relative: float, most: float) -> Iterator[_Candidat
                 density = extreme + grammar().density(top * bottom)
                 yield top / bottom, density, partial(sympy.Rational, top, bottom)
                 break
-        yield from _multiples(size, relative, most, extreme)
+        yield from _multiples(size, relative, most)
     yield from _decimals(size, relative, most, _DISGUISED)
 
 
-def _multiples(size: float, relative: float, most: float, extreme: float) -> Iterator[_Candidate]:
+def _multiples(size: float, relative: float, most: float) -> Iterator[_Candidate]:
     """The simplest fraction times an irrational factor."""
     forms = grammar()
     ratios = size / np.abs(forms.values[1 : np.searchsorted(forms.costs, most)])
@@ -141,7 +141,7 @@ def _multiples(size: float, relative: float, most: float, extreme: float) -> Ite
     if len(found):
         i = int(np.argmin(complexities))
         top, bottom, factor = int(tops[i]), int(bottoms[i]), forms.factors[found[i] + 1]
-        density = extreme + forms.density(float(complexities[i]))
+        density = max(forms.density(float(complexities[i])), top, bottom)
         yield top / bottom * factor.value, density, lambda: top * spell(factor.spelling) / bottom
 
 

@@ -6,15 +6,16 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
+from sympy import Pow
 
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.algebra.sites import Path
-from symgp.semantics import plan_kernels
+from symgp.semantics import layout
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitting import Fitter
 from symgp.semantics.plan import StrictPlan
@@ -84,15 +85,19 @@ class Estimate:
         places = list(plan.paths)
         plan.numbers[places] = values
         work = sample.fitter.linearise(plan)
-        self.output = work[plan_kernels.OUTPUT, 0].copy()
+        self.output = work[layout.OUTPUT, 0].copy()
         self.residual = (sample.data.target - self.output) * sample.scale
-        self._slopes = work[plan_kernels.SLOPE, places] * sample.reweighting
+        self._slopes = work[layout.SLOPE, places] * sample.reweighting
         misfit = float(self.residual @ self.residual) / len(self.residual)
         self.misfit = misfit if misfit < math.inf else math.inf
 
     @property
     def paths(self) -> list[Path]:
         return list(self.plan.paths.values())
+
+    def is_exponent(self, i: int) -> bool:
+        *above, last = self.paths[i] or (0,)
+        return last == 1 and reduce(lambda node, j: node.args[j], above, self.node).head is Pow
 
     @cached_property
     def unit(self) -> float:
@@ -134,6 +139,13 @@ class Estimate:
         influence = ((directions / np.maximum(singular, _SINGULAR)) @ patterns.T) ** 2
         variance = max(self.misfit, self.sample.floor)
         uneven = influence @ self.residual**2 / (influence.sum(axis=1) * variance)
+        if not self.sample.is_clean:
+            # An exponent rests on the most extreme rows, which the fit is bent to pass through.
+            # So it is judged by each row's residual in a fit without that row.
+            leverage = (patterns[:, singular > _SINGULAR] ** 2).sum(axis=1)
+            left_out = self.residual / np.maximum(1 - leverage, 0.01)
+            wary = influence @ left_out**2 / (influence.sum(axis=1) * variance)
+            uneven = np.where([self.is_exponent(i) for i in self.free], wary, uneven)
         return np.sqrt(np.fmax(uneven, 1.0))
 
     @cached_property

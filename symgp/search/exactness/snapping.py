@@ -9,11 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 import sympy
-from sympy import Pow
 
 from symgp.algebra.exact_builder import ExactBuilder
 from symgp.algebra.interning import Interned
-from symgp.algebra.sites import Path
 from symgp.constants.recognition import MAX_CHANCE, TOLERANCE, Match, best_match
 from symgp.search.exactness.estimates import Estimate, Sample, Tie
 from symgp.search.exactness.normal_form import normalised
@@ -26,6 +24,7 @@ _UNIT, _INTEGER, _EQUAL = 0.03, 0.003, 0.01
 _ONE_OF_SEVERAL, _ALL_TOGETHER = 1e-3, 1e-8
 _NEAR = 3.0  # standard deviations
 _MAX_REFUSALS = 6
+_SEVERAL = 3
 
 
 class Snapped(NamedTuple):
@@ -56,12 +55,6 @@ def snapped(
     return Snapped(estimate.built(builder, forms), unknown, estimate.misfit, estimate.unit)
 
 
-def _is_exponent(node: Interned, path: Path) -> bool:
-    for index in path[:-1]:
-        node = node.args[index]
-    return node.head is Pow and path[-1] == 1
-
-
 def _pruned(estimate: Estimate, builder: ExactBuilder) -> Estimate:
     """Make the changes that alter the formula's shape: zero terms, and simple exponents."""
     sample, refusals = estimate.sample, 0
@@ -89,7 +82,7 @@ def _structural_changes(estimate: Estimate) -> list[dict[int, Fraction]]:
     zeros, exponents = [], []
     for i, deviation in estimate.deviations.items():
         value = float(estimate.values[i])
-        if _is_exponent(estimate.node, estimate.paths[i]):
+        if estimate.is_exponent(i):
             for bottom, most in _SIMPLE_EXPONENT.items():
                 simple = Fraction(round(value * bottom), bottom)
                 distance = abs(value - simple)
@@ -154,9 +147,11 @@ class _Recogniser:
 
     def _recognise(self) -> bool:
         matches, builder = {}, self._builder
+        # The risk that matters is that of a whole fit, so fewer constants may each take more.
+        max_chance = self._max_chance * max(1, _SEVERAL / len(self.estimate.free))
         for i, value, deviation in self._free():
-            if deviation < 0.5 * self._tried.get(i, math.inf):
-                match = best_match(value, deviation, self._max_chance)
+            if deviation / max_chance < 0.7 * self._tried.get(i, math.inf):
+                match = best_match(value, deviation, max_chance)
                 # Zero is left to pruning, which judges it whatever the constant's scale.
                 if (
                     match
@@ -165,7 +160,7 @@ class _Recogniser:
                 ):
                     matches[i] = match
                 else:
-                    self._tried[i] = deviation
+                    self._tried[i] = deviation / max_chance
         return self._take_some(matches)
 
     def _fix_redundant(self) -> bool:
@@ -184,7 +179,9 @@ class _Recogniser:
             distance = abs(value - nearest)
             chance = 2 * max(distance, deviation)
             most = _UNIT if abs(nearest) == 1 else _INTEGER if 0 < abs(nearest) <= 12 else 0
-            if distance <= _NEAR * deviation and chance < most:
+            # This close to a whole number, bad luck is likelier than another value.
+            near = 5.0 if chance < 1e-4 else _NEAR
+            if distance <= near * deviation and chance < most:
                 matches[i] = _whole_match(nearest, chance)
         return self._take_some(matches)
 
