@@ -38,21 +38,21 @@ class _View(NamedTuple):
 
 
 def _power(degree: int) -> _View:
-    return _View(lambda d: d**degree, lambda v: v ** (1 / degree), lambda d: d**degree, 200, 9, 8)
+    return _View(lambda d: d**degree, lambda v: v ** (1 / degree), lambda d: d**degree, 30, 9, 8)
 
 
 def _times(factor: sympy.Expr, value: float) -> _View:
-    return _View(lambda d: d * value, lambda v: v / value, lambda d: d * factor, 200, 10, 300)
+    return _View(lambda d: d * value, lambda v: v / value, lambda d: d * factor, 30, 10, 300)
 
 
 _PLAIN = (_View(float, float, lambda d: d, 1, 13, 300),)
 _DISGUISED = (
     *map(_power, (-1, 2, -2)),
-    _View(math.sqrt, lambda v: v * v, sympy.sqrt, 200, 8, 6),
-    _View(lambda d: d**-0.5, lambda v: v**-2, lambda d: 1 / sympy.sqrt(d), 200, 8, 6),
-    _View(math.exp, math.log, sympy.exp, 400, 4, 2),
-    _View(math.log, math.exp, sympy.log, 400, 4, 2),
-    _View(lambda d: -math.log(d), lambda v: math.exp(-v), lambda d: -sympy.log(d), 400, 4, 2),
+    _View(math.sqrt, lambda v: v * v, sympy.sqrt, 30, 8, 6),
+    _View(lambda d: d**-0.5, lambda v: v**-2, lambda d: 1 / sympy.sqrt(d), 30, 8, 6),
+    _View(math.exp, math.log, sympy.exp, 100, 4, 2),
+    _View(math.log, math.exp, sympy.log, 100, 4, 2),
+    _View(lambda d: -math.log(d), lambda v: math.exp(-v), lambda d: -sympy.log(d), 100, 4, 2),
     _times(sympy.pi, math.pi),
     _times(1 / sympy.pi, 1 / math.pi),
 )
@@ -112,7 +112,9 @@ def best_match(value: float, uncertainty: float, max_chance: float = MAX_CHANCE)
     if best is None:
         return None
     form = best[1]()
-    return Match(form if best[0] * value > 0 else -form, math.copysign(best[0], value), least)
+    return Match(
+        form if (best[0] > 0) == (value > 0) else -form, math.copysign(best[0], value), least
+    )
 
 
 def _candidates(size: float, relative: float, most: float) -> Iterator[_Candidate]:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sympy import E, Float, Integer, Rational, exp, log, pi, sqrt
 
 from symgp.constants.grammar import grammar, spell
-from symgp.constants.recognition import best_match, recognise
+from symgp.constants.recognition import best_match, recognise, shortest_decimal
 
 FORMS = [
     *(Integer(n) for n in (1, -7, 1000, 86400, 299792458)),
@@ -15,6 +15,12 @@ FORMS = [
     *(1 / (4 * pi), 3 / (8 * pi**2), 1 / sqrt(2 * pi), 8 * pi**5 / 15, sqrt(8 / pi), -13 * pi / 5),
     *(sqrt(3) / 2, (1 + sqrt(5)) / 2, (1 - sqrt(5)) / 2, 2 ** Rational(1, 3), sqrt(2) - 1),
     *(log(2), 1 / log(10), 20 / log(10), E, exp(Rational(-1, 2)), 2 * sqrt(2 * log(2))),
+    *(
+        log(Rational(21, 20)),
+        exp(Rational(-31, 100)),
+        11 * sqrt(723) / 10,
+        Integer(299792458) ** -2,
+    ),
 ]
 
 
@@ -24,7 +30,7 @@ def test_finds_closed_forms(form):
     assert abs((recognise(value, 1e-15 * abs(value)) - form).evalf(40)) < 1e-35
 
 
-@pytest.mark.parametrize("value", [0.1591, 9.81, -273.15, 6.62607015e-34, 3e8, 1.2e-5, 4.2e200])
+@pytest.mark.parametrize("value", [0.1591, 9.81, -273.15, 6.62607015e-34, 3e8, 4.2e-250, 4.2e200])
 def test_decimals_stay_floats(value):
     assert recognise(value * (1 + 4e-16), 5e-16 * abs(value)) == Float(value)
 
@@ -69,3 +75,10 @@ def test_factors_are_spelled_as_they_are_valued():
 def test_refuses_a_negative_uncertainty():
     with pytest.raises(ValueError, match="uncertainty"):
         recognise(1.0, -1.0)
+
+
+def test_a_scan_pays_for_each_value_that_it_tries():
+    others = np.random.default_rng(0).uniform(1, 9, 5000)
+    assert shortest_decimal(np.append(others, -2.7), 1e-14) == (5000, Rational(-27, 10))
+    assert shortest_decimal(np.array([-2.7]), 1e-8) is not None
+    assert shortest_decimal(np.append(others, -2.7), 1e-8) is None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import sympy
@@ -64,12 +64,8 @@ def make_exact(
     # A snap raises the misfit on all rows about as much as on the working rows.
     goal = (1 + 2 * LOSS_ALLOWANCE) * whole.misfit + _slack(whole)
     goal += 2 * max(best.misfit - start.misfit, 0)
-    for may_grow in (True, False):
-        simplest = Simplifier(builder, may_grow).simplest(best.node)
-        written = _written(
-            _with_short_floats(simplest, best, start.sample, builder), builder, integer
-        )
-        result = builder.intern(builder.export(written))
+    for form in _presentations(best, start, builder):
+        result = builder.intern(builder.export(_written(form, builder, integer)))
         if language.allows(result) and whole.sample.estimate(result).misfit <= goal:
             return result.expr
     return shorten(expr, data)
@@ -165,6 +161,15 @@ class _GaugeSearch:
 def _untidiness(form: Snapped) -> tuple[int, int]:
     calls = (site for _, site in walk(form.node) if site.expr.is_Function)
     return len(form.unknown), sum(leaf.expr.is_Symbol for call in calls for _, leaf in walk(call))
+
+
+def _presentations(best: Snapped, start: Estimate, builder: ExactBuilder) -> Iterator[Interned]:
+    """The most readable form, then plainer ones in case it is too large or loses digits."""
+    for may_grow in (True, False):
+        simplest = Simplifier(builder, may_grow).simplest(best.node)
+        yield _with_short_floats(simplest, best, start.sample, builder)
+    yield _with_short_floats(best.node, best, start.sample, builder)
+    yield rounded(start).built(builder)
 
 
 def _with_short_floats(
