@@ -33,6 +33,10 @@ def fit(arguments: argparse.Namespace) -> str:
     target = find_column(wanted, table.names)
     position = table.names.index(target)
     names = tuple(name for name in table.names if name != target)
+    positive = find_columns(arguments.positive, table.names)
+    integer = find_columns(arguments.integer, table.names)
+    if target in positive + integer:
+        raise ValueError(f"--positive and --integer describe inputs, but {target!r} is the target")
     primitives = arguments.primitives
     settings = Settings(
         method=arguments.method,
@@ -40,8 +44,8 @@ def fit(arguments: argparse.Namespace) -> str:
         max_time=arguments.max_time,
         max_evaluations=arguments.max_evaluations,
         n_jobs=arguments.jobs,
-        positive=find_columns(arguments.positive, names),
-        integer=find_columns(arguments.integer, names),
+        positive=positive,
+        integer=integer,
     )
     data = Dataset.of(names, np.delete(table.columns, position, axis=0), table.columns[position])
     with _live_progress() as on_progress:

@@ -31,7 +31,7 @@ def as_csv(columns):
 
 def test_the_example_gives_keplers_law(run):
     _, table, _ = run("example")
-    status, out, err = run("fit", "-", "--max-evaluations", "5000", table=table)
+    status, out, err = run("fit", "-", *QUICK, table=table)
     assert (status, err) == (0, "")
     (law,) = (line for line in out.splitlines() if line.startswith("T = "))
     assert law.endswith("a**(3/2)")
@@ -64,6 +64,7 @@ def test_json_reads_back_for_awkward_names(run, tmp_path, names):
         (["-", "--max-time", "nan"], "max_time"),
         (["-", "--seed", "-1"], "--seed"),
         (["-", "--integer", "A"], "'a' is declared integer"),
+        (["-", "--positive", "T"], "'T' is the target"),
     ],
 )
 def test_bad_input_gets_one_line(run, arguments, cause):
