@@ -106,7 +106,7 @@ def _array(values: Any, label: str) -> np.ndarray:
     if hasattr(values, "toarray"):
         raise TypeError(f"{label} is sparse; convert it to a dense array with .toarray()")
     if np.ma.isMaskedArray(values):
-        values = values.astype(object).filled(np.nan)
+        values = np.ma.filled(values.astype(object), np.nan)
     try:
         array = np.asarray(values)
     except ValueError:
