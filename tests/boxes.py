@@ -2,11 +2,14 @@
 
 import importlib.util
 import os
+from itertools import pairwise
 
+import numpy as np
 import pytest
 from hypothesis import strategies as st
 
 from symgp.algebra.canonical import Builder
+from symgp.algebra.precise import precise_value
 from symgp.algebra.primitives import BUILT_IN
 from tests.strategies import SYMBOLS, build, recipes
 
@@ -33,3 +36,11 @@ def points_in(box, rng, count=8):
             symbol: min(max(low + share * (high - low), low), high)
             for (symbol, (low, high)), share in zip(box.items(), shares, strict=True)
         }
+
+
+def assert_direction(expr, symbol, direction, box, rng):
+    for point in points_in(box, rng, 4):
+        stops = np.linspace(*box[symbol], 5)
+        values = [float(precise_value(expr, point | {symbol: stop}, 120)) for stop in stops]
+        finite = [direction * value for value in values if np.isfinite(value)]
+        assert all(b >= a - 1e-40 for a, b in pairwise(finite)), point

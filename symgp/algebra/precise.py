@@ -24,7 +24,7 @@ def precise_value(expr: sympy.Expr, point: Mapping[sympy.Symbol, Any], digits: i
     with mpmath.workdps(digits):
         try:
             return _value(expand_definitions(expr), point)
-        except (ArithmeticError, ValueError, TypeError):
+        except (ArithmeticError, ValueError, TypeError, NameError):  # Or mpmath lacks a function.
             return mpmath.nan
 
 
