@@ -1,0 +1,65 @@
+"""Recombination of whole parents that keeps their features (He, Lu, Yang, Luo and Wang 2022)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symgp.algebra.interning import Interned
+from symgp.algebra.language import Language
+from symgp.operators.context import Context
+from symgp.taylor.shape import Shape, Trait
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureRecombination:
+    """Joins two parents by a primitive, or puts one in the place of the other's variable.
+
+    A child is accepted only if the sound rules prove that it has every trait of the target that
+    both parents have: odd `2*x + 2*sin(x)` and odd `x + x**3` may be added, but not multiplied.
+    After `tries` failures the first parent is copied.
+    """
+
+    shape: Shape
+    tries: int = 6
+
+    def claims(self, parents: Sequence[sympy.Expr]) -> list[Trait]:
+        return self.shape.traits_of(parents[1], self.shape.traits_of(parents[0]))
+
+    def __call__(
+        self, parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
+    ) -> list[sympy.Expr]:
+        language, claims = context.language, self.claims(parents)
+        first, second = map(language.builder.intern, parents)
+        for _ in range(self.tries):
+            child = _joined(first, second, language, rng)
+            context.work += 1e-5 * min(child.size, language.limits.max_size)
+            is_new = child.value is None and child is not first and language.allows(child)
+            if is_new and all(self.shape.has(child.expr, trait) for trait in claims):
+                return [child.expr]
+        return [parents[0]]
+
+
+def _joined(
+    first: Interned, second: Interned, language: Language, rng: np.random.Generator
+) -> Interned:
+    builder = language.builder
+
+    def any_of(choices: Sequence[Any]) -> Any:
+        return choices[int(rng.random() * len(choices))]
+
+    joining = [primitive for primitive in language.primitives if primitive.arity > 1]
+    wrapping = [primitive for primitive in language.primitives if primitive.arity == 1]
+    way = rng.random()
+    if way < 0.15:
+        return builder.substitute(first, {any_of(language.variables): second})
+    if wrapping and (way < 0.35 or not joining):
+        second = builder.call(any_of(wrapping), [second])
+    if not joining or way < 0.2:
+        return second
+    primitive = any_of(joining)
+    return builder.call(primitive, [(first, second)[i % 2] for i in range(primitive.arity)])
