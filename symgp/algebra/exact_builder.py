@@ -12,6 +12,7 @@ from sympy import Add, Mul, Pow, exp, log
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import DELICATE, Interned, Number
 from symgp.algebra.language import Language
+from symgp.algebra.sites import walk
 
 Powers = dict[Interned, Number]
 
@@ -59,7 +60,10 @@ class ExactBuilder(Builder):
         return expr
 
     def _reevaluated(self, node: Interned) -> sympy.Expr:
-        if node.args and node.uses & DELICATE:
+        parts = (part for _, part in walk(node))
+        if node.args and (
+            node.uses & DELICATE or any(p.args and self.is_constant(p) for p in parts)
+        ):
             return node.head(*map(self._reevaluated, node.args))
         return node.expr
 
@@ -186,8 +190,12 @@ def coefficient_of(term: Interned) -> Number:
 
 
 def magnitude_of(term: Interned) -> Number:
-    coefficient = coefficient_of(term)
-    return -coefficient if coefficient < 0 else coefficient
+    return magnitude(coefficient_of(term))
+
+
+def magnitude(number: Number) -> Number:
+    """`abs`, for which a type checker loses the kind of number."""
+    return -number if number < 0 else number
 
 
 def like(term: Interned) -> Any:
@@ -205,7 +213,7 @@ def ratio(top: Number, bottom: Number) -> Number:
         return top if bottom == 1 else -top
     if not isinstance(top, float) and not isinstance(bottom, float):
         return whole(Fraction(top, bottom))
-    quotient = top / bottom
+    quotient = float(top / bottom)
     if isinstance(top, float) and isinstance(bottom, float) and 0.01 < abs(quotient) < 100:
         simple = Fraction(round(quotient * 48), 48)
         if abs(simple - quotient) <= FLOAT_NOISE * abs(quotient):

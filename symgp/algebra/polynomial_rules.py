@@ -21,6 +21,7 @@ from symgp.algebra.exact_builder import (
     Powers,
     coefficient_of,
     factors_of,
+    magnitude,
     magnitude_of,
     ratio,
     terms_of,
@@ -39,7 +40,7 @@ def _common(builder: ExactBuilder, terms: Sequence[Interned]) -> Powers:
     for term in terms[1:]:
         powers = builder.powers(term)
         common = {
-            base: min(degree, powers[base], key=abs)
+            base: min(degree, powers[base], key=magnitude)
             for base, degree in common.items()
             if degree * powers.get(base, 0) > 0
         }
@@ -66,7 +67,8 @@ def pull_common_factors(builder: ExactBuilder, node: Interned) -> Forms:
             continue
         others = [term for term in node.args if term not in group]
         common, total = _common(builder, group), builder.add(group)
-        if others and any(builder.powers(t)[b] != d for t in group for b, d in common.items()):
+        nested = any(builder.powers(t)[b] != d for t in group for b, d in common.items())
+        if nested and others and len(group) == 2:
             continue
         sign = -1 if all(coefficient_of(term) < 0 for term in group) else 1
         for scale in dict.fromkeys((sign, sign * _content(group))):
@@ -93,7 +95,7 @@ def complete_powers(builder: ExactBuilder, node: Interned, always: bool = False)
     for base, by_degree in _by_degree(builder, node).items():
         if len(by_degree) < 2 or any(isinstance(degree, float) for degree in by_degree):
             continue
-        top, second = sorted(by_degree, key=abs)[:-3:-1]
+        top, second = sorted(by_degree, key=magnitude)[:-3:-1]
         order = ratio(top, top - second)
         if len(by_degree[top]) > 1 or top * second < 0:
             continue
@@ -134,14 +136,14 @@ def rescale_sums(builder: ExactBuilder, node: Interned) -> Forms:
         seen = set()
         for scale, monomial in _divisors(builder, total, degree, others):
             key = (scale, *monomial.items())
-            if key in seen or (scale == 1 and not monomial) or not 0 < abs(scale) < math.inf:
+            if key in seen or (scale == 1 and not monomial) or not 0 < magnitude(scale) < math.inf:
                 continue
             seen.add(key)
             if not isinstance(degree, int) and not _is_positive(builder, scale, monomial):
                 continue
             moved = builder.term(1, {base: own * degree for base, own in monomial.items()})
             outside = builder.mul([others, moved, builder.raised(builder.number(scale), degree)])
-            if abs(abs(left := coefficient_of(outside)) - 1) < 1e-14:
+            if math.isclose(magnitude(left := coefficient_of(outside)), 1, rel_tol=1e-14):
                 outside = builder.term(round(left), builder.powers(outside))
             yield builder.mul(
                 [outside, builder.raised(builder.over(total, scale, monomial), degree)]
@@ -214,13 +216,14 @@ def regroup_roots(builder: ExactBuilder, node: Interned) -> Forms:
     if not roots:
         return
     plain = builder.term(node.coefficient, {b: d for b, d in powers.items() if b not in roots})
-    apart, alike = [plain], {}
+    apart = [plain]
+    alike: dict[Number, Powers] = {}
     for base, degree in roots.items():
         inner = builder.powers(base) if base.head in (Mul, Pow) else {}
         free = {b: own for b, own in inner.items() if builder.is_positive(b)}
         apart.append(builder.term(1, {b: own * degree for b, own in free.items()}))
         apart.append(builder.raised(builder.over(base, 1, free) if free else base, degree))
-        alike.setdefault(abs(degree), {})[base] = 1 if degree > 0 else -1
+        alike.setdefault(magnitude(degree), {})[base] = 1 if degree > 0 else -1
     yield builder.mul(apart)
     for sign in (1, -1):
         joined = [
@@ -326,7 +329,9 @@ def divide_out(builder: ExactBuilder, node: Interned) -> Forms:
         above = builder.expand(builder.over(node, 1, below))
         polynomials = _Polynomials(builder, above, builder.expand(divisor))
         if polynomials.members:
-            quotient, remainder = map(polynomials.node, divmod(*polynomials.members))
+            quotient, remainder = map(
+                polynomials.node, polynomials.members[0].div(polynomials.members[1])
+            )
             rest = builder.term(1, {**below, divisor: 0})
             parts = [
                 builder.mul([quotient, rest]),

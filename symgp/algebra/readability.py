@@ -8,13 +8,14 @@ from functools import lru_cache
 
 from sympy import Add, Mul, Pow
 
-from symgp.algebra.exact_builder import coefficient_of
+from symgp.algebra.exact_builder import coefficient_of, factors_of, magnitude
 from symgp.algebra.interning import Interned, Number
 
 _BRACKETS = 1.2
 _FUNCTION = 2.0
 _ONE_OVER = 2.0
 _MINUS = 0.4
+_STACKED_FRACTION = 3.0
 # People write sqrt(1 - u) even where it is not the shortest form.
 _ROOT_OF_ONE_MINUS = -2.5
 # Between forms that are written with as many signs, these prefer the smaller tree, and then the
@@ -25,7 +26,7 @@ _NODE, _VARIABLE = 0.1, 0.15
 @lru_cache(maxsize=4096, typed=True)
 def number_cost(value: Number) -> float:
     """Short numbers are cheap, whether as fractions or as decimals."""
-    size = abs(value)
+    size = magnitude(value)
     if isinstance(size, int):
         return 1 + 0.4 * math.log10(max(size, 1))
     digits = len(Decimal(f"{float(size):.15g}").normalize().as_tuple().digits)
@@ -41,6 +42,14 @@ def number_cost(value: Number) -> float:
 def _is_one_minus(node: Interned) -> bool:
     is_pair = node.head is Add and len(node.args) == 2
     return is_pair and node.args[0].value == 1 and node.args[1].coefficient < 0
+
+
+def _is_divisor(factor: Interned) -> bool:
+    return factor.head is Pow and (factor.args[1].value or 0) < 0
+
+
+def _is_one_over(term: Interned) -> bool:
+    return term.value is None and all(_is_divisor(f) for f in factors_of(term) if f.value is None)
 
 
 class Readability:
@@ -71,6 +80,8 @@ class Readability:
         if head is Pow and args[1].value is not None:
             degree = abs(args[1].value)
             cost = self(args[0]) + 0.5 * (args[0].head is Add) + _ONE_OVER * (args[1].value < 0)
+            if args[0].head is Add and args[1].value < 0 and any(map(_is_one_over, args[0].args)):
+                cost += _STACKED_FRACTION
             if degree == 1:
                 return cost + _NODE
             if degree == 0.5 and _is_one_minus(args[0]):
@@ -86,5 +97,5 @@ class Readability:
             cost, factors = cost + _NODE, factors[1:]
         cost += sum(map(self, factors)) + len(factors) - 1
         cost += _BRACKETS * sum(factor.head is Add for factor in factors)
-        divisors = sum(f.head is Pow and (f.args[1].value or 0) < 0 for f in factors)
+        divisors = sum(map(_is_divisor, factors))
         return cost - _ONE_OVER * (divisors - (divisors == len(factors)))

@@ -126,7 +126,7 @@ class Simplifier:
             node = best
 
     def _forms(self, rules: dict[Any, tuple[Rule, ...]], node: Interned) -> list[Interned]:
-        forms = {}
+        forms: dict[Interned, None] = {}
         for rule in rules.get(node.head, rules[None]):
             if self._work <= 0:
                 break

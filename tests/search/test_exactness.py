@@ -96,6 +96,11 @@ def test_small_rows_decide_a_small_term():
     assert finished("1.0000001*exp(1.09861228866*x) + 4e11", data) == 3**x + 1
 
 
+def test_rows_that_underflow_do_no_harm():
+    data = dataset("exp(-x**2/2)/sqrt(2*pi)", columns=np.linspace(0, 45, 300))
+    assert finished("0.4*exp(-0.5001*x**2)", data) == parse("exp(-x**2/2)/sqrt(2*pi)")
+
+
 def test_whole_numbers_have_no_high_frequencies():
     data = dataset("2*cos(pi*x) + x", columns=np.arange(20.0))
     assert finished("2.1*cos(9.42477*x) + 1.1*x", data, integer=[x]) == 2 * (-1) ** x + x

@@ -71,6 +71,8 @@ def _sample(data: Dataset, error: np.ndarray, floor: float, independent: float) 
     # Where the target is zero, an equal form of the formula may give a tiny number instead.
     error = np.where(data.target == 0, np.maximum(error, np.median(error)), error)
     error = np.where(error > 0, error, _EPSILON * data.spread)
+    # Values that underflow have lost their digits.
+    error = np.maximum(error, max(1e-200 * data.spread, 1e-305))
     return Sample(data, 1 / error, floor, independent, is_clean=True)
 
 

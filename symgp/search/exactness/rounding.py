@@ -20,7 +20,10 @@ def rounded(estimate: Estimate) -> Estimate:
     sample = estimate.sample
     if not estimate.free or not estimate.unit < math.inf:
         return estimate
-    allowance = max(LOSS_ALLOWANCE * estimate.misfit, sample.floor)
+    # A formula that cancels digits has large errors, yet may reproduce the rows to the last bit.
+    last_bits = float(np.mean((4e-16 * sample.data.target * sample.scale) ** 2))
+    floor = sample.floor if estimate.misfit > 1e-3 * sample.floor else min(sample.floor, last_bits)
+    allowance = max(LOSS_ALLOWANCE * estimate.misfit, floor)
     allowance = min(allowance, 12 * len(estimate.free) * estimate.unit)
     # The covariance foretells the loss only for small moves, so be ready to make smaller ones.
     for care in (1, 0.1, 1e-2, 1e-4, 1e-7):
