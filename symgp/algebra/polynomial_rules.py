@@ -241,35 +241,44 @@ def _ring(count: int) -> Any:
 
 
 class _Polynomials:
-    """Sums as SymPy's sparse polynomials in their bases. `members` is empty if they are not."""
+    """Sums as SymPy's sparse polynomials. `members` is empty if they hold floats or are large.
+
+    A base, its reciprocal and each of its roots are taken as unrelated variables.
+    """
 
     def __init__(self, builder: ExactBuilder, *nodes: Interned) -> None:
         self._builder = builder
-        self.members: list[Any] = []
+        terms = [term for node in nodes for term in terms_of(node)]
         highest: dict[Interned, int] = {}
-        for term in (term for node in nodes for term in terms_of(node)):
-            if isinstance(coefficient_of(term), float):
-                return
-            for base, degree in builder.powers(term).items():
-                if not isinstance(degree, int) or degree < 0:
-                    return
-                highest[base] = max(degree, highest.get(base, 0))
-        self._bases = list(highest)
-        if highest and math.prod(degree + 1 for degree in highest.values()) <= _MAX_DENSE_TERMS:
-            self.members = [self.of(terms_of(node)) for node in nodes]
+        for term in terms:
+            for variable, degree in self._degrees(term).items():
+                highest[variable] = max(degree, highest.get(variable, 0))
+        self._variables = list(highest)
+        is_small = 1 < math.prod(degree + 1 for degree in highest.values()) <= _MAX_DENSE_TERMS
+        is_exact = not any(isinstance(coefficient_of(term), float) for term in terms)
+        self.members = [self.of(terms_of(node)) for node in nodes if is_small and is_exact]
+
+    def _degrees(self, term: Interned) -> dict[Interned, int]:
+        degrees = {}
+        for base, degree in self._builder.powers(term).items():
+            count = abs(degree) if isinstance(degree, int) else 1
+            if degree:
+                degrees[self._builder.raised(base, ratio(degree, count))] = count
+        return degrees
 
     def of(self, terms: Sequence[Interned]) -> Any:
-        powers, bases = self._builder.powers, self._bases
-        coefficients = {tuple(powers(t).get(b, 0) for b in bases): coefficient_of(t) for t in terms}
-        return _ring(len(bases)).from_dict(
-            {m: QQ(*c.as_integer_ratio()) for m, c in coefficients.items()}
-        )
+        coefficients = {}
+        for term in terms:
+            degrees = self._degrees(term)
+            monomial = tuple(degrees.get(variable, 0) for variable in self._variables)
+            coefficients[monomial] = QQ(*coefficient_of(term).as_integer_ratio())
+        return _ring(len(self._variables)).from_dict(coefficients)
 
     def node(self, polynomial: Any) -> Interned:
         return self._builder.add(
             self._builder.term(
                 Fraction(int(c.numerator), int(c.denominator)),
-                dict(zip(self._bases, degrees, strict=True)),
+                dict(zip(self._variables, degrees, strict=True)),
             )
             for degrees, c in polynomial.items()
         )

@@ -70,6 +70,10 @@ def closed_forms(expr):
         ("0.5 - 0.49*cos(2.01*x)", "sin(x)**2"),
         ("1e8*y*sin(1e-8*x)", "x*y"),
         ("3.1", "pi"),
+        ("1.1e-10*7.79e-12**(-0.0262*x - 0.892)", "89*exp(67*x/100)/100"),
+        ("1.1*1.06**x", "(21/20)**x"),
+        ("sqrt((x - 3)**2)*sin(1.01*sqrt((x - 3)**2))", "(x - 3)*sin(x - 3)"),
+        ("1.1*sqrt((x - 3)**2)", "sqrt((x - 3)**2)"),
     ],
 )
 def test_clean_data_gives_the_exact_formula(found, truth):

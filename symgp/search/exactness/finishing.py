@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 import sympy
@@ -18,7 +19,7 @@ from symgp.algebra.sites import walk
 from symgp.constants.recognition import MAX_CHANCE, as_written
 from symgp.search.exactness.estimates import Estimate, Sample
 from symgp.search.exactness.gauges import Gauges
-from symgp.search.exactness.limits import straightened
+from symgp.search.exactness.imitations import straightened, unsigned
 from symgp.search.exactness.noise import best_estimate, weighted_sample
 from symgp.search.exactness.normal_form import normalised, without_aliases
 from symgp.search.exactness.rounding import LOSS_ALLOWANCE, rounded
@@ -29,7 +30,7 @@ from symgp.semantics.fitting import MAX_FITTED_ROWS
 Names = Iterable[sympy.Symbol | str]
 
 _WORKING_ROWS = 1000
-_MAX_STRAIGHTENINGS = 4
+_MAX_IMITATIONS = 4
 # The squares of the numbers of floats in all gauges that are tried, each at least 16, added up.
 _GAUGE_WORK = 500
 
@@ -94,7 +95,7 @@ def _fitted_rows(data: Dataset) -> Dataset:
 def _straightest(node: Interned, data: Dataset, builder: ExactBuilder) -> Estimate:
     best = best_estimate(node, data, builder)
     forms = straightened(node, builder, data)
-    for _ in range(_MAX_STRAIGHTENINGS if best.misfit < math.inf else 0):
+    for _ in range(_MAX_IMITATIONS if best.misfit < math.inf else 0):
         form = next(forms, None)
         if form is None:
             break
@@ -167,6 +168,11 @@ def _presentations(best: Snapped, start: Estimate, builder: ExactBuilder) -> Ite
     """The most readable form, then plainer ones in case it is too large or loses digits."""
     for may_grow in (True, False):
         simplest = Simplifier(builder, may_grow).simplest(best.node)
+        for form in islice(unsigned(simplest, builder), _MAX_IMITATIONS):
+            goal = best.misfit + (_slack(best) if start.sample.is_clean else best.unit)
+            if form is not builder.undefined and start.sample.estimate(form).misfit <= goal:
+                simplest = Simplifier(builder, may_grow).simplest(form)
+                break
         yield _with_short_floats(simplest, best, start.sample, builder)
     yield _with_short_floats(best.node, best, start.sample, builder)
     yield rounded(start).built(builder)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from sympy import Add, Mul, cos, log, sin
+from sympy import Add, Mul, Pow, cos, exp, log, sin
 
 from symgp.algebra.exact_builder import (
     ExactBuilder,
@@ -50,6 +50,12 @@ def normalised(root: Interned, builder: ExactBuilder, data: Dataset) -> Interned
         args = tuple(map(visit, node.args))
         if args != node.args:
             node = builder.build(node.head, args)
+        if (
+            node.head is Pow
+            and isinstance(base := node.args[0].value, float)
+            and builder.offers(exp)
+        ):
+            node = builder.apply(exp, builder.scale(math.log(base), node.args[1]))
         if node.head in (Add, Mul) and isinstance(node.args[0].value, float):
             node = builder.build(node.head, [folded(arg) for arg in node.args])
         if node.head is Mul:

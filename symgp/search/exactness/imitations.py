@@ -1,13 +1,13 @@
-"""Functions that a formula uses over so short a stretch that they only imitate a polynomial."""
+"""Parts of a formula that, on the rows, only imitate something simpler."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 import numpy as np
-from sympy import Add, Mul, Pow
+from sympy import Abs, Add, Mul, Pow
 
-from symgp.algebra.exact_builder import ExactBuilder
+from symgp.algebra.exact_builder import ExactBuilder, whole
 from symgp.algebra.interning import Interned
 from symgp.algebra.primitives import primitive_of
 from symgp.algebra.sites import replace, walk
@@ -19,7 +19,7 @@ _ROWS = 200
 
 
 def straightened(root: Interned, builder: ExactBuilder, data: Dataset) -> Iterator[Interned]:
-    """The formula with one such function replaced by its tangent, or at a peak by a parabola.
+    """The formula with a function that is used over a short stretch made a line or a parabola.
 
     A search meets `x` as `1e6*sin(1e-6*x)`, whose constants have no best values.
     """
@@ -45,3 +45,23 @@ def straightened(root: Interned, builder: ExactBuilder, data: Dataset) -> Iterat
         offset = builder.raised(builder.add([node.args[0], builder.number(-centre)]), degree)
         part = builder.add([builder.number(height), builder.scale(factor, offset)])
         yield replace(builder, root, path, part)
+
+
+def unsigned(root: Interned, builder: ExactBuilder) -> Iterator[Interned]:
+    """The formula with `u` or `-u` for one `abs(u)` or `sqrt(u**2)`, wherever that stands."""
+    for node in dict.fromkeys(node for _, node in walk(root)):
+        if node.head is Abs:
+            plain = node.args[0]
+        elif node.head is Pow and (degree := node.args[1].value) and degree % 1 == 0.5:
+            powers = builder.powers(node.args[0])  # A sum is its own base, to the power of 1.
+            squares = {base: own for base, own in powers.items() if own % 2 == 0}
+            if not squares:
+                continue
+            roots = builder.term(1, {base: whole(own * degree) for base, own in squares.items()})
+            plain = builder.mul(
+                [roots, builder.raised(builder.over(node.args[0], 1, squares), degree)]
+            )
+        else:
+            continue
+        for sign in (1, -1):
+            yield builder.substitute(root, {node: builder.scale(sign, plain)})
