@@ -76,8 +76,10 @@ def _pruned(estimate: Estimate, builder: ExactBuilder) -> Estimate:
 
 
 def _structural_changes(estimate: Estimate) -> list[dict[int, Fraction]]:
-    # The search has already weighed each term against the noise.
-    near_zero = TOLERANCE if estimate.sample.is_clean else 2.0
+    # The search has already weighed each term against the noise, and on very few rows any term
+    # is within its uncertainty of zero although the loss needs it.
+    affordable = math.sqrt(0.3 * max(estimate.misfit, estimate.sample.floor) / estimate.unit)
+    near_zero = TOLERANCE if estimate.sample.is_clean else min(2.0, affordable)
     near = TOLERANCE if estimate.sample.is_clean else _NEAR
     zeros, exponents = [], []
     for i, deviation in estimate.deviations.items():
