@@ -8,10 +8,12 @@ from typing import Any
 
 _MODULE_OF = {
     "SymbolicRegressor": "estimators.regressor",
+    "AutoOptions": "search.options",
     "GPOptions": "search.options",
     "Limits": "algebra.language",
     "ParseLimits": "algebra.parsing",
     "Primitive": "algebra.primitives",
+    "TaylorOptions": "search.options",
     "analyze": "taylor.analysis",
     "impact": "semantics.impact",
     "latex": "algebra.printing",

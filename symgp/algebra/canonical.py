@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from functools import cache
 from operator import attrgetter
 from typing import Any
 
@@ -30,6 +31,13 @@ _PLAIN_HEADS = {
 _CIRCULAR = {sympy.sin, sympy.cos, sympy.tan}
 _INVERSE_CIRCULAR = {sympy.asin, sympy.acos, sympy.atan}
 _PARITY = {head: primitive_of(head, 1).parity for head in _PLAIN_HEADS}
+_U = sympy.Symbol("u")
+
+
+@cache
+def _composition(outer: Any, inner: Any) -> sympy.Expr:
+    """Such as sqrt(1 - u**2) for cos(asin(u))."""
+    return outer(inner(_U))
 
 
 class Builder(InternTable):
@@ -70,8 +78,9 @@ class Builder(InternTable):
     def call(self, primitive: Primitive, args: Sequence[Interned]) -> Interned:
         if primitive.head is not None:
             return self.apply(primitive.head, *args)
-        bound = dict(zip(map(self.intern, primitive.form.variables), args, strict=True))
-        return self.substitute(self.intern(primitive.form.expr), bound)
+        variables, body = primitive.form.args
+        bound = dict(zip(map(self.intern, variables.args), args, strict=True))
+        return self.substitute(self.intern(body), bound)
 
     def substitute(self, node: Interned, bound: dict[Interned, Interned]) -> Interned:
         if node in bound or not node.args:
@@ -144,7 +153,7 @@ class Builder(InternTable):
                     merged.append(self._merge(collected.pop(kind), factor))
                 else:
                     collected[kind] = factor
-        number = self.number(coefficient)
+        number = self.one if coefficient == 1 else self.number(coefficient)
         if merged:
             return self.mul([number, *collected.values(), *merged])
         if not collected or coefficient == 0 or number is self.undefined:
@@ -226,7 +235,8 @@ class Builder(InternTable):
                 return self.undefined
         if head in _PLAIN_HEADS:
             if head in _CIRCULAR and argument.head in _INVERSE_CIRCULAR:
-                return self._through_sympy(head, args)
+                composed = self.intern(_composition(head, argument.head))
+                return self.substitute(composed, {self.intern(_U): argument.args[0]})
             parity = _PARITY[head]
             if parity and self._leading_sign.is_negative(argument):
                 mirrored = self.apply(head, self.scale(-1, argument))

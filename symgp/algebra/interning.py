@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 import sympy
-from mpmath.libmp import from_float
+from mpmath.libmp import MPZ
 from sympy import Add, Float, Mul, Pow, S
 from sympy.core.basic import ordering_of_classes
 
@@ -61,6 +61,17 @@ class Interned:
 def _class_order(name: str) -> tuple[int, str]:
     known = name in ordering_of_classes
     return (ordering_of_classes.index(name) if known else len(ordering_of_classes) + 1, name)
+
+
+_FLOAT_RANK = _class_order("Float")
+
+
+def _exact_binary(value: float) -> tuple[int, Any, int, int]:
+    """mpmath's form of a double that is not zero, made without its rounding machinery."""
+    top, bottom = abs(value).as_integer_ratio()
+    zeros = (top & -top).bit_length() - 1
+    top >>= zeros
+    return int(value < 0), MPZ(top), zeros + 1 - bottom.bit_length(), top.bit_length()
 
 
 class InternTable:
@@ -118,8 +129,9 @@ class InternTable:
                 return self.undefined
             expr = _new(Float)
             expr._assumptions, expr._mhash, expr._args = Float.default_assumptions, None, ()
-            expr._mpf_, expr._prec = from_float(value), 53
-            found = self._floats[value] = self._leaf(expr, float(value))
+            expr._mpf_, expr._prec = _exact_binary(value), 53
+            order = (_FLOAT_RANK, 2, expr._mpf_, 53)
+            found = self._floats[value] = self._leaf(expr, float(value), 0, order)
             return found
         found = self._exact.get(value)
         if found is None:
@@ -173,12 +185,16 @@ class InternTable:
         self._heads[head] = facts
         return facts
 
-    def _leaf(self, expr: sympy.Expr, value: Number | None, uses: int = 0) -> Interned:
+    def _leaf(
+        self, expr: sympy.Expr, value: Number | None, uses: int = 0, order: tuple[Any, ...] = ()
+    ) -> Interned:
         leaf = self._by_id[id(expr)] = _new(Interned)
-        content = expr._hashable_content()
+        if not order:
+            content = expr._hashable_content()
+            order = (_class_order(type(expr).__name__), len(content), *content)
         leaf.expr, leaf.head, leaf.args, leaf.unscaled = expr, type(expr), (), None
         leaf.size, leaf.inner, leaf.depth, leaf.uses, leaf.value = 1, 0, 0, uses, value
-        leaf.order = (_class_order(type(expr).__name__), len(content), *content)
+        leaf.order = order
         return leaf
 
     def _take_in(self, expr: sympy.Expr) -> Interned:

@@ -70,6 +70,11 @@ class Language:
         """Whether formulas may use all that these bits of `Interned.uses` stand for."""
         return not bits & self._forbidden
 
+    def can_spell(self, form: sympy.Lambda) -> bool:
+        """Whether formulas may use all the operations in a definition."""
+        arguments = sum(map(self.builder.bit, form.variables))
+        return self.offers(self.builder.intern(form.expr).uses & ~arguments)
+
     def allows(self, node: Interned) -> bool:
         """The one check of every constraint on a formula."""
         return (

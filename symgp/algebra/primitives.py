@@ -91,7 +91,7 @@ class Primitive:
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
-    @property
+    @cached_property
     def arity(self) -> int:
         return len(self.form.variables)
 

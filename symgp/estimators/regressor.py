@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 import warnings
 from collections.abc import Callable, Sequence
 from numbers import Integral
@@ -20,7 +21,9 @@ from symgp.search.result import Progress
 from symgp.search.run import search
 from symgp.search.settings import Settings
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.losses import RowLoss
 from symgp.semantics.validation import (
+    checked_errors,
     checked_target,
     checked_weights,
     column_labels,
@@ -43,6 +46,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
     limits : `Limits` on the formula's size and depth.
     positive, integer : names of columns that only take such values.
     options : the method's own settings, such as `GPOptions`.
+    loss : "auto" (squared error, weighted to suit the noise), "squared", "relative", "absolute",
+        "robust", or a function of the target and the prediction that gives each row's loss.
     intervals : the interval arithmetic, "mpmath" or "pyinterval".
 
     Attributes
@@ -50,6 +55,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
     front_ : the best `Formula` at each size, smallest first.
     evidence_ : how well the data supports the chosen formula.
     domain_ : a SymPy condition for where the chosen formula is defined.
+    constants_, covariance_ : the chosen formula's floats with standard errors; their covariance.
     n_evaluations_ : the number of formulas scored, repeats included.
     result_ : all of these, with statistics and the reason for stopping.
 
@@ -73,6 +79,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         integer: Sequence[str] = (),
         options: Any = None,
         intervals: str = "mpmath",
+        loss: str | RowLoss = "auto",
     ) -> None:
         self.method = method
         self.primitives = primitives
@@ -85,6 +92,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         self.integer = integer
         self.options = options
         self.intervals = intervals
+        self.loss = loss
 
     def fit(
         self,
@@ -92,8 +100,15 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         y: Any,
         sample_weight: Any = None,
         on_progress: Callable[[Progress], None] | None = None,
+        y_error: Any = None,
+        X_error: Any = None,
     ) -> Self:
-        """Search for a formula. X is an array (columns x0, x1, ...), a mapping or a frame."""
+        """Search for a formula. X is an array (columns x0, x1, ...), a mapping or a frame.
+
+        `y_error` and `X_error` are standard uncertainties: one number, or one for each row.
+        `X_error` has the shape of X, or maps some columns' names to theirs.
+        """
+        started = time.time()
         parameters = self.get_params(deep=False)
         seed = _seed(parameters.pop("random_state"))
         settings = Settings(**parameters)
@@ -106,11 +121,14 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
                 stacklevel=2,
             )
         weights = checked_weights(sample_weight, len(target))
-        result = search(Dataset.of(names, columns, target, weights), settings, seed, on_progress)
+        errors = checked_errors(y_error, X_error, names, len(target))
+        data = Dataset.of(names, columns, target, weights, errors)
+        result = search(data, settings, seed, on_progress, started)
 
         self.result_ = result
         self.front_ = result.front
         self.evidence_ = result.evidence
+        self.constants_, self.covariance_ = result.constants, result.covariance
         self.domain_ = result.domain
         self.n_evaluations_ = result.statistics.evaluations
         self.n_features_in_ = len(names)

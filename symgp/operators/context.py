@@ -12,9 +12,11 @@ import sympy
 
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
-from symgp.semantics.dataset import Dataset
-from symgp.semantics.fitting import Fitter
 from symgp.semantics.bank import Bank
+from symgp.semantics.dataset import Dataset
+from symgp.semantics.fitted import Fitted
+from symgp.semantics.fitting import Fitter
+from symgp.semantics.losses import Additive
 from symgp.semantics.stock import Stock
 from symgp.semantics.values import Values
 
@@ -28,14 +30,20 @@ class Context:
     not timed, so that a budget of work gives the same search on every machine.
     """
 
-    def __init__(self, language: Language, data: Dataset, bank: Bank | None = None) -> None:
+    def __init__(
+        self,
+        language: Language,
+        data: Dataset,
+        bank: Bank | None = None,
+        loss: Additive | None = None,
+    ) -> None:
         self.language = language
         self.builder = language.builder
         self.data = data
         self.values = Values(data.symbols, data.columns)
         self.errors: dict[Interned, float] = {}
         self.work = 0.0
-        self._bank = bank
+        self._bank, self._loss = bank, loss
         self._scale = np.sqrt(data.weights / len(data)) / data.spread
         self._node_limit = len(self.builder) + _SPARE_NODES
 
@@ -48,34 +56,50 @@ class Context:
         bank = self._bank or Bank(self.language, self.data.columns, 1000, np.random.default_rng(0))
         return Stock(self.language, bank, self.data.columns)
 
+    def take_work(self) -> float:
+        """The work done since the last call, by operators and by the tools that they used."""
+        meters = [self, *(vars(self)[tool] for tool in ("fitter", "stock") if tool in vars(self))]
+        total = sum(meter.work for meter in meters)
+        for meter in meters:
+            meter.work = 0.0
+        return total
+
     def error(self, node: Interned) -> float:
-        """The mean squared error over the target's variance; infinite if undefined on any row."""
+        """The mean squared error over the target's variance; infinite if undefined on any row.
+
+        With a `loss`, it is the weighted mean of that.
+        """
         error = self.errors.get(node)
         if error is None:
             try:
-                residual = self._residual(node)
-                error = float(residual.dot(residual))
+                error = self._measure(node)
             except FloatingPointError:
                 error = math.inf
             error = self.errors[node] = error if error < math.inf else math.inf
         return error
 
     @Values.guard()
-    def _residual(self, node: Interned) -> np.ndarray:
+    def _measure(self, node: Interned) -> float:
+        if self._loss is not None:
+            fitted = Fitted(node, self.data, self.values, self.values.vector(node))
+            with np.errstate(all="ignore"):
+                return float(self.data.weights @ self._loss.per_row(fitted)[0]) / len(self.data)
         residual = self.values.of(node) - self.data.target
         residual *= self._scale
-        return residual
+        return float(residual.dot(residual))
 
     def admit(self, child: Interned, otherwise: sympy.Expr) -> sympy.Expr:
         """The child if the language allows it; Koza copies a parent in place of one too deep."""
         return child.expr if self.language.allows(child) else otherwise
 
-    def release_all_but(self, live: Iterable[sympy.Expr]) -> None:
-        """Keep memory flat. Call between generations, when no `Interned` is held elsewhere."""
-        if len(self.builder) > self._node_limit:
-            self.builder.keep_only(live)
-            self.errors.clear()
-            self._node_limit = len(self.builder) + _SPARE_NODES
+    def release_all_but(self, live: Iterable[sympy.Expr]) -> bool:
+        """Keep memory flat, if it is time to. No `Interned` may be held across this call."""
+        if len(self.builder) <= self._node_limit:
+            return False
+        self.builder.keep_only(live)
+        self.errors.clear()
+        self._node_limit = len(self.builder) + _SPARE_NODES
+        return True
 
 
 # Parents and children are SymPy expressions, or genotypes where the method has them.

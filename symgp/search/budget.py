@@ -24,11 +24,16 @@ class Budget:
     nodes: int = 0
 
     @classmethod
-    def of(cls, max_time: float | None, max_evaluations: int | None) -> Budget:
+    def of(
+        cls, max_time: float | None, max_evaluations: int | None, started: float | None = None
+    ) -> Budget:
+        """The search ends a little before `max_time`, to leave time for the conclusion."""
         return cls(
             math.inf if max_evaluations is None else max_evaluations,
             DEFAULT_WORK if max_time is None and max_evaluations is None else math.inf,
-            math.inf if max_time is None else time.time() + max_time,
+            math.inf
+            if max_time is None
+            else (started or time.time()) + max_time - min(0.1 * max_time, 0.25),
         )
 
     def charge(self, size: int, work: float, repeat: bool = False) -> None:
@@ -47,13 +52,6 @@ class Budget:
         if time.time() >= self.deadline:
             return "the time limit was reached"
         return None
-
-    def portion(self, work: float, parts: int = 1) -> Budget:
-        """A budget of at most this much work, such that `parts` of them fit in what is left."""
-        evaluations = self.max_evaluations - self.evaluations
-        if evaluations < math.inf:
-            evaluations //= parts
-        return Budget(evaluations, min(work, (self.max_work - self.work) / parts), self.deadline)
 
     def absorb(self, portion: Budget) -> None:
         self.evaluations += portion.evaluations

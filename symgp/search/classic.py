@@ -17,6 +17,7 @@ from symgp.search.budget import Budget
 from symgp.search.loop import Method, Population, Variation, evolve
 from symgp.search.options import GPOptions
 from symgp.search.task import Task
+from symgp.semantics.losses import Additive, noise_models
 
 
 def score_as_is(expr: sympy.Expr, context: Context, budget: Budget) -> list[Individual]:
@@ -50,11 +51,17 @@ def tree_gp(options: GPOptions, impact_aware: bool) -> Method:
 
 def run_classic(task: Task) -> str:
     options = task.settings.options or GPOptions()
-    target_error = options.target_loss / task.data.spread / task.data.spread
+    loss = noise_models(task.data, task.settings.loss)[0]
+    is_squared = type(loss) is Additive
+    unit = task.data.spread if is_squared else 1.0
+    target_error = options.target_loss / unit / unit
+    task.error_unit = unit
 
     def observe(individual: Individual) -> str | None:
-        reason = task.observe(individual)
-        return reason or ("the target loss was met" if individual.error <= target_error else None)
+        if (reason := task.observe(individual)) and is_squared:
+            return reason
+        return "the target loss was met" if individual.error <= target_error else None
 
     method = tree_gp(options, impact_aware=task.settings.method == "iac")
-    return evolve(method, Context(task.language, task.data), task.budget, task.rng, observe)
+    context = Context(task.language, task.data, loss=None if is_squared else loss)
+    return evolve(method, context, task.budget, task.rng, observe)

@@ -12,6 +12,7 @@ import numpy as np
 from symgp.operators.context import Context, Operator
 from symgp.operators.selection import Individual, Selection
 from symgp.search.budget import Budget
+from symgp.search.collector import collect_young
 
 Population = Sequence[Individual]
 
@@ -67,8 +68,7 @@ def evolve(
                 children.append(child)
                 if reason := observe(child):
                     return reason
-        budget.work += context.work
-        context.work = 0.0
+        budget.work += context.take_work()
         population = method.survive(population, children)
         if reason := budget.exhausted():
             return reason
@@ -76,7 +76,8 @@ def evolve(
             return "no valid formula was found"
         if generation == method.generations:
             break
-        context.release_all_but(expr for member in population for expr in member.expressions)
+        if context.release_all_but(expr for member in population for expr in member.expressions):
+            collect_young()
         genomes = islice(_breed(method, population, context, rng), method.brood)
     return "the last generation was reached"
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
 import sympy
 
+from symgp.algebra.packing import reduce_verbatim
 from symgp.constants.evidence import Evidence
 
 
@@ -13,14 +15,25 @@ from symgp.constants.evidence import Evidence
 class Formula:
     """An expression, its number of SymPy nodes, and how well it does on all rows.
 
-    `loss` is the weighted mean squared error. `description_length`, in nats, is what it takes to
-    write down the formula, its constants' digits and its residuals.
+    `loss` is the weighted mean of the loss, by default of the squared error. `description_length`,
+    in nats, is what it takes to write down the formula, its constants' digits and its residuals.
     """
 
     expression: sympy.Expr
     size: int
     loss: float
     description_length: float
+
+    __reduce__ = reduce_verbatim
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A float of the chosen formula, its standard error, and the paths to where it stands."""
+
+    value: float
+    standard_error: float
+    paths: tuple[tuple[int, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -33,14 +46,19 @@ class Statistics:
     repeat_share: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Result:
-    """The chosen formula, the Pareto front of size against loss, and how the search went."""
+    """The chosen formula, the Pareto front of size against loss, and how the search went.
+
+    `covariance` is that of `constants`, in their order.
+    """
 
     best: Formula
     front: tuple[Formula, ...]
     evidence: Evidence
     domain: sympy.logic.boolalg.Boolean
+    constants: tuple[Constant, ...]
+    covariance: np.ndarray
     statistics: Statistics
     stop_reason: str
 

@@ -6,12 +6,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from symgp.algebra.interval_backends import backend_named
 from symgp.algebra.language import Language, Limits
 from symgp.algebra.primitives import PrimitiveLike, resolve_primitives
-from symgp.search.options import GPOptions, require_number
+from symgp.search.options import AutoOptions, GPOptions, TaylorOptions, require_number
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.losses import LOSS_NAMES, Custom, RowLoss
 
-_OPTIONS: dict[str, type | None] = {"auto": None, "gp": GPOptions, "iac": GPOptions}
+_OPTIONS: dict[str, type] = {
+    "auto": AutoOptions,
+    "gp": GPOptions,
+    "iac": GPOptions,
+    "taylor": TaylorOptions,
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,7 @@ class Settings:
     integer: Sequence[str] = ()
     options: Any = None
     intervals: str = "mpmath"
+    loss: str | RowLoss = "auto"
 
     def __post_init__(self) -> None:
         if not isinstance(self.method, str) or self.method not in _OPTIONS:
@@ -43,9 +51,15 @@ class Settings:
                 raise ValueError("n_jobs must not be 0; use 1, or -1 for all cores")
         if not isinstance(self.limits, Limits | None):
             raise TypeError(f"limits must be a symgp.Limits, not {self.limits!r}")
+        if not callable(self.loss) and self.loss not in LOSS_NAMES:
+            raise ValueError(
+                f"unknown loss {self.loss!r}; choose from {', '.join(LOSS_NAMES)}, "
+                "or give a function of the target and the prediction"
+            )
+        backend_named(self.intervals)
         expected = _OPTIONS[self.method]
-        if self.options is not None and not (expected and isinstance(self.options, expected)):
-            takes = f"takes symgp.{expected.__name__}" if expected else "has no options"
+        if self.options is not None and not isinstance(self.options, expected):
+            takes = f"takes symgp.{expected.__name__}"
             raise TypeError(f"method {self.method!r} {takes}, but options={self.options!r}")
         for name in ("positive", "integer"):
             names = getattr(self, name)
@@ -57,7 +71,16 @@ class Settings:
     def language(self, data: Dataset) -> Language:
         return Language(data.symbols, self.primitives, self.limits or Limits())  # type: ignore[arg-type]
 
-    def check_declarations(self, data: Dataset) -> None:
+    def check_against(self, data: Dataset) -> None:
+        if data.errors is not None and self.loss not in ("auto", "squared"):
+            raise ValueError(
+                "stated uncertainties set the loss to chi-squared, so leave out one or the other; "
+                "with another loss, pass sample_weight=1/y_error**2"
+            )
+        if self.loss == "relative" and not data.target.all():
+            raise ValueError("the relative loss cannot be used, as the target is 0 on some row")
+        if callable(self.loss):  # Fail now, and not deep in the search.
+            Custom(self.loss)(data.target[:100], data.target[:100][::-1])
         for kind in ("positive", "integer"):
             for name in getattr(self, kind):
                 if name not in data.names:

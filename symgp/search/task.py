@@ -11,18 +11,23 @@ import sympy
 
 from symgp.algebra.primitives import expand_definitions
 from symgp.operators.selection import Individual
+from symgp.search.appraisal import Appraiser, Candidate
 from symgp.search.budget import Budget
-from symgp.search.front import EXACT_ERROR, Front
-from symgp.search.result import Progress
+from symgp.search.front import EXACT_ERROR, Front, undominated
+from symgp.search.result import Progress, Statistics
 from symgp.search.settings import Settings
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.precision import Precision
 
 EXACT_FIT = "an exact fit was found"
 _REPORT_SECONDS = 0.2
 
 
 class Task:
-    """`data` is what the search may use; other rows are kept back to test the answer on."""
+    """`data` is what the search may use; other rows are kept back to test the answer on.
+
+    Its target has been divided by `unit`, where squares of the real one would overflow.
+    """
 
     def __init__(
         self,
@@ -31,29 +36,67 @@ class Task:
         budget: Budget,
         seed: int,
         on_progress: Callable[[Progress], None] | None = None,
+        unit: float = 1.0,
     ) -> None:
-        self.data = data
+        self.data = data if unit == 1 else data.with_target(data.target / unit)
+        self.precision = Precision.of(self.data)
+        self.unit = unit
+        # An individual's error times the square of this is the loss in progress reports.
+        self.error_unit = self.data.spread * unit
         self.settings = settings
         self.language = settings.language(data)
         self.budget = budget
         self.rng = np.random.default_rng(seed)
         self.front = Front()
-        self.started = time.time()
+        self._shortest: dict[int, Candidate] = {}
+        self._started = time.time()
         self._on_progress = on_progress
         self._reported = -math.inf
 
     def observe(self, individual: Individual) -> str | None:
-        """Take in an individual scored on all of `data`, and call a halt if it is exact."""
+        """Take in a scored individual, and call a halt if it is exact."""
         self.front.offer(individual)
         if self._on_progress is not None and self.front.best is not None:
             self.report(self.front.best.expressions[0], self.front.best.error)
         return EXACT_FIT if individual.error < EXACT_ERROR else None
 
-    def report(self, expr: sympy.Expr, error: float, pending_evaluations: int = 0) -> None:
+    def would_keep(self, candidate: Candidate) -> bool:
+        """Whether nothing as small has as low an error, or else as short a description."""
+        rivals = [c for size, c in self._shortest.items() if size <= candidate.size]
+        is_shorter = all(candidate.description_length < c.description_length - 1e-3 for c in rivals)
+        smaller = (member for member in self.front.members() if member.size <= candidate.size)
+        return is_shorter or all(candidate.error < 0.9999 * member.error for member in smaller)
+
+    def keep(self, candidate: Candidate) -> None:
+        self.front.offer(candidate)
+        holder = self._shortest.setdefault(candidate.size, candidate)
+        if candidate.description_length < holder.description_length:
+            self._shortest[candidate.size] = candidate
+
+    def finalists(self) -> list[sympy.Expr]:
+        """The fronts of size against description length and against error, the best first."""
+        shortest = undominated(self._shortest.values(), lambda c: (c.size, c.description_length))
+        members = (*reversed(shortest), *reversed(self.front.members()))
+        return list(dict.fromkeys(member.expressions[0] for member in members))
+
+    def appraiser(self, data: Dataset) -> Appraiser:
+        return Appraiser(self.language, data, self.precision, self.settings.loss)
+
+    def in_units(self, expr: sympy.Expr) -> sympy.Expr:
+        builder = self.language.builder
+        return builder.scale(self.unit, builder.intern(expr)).expr
+
+    def statistics(self) -> Statistics:
+        budget, seconds = self.budget, time.time() - self._started
+        scored = max(budget.evaluations, 1)
+        return Statistics(
+            budget.evaluations, seconds, budget.nodes / scored, budget.repeats / scored
+        )
+
+    def report(self, expr: sympy.Expr, error: float) -> None:
         now = time.time()
         if self._on_progress is not None and now - self._reported >= _REPORT_SECONDS:
             self._reported = now
-            evaluations = self.budget.evaluations + pending_evaluations
-            loss = error * self.data.spread * self.data.spread
-            progress = Progress(evaluations, now - self.started, expand_definitions(expr), loss)
-            self._on_progress(progress)
+            shown = expand_definitions(self.in_units(expr))
+            seconds, loss = now - self._started, error * self.error_unit * self.error_unit
+            self._on_progress(Progress(self.budget.evaluations, seconds, shown, loss))

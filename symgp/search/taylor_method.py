@@ -28,7 +28,6 @@ from symgp.search.refinement import pruning_allowance
 from symgp.search.task import EXACT_FIT, Task
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.plan import LoosePlan
-from symgp.semantics.precision import Precision
 from symgp.taylor.coefficients import best_plain, low_order_test, taylor_polynomial
 from symgp.taylor.features import Features
 from symgp.taylor.polynomial import QUICK, fit_polynomial
@@ -174,7 +173,7 @@ def _fitted(child: Interned, context: Context) -> list[Individual]:
 def run_taylor(task: Task) -> str:
     data, budget = task.data.rows(slice(_JUDGED_ROWS)), task.budget
     options: TaylorOptions = task.settings.options or TaylorOptions()
-    promoter = Promoter(task.language, data, Precision.of(data))
+    promoter = Promoter(task.appraiser(data), budget.deadline)
     judged: dict[sympy.Expr, bool | None] = {}
 
     def judge(expr: sympy.Expr) -> bool | None:
@@ -185,6 +184,7 @@ def run_taylor(task: Task) -> str:
             budget.work += promoter.work - before
             judged[expr] = candidate.is_exact if candidate else None
             if candidate:
+                task.keep(candidate)
                 task.observe(candidate)
         return judged[expr]
 

@@ -17,6 +17,7 @@ from sympy.printing.pycode import PythonCodePrinter
 
 from symgp.algebra.primitives import BUILT_IN, Primitive, primitive_of
 from symgp.semantics import vector_math
+from symgp.semantics.layout import END, KIND, OUTPUT, PARTIAL
 
 # Reordering lets sums be vectorised. NaN and infinity must keep their meaning.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
@@ -74,7 +75,9 @@ _SOURCE = _generate_source()
 def _cache_folder() -> str:
     """Numba misses changes to what a kernel calls, so the folder's name covers them all."""
     here = Path(__file__).parent
-    sources = sorted([*here.glob("*_kernels.py"), here / "vector_math.py", Path(__file__)])
+    sources = sorted(
+        [*here.glob("*_kernels.py"), here / "vector_math.py", here / "layout.py", Path(__file__)]
+    )
     digest = hashlib.sha256(_SOURCE.encode() + b"".join(map(Path.read_bytes, sources)))
     return str(platformdirs.user_cache_path("symgp") / digest.hexdigest()[:16])
 
@@ -113,10 +116,9 @@ _apply_compiled = _compile_generated()
 _COMPILED_COUNT = len(_COMPILED)
 
 
-def _apply_in_numpy(
-    code: int, node: int, end: np.ndarray, outputs: np.ndarray, partials: np.ndarray
-) -> None:
-    primitive = _primitives[code]
+def _apply_in_numpy(node: int, structure: np.ndarray, work: np.ndarray) -> None:
+    end, outputs, partials = structure[END], work[OUTPUT], work[PARTIAL]
+    primitive = _primitives[structure[KIND, node]]
     children = [node + 1]
     while end[children[-1]] < end[node]:
         children.append(end[children[-1]])
@@ -129,19 +131,17 @@ def _apply_in_numpy(
 
 
 @allocating_helper
-def _call_back(
-    code: int, node: int, end: np.ndarray, outputs: np.ndarray, partials: np.ndarray
-) -> None:
+def _call_back(node: int, structure: np.ndarray, work: np.ndarray) -> None:
+    # Only whole arrays may go back to Python: a view made without reference counts has no owner.
     with numba.objmode():
-        _apply_in_numpy(code, node, end, outputs, partials)
+        _apply_in_numpy(node, structure, work)
 
 
 @helper
-def apply_function(
-    code: int, node: int, end: np.ndarray, outputs: np.ndarray, partials: np.ndarray
-) -> None:
+def apply_function(node: int, structure: np.ndarray, work: np.ndarray) -> None:
     """Fill in a node's outputs, and its partial derivative with respect to each child."""
+    code = structure[KIND, node]
     if code < _COMPILED_COUNT:
-        _apply_compiled(code, node, end, outputs, partials)
+        _apply_compiled(code, node, structure[END], work[OUTPUT], work[PARTIAL])
     else:
-        _call_back(code, node, end, outputs, partials)
+        _call_back(node, structure, work)

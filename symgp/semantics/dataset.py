@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import sympy
@@ -14,12 +15,16 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Finite float64 data: `columns` has one row for each symbol, and weights average 1."""
+    """Finite float64 data: `columns` has one row for each symbol, and weights average 1.
+
+    `errors`, if uncertainties were stated, has a row for each symbol and a last one for the target.
+    """
 
     symbols: tuple[sympy.Symbol, ...]
     columns: np.ndarray
     target: np.ndarray
     weights: np.ndarray
+    errors: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -28,6 +33,7 @@ class Dataset:
         columns: np.ndarray,
         target: np.ndarray,
         weights: np.ndarray | None = None,
+        errors: np.ndarray | None = None,
     ) -> Dataset:
         """Put checked data in a form that does not depend on the order of its rows.
 
@@ -44,13 +50,15 @@ class Dataset:
         digest = (digest >> np.uint64(20) << np.uint64(20)) | _mix(digest, target) >> np.uint64(44)
         order = np.argsort(digest, kind="stable")
         order = order[weights[order] > 0]
-        columns, target = columns.take(order, axis=1), target[order]
-        changes = (target[1:] != target[:-1]) | (columns[:, 1:] != columns[:, :-1]).any(axis=0)
-        starts = np.flatnonzero(np.concatenate([[True], changes]))
-        weights = np.add.reduceat(weights[order], starts)
-        if len(starts) < len(target):
-            columns, target = columns.take(starts, axis=1), target[starts]
-        return cls(tuple(map(sympy.Symbol, names)), columns, target, weights / weights.mean())
+        data = cls(tuple(map(sympy.Symbol, names)), columns, target, weights, errors).rows(order)
+        changes = np.zeros(len(order), dtype=bool)
+        changes[0] = True
+        for values in (data.target, *data.columns, *(() if data.errors is None else data.errors)):
+            changes[1:] |= values[1:] != values[:-1]
+        merged = np.add.reduceat(weights[order], np.flatnonzero(changes))
+        return replace(
+            data if changes.all() else data.rows(changes), weights=merged / merged.mean()
+        )
 
     def __len__(self) -> int:
         return len(self.target)
@@ -64,13 +72,49 @@ class Dataset:
         """The target's standard deviation, or its magnitude if it is constant. Never zero."""
         magnitude = float(np.abs(self.target).max()) or 1.0
         scaled = self.target / magnitude
-        centred = scaled - np.average(scaled, weights=self.weights)
-        deviation = float(np.sqrt(np.average(centred**2, weights=self.weights)))
-        return magnitude * (deviation if deviation > 1e-15 else 1.0)
+        mean = float(np.average(scaled, weights=self.weights))
+        deviation = float(np.sqrt(np.average((scaled - mean) ** 2, weights=self.weights)))
+        return magnitude * (deviation if deviation > 1e-15 * abs(mean) else abs(mean) or 1.0)
 
     def rows(self, which: slice | np.ndarray) -> Dataset:
-        columns, weights = np.ascontiguousarray(self.columns[:, which]), self.weights[which]
-        return Dataset(self.symbols, columns, self.target[which].copy(), weights / weights.mean())
+        indices = (
+            np.arange(len(self))[which]
+            if isinstance(which, np.ndarray)
+            else np.arange(*which.indices(len(self)))
+        )
+        weights = self.weights[indices]
+        errors = None if self.errors is None else self.errors.take(indices, axis=1)
+        columns, target = self.columns.take(indices, axis=1), self.target[indices]
+        return Dataset(self.symbols, columns, target, weights / weights.mean(), errors)
+
+    def with_extremes(self, count: int) -> Dataset:
+        """A sample, and the rows where a formula fitted to it would most likely break down."""
+        return (
+            self if len(self) <= count else self.rows(np.union1d(np.arange(count), self.extremes))
+        )
+
+    @cached_property
+    def extremes(self) -> np.ndarray:
+        """The rows where a column or the target is least or greatest."""
+        ends = (self.columns.argmin(axis=1), self.columns.argmax(axis=1))
+        return np.unique([*ends[0], *ends[1], self.target.argmin(), self.target.argmax()])
+
+    def blocks(self, size: int) -> Iterator[Dataset]:
+        """Views of the rows in turn, which keep the whole's weights and spread."""
+        for start in range(0, len(self), size):
+            part = slice(start, start + size)
+            errors = None if self.errors is None else self.errors[:, part]
+            rows = (self.columns[:, part], self.target[part], self.weights[part], errors)
+            block = Dataset(self.symbols, *rows)
+            vars(block)["spread"] = self.spread
+            yield block
+
+    def joined(self, other: Dataset) -> Dataset:
+        parts = ("columns", "target", "weights", *(() if self.errors is None else ("errors",)))
+        stacked: dict[str, Any] = {
+            name: np.hstack([getattr(self, name), getattr(other, name)]) for name in parts
+        }
+        return replace(self, **stacked)
 
     def with_target(self, target: np.ndarray) -> Dataset:
         return replace(self, target=target)

@@ -12,7 +12,7 @@ import numpy as np
 import sympy
 
 from symgp.semantics.compilation import function_code, helper, kernel
-from symgp.semantics.plan_kernels import (
+from symgp.semantics.layout import (
     COEFFICIENT,
     END,
     EXPONENT,
@@ -25,6 +25,8 @@ from symgp.semantics.plan_kernels import (
     ROLE,
     SLOPE,
     SUM,
+)
+from symgp.semantics.plan_kernels import (
     add_multiple,
     assign,
     backward,

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
+import time
+from typing import NamedTuple
 
 import numpy as np
 import sympy
 
 from symgp.algebra.interning import InternTable
 from symgp.algebra.sites import Path
-from symgp.semantics import fit_kernels, plan_kernels
+from symgp.semantics import fit_kernels
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.plan import Plan, StrictPlan
 
@@ -65,45 +65,11 @@ class Fitter:
         return error, work
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """An expression with fitted floats. `paths` locates each constant in the original."""
+class Fit(NamedTuple):
+    """An expression with fitted floats, and its weighted mean squared error."""
 
-    original: sympy.Expr
-    constants: np.ndarray
-    paths: tuple[Path, ...]
-    relative_loss: float
-    _plan: StrictPlan
-    _fitter: Fitter
-
-    @property
-    def loss(self) -> float:
-        """The weighted mean squared error."""
-        spread = self._fitter.data.spread
-        return self.relative_loss * spread * spread
-
-    @cached_property
-    def expression(self) -> sympy.Expr:
-        return _with_floats(self.original, (), dict(zip(self.paths, self.constants, strict=True)))
-
-    @cached_property
-    def jacobian(self) -> np.ndarray:
-        """The slope of the output in each constant, times `sqrt(weight)/spread`, a row each."""
-        return self._fitter.linearise(self._plan)[plan_kernels.SLOPE, list(self._plan.paths)]
-
-    @cached_property
-    def covariance(self) -> np.ndarray:
-        """The constants' covariance; huge along directions that the data does not determine."""
-        count, rows = self.jacobian.shape
-        jacobian = np.nan_to_num(self.jacobian, nan=0.0, posinf=0.0, neginf=0.0)
-        norms = np.abs(jacobian).max(axis=1, initial=0.0)
-        norms[norms == 0] = 1.0
-        padded = np.vstack([jacobian.T / norms, np.zeros((max(count - rows, 0), count))])
-        _, singular, directions = np.linalg.svd(padded, full_matrices=False)
-        variance = self.relative_loss * rows / (rows - count) if rows > count else math.inf
-        with np.errstate(all="ignore"):
-            spreads = directions / np.maximum(singular, 1e-30)[:, None] / norms
-            return variance * (spreads.T @ spreads)
+    expression: sympy.Expr
+    loss: float
 
 
 def fit_constants(expr: sympy.Expr, data: Dataset) -> Fit:
@@ -111,13 +77,25 @@ def fit_constants(expr: sympy.Expr, data: Dataset) -> Fit:
 
     >>> x = np.linspace(1, 2, 20)
     >>> data = Dataset.of(["x"], x[None], 3 * np.exp(-0.7 * x))
-    >>> fit_constants(2.0 * sympy.exp(-0.5 * sympy.Symbol("x")), data).constants.round(9)
-    array([ 3. , -0.7])
+    >>> fit_constants(2.0 * sympy.exp(-0.5 * sympy.Symbol("x")), data).loss < 1e-25
+    True
     """
     fitter = Fitter(data.rows(slice(MAX_FITTED_ROWS)) if len(data) > MAX_FITTED_ROWS else data)
     plan = StrictPlan(InternTable().intern(expr), fitter.positions)
-    loss = fitter.fit(plan)
-    return Fit(expr, plan.numbers[list(plan.paths)], tuple(plan.paths.values()), loss, plan, fitter)
+    loss = fitter.fit(plan) * fitter.data.spread * fitter.data.spread
+    floats = {path: plan.numbers[node] for node, path in plan.paths.items()}
+    return Fit(_with_floats(expr, (), floats), loss)
+
+
+def load_kernels() -> float:
+    """Make the kernels ready. Return the seconds that went on compiling, which happens only once
+    after installing and is not counted against a time limit."""
+    started = time.time()
+    if not fit_kernels.fit.signatures:
+        fit_constants(sympy.Float(1), Dataset.of(["x"], np.zeros((1, 1)), np.ones(1)))
+        if not fit_kernels.fit.stats.cache_hits:
+            return time.time() - started
+    return 0.0
 
 
 def _with_floats(expr: sympy.Expr, path: Path, floats: dict[Path, float]) -> sympy.Expr:

@@ -16,19 +16,14 @@ from symgp.algebra.interning import Interned, Number
 from symgp.algebra.language import Language
 from symgp.algebra.sites import Path
 from symgp.semantics.compilation import function_code
-from symgp.semantics.plan_kernels import (
-    COEFFICIENT,
-    EXPONENT,
-    FIRST_VARIABLE,
-    FIXED,
-    ONE,
-    PRODUCT,
-    SUM,
-)
+from symgp.semantics.layout import COEFFICIENT, EXPONENT, FIRST_VARIABLE, FIXED, ONE, PRODUCT, SUM
+
+# SymPy gives these any number of arguments, but the kernels take two.
+_FLATTENED = (sympy.Min, sympy.Max)
 
 
 class Plan:
-    """Nodes in preorder; `plan_kernels` explains the layout."""
+    """Nodes in preorder; see `layout`."""
 
     def __init__(self, symbols: Mapping[sympy.Symbol, int]) -> None:
         self._symbols = symbols
@@ -107,12 +102,21 @@ class StrictPlan(Plan):
             elif factor.head in (Add, Mul) or not factor.args:
                 self._sum(factor, place, index, FIXED, 1)
             else:
-                call = self._open(
-                    function_code(factor.head, len(factor.args)), index, FIXED, 1, None
-                )
-                for position, arg in enumerate(factor.args):
-                    self._sum(arg, (*place, position), call, FIXED, 1)
-                self.ends[call] = len(self.kinds)
+                arguments = [(arg, (*place, i)) for i, arg in enumerate(factor.args)]
+                self._call(factor.head, arguments, index)
+        self.ends[index] = len(self.kinds)
+
+    def _call(self, head: Any, arguments: list[tuple[Interned, Path]], parent: int) -> None:
+        nested = len(arguments) > 2 and head in _FLATTENED
+        index = self._open(
+            function_code(head, 2 if nested else len(arguments)), parent, FIXED, 1, None
+        )
+        for argument in arguments[:1] if nested else arguments:
+            self._sum(*argument, index, FIXED, 1)
+        if nested:
+            rest = self._open(SUM, index, FIXED, 1, None)
+            self._call(head, arguments[1:], rest)
+            self.ends[rest] = len(self.kinds)
         self.ends[index] = len(self.kinds)
 
 
@@ -126,7 +130,7 @@ class LoosePlan(Plan):
 
     def __init__(self, root: Interned, language: Language) -> None:
         super().__init__(language.positions)
-        self._builder = language.builder
+        self.builder = language.builder
         self._offsets = language.offers(interning.SUM)
         self._both_waves = sympy.sin in language.functions and sympy.cos in language.functions
         self._sum(root, -1, FIXED, 1, self._offsets)
@@ -168,6 +172,8 @@ class LoosePlan(Plan):
         elif head is Add or head is Mul or (head is Pow and args[1].value is not None):
             self._sum(node, parent, role, number, self._offsets)
         else:
+            if len(args) > 2 and head in _FLATTENED:
+                args = (args[0], self.builder.apply(head, *args[1:]))
             index = self._open(function_code(head, len(args)), parent, role, number, node)
             for arg in args:
                 # An offset inside exp would only repeat the coefficient outside it.
@@ -177,8 +183,8 @@ class LoosePlan(Plan):
     def source(self, index: int) -> Interned:
         source = self.sources[index]
         if source is None:
-            return self._builder.one
-        return self._builder.mul(source) if isinstance(source, tuple) else source
+            return self.builder.one
+        return self.builder.mul(source) if isinstance(source, tuple) else source
 
     def fitted(self) -> Interned:
         """The expression with the plan's present numbers in it."""
@@ -193,18 +199,18 @@ class LoosePlan(Plan):
 
     def _rebuild(self, index: int, numbers: list[Any]) -> Interned:
         if self.ends[index] == index + 1:
-            return self.sources[index] or self._builder.one
+            return self.sources[index] or self.builder.one
         turns = self._take_out_phase(index, numbers) if self._both_waves else -1
         if turns >= 0:
             angle = self._rebuild(index + 1, numbers)
-            wave = self._builder.apply(sympy.cos if turns % 2 else sympy.sin, angle)
-            return self._builder.scale(-1 if turns > 1 else 1, wave)
+            wave = self.builder.apply(sympy.cos if turns % 2 else sympy.sin, angle)
+            return self.builder.scale(-1 if turns > 1 else 1, wave)
         parts = [
             (self._rebuild(child, numbers), numbers[child])
             for child in self.children(index)
             if numbers[child] != 0
         ]
-        return self._assemble(index, parts)
+        return self.assemble(index, parts)
 
     def _take_out_phase(self, index: int, numbers: list[Any]) -> int:
         """For a sine or cosine whose phase was pruned, its quarter turns ahead of a sine."""
@@ -216,13 +222,13 @@ class LoosePlan(Plan):
         turns, numbers[phase] = round(numbers[phase] / (math.pi / 2)), 0
         return (turns + (head is sympy.cos)) % 4
 
-    def _assemble(self, index: int, parts: Sequence[tuple[Interned, Number]]) -> Interned:
+    def assemble(self, index: int, parts: Sequence[tuple[Interned, Number]]) -> Interned:
         kind = self.kinds[index]
         if kind == SUM:
-            return self._builder.add([self._builder.scale(number, part) for part, number in parts])
+            return self.builder.add([self.builder.scale(number, part) for part, number in parts])
         if kind == PRODUCT:
-            return self._builder.mul([self._builder.raised(part, number) for part, number in parts])
-        return self._builder.build(self.sources[index].head, [part for part, _ in parts])
+            return self.builder.mul([self.builder.raised(part, number) for part, number in parts])
+        return self.builder.build(self.sources[index].head, [part for part, _ in parts])
 
     def with_node(self, index: int, replacement: Interned) -> Interned:
         """The expression as it was given, with something else for one node."""
@@ -232,12 +238,12 @@ class LoosePlan(Plan):
         self, changes: Mapping[int, Callable[[Interned], Interned]], index: int = 0
     ) -> Interned:
         """The expression as it was given, with some nodes transformed, the deepest first."""
-        if any(index < site < self.ends[index] for site in changes):
+        if not changes.keys().isdisjoint(range(index + 1, self.ends[index])):
             parts = [
                 (self.with_changes(changes, child), self.given_numbers[child])
                 for child in self.children(index)
             ]
-            node = self._assemble(index, parts)
+            node = self.assemble(index, parts)
         else:
             node = self.source(index)
         return changes[index](node) if index in changes else node

@@ -1,8 +1,4 @@
-"""The forward and backward passes over a plan.
-
-A plan lists nodes in preorder. Each has a `kind`, the index `end` just past its subtree, and a
-`number`: its coefficient if its parent is a sum, its exponent if its parent is a product.
-"""
+"""The forward and backward passes over a plan."""
 
 from __future__ import annotations
 
@@ -11,15 +7,22 @@ import math
 import numpy as np
 
 from symgp.semantics.compilation import apply_function, helper
+from symgp.semantics.layout import (
+    COEFFICIENT,
+    END,
+    EXPONENT,
+    FIRST_VARIABLE,
+    IMPACT,
+    KIND,
+    ONE,
+    OUTPUT,
+    PARTIAL,
+    PRODUCT,
+    ROLE,
+    SLOPE,
+    SUM,
+)
 from symgp.semantics.vector_math import exp, log
-
-# Kinds. Functions count up from 0, and variable j is FIRST_VARIABLE - j.
-SUM, PRODUCT, ONE, FIRST_VARIABLE = -1, -2, -3, -4
-# What a fit may do with a node's number.
-FIXED, COEFFICIENT, EXPONENT = 0, 1, 2
-# The rows of a plan's structure, and the layers of the workspace.
-KIND, END, PARENT, ROLE = range(4)
-OUTPUT, PARTIAL, IMPACT, SLOPE = range(4)
 
 
 @helper
@@ -117,7 +120,7 @@ def forward(structure: np.ndarray, numbers: np.ndarray, work: np.ndarray) -> Non
                     out[row] *= power[row]
                 child = end[child]
         elif kind[node] >= 0:
-            apply_function(kind[node], node, end, outputs, work[PARTIAL])
+            apply_function(node, structure, work)
 
 
 @helper

@@ -75,6 +75,37 @@ def checked_weights(weights: Any, rows: int) -> np.ndarray | None:
     return values
 
 
+def checked_errors(
+    y_error: Any, x_error: Any, names: Sequence[str], rows: int
+) -> np.ndarray | None:
+    """Standard uncertainties, a row for each column and a last one for the target; or None.
+
+    Each is one number or one for each row. `x_error` is a table like X, or names some columns.
+    """
+    if y_error is None and x_error is None:
+        return None
+    labels = column_labels(x_error)
+    if labels is not None:
+        given = {str(label): x_error[label] for label in labels}
+        for name in given.keys() - set(names):
+            raise ValueError(f"X_error names {name!r}, but the columns are {listed(names)}")
+    else:
+        table = _array(0.0 if x_error is None else x_error, "X_error")
+        if table.shape not in ((), (len(names),), (rows, len(names))):
+            raise ValueError(f"X_error has shape {table.shape}, but X has {(rows, len(names))}")
+        given = dict(zip(names, np.broadcast_to(table, (rows, len(names))).T, strict=True))
+    parts = {f"X_error for column {name!r}": given.get(name, 0.0) for name in names}
+    parts["y_error"] = 0.0 if y_error is None else y_error
+    errors = np.array(
+        [_one_per_row([v] * rows if np.ndim(v) == 0 else v, rows, k) for k, v in parts.items()]
+    )
+    for part, row in np.argwhere(errors < 0)[:1]:
+        raise ValueError(f"{list(parts)[part]} is negative ({errors[part, row]:g}) in row {row}")
+    if not errors.any(axis=0).all():
+        raise ValueError(f"row {int(errors.any(axis=0).argmin())} has no uncertainty above 0")
+    return errors
+
+
 def check_names(names: Sequence[str]) -> None:
     for name, count in Counter(names).items():
         if not name:

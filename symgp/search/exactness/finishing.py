@@ -190,7 +190,8 @@ def _with_short_floats(
     estimate = estimate.at(estimate.values, dict.fromkeys(fixed))
     while (tie := simplest_tie(estimate)) and (tied := estimate.holding(tie)):
         estimate = tied
-    return rounded(estimate).built(builder)
+    # Standard errors are reported beside these values, so they must stay well within one.
+    return rounded(estimate, 12.0 if sample.is_clean else 0.15).built(builder)
 
 
 def _written(root: Interned, builder: ExactBuilder, integer: set[str]) -> Interned:

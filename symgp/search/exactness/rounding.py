@@ -15,8 +15,11 @@ LOSS_ALLOWANCE = 0.01
 """The share by which rounding may raise a loss that is more than the data's own rounding."""
 
 
-def rounded(estimate: Estimate) -> Estimate:
-    """Round the least certain constant first, and let the others make up for it."""
+def rounded(estimate: Estimate, distance: float = 12.0) -> Estimate:
+    """Round the least certain constant first, and let the others make up for it.
+
+    `distance` bounds the squared move, in standard errors, that each takes on average.
+    """
     sample = estimate.sample
     if not estimate.free or not estimate.unit < math.inf:
         return estimate
@@ -24,7 +27,7 @@ def rounded(estimate: Estimate) -> Estimate:
     last_bits = float(np.mean((4e-16 * sample.data.target * sample.scale) ** 2))
     floor = sample.floor if estimate.misfit > 1e-3 * sample.floor else min(sample.floor, last_bits)
     allowance = max(LOSS_ALLOWANCE * estimate.misfit, floor)
-    allowance = min(allowance, 12 * len(estimate.free) * estimate.unit)
+    allowance = min(allowance, distance * len(estimate.free) * estimate.unit)
     # The covariance foretells the loss only for small moves, so be ready to make smaller ones.
     for care in (1, 0.1, 1e-2, 1e-4, 1e-7):
         values = _rounded_values(estimate, allowance / estimate.unit * care**2, _MAX_MOVE * care)

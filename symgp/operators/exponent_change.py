@@ -1,0 +1,44 @@
+"""Change the exponent of a factor."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+import sympy
+
+from symgp.operators.context import Context
+from symgp.semantics.host import Host
+from symgp.semantics.layout import PRODUCT
+
+_EXPONENTS = (1, -1, 2, -2, 3, -3, 4, -4, Fraction(1, 2), Fraction(-1, 2), Fraction(3, 2))
+
+
+def change_exponent(
+    parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
+) -> list[sympy.Expr]:
+    """Give a factor another exponent, with its base moved to keep the value and the slope."""
+    builder = context.builder
+    with np.errstate(all="ignore"):
+        host = Host(builder.intern(parents[0]), context.language, context.fitter)
+    plan = host.plan
+    if not host.is_finite:
+        return []
+    site = host.sites[int(rng.random() * len(host.sites))]
+    is_factor = site > 0 and plan.kinds[plan.parents[site]] == PRODUCT
+    place = host.group(plan.parents[site], [site]) if is_factor else host.place(site)
+    old = float(plan.numbers[site]) if is_factor else 1.0
+    typical = float(np.sort(host.outputs[site])[len(host.residual) // 2])
+    if not 1e-50 < abs(typical) < 1e50 or abs(old) > 6:
+        return []
+    children = []
+    for index in rng.permutation(len(_EXPONENTS))[:3].tolist():
+        new = _EXPONENTS[index]
+        share = old / float(new)
+        base = builder.add(
+            [builder.number(1 - share), builder.scale(share / typical, plan.source(site))]
+        )
+        children.append(place.replaced_by(builder.scale(typical**old, builder.raised(base, new))))
+    context.work += 1e-4
+    return [child.expr for child in children if context.language.allows(child)]

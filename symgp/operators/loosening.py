@@ -1,0 +1,89 @@
+"""Give a formula new constants that leave its values unchanged, for a fit to put to use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+import sympy
+
+from symgp.algebra.interning import Interned
+from symgp.operators.context import Context
+from symgp.semantics.layout import ONE, PRODUCT, SUM
+from symgp.semantics.plan import LoosePlan
+
+# Small enough to change nothing, yet not zero, which the canonical form would drop.
+_FAINT = 1e-9
+_MOST_VARIABLES = 10
+_LARGEST = 120
+
+
+def _some_variables(context: Context, rng: np.random.Generator, usable: np.ndarray) -> list[int]:
+    return rng.permutation(np.flatnonzero(usable))[:_MOST_VARIABLES].tolist()
+
+
+def _admitted(child: Interned) -> list[sympy.Expr]:
+    """Pruning will take most of the new parts out again, so limits are checked only after it."""
+    return [child.expr] if child.size < _LARGEST and child.value is None else []
+
+
+def free_powers(
+    parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
+) -> list[sympy.Expr]:
+    """Multiply one or all of the innermost terms by a free power of every positive variable."""
+    builder, symbols = context.builder, context.language.symbols
+    plan = LoosePlan(builder.intern(parents[0]), context.language)
+    chosen = _some_variables(context, rng, context.data.columns.min(axis=1) > 0)
+    powers = [builder.raised(builder.intern(symbols[i]), _FAINT) for i in chosen]
+    sites = [s for s in range(1, len(plan.kinds)) if plan.kinds[plan.parents[s]] == SUM]
+    sites = [s for s in sites if plan.given_numbers[s] != 0]
+    if not sites or not powers:
+        return []
+    changes = {}
+    for site in rng.permutation(sites)[: 1 + int(rng.random() * 3)].tolist():
+        changes[site] = lambda part: builder.mul([part, *powers])
+    return _admitted(plan.with_changes(changes))
+
+
+def free_sum(
+    parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
+) -> list[sympy.Expr]:
+    """Add a free multiple of every variable at one site."""
+    builder, symbols = context.builder, context.language.symbols
+    plan = LoosePlan(builder.intern(parents[0]), context.language)
+    sites = [s for s, kind in enumerate(plan.kinds) if s == 0 or plan.kinds[plan.parents[s]] != SUM]
+    site = sites[int(rng.random() * len(sites))]
+    sizes = np.abs(context.data.columns).max(axis=1)
+    with np.errstate(all="ignore"):
+        faint = _FAINT * float(np.abs(context.fitter.linearise(plan)[0, site]).max())
+    terms = [
+        builder.scale(faint / float(sizes[i]), builder.intern(symbols[i]))
+        for i in _some_variables(context, rng, sizes > 0)
+    ]
+    return _admitted(plan.with_node(site, builder.add([plan.source(site), *terms])))
+
+
+def free_factors(
+    parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
+) -> list[sympy.Expr]:
+    """Give the factors of products an offset each, or let exponents vary."""
+    builder = context.builder
+    plan = LoosePlan(builder.intern(parents[0]), context.language)
+    outputs = context.fitter.linearise(plan)[0]
+
+    def shifted(part: Interned, offset: Interned) -> Interned:
+        return builder.add([part, offset])
+
+    changes: dict[int, Callable[[Interned], Interned]] = {}
+    offsets = rng.random() < 0.5
+    for site in range(1, len(plan.kinds)):
+        kind, above = plan.kinds[site], plan.kinds[plan.parents[site]]
+        if kind in (ONE, PRODUCT) or above >= 0 or rng.random() < 0.25:
+            continue
+        if offsets and above == PRODUCT and kind != SUM:
+            offset = builder.number(_FAINT * float(np.abs(outputs[site]).max()))
+            changes[site] = partial(shifted, offset=offset)
+        elif not offsets and outputs[site].min() > 0:
+            changes[site] = lambda part: builder.raised(part, 1 + _FAINT)
+    return _admitted(plan.with_changes(changes)) if changes else []

@@ -1,0 +1,30 @@
+"""Take a part out of a formula."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import sympy
+
+from symgp.operators.context import Context
+from symgp.semantics.layout import IMPACT, ONE, OUTPUT
+from symgp.semantics.plan import LoosePlan
+
+
+def trim(
+    parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
+) -> list[sympy.Expr]:
+    """Replace the subtrees that matter least by their means, weighted by impact."""
+    builder = context.builder
+    plan = LoosePlan(builder.intern(parents[0]), context.language)
+    sites = [site for site in range(1, len(plan.kinds)) if plan.kinds[site] != ONE]
+    work = context.fitter.linearise(plan)
+    with np.errstate(all="ignore"):
+        outputs, weights = work[OUTPUT, sites], work[IMPACT, sites] ** 2
+        means = (weights * outputs).sum(axis=1) / weights.sum(axis=1)
+        losses = (weights * (outputs - means[:, None]) ** 2).sum(axis=1)
+        order = np.argsort(np.log(losses) - 2 * rng.gumbel(size=len(sites)))[:2].tolist()
+    context.work += 4e-5
+    children = [plan.with_node(sites[i], builder.number(float(means[i]))) for i in order]
+    return [child.expr for child in children if context.language.allows(child)]

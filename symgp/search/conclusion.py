@@ -1,0 +1,161 @@
+"""After the search: refit on all rows, choose, make exact, and state the evidence."""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import replace
+
+import numpy as np
+import sympy
+
+from symgp.algebra.domain import domain_of
+from symgp.algebra.interning import InternTable
+from symgp.algebra.primitives import expand_definitions
+from symgp.constants.evidence import Evidence, Level
+from symgp.search.appraisal import Candidate
+from symgp.search.exactness import make_exact, shorten
+from symgp.search.front import undominated
+from symgp.search.promotion import Promoter
+from symgp.search.result import Formula, Result
+from symgp.search.task import Task
+from symgp.search.uncertainty import fitted_constants
+from symgp.semantics.dataset import Dataset
+from symgp.semantics.fitted import Fitted
+from symgp.semantics.fitting import MAX_FITTED_ROWS
+from symgp.semantics.poles import has_unsupported_pole
+from symgp.semantics.values import evaluate
+
+# How long after the deadline the front may still be worked on.
+_GRACE_SECONDS = 0.6
+_REFITTED = 3
+_BLOCK_ROWS = 16_384
+_ROWS_FOR_DIGITS = 2000
+
+
+class Conclusion:
+    """With `polish`, constants are refitted and made exact, and the choice is by description
+    length. Without it the formulas stay as they are, and the best so far is chosen."""
+
+    def __init__(self, task: Task, data: Dataset, unused: Dataset | None, polish: bool) -> None:
+        self._task, self._data, self._unused, self._polish = task, data, unused, polish
+        self._sample = data.with_extremes(MAX_FITTED_ROWS)
+        self._appraiser = task.appraiser(self._sample.with_target(self._sample.target / task.unit))
+
+    def _is_late(self, share: float = 1.0) -> bool:
+        return time.time() > self._task.budget.deadline + share * _GRACE_SECONDS
+
+    @np.errstate(all="ignore")
+    def result(self, stop_reason: str) -> Result:
+        task, data = self._task, self._data
+        mean = float(np.average(data.target / task.unit, weights=data.weights))
+        constant = self._appraiser.appraise(task.language.builder.number(mean).expr)
+        assert constant is not None
+        ranked = self._ranked(constant)
+        for as_found, chosen in ranked:  # noqa: B007
+            if (finished := self._finished(chosen)) is not None:
+                break
+        assert finished is not None  # The constant is always there to fall back on.
+        best, unit = finished
+        explains = chosen.complexity > 0 and chosen.description_length < constant.description_length
+        constants, covariance = fitted_constants(best.expression, self._sample, chosen.noise)
+        evidence = self._evidence(as_found, explains)
+        domain = domain_of(best.expression, task.settings.positive, task.settings.integer)
+        front = self._front(best, chosen, [judged for _, judged in ranked])
+        best, *front = (replace(f, loss=f.loss * unit * unit) for f in (best, *front))
+        return Result(
+            best,
+            tuple(front),
+            evidence,
+            domain,
+            constants,
+            covariance,
+            task.statistics(),
+            stop_reason,
+        )
+
+    def _ranked(self, constant: Candidate) -> list[tuple[sympy.Expr, Candidate]]:
+        """Each finalist as it was found and as it stands now, the best first."""
+        promoter = Promoter(self._appraiser, self._task.budget.deadline)
+        ranked: list[tuple[sympy.Expr, Candidate]] = []
+        for place, expr in enumerate(self._task.finalists()):
+            if ranked and self._is_late(0.3):
+                break
+            refit = self._polish and place < _REFITTED
+            judged = promoter.promote(expr) if refit else self._appraiser.appraise(expr)
+            if judged is not None and (judged.complexity or not self._polish):
+                ranked.append((expr, judged))
+        ranked.append((constant.genome, constant))
+        return (
+            sorted(ranked, key=lambda pair: pair[1].description_length) if self._polish else ranked
+        )
+
+    def _finished(self, candidate: Candidate) -> tuple[Formula, float] | None:
+        """The formula to show, or None if it must not be the chosen one."""
+        task, settings = self._task, self._task.settings
+        expr = task.in_units(candidate.genome)
+        if not self._polish:
+            return self._measured(expr, candidate)
+        if not candidate.fits_digits and has_unsupported_pole(
+            expr, self._sample, settings.intervals
+        ):
+            return None
+        rows = self._working_rows(candidate)
+        exact = make_exact(expr, rows, task.language, settings.positive, settings.integer)
+        return self._measured(exact, candidate) or self._measured(expr, candidate)
+
+    def _working_rows(self, candidate: Candidate) -> Dataset:
+        fitted = self._appraiser.fitted(candidate.genome)
+        assert fitted is not None
+        rows = candidate.noise.final(fitted)
+        return rows if self._task.unit == 1 else replace(self._sample, weights=rows.weights)
+
+    def _measured(self, expr: sympy.Expr, candidate: Candidate) -> tuple[Formula, float] | None:
+        """With its loss on all rows, and the loss's unit; None if it is not valid on them."""
+        data, node = self._data, InternTable().intern(expand_definitions(expr))
+        if node.size > self._task.language.limits.max_size:
+            return None
+        total, unit = 0.0, 1.0
+        for block in data.blocks(_BLOCK_ROWS):
+            if (fitted := Fitted.of(node, block)) is None:
+                return None
+            losses, unit = candidate.noise.per_row(fitted)
+            total += float(block.weights @ losses)
+        formula = Formula(node.expr, node.size, total / len(data), candidate.description_length)
+        return (formula, unit) if total < math.inf else None
+
+    def _front(self, best: Formula, chosen: Candidate, ranked: list[Candidate]) -> list[Formula]:
+        others = undominated(ranked, lambda c: (c.size, c.error))
+        others += [candidate for candidate in ranked if candidate not in others]
+        formulas = [best]
+        for other in others:
+            if other is chosen or (chosen.fits_digits and other.fits_digits and self._polish):
+                continue
+            if self._is_late():
+                break
+            expr = self._task.in_units(other.genome)
+            if self._polish and not self._is_late(0.6):
+                expr = shorten(expr, self._working_rows(other).rows(slice(_ROWS_FOR_DIGITS)))
+            measured = self._measured(expr, other)
+            # One that beats the choice in size and in loss lost on its poles or on its noise model.
+            if measured and (measured[0].size > best.size or measured[0].loss > best.loss):
+                formulas.append(measured[0])
+        return undominated(formulas, lambda formula: (formula.size, formula.loss))
+
+    def _evidence(self, as_found: sympy.Expr, explains: bool) -> Evidence:
+        """Judged with the constants that the search found, before the unused rows moved them."""
+        task = self._task
+        rows, count = (
+            (self._sample, 0) if self._unused is None else (self._unused, len(self._unused))
+        )
+        rows = rows.with_target(rows.target / task.unit)
+        size = np.abs(rows.target).max() or 1.0
+        misses = (evaluate(as_found, rows.names, rows.columns) - rows.target) / size
+        relative = (
+            np.linalg.norm(misses) / np.linalg.norm(rows.target / size) if misses.any() else 0
+        )
+        digits = max(0.0, -math.log10(relative + 1e-16)) if relative < math.inf else 0.0
+        judged = task.appraiser(task.data.rows(slice(2000)).joined(rows)).appraise(as_found)
+        if judged is not None and judged.fits_digits:
+            return Evidence(Level.EXACT if count else Level.APPROXIMATE, count, digits)
+        return Evidence(Level.APPROXIMATE if explains else Level.NONE, count, digits)

@@ -1,0 +1,71 @@
+"""Running episodes, in worker processes through joblib or in this one, with the same results."""
+
+from __future__ import annotations
+
+import math
+import time
+import warnings
+from collections.abc import Generator, Sequence
+from concurrent.futures import BrokenExecutor
+
+import joblib
+from threadpoolctl import threadpool_limits
+
+from symgp.search.appraisal import Candidate
+from symgp.search.budget import Budget
+from symgp.search.collector import collect_young, collector_paused
+from symgp.search.episode import Episode
+
+Outcome = tuple[list[Candidate], Budget]
+
+# Workers take a few seconds to start, which an easy problem or a short search should not wait for.
+_WORK_BEFORE_WORKERS = 1.0
+_SECONDS_TO_START = 4.0
+_REPEATABLE_ROUND = 4
+
+
+class Islands:
+    def __init__(self, n_jobs: int | None, budget: Budget) -> None:
+        self._workers = joblib.effective_n_jobs(n_jobs)
+        self._budget = budget
+        self._has_started = False
+
+    @property
+    def _in_workers(self) -> bool:
+        has_time = self._has_started or self._budget.deadline - time.time() > _SECONDS_TO_START
+        return self._workers > 1 and has_time and self._budget.work > _WORK_BEFORE_WORKERS
+
+    def round_size(self) -> int:
+        """How many episodes to plan at once. Only under a time limit may that follow `n_jobs`."""
+        budget = self._budget
+        if budget.deadline == math.inf or budget.max_evaluations < math.inf:
+            return _REPEATABLE_ROUND if budget.work > _WORK_BEFORE_WORKERS else 1
+        return 3 * self._workers if self._in_workers else 1
+
+    def run(self, episodes: Sequence[Episode]) -> Generator[Outcome, None, None]:
+        """The outcomes in order. Episodes that a dead worker took with it are run here."""
+        done = 0
+        if self._in_workers:
+            self._has_started = True
+            parallel = joblib.Parallel(self._workers, return_as="generator", batch_size=1)
+            outcomes = parallel(map(joblib.delayed(_run_alone), episodes))
+            try:
+                for outcome in outcomes:
+                    done += 1
+                    yield outcome
+            except BrokenExecutor:
+                message = "a worker process died; its work is redone, and nothing found is lost"
+                warnings.warn(message, RuntimeWarning, stacklevel=2)
+            finally:
+                with warnings.catch_warnings():  # joblib warns of outcomes that are not needed.
+                    warnings.simplefilter("ignore", UserWarning)
+                    outcomes.close()
+        for episode in episodes[done:]:
+            outcome = episode.run()
+            collect_young()
+            yield outcome
+
+
+def _run_alone(episode: Episode) -> Outcome:
+    with threadpool_limits(1), collector_paused():
+        return episode.run()

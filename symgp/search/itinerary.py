@@ -1,0 +1,118 @@
+"""Which episode to run next: on which form of the problem, which rows, and from what start.
+
+No one choice suits all problems, so the choices are drawn at random. A hint read from the data
+gets a share of the episodes and never all of them: a wrong one costs time, not the answer.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import sympy
+
+from symgp.search.appraisal import Candidate
+from symgp.search.budget import Budget
+from symgp.search.episode import Episode
+from symgp.search.task import Task
+from symgp.semantics.losses import noise_models
+from symgp.taylor.reformulation import Reformulation
+
+# The most complexity that parents may have. Higher, and the time goes on patching approximations.
+_CEILINGS = (16, 22)
+_HEADROOM = 6
+_FEW_ROWS = 56
+_MANY_ROWS = (250, 1000)
+_FIRST_EVALUATIONS = 1000
+_MOST_EVALUATIONS = 3500
+_CARRY_ON_RATE = 0.5
+_SEEDED_RATE = 0.4
+_FORGETTING_RATE = 0.8
+_MANY_ROWS_RATE = 0.7
+_PEELING_RATE = 0.3
+
+
+class Standing(NamedTuple):
+    """The best so far, the correlation of neighbouring residuals, and weights that suit them."""
+
+    best: Candidate
+    correlation: float
+    weights: np.ndarray
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.correlation < 0.4 and not self.best.is_exact and self.best.error < 0.9
+
+
+class Itinerary:
+    """`reduced` holds ever smaller forms of the `whole` problem."""
+
+    def __init__(self, task: Task, whole: Reformulation, reduced: Sequence[Reformulation]) -> None:
+        self._task, self._whole, self._reduced = task, whole, reduced
+        self._count = 0
+
+    def next(self, standing: Standing, allowance: float) -> Episode:
+        """`allowance` is the number of evaluations left."""
+        best = standing.best
+        task, rng, index = self._task, self._task.rng, self._count
+        self._count += 1
+        # Where even large formulas leave a large residual, there is noise or no law at all.
+        is_rough = index >= 3 and best.error > 1e-4
+        is_noisy = standing.is_noisy
+        carries_on = rng.random() < (_CARRY_ON_RATE if is_rough else 0.0)
+        problem = self._whole if carries_on else self._problem(index)
+        ceiling = float(rng.choice(_CEILINGS))
+        founders: tuple[sympy.Expr, ...] = ()
+        if problem is self._whole and (carries_on or index < 2 or rng.random() < _SEEDED_RATE):
+            founders = tuple(task.finalists())
+            if carries_on:
+                ceiling = max(ceiling, best.complexity + _HEADROOM)
+            elif index >= 2 and rng.random() < _FORGETTING_RATE:
+                founders = self._without_some_variables(founders)
+                ceiling += 4
+        if best.fits_digits:
+            ceiling = min(ceiling, best.complexity)
+        many_rows = carries_on or (is_noisy and rng.random() < _MANY_ROWS_RATE)
+        is_default = task.settings.loss == "auto" and task.data.errors is None
+        if many_rows or (not is_default and rng.random() < 0.8):
+            problem = problem.weighted_as(standing.weights)
+        else:
+            models = noise_models(replace(problem.data, errors=None))
+            problem = replace(problem, data=models[rng.integers(len(models))].working(problem.data))
+        evaluations = min(_FIRST_EVALUATIONS * 1.2 ** min(index, 20), _MOST_EVALUATIONS)
+        return Episode(
+            data=self._whole.data,
+            precision=task.precision,
+            settings=task.settings,
+            problem=problem,
+            seed=int(rng.integers(1 << 62)),
+            budget=Budget(min(int(evaluations), allowance), deadline=task.budget.deadline),
+            rows=self._many_rows(standing) if many_rows else _FEW_ROWS,
+            ceiling=ceiling,
+            founders=founders,
+            length_to_beat=best.description_length,
+        )
+
+    def _many_rows(self, standing: Standing) -> int:
+        """More rows tell finer differences from noise, and leave time for fewer formulas."""
+        choices = (*_MANY_ROWS, 4000) if standing.correlation < 0.1 else _MANY_ROWS
+        return int(self._task.rng.choice(choices))
+
+    def _problem(self, index: int) -> Reformulation:
+        rng, problem = self._task.rng, self._whole
+        if self._reduced and index % 3 != 1:
+            problem = self._reduced[-1 if index % 6 != 5 else int(rng.integers(len(self._reduced)))]
+        if index > 1 and rng.random() < _PEELING_RATE:
+            inner = list(problem.peeled(self._task.language, powers_only=True))
+            problem = inner[rng.integers(len(inner))] if inner else problem
+        return problem
+
+    def _without_some_variables(self, founders: Sequence[sympy.Expr]) -> tuple[sympy.Expr, ...]:
+        """Freeze one or two variables, so that their part is sought afresh and the rest is kept."""
+        builder, data, rng = self._task.language.builder, self._whole.data, self._task.rng
+        row = data.columns[:, rng.integers(len(data))].tolist()
+        frozen = rng.permutation(len(row))[: rng.integers(1, 3)]
+        bound = {builder.intern(data.symbols[i]): builder.number(row[i]) for i in frozen}
+        return tuple(builder.substitute(builder.intern(expr), bound).expr for expr in founders)

@@ -1,0 +1,48 @@
+"""The standard errors and covariance of a formula's floats."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+import sympy
+
+from symgp.algebra.interning import InternTable
+from symgp.search.result import Constant
+from symgp.semantics.dataset import Dataset
+from symgp.semantics.fitted import Fitted, relative_covariance
+from symgp.semantics.losses import Additive, Measured
+
+
+def fitted_constants(
+    expr: sympy.Expr, data: Dataset, noise: Additive
+) -> tuple[tuple[Constant, ...], np.ndarray]:
+    """From the linearised fit, with the noise's size taken from the residuals.
+
+    Stated uncertainties are believed, unless the residuals are larger. A value that stands in
+    several places, with either sign, is one constant.
+    """
+    fitted = Fitted.of(InternTable().intern(expr), data)
+    assert fitted is not None
+    paths, values, effects = fitted.floats
+    groups: dict[float, list[int]] = {}
+    for index, value in enumerate(np.abs(values).tolist()):
+        groups.setdefault(value, []).append(index)
+    if not groups:
+        return (), np.zeros((0, 0))
+    spare = len(data) - len(groups)
+    precisions = noise.surprise(fitted)[1] * math.sqrt(max(spare, 0) / len(data))
+    if isinstance(noise, Measured):
+        stated = noise.standardised(fitted)[1] * np.sqrt(data.weights)
+        precisions = np.minimum(precisions, stated) if spare > 0 else stated
+    merged = np.array([effects[group].sum(axis=0) for group in groups.values()])
+    relative = relative_covariance(merged * precisions)
+    if not precisions.any():
+        relative[:] = math.inf
+    leaders = values[[group[0] for group in groups.values()]]
+    errors = np.abs(leaders) * np.sqrt(np.diagonal(relative))
+    constants = tuple(
+        Constant(float(value), float(error), tuple(paths[index] for index in group))
+        for value, error, group in zip(leaders, errors, groups.values(), strict=True)
+    )
+    return constants, relative * np.outer(leaders, leaders)

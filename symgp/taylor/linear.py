@@ -1,0 +1,193 @@
+"""Formulas found by linear algebra: Taylor GP's low-order test, taken further.
+
+The target may be a sparse sum of bank entries, a ratio of two such sums (y*Q = P is linear), or a
+product of their powers (linear in logarithms).
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import sympy
+
+from symgp.algebra.canonical import Builder
+from symgp.algebra.interning import Interned
+from symgp.algebra.language import Language
+from symgp.semantics.bank import Bank
+from symgp.taylor.collisions import collide, offset_product
+from symgp.taylor.sparse import Combination, pursue, unit_rows
+
+# Asks for an exhaustive search over pairs in place of a greedy one for some number of terms.
+ALL_PAIRS = -1
+_SMALL_FACTORS = 200
+_LARGE_FACTORS = 6000
+
+
+class Proposal(NamedTuple):
+    """The estimated seconds spent, a way to build the formula found, and its relative residual."""
+
+    work: float
+    build: Callable[[], Interned] | None = None
+    residual: float = math.inf
+
+
+class LinearSolver:
+    """The bank's values on a few rows, against which several targets can be solved."""
+
+    def __init__(self, language: Language, bank: Bank, columns: np.ndarray) -> None:
+        self._language, self._builder, self._bank = language, language.builder, bank
+        self._table = bank.values(columns)
+        self._rows = columns.shape[1]
+        # The bank begins with 1 and the variables.
+        self._leaves = list(range(len(columns) + 1))
+        self._work = 5e-4 + 8e-9 * self._table.size
+
+    def _solve(
+        self, table: tuple[np.ndarray, np.ndarray], target: np.ndarray, fixed: list[int], terms: int
+    ) -> Combination | None:
+        unit, norms = table
+        costs = np.tile(self._bank.costs, len(unit) // len(self._bank))
+        if terms == ALL_PAIRS:
+            found = collide(unit, target, fixed, costs)
+        else:
+            most = max(0, min(terms, (len(target) - len(fixed)) // 2))
+            found = pursue(unit, target, 1 - 0.004 * costs, fixed, most)
+        return found and found._replace(coefficients=found.coefficients / norms[found.indices])
+
+    @np.errstate(all="ignore")
+    def sparse_sum(
+        self, target: np.ndarray, terms: int = 14, weights: np.ndarray | None = None
+    ) -> Proposal:
+        target = target[: self._rows]
+        scale, entry = row_scale(target, weights), self._bank.expression
+        fixed = self._leaves if terms == ALL_PAIRS else [0]
+        found = self._solve(unit_rows(self._table * scale), target * scale, fixed, terms)
+        if found is None:
+            return Proposal(self._work)
+        return Proposal(
+            self._work, lambda: weighted_sum(self._builder, *found[:2], entry), found.residual
+        )
+
+    @np.errstate(all="ignore")
+    def sparse_ratio(
+        self, target: np.ndarray, terms: int = 12, weights: np.ndarray | None = None
+    ) -> Proposal:
+        target = target[: self._rows]
+        scale, count = row_scale(target, weights), len(self._bank)
+        table = np.empty((2, *self._table.shape))
+        np.multiply(self._table, np.array([scale, -target * scale])[:, None], out=table)
+        table[1, 0] = 0.0  # That is the target itself.
+        fixed = self._leaves if terms == ALL_PAIRS else [0]
+        found = self._solve(unit_rows(table.reshape(-1, self._rows)), target * scale, fixed, terms)
+        if found is None:
+            return Proposal(2 * self._work)
+        indices = np.array([*found.indices, count])
+        parts = (indices % count, indices >= count, np.append(found.coefficients, 1.0))
+        return Proposal(
+            2 * self._work,
+            lambda: ratio_of_sums(self._builder, *parts, self._bank.expression),
+            found.residual,
+        )
+
+    @np.errstate(all="ignore")
+    def offset_product(self, target: np.ndarray) -> Proposal:
+        """A constant plus the product of two entries. A fit supplies the two constants."""
+        table = unit_rows(self._table[:_LARGE_FACTORS].copy())[0]
+        pair = offset_product(table, target[: self._rows], _SMALL_FACTORS)
+        if pair is None:
+            return Proposal(5e-3)
+        return Proposal(5e-3, lambda: self._builder.mul(map(self._bank.expression, pair)), 0.0)
+
+    @np.errstate(all="ignore")
+    def _logarithms_on(self, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
+        tables = [np.log(np.abs(self._table[:, rows]))]
+        tables[0][0] = 1.0
+        if sympy.exp in self._language.functions:
+            tables.append(self._table[:, rows])
+        return unit_rows(np.concatenate(tables))
+
+    @cached_property
+    def _logarithms(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._logarithms_on(slice(None))
+
+    @np.errstate(all="ignore")
+    def product(
+        self, target: np.ndarray, terms: int = 7, weights: np.ndarray | None = None
+    ) -> Proposal:
+        """Powers of the variables and of a few entries, times the exponential of a few more."""
+        usable, fixed = np.flatnonzero(target[: self._rows]), self._leaves
+        logarithms = np.log(np.abs(target[usable]))
+        if len(usable) < len(fixed) + 2 or not logarithms.std() > 0:
+            return Proposal(0.0)
+        table = self._logarithms if len(usable) == self._rows else self._logarithms_on(usable)
+        if terms == ALL_PAIRS and len(table[0]) > len(self._bank):
+            fixed = [*fixed, *(len(self._bank) + leaf for leaf in fixed[1:])]
+        logarithms = logarithms - logarithms.mean()
+        if weights is not None:
+            scale = row_scale(target[usable], weights[usable]) * np.abs(target[usable])
+            unit, norms = unit_rows(table[0] * scale)
+            table, logarithms = (unit, norms * table[1]), logarithms * scale
+        found = self._solve(table, logarithms, fixed, terms)
+        if found is None:
+            return Proposal(self._work)
+        return Proposal(self._work, lambda: self._product(found, target, usable), found.residual)
+
+    def _product(self, found: Combination, target: np.ndarray, usable: np.ndarray) -> Interned:
+        builder, count = self._builder, len(self._bank)
+        factors, signs = [], np.sign(target[usable])
+        constant = float(np.log(np.abs(target[usable])).mean())
+        for index, number in zip(found.indices, found.coefficients.tolist(), strict=True):
+            entry, values = self._bank.expression(index % count), self._table[index % count, usable]
+            if index % count == 0:
+                constant += number
+            elif index >= count:
+                factors.append(builder.apply(sympy.exp, builder.scale(number, entry)))
+            elif values.min() > 0 or values.max() < 0:
+                positive = builder.scale(1 if values[0] > 0 else -1, entry)
+                factors.append(builder.raised(positive, _tidy_exponent(number)))
+            elif abs(number - round(number)) > 0.2:  # Only a magnitude can have such a power.
+                factors.append(builder.raised(builder.raised(entry, 2), _tidy_exponent(number / 2)))
+            else:
+                factors.append(builder.raised(entry, round(number)))
+                signs = signs * np.sign(values) ** (round(number) % 2)
+        size = builder.apply(sympy.exp, builder.number(constant))
+        return builder.mul([builder.number(1 if signs.sum() > 0 else -1), size, *factors])
+
+
+def row_scale(target: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """From the weights; without any, one that keeps a few huge values from drowning the rest."""
+    if weights is not None:
+        return np.sqrt(weights[: len(target)]) / (np.abs(target).max() or 1.0)
+    sizes = np.abs(target)
+    return 1 / np.maximum(sizes, max(np.median(sizes), 1e-100 * sizes.max(), 1e-300))
+
+
+def _tidy_exponent(exponent: float) -> float | Fraction:
+    quarters = round(4 * exponent)
+    return Fraction(quarters, 4) if abs(4 * exponent - quarters) < 1e-7 else exponent
+
+
+def weighted_sum(
+    builder: Builder, indices: list[int], coefficients: np.ndarray, entry: Callable[[int], Interned]
+) -> Interned:
+    pairs = zip(coefficients.tolist(), indices, strict=True)
+    return builder.add([builder.scale(coefficient, entry(index)) for coefficient, index in pairs])
+
+
+def ratio_of_sums(
+    builder: Builder,
+    indices: np.ndarray,
+    below: np.ndarray,
+    coefficients: np.ndarray,
+    entry: Callable[[int], Interned],
+) -> Interned:
+    top, bottom = (
+        weighted_sum(builder, indices[side].tolist(), coefficients[side], entry)
+        for side in (~below, below)
+    )
+    return builder.mul([top, builder.raised(bottom, -1)])

@@ -1,0 +1,102 @@
+"""An easier problem whose answer gives the answer to the original one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import sympy
+
+from symgp.algebra.canonical import Builder
+from symgp.algebra.interning import Interned
+from symgp.algebra.language import Language
+from symgp.algebra.primitives import Primitive
+from symgp.semantics.dataset import Dataset
+from symgp.semantics.values import evaluate
+
+_ANSWER = sympy.Dummy("answer", dummy_index=1)
+_U = sympy.Symbol("u")
+_POWERS = [
+    Primitive(
+        "power", sympy.Lambda(_U, _U**exponent), inverse=sympy.Lambda(_U, _U ** (1 / exponent))
+    )
+    for exponent in map(sympy.Rational, ("-1", "1/2", "-1/2", "2", "-2", "3", "-3"))
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Reformulation:
+    """`data`'s symbols stand for `variables`, and the original target is `template` of its target.
+
+    `variables` and `template` are written in the original symbols. `stretch` is the slope of the
+    original target in this one, on each row.
+    """
+
+    data: Dataset
+    variables: tuple[sympy.Expr, ...]
+    template: sympy.Expr = _ANSWER
+    stretch: np.ndarray | float = 1.0
+
+    @classmethod
+    def identity(cls, data: Dataset) -> Reformulation:
+        return cls(data, data.symbols)
+
+    def restore(self, answer: sympy.Expr, builder: Builder) -> Interned:
+        """The formula for the original target, given one for this problem."""
+        inner = {builder.intern(_ANSWER): self._in_original_symbols(answer, builder)}
+        return builder.substitute(builder.intern(self.template), inner)
+
+    def _in_original_symbols(self, expr: sympy.Expr, builder: Builder) -> Interned:
+        pairs = zip(self.data.symbols, self.variables, strict=True)
+        bound = {builder.intern(symbol): builder.intern(meaning) for symbol, meaning in pairs}
+        return builder.substitute(builder.intern(expr), bound)
+
+    def with_variables(
+        self, variables: Sequence[sympy.Expr], factor: sympy.Expr = sympy.S.One
+    ) -> Reformulation | None:
+        """The target over `factor` as a function of new variables, if all are finite."""
+        data, builder = self.data, Builder()
+        table = np.array([evaluate(e, data.names, data.columns) for e in (factor, *variables)])
+        with np.errstate(all="ignore"):
+            target = data.target / table[0]
+        if not (np.isfinite(table).all() and np.isfinite(target).all()):
+            return None
+        reduced = Dataset(data.symbols[: len(variables)], table[1:], target, data.weights)
+        meanings = tuple(self._in_original_symbols(e, builder).expr for e in variables)
+        return Reformulation(
+            reduced, meanings, self.restore(factor * _ANSWER, builder).expr, self.stretch * table[0]
+        )
+
+    def inside(self, outer: Primitive) -> Reformulation | None:
+        """The problem of what stands inside an outer function, if the target can be inverted."""
+        assert outer.invert is not None
+        sign = -1 if self.data.target.max() < 0 else 1
+        with np.errstate(all="ignore"):
+            target = outer.invert(sign * self.data.target)
+            misses = np.abs(outer.evaluate(target) - sign * self.data.target)
+            if not (np.all(misses < 1e-7 * self.data.spread) and np.abs(target).max() < 1e150):
+                return None
+        builder = Builder()
+        template = self.restore(sign * outer.form(_ANSWER), builder).expr
+        with np.errstate(all="ignore"):
+            stretch = self.stretch * np.nan_to_num(outer.partials[0](target), posinf=0, neginf=0)
+        return Reformulation(self.data.with_target(target), self.variables, template, stretch)
+
+    @np.errstate(all="ignore")
+    def weighted_as(self, original: np.ndarray) -> Reformulation:
+        """With the weights under which its errors count as the original problem's would."""
+        stretch = np.abs(self.stretch) / (np.median(np.abs(self.stretch)) or 1.0)
+        weights = original * np.clip(np.nan_to_num(stretch), 1e-60, 1e60) ** 2
+        return replace(self, data=replace(self.data, weights=weights / weights.mean()))
+
+    def peeled(self, language: Language, powers_only: bool = False) -> Iterator[Reformulation]:
+        """One problem for each outer function on offer that can be undone on the target.
+
+        Powers, and exp, need no constant outside them to be known first.
+        """
+        outers = [f for f in _POWERS if language.can_spell(f.form)]
+        for function in language.functions.values():
+            if function.inverse is not None and (function.head is sympy.exp or not powers_only):
+                outers.append(function)
+        return (inner for inner in map(self.inside, outers) if inner is not None)
