@@ -8,7 +8,7 @@ constants to floats, and gives NaN for what is not a real number. Rare shapes ar
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from functools import cache
 from operator import attrgetter
@@ -40,6 +40,21 @@ def _composition(outer: Any, inner: Any) -> sympy.Expr:
     return outer(inner(_U))
 
 
+Spelling = Callable[["Builder", Sequence[Interned]], Interned]
+
+
+def _spelling(variables: sympy.Tuple, body: sympy.Expr) -> Spelling:
+    """A function that builds the body of an arithmetic primitive around given arguments."""
+    if body in variables:
+        position = variables.index(body)
+        return lambda _, args: args[position]
+    if not body.args:
+        value = int(body) if body.is_Integer else Fraction(int(body.p), int(body.q))
+        return lambda builder, _: builder.number(value)
+    head, parts = type(body), [_spelling(variables, arg) for arg in body.args]
+    return lambda builder, args: builder.build(head, [part(builder, args) for part in parts])
+
+
 class Builder(InternTable):
     """Builds canonical SymPy expressions, handing them out with their `Interned` facts.
 
@@ -54,6 +69,7 @@ class Builder(InternTable):
     def __init__(self) -> None:
         super().__init__()
         self._leading_sign = LeadingSign()
+        self._spellings: dict[str, Spelling] = {}
 
     def build(self, head: Any, args: Sequence[Interned]) -> Interned:
         if head is Add:
@@ -78,9 +94,9 @@ class Builder(InternTable):
     def call(self, primitive: Primitive, args: Sequence[Interned]) -> Interned:
         if primitive.head is not None:
             return self.apply(primitive.head, *args)
-        variables, body = primitive.form.args
-        bound = dict(zip(map(self.intern, variables.args), args, strict=True))
-        return self.substitute(self.intern(body), bound)
+        if primitive.name not in self._spellings:
+            self._spellings[primitive.name] = _spelling(*primitive.form.args)
+        return self._spellings[primitive.name](self, args)
 
     def substitute(self, node: Interned, bound: dict[Interned, Interned]) -> Interned:
         if node in bound or not node.args:
@@ -197,7 +213,7 @@ class Builder(InternTable):
         elif head is Mul and whole:
             return self.mul([self.power(factor, exponent) for factor in base.args])
         elif head is Mul and degree is not None and abs(base.coefficient) != 1:
-            magnitude = self.power(self.number(abs(base.coefficient)), exponent)
+            magnitude = self.power(self.number(abs(base.args[0].value)), exponent)
             rest = self._rescale(1 if base.coefficient > 0 else -1, base)
             return self.mul([magnitude, self.power(rest, exponent)])
         if base.uses & DELICATE or (degree is None and self._divides_by_log(exponent, base)):

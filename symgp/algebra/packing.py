@@ -29,7 +29,7 @@ class _Verbatim:
 def _pack(expr: sympy.Basic) -> Any:
     if not expr.args or not all(isinstance(arg, sympy.Expr) for arg in expr.args):
         return expr
-    head = type(expr)
+    head: Any = type(expr)
     if isinstance(expr, Defined):
         head = Primitive(head.__name__, expr.definition)
     return (head, *map(_pack, expr.args))

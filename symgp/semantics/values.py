@@ -39,15 +39,12 @@ class Values:
         self._capacity = max(2, max_bytes // (2 * (8 * self._rows + _ENTRY_BYTES)))
         self._by_row = by_row
         self._functions: dict[Any, Callable[..., Any]] = {}
-        self.clear()
+        self._young: dict[Interned, Any] = {}
+        self._old: dict[Interned, Any] = {}
 
     @staticmethod
     def guard() -> np.errstate:
         return np.errstate(divide="raise", invalid="raise", over="ignore", under="ignore")
-
-    def clear(self) -> None:
-        self._young: dict[Interned, Any] = {}
-        self._old: dict[Interned, Any] = {}
 
     def vector(self, node: Interned) -> np.ndarray:
         """One value for each row, for a constant too."""
@@ -73,9 +70,18 @@ class Values:
         head, args = node.head, node.args
         if not args:
             return self._leaf(node.expr)
-        function = self._functions.get(head) or self._look_up(head, len(args))
         values = self.of(args[0])
-        if head is Add or head is Mul or head is sympy.Min or head is sympy.Max:
+        if head is Add or head is Mul:  # The first result is a new array, and is reused.
+            second = self.of(args[1])
+            values = values + second if head is Add else values * second
+            for arg in args[2:]:
+                if head is Add:
+                    values += self.of(arg)
+                else:
+                    values *= self.of(arg)
+            return values
+        function = self._functions.get(head) or self._look_up(head, len(args))
+        if head is sympy.Min or head is sympy.Max:
             for arg in args[1:]:
                 values = function(values, self.of(arg))
             return values
@@ -104,7 +110,7 @@ class Values:
             return np.where(defined, np.real(values), np.nan)[()]
 
         # SciPy's functions and composite ones do not reliably raise NumPy's floating-point flags.
-        flagged = head in (Add, Mul) or (not self._by_row and head in _RAISES_FLAGS)
+        flagged = not self._by_row and head in _RAISES_FLAGS
         self._functions[head] = function if flagged else _quietly(real_or_nan)
         return self._functions[head]
 

@@ -72,10 +72,10 @@ def offset_product(table: np.ndarray, target: np.ndarray, few: int) -> tuple[int
         return None
     probes = np.random.default_rng(0).standard_normal((rows, 2))
     directions = np.linalg.qr(np.column_stack([np.ones(rows), target, probes]))[0].T
-    small = table[:few]
+    small, is_usable = table[:few], np.asarray(table.any(axis=1))
     # One direction rules out nearly all pairs.
     suspects = np.argwhere(np.abs((small * directions[2]) @ table.T) < 1e-13)
-    suspects = suspects[small.any(axis=1)[suspects[:, 0]] & table.any(axis=1)[suspects[:, 1]]]
+    suspects = suspects[is_usable[suspects].all(axis=1)]
     seen = (small[suspects[:, 0]] * table[suspects[:, 1]]) @ directions.T
     exact = suspects[np.hypot(seen[:, 2], seen[:, 3]) < 1e-11 * (np.abs(seen[:, 1]) - 1e-6)]
     return tuple(exact[exact.sum(axis=1).argmin()].tolist()) if len(exact) else None
