@@ -1,0 +1,70 @@
+import os
+import pickle
+import random
+import subprocess
+import sys
+from unittest import mock
+
+import mpmath
+import numpy as np
+import pytest
+
+from symgp import SymbolicRegressor
+from symgp.search import islands, task
+
+X = np.random.default_rng(0).uniform(1, 4, (60, 3))
+# Beyond these budgets, so that every stage runs.
+Y = np.sin(X[:, 0] ** 2 * X[:, 1]) * np.log(X[:, 2] + np.cos(3.1 * X[:, 1]) + 0.5) + X[:, 0]
+
+
+def outcome(method="auto", n_jobs=1, seed=3):
+    model = SymbolicRegressor(method, max_evaluations=1500, n_jobs=n_jobs, random_state=seed)
+    with mock.patch.object(islands, "_WORK_BEFORE_WORKERS", 0):
+        model.fit(X, Y)
+    return repr((model.n_evaluations_, [(m.expression, m.loss) for m in model.front_]))
+
+
+@pytest.fixture(scope="module")
+def alone():
+    return outcome()
+
+
+@pytest.mark.parametrize(("n_jobs", "hash_seed"), [(2, "1"), (3, "2")])
+def test_a_seed_repeats_whatever_the_workers_and_hashes(alone, n_jobs, hash_seed, pytestconfig):
+    script = (
+        "from tests.estimators.test_repeatability import outcome\n"
+        f"print(outcome(n_jobs={n_jobs}), outcome('iac'), sep='\\n')\n"
+        "import multiprocessing; print(len(multiprocessing.active_children()))"
+    )
+    environment = {**os.environ, "PYTHONHASHSEED": hash_seed}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=pytestconfig.rootpath, env=environment, text=True
+    )
+    assert printed.splitlines() == [alone, outcome("iac"), str(n_jobs)]
+
+
+def test_another_seed_differs_and_global_state_is_untouched(alone):
+    def state():
+        return pickle.dumps((np.random.get_state(), random.getstate(), mpmath.mp.prec, np.geterr()))
+
+    before = state()
+    assert outcome(seed=4) != alone
+    assert state() == before
+
+
+@pytest.mark.parametrize(
+    ("method", "n_jobs", "after"), [("auto", 1, 0), ("auto", 2, 300), ("gp", 1, 300)]
+)
+def test_ctrl_c_gives_the_best_so_far_and_the_next_fit_works(method, n_jobs, after, monkeypatch):
+    monkeypatch.setattr(task, "_REPORT_SECONDS", 0)
+    monkeypatch.setattr(islands, "_WORK_BEFORE_WORKERS", 0)
+
+    def interrupt(progress):
+        if progress.evaluations >= after:
+            raise KeyboardInterrupt
+
+    model = SymbolicRegressor(method, max_evaluations=20_000, n_jobs=n_jobs, random_state=0)
+    model.fit(X, Y, on_progress=interrupt)
+    assert "interrupted" in model.result_.stop_reason
+    assert model.result_.best.loss == pytest.approx(np.mean((model.predict(X) - Y) ** 2))
+    assert str(model.fit(X, X[:, 0] * X[:, 1]).sympy()) == "x0*x1"
