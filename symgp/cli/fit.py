@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from typing import Any
 
 import numpy as np
 from rich.console import Console
@@ -19,6 +20,7 @@ from symgp.search.result import Progress
 from symgp.search.run import search
 from symgp.search.settings import Settings
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.validation import checked_errors, named_columns
 
 _SECONDS_BETWEEN_UPDATES = 0.2
 
@@ -29,10 +31,12 @@ def fit(arguments: argparse.Namespace) -> str:
     table = _read(arguments)
     for note in table.notes:
         print(f"symgp: {note}", file=sys.stderr)
-    wanted = table.names[-1] if arguments.target is None else arguments.target
-    target = find_column(wanted, table.names)
-    position = table.names.index(target)
-    names = tuple(name for name in table.names if name != target)
+    columns = dict(zip(table.names, table.columns, strict=True))
+    stated = _take_errors(arguments.error, columns)
+    wanted = list(columns)[-1] if arguments.target is None else arguments.target
+    target = find_column(wanted, tuple(columns))
+    y, y_error = columns.pop(target), stated.pop(target, None)
+    names, inputs = named_columns(columns)
     positive = find_columns(arguments.positive, table.names)
     integer = find_columns(arguments.integer, table.names)
     if target in positive + integer:
@@ -46,11 +50,32 @@ def fit(arguments: argparse.Namespace) -> str:
         n_jobs=arguments.jobs,
         positive=positive,
         integer=integer,
+        loss=arguments.loss,
     )
-    data = Dataset.of(names, np.delete(table.columns, position, axis=0), table.columns[position])
+    errors = checked_errors(y_error, stated or None, names, len(y))
+    data = Dataset.of(names, inputs, y, errors=errors)
     with _live_progress() as on_progress:
         result = search(data, settings, arguments.seed, on_progress)
     return (as_json if arguments.json else as_text)(result, target, names)
+
+
+def _take_errors(options: list[str], columns: dict[str, np.ndarray]) -> dict[str, Any]:
+    """The uncertainties by column. Columns that hold them are taken out of `columns`."""
+    names, stated = tuple(columns), {}
+    for option in options:
+        name, equals, source = option.rpartition("=")
+        if not equals:
+            raise ValueError(f"--error takes NAME=SOURCE, as in y=dy or y=0.1, not {option!r}")
+        try:
+            error: Any = source if source in names else float(source)
+        except ValueError:
+            error = find_column(source, names)
+        stated[find_column(name, names)] = error
+    sources = {error for error in stated.values() if isinstance(error, str)}
+    for name in sources & stated.keys():
+        raise ValueError(f"column {name!r} cannot both hold uncertainties and have them")
+    held = {name: columns.pop(name) for name in sources}
+    return {name: held.get(error, error) for name, error in stated.items()}
 
 
 def _read(arguments: argparse.Namespace) -> Table:

@@ -85,6 +85,13 @@ def _parser() -> argparse.ArgumentParser:
             option, metavar="NAMES", action="append", default=[], help=f"{meaning}, as in a,b"
         )
     table.add_argument(
+        "--error",
+        metavar="NAME=SOURCE",
+        action="append",
+        default=[],
+        help="a column's standard uncertainty, as a number or another column, as in y=dy",
+    )
+    table.add_argument(
         "--decimal", choices=(".", ","), metavar="MARK", help=". or , if the file is ambiguous"
     )
 
@@ -97,6 +104,9 @@ def _parser() -> argparse.ArgumentParser:
     search.add_argument("--method", metavar="NAME", default="auto", help="(default: auto)")
     search.add_argument(
         "--primitives", metavar="NAMES", help="the operations to use, as in add,mul,div,sin"
+    )
+    search.add_argument(
+        "--loss", metavar="NAME", default="auto", help="auto, squared, relative, absolute or robust"
     )
     search.add_argument("--jobs", metavar="N", type=int, help="processes; -1 for all cores")
     return parser

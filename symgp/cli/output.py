@@ -24,6 +24,7 @@ def as_text(result: Result, target: str, names: Sequence[str]) -> str:
         for formula in result.front
     ]
     domain = "all real values" if result.domain is sympy.true else text(result.domain, names)
+    constants = ", ".join(f"{c.value!r} +- {c.standard_error:.2g}" for c in result.constants)
     return "\n".join(
         [
             f"  size  {'loss':<10}  formula",
@@ -32,6 +33,7 @@ def as_text(result: Result, target: str, names: Sequence[str]) -> str:
             f"{spell(target)} = {text(best, names)}",
             "",
             f"LaTeX     {latex(best, names)}",
+            *([f"Constants {constants}"] if constants else []),
             f"Evidence  {result.evidence}",
             f"Domain    {domain}",
             f"Stopped   {result.stop_reason} "
@@ -56,6 +58,11 @@ def as_json(result: Result, target: str, names: Sequence[str]) -> str:
         "target": target,
         **record(result.best),
         "symbols": aliases,
+        "constants": [
+            {"value": constant.value, "standard_error": _finite(constant.standard_error)}
+            for constant in result.constants
+        ],
+        "covariance": [list(map(_finite, row)) for row in result.covariance],
         "evidence": {**asdict(result.evidence), "statement": str(result.evidence)},
         "domain": sympy_text(result.domain, aliases),
         "stop_reason": result.stop_reason,

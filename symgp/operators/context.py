@@ -20,7 +20,8 @@ from symgp.semantics.losses import Additive
 from symgp.semantics.stock import Stock
 from symgp.semantics.values import Values
 
-_SPARE_NODES = 40_000
+_SPARE_NODES = 60_000
+_CACHED_VECTORS, _MOST_BYTES = 6000, 256 << 20
 
 
 class Context:
@@ -40,11 +41,14 @@ class Context:
         self.language = language
         self.builder = language.builder
         self.data = data
-        self.values = Values(data.symbols, data.columns)
+        self.values = Values(
+            data.symbols, data.columns, min(_CACHED_VECTORS * 8 * max(len(data), 300), _MOST_BYTES)
+        )
         self.errors: dict[Interned, float] = {}
         self.work = 0.0
         self._bank, self._loss = bank, loss
         self._scale = np.sqrt(data.weights / len(data)) / data.spread
+        self._is_uniform = np.ptp(data.weights) == 0 and 1e-100 < data.spread < 1e100
         self._node_limit = len(self.builder) + _SPARE_NODES
 
     @cached_property
@@ -85,6 +89,8 @@ class Context:
             with np.errstate(all="ignore"):
                 return float(self.data.weights @ self._loss.per_row(fitted)[0]) / len(self.data)
         residual = self.values.of(node) - self.data.target
+        if self._is_uniform:
+            return float(residual.dot(residual) * self._scale[0] ** 2)
         residual *= self._scale
         return float(residual.dot(residual))
 

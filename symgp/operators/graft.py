@@ -221,7 +221,9 @@ def _own_parts(
         parts.append(place)
     cores = [(part.outputs, part.expression, 1) for part in parts]
     if with_reciprocals:
-        cores += [(1 / v, e, -1) for v, e, _ in cores if e.head in (sympy.Mul, sympy.Pow)]
+        cores += [
+            (1 / v, e, -1) for v, e, _ in cores if e.head in (sympy.Mul, sympy.Pow, sympy.exp)
+        ]
     values = np.array([core[0] for core in cores]).reshape(len(cores), len(place.outputs))
     costs = np.array([0.4 * core[1].size for core in cores])
     return Donors.of(values, costs, lambda i: plan.builder.raised(*cores[i][1:]))

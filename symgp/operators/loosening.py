@@ -1,4 +1,4 @@
-"""Give a formula new constants that leave its values unchanged, for a fit to put to use."""
+"""Give a formula new constants that barely change its values, for a fit to put to use."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import sympy
 
 from symgp.algebra.interning import Interned
 from symgp.operators.context import Context
+from symgp.semantics.host import Host
 from symgp.semantics.layout import ONE, PRODUCT, SUM
 from symgp.semantics.plan import LoosePlan
 
@@ -87,3 +88,21 @@ def free_factors(
         elif not offsets and outputs[site].min() > 0:
             changes[site] = lambda part: builder.raised(part, 1 + _FAINT)
     return _admitted(plan.with_changes(changes)) if changes else []
+
+
+@np.errstate(all="ignore")
+def saturate(
+    parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
+) -> list[sympy.Expr]:
+    """Turn a part f into 1/(1/f + c), which levels off or blows up where f is large."""
+    builder = context.builder
+    host = Host(builder.intern(parents[0]), context.language, context.fitter)
+    group = host.random_group(rng) if rng.random() < 0.4 else None
+    place = group or host.place(host.sites[int(rng.random() * len(host.sites))])
+    # A small start would be lost on the rows where f is small; descent shrinks it if need be.
+    offset = float(rng.choice([-0.3, 0.3]) / np.abs(place.outputs).max())
+    reciprocal = builder.add([builder.raised(place.expression, -1), builder.number(offset)])
+    children = _admitted(place.replaced_by(builder.raised(reciprocal, -1)))
+    if children and context.language.allows(builder.intern(children[0])):
+        return children + free_powers(children, context, rng)
+    return []

@@ -19,28 +19,40 @@ from symgp.search.options import AutoOptions
 from symgp.search.promotion import Promoter
 from symgp.search.stopping import neighbour_correlation, patience
 from symgp.search.task import Task
+from symgp.semantics.dataset import Dataset
 from symgp.semantics.poles import has_unsupported_pole
+from symgp.semantics.values import evaluate
 from symgp.taylor.reformulation import Reformulation
 from symgp.taylor.symmetry import reductions
 
 _SEARCH_ROWS = 10_000
+_ATTEMPTS, _ADDED_ROWS = 3, 200
 _EXHAUSTIVE_BANKS = (10_000, 100_000)
 # A gain in description length below this is luck, and does not renew the search's patience.
 _NEWS = 4.0
 
 
 def run_auto(task: Task) -> str:
-    return _Search(task).run()
+    """Search on a sample. If an exact fit there fails on other rows, add those and go again."""
+    sample = task.data.with_extremes(_SEARCH_ROWS)
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        search = _Search(task, sample)
+        reason = search.run()
+        if not attempts_left or task.budget.exhausted() or (missed := search.missed_rows()) is None:
+            break
+        sample = missed.joined(sample)
+        task.forget()
+    return reason
 
 
 class _Search:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, sample: Dataset) -> None:
         self._task, self._budget = task, task.budget
         self._options: AutoOptions = task.settings.options or AutoOptions()
-        self._data = task.data.with_extremes(_SEARCH_ROWS)
+        self._data = sample
         self._promoter = Promoter(task.appraiser(self._data), task.budget.deadline)
         self._best = Candidate((sympy.S.Zero,), math.inf, 1)
-        self._found_after = 0.0
+        self._found_after = task.budget.work
         self._last = Standing(self._best, 1.0, self._data.weights)
 
     def run(self) -> str:
@@ -53,11 +65,22 @@ class _Search:
                     return reason
         return "the linear algebra was done"
 
+    def missed_rows(self) -> Dataset | None:
+        """The rows on which a formula that is exact on the sample does worst, if it fails there."""
+        data, best = self._task.data, self._best
+        if not best.fits_digits or len(data) <= len(self._data):
+            return None
+        misses = np.abs(evaluate(best.genome, data.names, data.columns) - data.target)
+        worst = np.argpartition(np.nan_to_num(misses, nan=math.inf), -_ADDED_ROWS)[-_ADDED_ROWS:]
+        judged = self._task.appraiser(data.rows(worst).joined(self._data)).appraise(best.genome)
+        return None if judged is not None and judged.fits_digits else data.rows(worst)
+
     def _stages(self) -> Generator[list[Candidate], None, None]:
         """The cheapest ways first. The search may stop after any step."""
         task, options = self._task, self._options
         whole, reduced = Reformulation.identity(self._data), []
         direct = DirectSolver(task.language, self._budget, task.rng)
+        islands = Islands(task.settings, self._budget)
         solves = options.linear_algebra and len(self._data) >= 4
         yield from self._promoted([sympy.S.One])
         if solves:
@@ -70,7 +93,6 @@ class _Search:
         if solves:
             yield from self._promoted(direct.in_depth(smallest))
         itinerary = Itinerary(task, whole, reduced)
-        islands = Islands(task.settings.n_jobs, self._budget)
         if options.evolution:
             yield from self._round(itinerary, islands, 1)
         if solves and self._may_be_clean():
@@ -79,6 +101,10 @@ class _Search:
             for problem in dict.fromkeys([smallest, whole]):
                 yield from self._promoted(direct.through_noise(problem, self._standing.weights), 2)
         for capacity in _EXHAUSTIVE_BANKS:
+            if options.symmetries and (smaller := self._reduced_further(whole, smallest)):
+                reduced.append(smallest := smaller)
+                if solves:
+                    yield from self._promoted(direct.in_depth(smallest))
             if solves and self._may_be_clean():
                 for problem in dict.fromkeys([smallest, whole]):
                     peel = problem is smallest and capacity == _EXHAUSTIVE_BANKS[0]
@@ -87,6 +113,16 @@ class _Search:
                 yield from self._round(itinerary, islands, islands.round_size())
         while options.evolution:
             yield from self._round(itinerary, islands, islands.round_size())
+
+    def _reduced_further(
+        self, whole: Reformulation, smallest: Reformulation
+    ) -> Reformulation | None:
+        """A problem with fewer variables still, read from the slopes of the best formula so far."""
+        guide = self._promoter.appraiser.fitted(self._best.genome)
+        if guide is None or self._best.error > 0.05 or len(smallest.variables) < 2:
+            return None
+        *_, last = whole, *reductions(whole, self._may_spend, guide)
+        return last if len(last.variables) < len(smallest.variables) else None
 
     def _may_be_clean(self) -> bool:
         """Exact relations can only be seen in data that has all its digits."""
@@ -102,11 +138,16 @@ class _Search:
     def _promoted(
         self, formulas: Iterable[sympy.Expr], slack: float = math.inf
     ) -> Iterator[list[Candidate]]:
+        language = self._task.language
         for formula in formulas:
             before = self._promoter.work
             candidate = self._promoter.promote(formula, slack * (self._best.error + 1e-20))
             self._budget.charge(candidate.size if candidate else 1, self._promoter.work - before)
-            yield [candidate] if candidate else []
+            candidates = [candidate] if candidate else []
+            if candidate and slack < math.inf and language.allows(language.builder.intern(formula)):
+                # Fitting may have added constants; the front should have the plain form too.
+                candidates += filter(None, [self._promoter.appraiser.appraise(formula)])
+            yield candidates
         yield []
 
     def _round(

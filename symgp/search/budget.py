@@ -6,8 +6,9 @@ import math
 import time
 from dataclasses import dataclass
 
-# Work is counted in estimated seconds and never timed, so that a seed repeats.
-DEFAULT_WORK = 30.0
+# Work is counted in estimated seconds and never timed, so that a seed repeats. The estimates leave
+# out overheads: this much takes about 30 s.
+DEFAULT_WORK = 24.0
 
 
 @dataclass

@@ -23,7 +23,7 @@ from symgp.semantics.losses import Additive, noise_models
 def score_as_is(expr: sympy.Expr, context: Context, budget: Budget) -> list[Individual]:
     node = context.builder.intern(expr)
     repeat = node in context.errors
-    work = 6e-6 if repeat else 15e-6 + 1.5e-6 * node.depth + 12e-9 * len(context.data.target)
+    work = 10e-6 if repeat else 20e-6 + 2e-6 * node.depth + 14e-9 * len(context.data.target)
     budget.charge(node.size, work, repeat)
     return [Individual((expr,), context.error(node), node.size)]
 

@@ -59,7 +59,11 @@ class Conclusion:
         best, unit = finished
         explains = chosen.complexity > 0 and chosen.description_length < constant.description_length
         constants, covariance = fitted_constants(best.expression, self._sample, chosen.noise)
-        evidence = self._evidence(as_found, explains)
+        # Beyond the sample, only the loss has been measured.
+        holds = len(data) == len(self._sample) or (
+            chosen.fits_digits and best.loss <= 100 * self._sample_loss(chosen) + 1e-26
+        )
+        evidence = self._evidence(as_found, explains, holds)
         domain = domain_of(best.expression, task.settings.positive, task.settings.integer)
         front = self._front(best, chosen, [judged for _, judged in ranked])
         best, *front = (replace(f, loss=f.loss * unit * unit) for f in (best, *front))
@@ -104,6 +108,11 @@ class Conclusion:
         exact = make_exact(expr, rows, task.language, settings.positive, settings.integer)
         return self._measured(exact, candidate) or self._measured(expr, candidate)
 
+    def _sample_loss(self, candidate: Candidate) -> float:
+        fitted = self._appraiser.fitted(candidate.genome)
+        assert fitted is not None
+        return float(np.mean(fitted.data.weights * candidate.noise.per_row(fitted)[0]))
+
     def _working_rows(self, candidate: Candidate) -> Dataset:
         fitted = self._appraiser.fitted(candidate.genome)
         assert fitted is not None
@@ -142,7 +151,7 @@ class Conclusion:
                 formulas.append(measured[0])
         return undominated(formulas, lambda formula: (formula.size, formula.loss))
 
-    def _evidence(self, as_found: sympy.Expr, explains: bool) -> Evidence:
+    def _evidence(self, as_found: sympy.Expr, explains: bool, holds: bool) -> Evidence:
         """Judged with the constants that the search found, before the unused rows moved them."""
         task = self._task
         rows, count = (
@@ -156,6 +165,6 @@ class Conclusion:
         )
         digits = max(0.0, -math.log10(relative + 1e-16)) if relative < math.inf else 0.0
         judged = task.appraiser(task.data.rows(slice(2000)).joined(rows)).appraise(as_found)
-        if judged is not None and judged.fits_digits:
+        if holds and judged is not None and judged.fits_digits:
             return Evidence(Level.EXACT if count else Level.APPROXIMATE, count, digits)
         return Evidence(Level.APPROXIMATE if explains else Level.NONE, count, digits)

@@ -12,7 +12,7 @@ from symgp.algebra.packing import reduce_verbatim
 from symgp.operators.context import Context, Operator
 from symgp.operators.exponent_change import change_exponent
 from symgp.operators.graft import AddGraft, ExponentGraft, ReplaceGraft, ScaleGraft
-from symgp.operators.loosening import free_factors, free_powers, free_sum
+from symgp.operators.loosening import free_factors, free_powers, free_sum, saturate
 from symgp.operators.selection import Individual
 from symgp.operators.trimming import trim
 from symgp.search.appraisal import Appraiser, Candidate
@@ -36,6 +36,7 @@ _OPERATORS: tuple[tuple[Operator, float], ...] = (
     (free_powers, 0.06),
     (free_sum, 0.1),
     (free_factors, 0.15),
+    (saturate, 0.08),
     (change_exponent, 0.07),
     (trim, 0.12),
 )
@@ -63,6 +64,7 @@ class Episode:
 
     __reduce__ = reduce_verbatim
 
+    @np.errstate(all="ignore")
     def run(self) -> tuple[list[Candidate], Budget]:
         rng = np.random.default_rng(self.seed)
         view = self.problem.data.rows(rng.permutation(len(self.data))[: self.rows])

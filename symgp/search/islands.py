@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import math
+import pickle
 import time
 import warnings
 from collections.abc import Generator, Sequence
 from concurrent.futures import BrokenExecutor
 
+import cloudpickle
 import joblib
+from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import threadpool_limits
 
 from symgp.search.appraisal import Candidate
 from symgp.search.budget import Budget
 from symgp.search.collector import collect_young, collector_paused
 from symgp.search.episode import Episode
+from symgp.search.settings import Settings
 
 Outcome = tuple[list[Candidate], Budget]
 
@@ -25,8 +29,14 @@ _REPEATABLE_ROUND = 4
 
 
 class Islands:
-    def __init__(self, n_jobs: int | None, budget: Budget) -> None:
-        self._workers = joblib.effective_n_jobs(n_jobs)
+    def __init__(self, settings: Settings, budget: Budget) -> None:
+        self._workers = joblib.effective_n_jobs(settings.n_jobs)
+        if self._workers > 1:
+            try:
+                cloudpickle.dumps(settings)
+            except (TypeError, pickle.PicklingError) as error:
+                message = f"the loss or a primitive cannot be sent to workers ({error})"
+                raise ValueError(f"{message}; use n_jobs=1") from error
         self._budget = budget
         self._has_started = False
 
@@ -64,6 +74,11 @@ class Islands:
             outcome = episode.run()
             collect_young()
             yield outcome
+
+
+def dismiss_workers() -> None:
+    """joblib keeps idle workers for the next call, but after Ctrl-C none should be left."""
+    get_reusable_executor(reuse=True).shutdown(kill_workers=True)
 
 
 def _run_alone(episode: Episode) -> Outcome:

@@ -27,11 +27,12 @@ _FEW_ROWS = 56
 _MANY_ROWS = (250, 1000)
 _FIRST_EVALUATIONS = 1000
 _MOST_EVALUATIONS = 3500
-_CARRY_ON_RATE = 0.5
+_CARRY_ON_RATE = 0.65
 _SEEDED_RATE = 0.4
 _FORGETTING_RATE = 0.8
 _MANY_ROWS_RATE = 0.7
 _PEELING_RATE = 0.3
+_REGROUPING_RATE = 0.6
 
 
 class Standing(NamedTuple):
@@ -60,8 +61,8 @@ class Itinerary:
         self._count += 1
         # Where even large formulas leave a large residual, there is noise or no law at all.
         is_rough = index >= 3 and best.error > 1e-4
-        is_noisy = standing.is_noisy
-        carries_on = rng.random() < (_CARRY_ON_RATE if is_rough else 0.0)
+        looks_computed = standing.correlation > 0.5 and not task.precision.is_rounded
+        carries_on = is_rough and rng.random() < _CARRY_ON_RATE / (2.5 if looks_computed else 1)
         problem = self._whole if carries_on else self._problem(index)
         ceiling = float(rng.choice(_CEILINGS))
         founders: tuple[sympy.Expr, ...] = ()
@@ -74,7 +75,7 @@ class Itinerary:
                 ceiling += 4
         if best.fits_digits:
             ceiling = min(ceiling, best.complexity)
-        many_rows = carries_on or (is_noisy and rng.random() < _MANY_ROWS_RATE)
+        many_rows = carries_on or (standing.is_noisy and rng.random() < _MANY_ROWS_RATE)
         is_default = task.settings.loss == "auto" and task.data.errors is None
         if many_rows or (not is_default and rng.random() < 0.8):
             problem = problem.weighted_as(standing.weights)
@@ -104,10 +105,26 @@ class Itinerary:
         rng, problem = self._task.rng, self._whole
         if self._reduced and index % 3 != 1:
             problem = self._reduced[-1 if index % 6 != 5 else int(rng.integers(len(self._reduced)))]
+            if index > 0 and rng.random() < _REGROUPING_RATE:
+                problem = self._regrouped(problem)
         if index > 1 and rng.random() < _PEELING_RATE:
             inner = list(problem.peeled(self._task.language, powers_only=True))
-            problem = inner[rng.integers(len(inner))] if inner else problem
+            problem = inner[int(len(inner) * rng.random() ** 2)] if inner else problem
         return problem
+
+    def _regrouped(self, problem: Reformulation) -> Reformulation:
+        """Symmetry fixes the groups, and the factor outside, only up to powers of the groups."""
+        rng, variables = self._task.rng, list(problem.data.symbols)
+        groups = [i for i, meaning in enumerate(problem.variables) if meaning.is_Mul]
+        if not groups:
+            return problem
+        factor = sympy.Mul(*(variables[i] ** int(rng.choice([-1, 0, 1])) for i in groups))
+        first, second = rng.choice(groups, 2).tolist()
+        if first != second and rng.random() < 0.5:
+            variables[first] *= variables[second] ** int(rng.choice([-1, 1]))
+        for index in groups:
+            variables[index] **= int(rng.choice([-1, 1]))
+        return problem.with_variables(variables, factor) or problem
 
     def _without_some_variables(self, founders: Sequence[sympy.Expr]) -> tuple[sympy.Expr, ...]:
         """Freeze one or two variables, so that their part is sought afresh and the rest is kept."""

@@ -45,7 +45,7 @@ class Promoter:
             fitted = self._refit(fitted, noise, prune=is_last) or fitted
             if is_last:
                 break
-        simpler = appraiser.fitted(self._without_hidden_signs(fitted.node, fitted).expr)
+        simpler = appraiser.fitted(self._plainer(fitted.node, fitted).expr)
         forms = (form.node for form in (simpler, fitted, start) if form)
         allowed = next(filter(self._language.allows, forms), None)
         return None if allowed is None else appraiser.appraise(allowed.expr)
@@ -58,17 +58,23 @@ class Promoter:
         self.work += fitter.work
         return self.appraiser.fitted(plan.fitted().expr) if error < math.inf else None
 
-    def _without_hidden_signs(self, node: Interned, fitted: Fitted) -> Interned:
-        """sqrt(u**2) as u or -u, where the rows give no reason for a kink."""
+    def _plainer(self, node: Interned, fitted: Fitted) -> Interned:
+        """sqrt(u**2) as u or -u, and log(c*u**p) as a line in log(u), where u keeps its sign."""
         builder = self._language.builder
         if not node.args:
             return node
-        args = [self._without_hidden_signs(arg, fitted) for arg in node.args]
-        if node.head is sympy.Pow and args[0].head is sympy.Pow:
-            base, exponent = args[0].args
+        args = [self._plainer(arg, fitted) for arg in node.args]
+        inner = args[0].unscaled or args[0] if node.head is sympy.log else args[0]
+        if not isinstance(inner, tuple) and inner.head is sympy.Pow:
+            base, exponent = inner.args
             values = fitted.cache.vector(base)
-            if values.min() > 0 or values.max() < 0:
-                positive = builder.scale(1 if values[0] > 0 else -1, base)
-                if exponent.value is not None and (values[0] > 0 or exponent.value % 2 == 0):
+            sign = 1 if values.min() > 0 else -1 if values.max() < 0 else 0
+            if exponent.value is not None and (sign > 0 or (sign and exponent.value % 2 == 0)):
+                positive = builder.scale(sign, base)
+                if node.head is sympy.Pow:
                     return builder.power(positive, builder.mul([exponent, args[1]]))
+                if node.head is sympy.log:
+                    scale = builder.number(args[0].coefficient)
+                    logs = [builder.apply(sympy.log, part) for part in (scale, positive)]
+                    return builder.add([logs[0], builder.mul([exponent, logs[1]])])
         return node if tuple(args) == node.args else builder.build(node.head, args)

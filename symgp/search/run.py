@@ -14,6 +14,7 @@ from symgp.search.budget import Budget
 from symgp.search.classic import run_classic
 from symgp.search.collector import collector_paused
 from symgp.search.conclusion import Conclusion
+from symgp.search.islands import dismiss_workers
 from symgp.search.result import Progress, Result
 from symgp.search.settings import Settings
 from symgp.search.task import Task
@@ -58,6 +59,8 @@ def search(
             reason = _METHODS[settings.method](task)
         except KeyboardInterrupt:
             reason = "it was interrupted"
+            if settings.n_jobs not in (None, 1):
+                dismiss_workers()
         return Conclusion(task, data, unused, polish=fits_constants).result(reason)
 
 

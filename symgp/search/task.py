@@ -39,7 +39,7 @@ class Task:
         unit: float = 1.0,
     ) -> None:
         self.data = data if unit == 1 else data.with_target(data.target / unit)
-        self.precision = Precision.of(self.data)
+        self.precision = Precision.of(self.data.with_extremes(10_000))
         self.unit = unit
         # An individual's error times the square of this is the loss in progress reports.
         self.error_unit = self.data.spread * unit
@@ -59,6 +59,10 @@ class Task:
         if self._on_progress is not None and self.front.best is not None:
             self.report(self.front.best.expressions[0], self.front.best.error)
         return EXACT_FIT if individual.error < EXACT_ERROR else None
+
+    def forget(self) -> None:
+        """Drop what was found, as it was judged on other rows than are used from now on."""
+        self.front, self._shortest = Front(), {}
 
     def would_keep(self, candidate: Candidate) -> bool:
         """Whether nothing as small has as low an error, or else as short a description."""

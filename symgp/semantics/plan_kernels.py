@@ -152,9 +152,12 @@ def backward(
         while child < end[node]:
             slope, output, product = work[SLOPE, child], work[OUTPUT, child], work[OUTPUT, node]
             if role[child] == COEFFICIENT:
-                multiply(slope, above, output)
+                for row in range(len(slope)):
+                    change = above[row] * output[row]
+                    # Overflow on one row, as in 1/(1 + exp(800)), must not spoil the others.
+                    slope[row] = change if change == change else 0.0
             elif role[child] == EXPONENT:
                 for row in range(len(slope)):
                     change = above[row] * product[row] * log(abs(output[row]))
-                    slope[row] = 0.0 if output[row] == 0.0 else change
+                    slope[row] = change if change == change else 0.0
             child = end[child]

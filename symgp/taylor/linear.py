@@ -73,6 +73,19 @@ class LinearSolver:
             self._work, lambda: weighted_sum(self._builder, *found[:2], entry), found.residual
         )
 
+    @cached_property
+    def _shifted_copies(self) -> np.ndarray:
+        """Marks 1, and each entry that is a + b*f for an earlier entry f.
+
+        With both in a denominator they cancel it to zero, which fits any target.
+        """
+        steps = self._table[:, 1:8] - self._table[:, :1]
+        marks = np.cos(np.arange(steps.shape[1])) @ steps.T / np.abs(steps).sum(axis=1)
+        copies = np.ones(len(marks), dtype=bool)
+        copies[np.unique(np.abs(marks).round(10), return_index=True)[1]] = False
+        copies[0] = True
+        return copies
+
     @np.errstate(all="ignore")
     def sparse_ratio(
         self, target: np.ndarray, terms: int = 12, weights: np.ndarray | None = None
@@ -81,13 +94,16 @@ class LinearSolver:
         scale, count = row_scale(target, weights), len(self._bank)
         table = np.empty((2, *self._table.shape))
         np.multiply(self._table, np.array([scale, -target * scale])[:, None], out=table)
-        table[1, 0] = 0.0  # That is the target itself.
+        table[1, self._shifted_copies] = 0.0
         fixed = self._leaves if terms == ALL_PAIRS else [0]
         found = self._solve(unit_rows(table.reshape(-1, self._rows)), target * scale, fixed, terms)
         if found is None:
             return Proposal(2 * self._work)
         indices = np.array([*found.indices, count])
         parts = (indices % count, indices >= count, np.append(found.coefficients, 1.0))
+        divisors = parts[2][parts[1], None] * self._table[parts[0][parts[1]]]
+        if not np.abs(divisors.sum(axis=0)).sum() > 1e-8 * np.abs(divisors).sum():
+            return Proposal(2 * self._work)  # An identity among the entries: 0/0.
         return Proposal(
             2 * self._work,
             lambda: ratio_of_sums(self._builder, *parts, self._bank.expression),

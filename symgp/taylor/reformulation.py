@@ -93,10 +93,10 @@ class Reformulation:
     def peeled(self, language: Language, powers_only: bool = False) -> Iterator[Reformulation]:
         """One problem for each outer function on offer that can be undone on the target.
 
-        Powers, and exp, need no constant outside them to be known first.
+        The commonest come first. Powers, and exp, need no constant outside them to be known.
         """
         outers = [f for f in _POWERS if language.can_spell(f.form)]
         for function in language.functions.values():
             if function.inverse is not None and (function.head is sympy.exp or not powers_only):
-                outers.append(function)
+                outers.insert(1 if function.head is sympy.exp else len(outers), function)
         return (inner for inner in map(self.inside, outers) if inner is not None)

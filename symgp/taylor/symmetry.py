@@ -17,6 +17,7 @@ import sympy
 
 from symgp.algebra.canonical import Builder
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.fitted import Fitted
 from symgp.taylor.polynomial import PolynomialFit, fit_quickly
 from symgp.taylor.reformulation import Reformulation
 
@@ -26,17 +27,23 @@ _SLOPE_ROWS = 300
 _MOST_STEPS = 5
 
 
-def reductions(problem: Reformulation, proceed: Callable[[float], bool]) -> Iterator[Reformulation]:
+def reductions(
+    problem: Reformulation, proceed: Callable[[float], bool], guide: Fitted | None = None
+) -> Iterator[Reformulation]:
     """Ever smaller problems. A step stands only if a Taylor fit does as well after it as before.
 
-    `proceed` is told the estimated seconds of each fit, and says whether to go on.
+    `proceed` is told the estimated seconds of each fit, and says whether to go on. A `guide` is
+    a formula that fits better than a polynomial does; the first step is read from its slopes.
     """
     data = problem.data
     if len(data) < _FEWEST_ROWS or not 1 < len(data.symbols) <= _MOST_COLUMNS:
         return
     fit = fit_quickly(data)
-    for _ in range(_MOST_STEPS):
-        for variables, factor in _guesses(problem.data, fit):
+    for step in range(_MOST_STEPS):
+        slopes = (
+            _slopes_of_formula(guide) if guide and not step else _slopes_of_fit(problem.data, fit)
+        )
+        for variables, factor in _guesses(problem.data.symbols, *slopes):
             smaller = problem.with_variables(variables, factor)
             if smaller is None:
                 continue
@@ -56,25 +63,46 @@ def reductions(problem: Reformulation, proceed: Callable[[float], bool]) -> Iter
             return
 
 
-def _guesses(data: Dataset, fit: PolynomialFit) -> Iterator[tuple[list[sympy.Expr], sympy.Expr]]:
-    """New variables and a factor to divide the target by, the most likely first."""
+@np.errstate(all="ignore")
+def _slopes_of_formula(guide: Fitted) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    columns = guide.data.columns
+    slopes = [
+        guide.gradient.get(axis, np.zeros_like(column)) for axis, column in enumerate(columns)
+    ]
+    misses = np.abs(guide.residuals / guide.values)[:_SLOPE_ROWS]
+    trusted = np.flatnonzero(misses <= np.nanquantile(misses, 0.7))
+    return columns[:, trusted], np.array(slopes)[:, trusted], guide.values[trusted]
+
+
+def _slopes_of_fit(data: Dataset, fit: PolynomialFit) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The columns, slopes and values on the rows where the slopes are surest."""
     columns = data.columns[:, :_SLOPE_ROWS]
     with np.errstate(all="ignore"):
         slopes, errors = fit.gradient(columns)
         values = fit.predict(columns)
         widths = columns.std(axis=1, keepdims=True)
         doubt = np.abs(errors * widths).sum(axis=0) / np.abs(slopes * widths).sum(axis=0)
-    usable = np.isfinite(doubt) & np.isfinite(values)
-    if usable.sum() < _FEWEST_ROWS:
+    trusted = np.isfinite(doubt) & np.isfinite(values)
+    if trusted.any():
+        trusted &= doubt <= np.quantile(doubt[trusted], 0.7)
+    return columns[:, trusted], slopes[:, trusted], values[trusted]
+
+
+def _guesses(
+    symbols: tuple[sympy.Symbol, ...], columns: np.ndarray, slopes: np.ndarray, values: np.ndarray
+) -> Iterator[tuple[list[sympy.Expr], sympy.Expr]]:
+    """New variables and a factor to divide the target by, the most likely first."""
+    moves = np.abs(slopes * columns).max(axis=0, initial=0.0)
+    usable = (moves > 1e-100) & (moves < 1e100)
+    if usable.sum() < _FEWEST_ROWS // 2:
         return
-    trusted = usable & (doubt <= np.quantile(doubt[usable], 0.7))
-    columns, slopes, values = columns[:, trusted], slopes[:, trusted], values[trusted]
+    columns, slopes, values = columns[:, usable], slopes[:, usable], values[usable]
     for tolerance in (0.05, 0.25):
-        sums = _merged_sums(data.symbols, columns, slopes, tolerance)
-        if len(sums) < len(data.symbols) and sums:
+        sums = _merged_sums(symbols, columns, slopes, tolerance)
+        if len(sums) < len(symbols) and sums:
             yield sums, sympy.S.One
             break
-    yield from _scaling_groups(data.symbols, np.vstack([columns * slopes, values]))
+    yield from _scaling_groups(symbols, np.vstack([columns * slopes, values]))
 
 
 def _merged_sums(

@@ -91,3 +91,25 @@ def test_a_terminal_shows_progress_and_ctrl_c_prints_the_best_so_far(tmp_path):
     os.close(screen)
     assert "interrupt" in result["stop_reason"]
     assert result["front"]
+
+
+def test_uncertainties_come_from_columns_or_numbers(run):
+    rng = np.random.default_rng(0)
+    x, error = rng.uniform(1, 5, 50), rng.uniform(0.01, 0.05, 50)
+    table = as_csv({"x": x, "y": 1.377 * x + error * rng.normal(size=50), "dy": error})
+    status, out, _ = run(
+        "fit", "-", "--json", "--error", "Y=DY", "--error", "x=1e-4", *QUICK, table=table
+    )
+    result = json.loads(out)
+    (constant,) = result["constants"]
+    assert (status, result["target"], list(result["symbols"])) == (0, "y", ["x"])
+    assert constant["value"] == pytest.approx(1.377, abs=3 * constant["standard_error"])
+    assert result["loss"] == pytest.approx(1, rel=0.5)
+
+
+@pytest.mark.parametrize(
+    ("option", "message"), [("T", "NAME=SOURCE"), ("T=dT", "'dT'"), ("T=T", "cannot both")]
+)
+def test_a_bad_error_option_is_named(run, option, message):
+    status, _, err = run("fit", "-", "--error", option, table=PLANETS)
+    assert status == 2 and message in err

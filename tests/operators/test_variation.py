@@ -11,7 +11,7 @@ from symgp.operators.exponent_change import change_exponent
 from symgp.operators.graft import AddGraft, ExponentGraft, ReplaceGraft, ScaleGraft
 from symgp.operators.impact_crossover import ImpactCrossover
 from symgp.operators.initialisation import RandomTrees
-from symgp.operators.loosening import free_factors, free_powers, free_sum
+from symgp.operators.loosening import free_factors, free_powers, free_sum, saturate
 from symgp.operators.reproduction import reproduction
 from symgp.operators.subtree_crossover import subtree_crossover
 from symgp.operators.subtree_mutation import SubtreeMutation
@@ -22,7 +22,7 @@ from symgp.semantics.values import evaluate
 from tests.strategies import NAMES, SYMBOLS, UNUSUAL, language_of, rebuilt, sample
 
 x, y, z = SYMBOLS
-LOOSENERS = [free_factors, free_powers, free_sum]
+LOOSENERS = [free_factors, free_powers, free_sum, saturate]
 OPERATORS = [
     *(reproduction, subtree_crossover, SubtreeMutation(), ImpactCrossover()),
     *(AddGraft(), ScaleGraft(), ExponentGraft(), ReplaceGraft(), ReplaceGraft(reshape=True)),
@@ -85,6 +85,7 @@ def test_children_keep_to_the_language(operator):
         (change_exponent, y / (x + 1.0), y / (x + 3) ** 2),
         (free_sum, sin(0.5 * x), sin(0.5 * x + 0.05 * y - 0.03 * z)),
         (free_powers, x + y, x + y * z**0.2),
+        (saturate, y * exp(-1.0 * x), y / (exp(x) + 2)),
         (free_factors, x * y * z, (x + 0.3) * y * z),
     ],
     ids=lambda part: str(part) if isinstance(part, sympy.Expr) else name_of(part),

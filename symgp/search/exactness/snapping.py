@@ -22,6 +22,8 @@ _SIMPLE_EXPONENT = {1: 0.2, 2: 0.2, 3: 0.01, 4: 0.01}  # by denominator
 _UNIT, _INTEGER, _EQUAL = 0.03, 0.003, 0.01
 # Fractions that are each too weak are taken together if they leave no float.
 _ONE_OF_SEVERAL, _ALL_TOGETHER = 1e-3, 1e-8
+# The only constant of a formula that fits to the last recorded digit, if its form is very simple.
+_ALONE, _FEW_FORMS = 2e-4, 100
 _NEAR = 3.0  # standard deviations
 _MAX_REFUSALS = 6
 _SEVERAL = 3
@@ -151,7 +153,10 @@ class _Recogniser:
         matches, builder = {}, self._builder
         # The risk that matters is that of a whole fit, so fewer constants may each take more.
         max_chance = self._max_chance * max(1, _SEVERAL / len(self.estimate.free))
+        is_alone = self.estimate.sample.is_clean and len(self.estimate.values) == 1
         for i, value, deviation in self._free():
+            if is_alone and value:
+                max_chance = max(max_chance, min(_ALONE, 2 * _FEW_FORMS * deviation / abs(value)))
             if deviation / max_chance < 0.7 * self._tried.get(i, math.inf):
                 match = best_match(value, deviation, max_chance)
                 # Zero is left to pruning, which judges it whatever the constant's scale.
