@@ -39,6 +39,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--random-seed", type=int, default=2027, help="of the random suite (default: 2027)")
     add("--random-count", type=positive, default=40, help="its size (default: 40)")
     add("--noise", type=float, default=0.0, help="as a share of the target's RMS")
+    add("--rows", type=positive, help="rows a problem, in place of the suite's own")
     add("--max-time", type=float, help="seconds a fit (default: 10, and 20 on measured data)")
     add("--workers", type=positive, default=1, help="fits at a time; give each a free core")
     add("--pysr-python", default=shlex.quote(sys.executable), help="command of a Python with PySR")
@@ -54,6 +55,7 @@ def folder_name(suite: str, options: argparse.Namespace) -> str:
         suite
         + (f"-{options.random_seed}" if suite == "random" else "")
         + (f"-noise{options.noise:g}" if options.noise and suite != "measured" else "")
+        + (f"-rows{options.rows}" if options.rows and suite != "measured" else "")
         + (f"-{options.max_time:g}s" if options.max_time else "")
     )
 

@@ -32,6 +32,9 @@ def all_methods(pysr_python: str) -> dict[str, Method]:
         symgp_method("symgp-gp", method="gp"),
         symgp_method("symgp-iac", method="iac"),
         symgp_method("symgp-taylor", method="taylor"),
+        symgp_method("symgp-no-linear-algebra", options={"linear_algebra": False}),
+        symgp_method("symgp-no-symmetries", options={"symmetries": False}),
+        symgp_method("symgp-no-evolution", options={"evolution": False}),
         Method("operon", f"{peers}:fit_operon"),
         Method("pysr", f"{peers}:fit_pysr", interpreter=tuple(shlex.split(pysr_python))),
         Method("gplearn", f"{peers}:fit_gplearn"),
@@ -74,4 +77,4 @@ def load_problems(
     else:
         rows = PROTOCOL_ROWS if suite == "srsd" else None
         problems = load_suite(options.data / f"{suite}.csv", rows)
-    return [replace(problem, noise=options.noise) for problem in problems]
+    return [replace(p, noise=options.noise, rows=options.rows or p.rows) for p in problems]

@@ -12,6 +12,11 @@ from sympy.printing.str import StrPrinter
 import symgp
 
 GRACE = 1.2
+OPTIONS_CLASS = {
+    "auto": "AutoOptions",
+    "gp": "GPOptions",
+    "taylor": "TaylorOptions",
+}
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,9 @@ def symgp_method(name: str = "symgp", **options: Any) -> Method:
 
 
 def fit_symgp(X: list, y: list, max_time: float, seed: int, **options: Any) -> str:
-    """The formula that `SymbolicRegressor` picks."""
+    """The formula that `SymbolicRegressor` picks. Its `options` may be given as a plain dict."""
+    if isinstance(fields := options.get("options"), dict):
+        options["options"] = getattr(symgp, OPTIONS_CLASS[options.get("method", "auto")])(**fields)
     model = symgp.SymbolicRegressor(max_time=max_time, random_state=seed, **options)
     return formula_text(model.fit(np.array(X), np.array(y)).sympy())
 

@@ -137,7 +137,7 @@ def _setup(method: Method, problem: Problem | MeasuredProblem, max_time: float) 
     return digest(method.name, sorted(method.options.items()), data, float(max_time))
 
 
-def _warm_up(worker: Worker, method: Method, max_time: float) -> None:
+def warm_up(worker: Worker, method: Method, max_time: float) -> None:
     """Pay for imports and compilation, on noise, which runs every stage, and on an easy law."""
     rng = np.random.default_rng(0)
     X = rng.uniform(1, 2, (1000, 3))
@@ -152,7 +152,7 @@ def _fit(
     worker: Worker, method: Method, problem: Problem | MeasuredProblem, seed: int, max_time: float
 ) -> Run:
     if not worker.running:
-        _warm_up(worker, method, max_time)
+        warm_up(worker, method, max_time)
     X, y = problem.sample(seed)
     outcome = worker.call(
         method.function, 3 * max_time, X.tolist(), y.tolist(), max_time, seed, **method.options

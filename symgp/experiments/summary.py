@@ -110,7 +110,10 @@ def _recovery(scored: Scored) -> list[str]:
 
 
 def accuracy_table(title: str, results: Mapping[str, Scored]) -> Table:
-    """Each data set's median test R² over seeds, with the median formula size in brackets."""
+    """Each data set's median test R² over seeds, with the median formula size in brackets.
+
+    The last row is the median of those sizes, over the data sets that a method has a size for.
+    """
     names = sorted({run.problem for scored in results.values() for run, _ in scored})
     rows = [
         [
@@ -122,7 +125,16 @@ def accuracy_table(title: str, results: Mapping[str, Scored]) -> Table:
         ]
         for name in names
     ]
-    return Table(title, ["Data", *results], rows)
+    sizes = ["median size", *map(_median_size, results.values())]
+    return Table(title, ["Data", *results], [*rows, sizes])
+
+
+def _median_size(scored: Scored) -> str:
+    sizes: dict[str, list[int]] = {}
+    for run, score in scored:
+        if score.nodes:
+            sizes.setdefault(run.problem, []).append(score.nodes)
+    return f"{median(map(median, sizes.values())):g}" if sizes else MISSING
 
 
 def _accuracy(scores: list[Score]) -> str:

@@ -4,7 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from symgp.experiments.judge import read_answer
+from symgp.experiments.judge import judge, read_answer
+from symgp.experiments.numerics import evaluate
+from symgp.experiments.problems import load_suite, read_formula
 
 BENCHMARKS = Path(__file__).parents[2] / "papers" / "benchmarks"
 
@@ -42,3 +44,51 @@ def test_false_constant_problems_are_clean_rounded_and_noisy_in_turn(script):
         assert module.is_accurate(problem.formula, problem)
         assert not module.is_accurate(1.1 * problem.formula, problem)
         assert not module.is_false(problem.formula, problem.formula)
+
+
+def test_the_textbook_laws_sample_and_pass_the_judge():
+    problems = load_suite(BENCHMARKS / "laws.csv")
+    assert len(problems) == 30
+    for problem in problems:
+        assert problem.formula.free_symbols == set(problem.symbols)
+        assert problem.sample()[1].std() > 0
+        verdict = judge(problem, problem.formula)
+        assert verdict.form and verdict.exact, problem.name
+
+
+def test_other_row_counts_get_their_own_folder(script, tmp_path):
+    run = script("run")
+    options = run.make_parser().parse_args(["--suites", "laws", "--rows", "50", "--noise", "0.1"])
+    assert run.folder_name("laws", options) == "laws-noise0.1-rows50"
+    assert {problem.rows for problem in run.load_problems("laws", options, tmp_path)} == {50}
+
+
+@pytest.mark.parametrize(
+    ("formula", "constants", "right", "wrong"),
+    [
+        (
+            "c0 + c1*2**x",
+            [0.4, 0.3],
+            ["0.41 + 0.3*2**x0", "0.4 + exp(0.691*x0 - 1.2)"],
+            ["0.4 + 0.3*exp(0.68*x0)", "0.3*2**x0", "0.4 + 0.3*2**x0 + 1e-4*x0"],
+        ),
+        (
+            "c0*x**c1*exp(-x/c2)",
+            [5, -1.23, 3],
+            ["5*exp(-0.33*x0)/x0**(5/4)", "5.1*x0**(-1.22)*0.72**x0"],
+            ["5*exp(-0.4*x0)/x0", "2.5*x0**(-1.23)", "50*exp(-x0/3)/x0**1.23"],
+        ),
+        (
+            "c0*x**(3/2)",
+            [7],
+            ["7.1*x0*sqrt(x0)"],
+            ["7*x0**1.501", "7*x0**(3/2) + 0.001", "7", "0", "log(-x0)", "nonsense("],
+        ),
+    ],
+)
+def test_a_historical_law_is_judged_by_form(script, formula, constants, right, wrong):
+    formula = read_formula(formula, ["x", *(f"c{i}" for i in range(len(constants)))])
+    X = np.linspace(0.5, 6, 20)[:, None]
+    y = evaluate(formula, np.column_stack([X, np.tile(constants, (len(X), 1))]))
+    law = script("historical").Law(formula, [1.2 * c for c in constants], X, y)
+    assert [answer for answer in right + wrong if law.matches(answer)] == right

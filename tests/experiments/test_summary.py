@@ -27,7 +27,13 @@ def test_methods_are_compared_on_what_all_of_them_ran():
 def test_a_failed_seed_lowers_the_median_accuracy():
     runs = [scored("a", r2=0.9, nodes=5), scored("a", r2=0.7, nodes=7), scored("a"), scored("b")]
     table = accuracy_table("t", {"one": runs, "two": []})
-    assert table.rows == [["a", "0.700 (6)", "-"], ["b", "failed", "-"]]
+    assert table.rows == [["a", "0.700 (6)", "-"], ["b", "failed", "-"], ["median size", "6", "-"]]
+
+
+def test_each_data_set_counts_once_in_the_median_size():
+    sizes = [("a", 5), ("a", 5), ("a", 5), ("b", 20), ("c", 40)]
+    table = accuracy_table("t", {"one": [scored(name, r2=0.9, nodes=n) for name, n in sizes]})
+    assert table.rows[-1] == ["median size", "20"]
 
 
 def test_names_stay_text():
