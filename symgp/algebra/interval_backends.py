@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import ctypes.util
 import math
+import os
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
@@ -67,10 +70,28 @@ def _mpmath() -> Backend:
     )
 
 
+@contextmanager
+def _floating_point_state_kept() -> Iterator[None]:
+    """Importing crlibm cuts the process's long doubles to 53 bits, which changes what BLAS returns.
+
+    Only 32-bit code needs that.
+    """
+    if os.name != "posix" or sys.maxsize < 2**32:
+        yield
+        return
+    library, state = ctypes.CDLL(ctypes.util.find_library("m")), ctypes.create_string_buffer(256)
+    library.fegetenv(state)
+    try:
+        yield
+    finally:
+        library.fesetenv(state)
+
+
 @cache
 def _pyinterval() -> Backend:
     try:
-        import crlibm  # noqa: F401
+        with _floating_point_state_kept():
+            import crlibm  # noqa: F401
         from interval import fpu, imath, interval
     except ImportError as error:
         raise ValueError(

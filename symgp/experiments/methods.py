@@ -15,6 +15,7 @@ GRACE = 1.2
 OPTIONS_CLASS = {
     "auto": "AutoOptions",
     "gp": "GPOptions",
+    "iac": "GPOptions",
     "taylor": "TaylorOptions",
 }
 

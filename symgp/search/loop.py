@@ -93,7 +93,9 @@ def _breed(
         for variation, times in zip(method.variations, uses, strict=True)
     ]
     for choice in schedule.tolist():
-        yield from method.variations[choice].operator(next(couples[choice]), context, rng)
+        parents = next(couples[choice])
+        # A barren mating copies a parent, so that it too uses up an evaluation budget.
+        yield from method.variations[choice].operator(parents, context, rng) or parents[:1]
 
 
 def _choose_parents(

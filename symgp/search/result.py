@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import sympy
@@ -46,7 +46,7 @@ class Statistics:
     repeat_share: float
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Result:
     """The chosen formula, the Pareto front of size against loss, and how the search went.
 
@@ -58,7 +58,7 @@ class Result:
     evidence: Evidence
     domain: sympy.logic.boolalg.Boolean
     constants: tuple[Constant, ...]
-    covariance: np.ndarray
+    covariance: np.ndarray = field(compare=False)
     statistics: Statistics
     stop_reason: str
 

@@ -22,11 +22,11 @@ from symgp.semantics.values import evaluate
 from tests.strategies import NAMES, SYMBOLS, UNUSUAL, language_of, rebuilt, sample
 
 x, y, z = SYMBOLS
-LOOSENERS = [free_factors, free_powers, free_sum, saturate]
+LOOSENERS = [free_factors, free_powers, free_sum]
 OPERATORS = [
     *(reproduction, subtree_crossover, SubtreeMutation(), ImpactCrossover()),
     *(AddGraft(), ScaleGraft(), ExponentGraft(), ReplaceGraft(), ReplaceGraft(reshape=True)),
-    *(change_exponent, trim, *LOOSENERS),
+    *(change_exponent, trim, saturate, *LOOSENERS),
 ]
 PARENTS = [
     *(sympy.S.One, x, log(x - 2), 1.5 * x * sin(2.1 * y) + z, sqrt(x + y) / (z + 0.3)),

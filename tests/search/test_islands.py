@@ -30,7 +30,7 @@ def front(**parameters):
 
 def test_a_dask_cluster_gives_the_same_front():
     cluster = LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     )
     with cluster, Client(cluster) as client, joblib.parallel_config(backend="dask"):
         on_cluster = front(n_jobs=-1)
