@@ -92,7 +92,7 @@ def _pyinterval() -> Backend:
     try:
         with _floating_point_state_kept():
             import crlibm  # noqa: F401
-        from interval import fpu, imath, interval
+            from interval import fpu, imath, interval
     except ImportError as error:
         raise ValueError(
             "intervals='pyinterval' needs the pyinterval package, which is not installed. With a "

@@ -103,3 +103,9 @@ def test_a_missing_back_end_says_how_to_install_it():
     )
     ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "ValueError" in ran.stderr and "pip install" in ran.stderr
+
+
+@needs_pyinterval
+def test_pyinterval_leaves_long_doubles_their_precision():
+    enclose(exp(x), {x: (1, 2)}, "pyinterval")
+    assert np.longdouble(1) + np.finfo(np.longdouble).eps > 1
