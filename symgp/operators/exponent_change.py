@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -12,6 +13,7 @@ from symgp.operators.context import Context
 from symgp.semantics.host import Host
 from symgp.semantics.layout import PRODUCT
 
+_FAINT, _STEEP = 0.12, 6
 _EXPONENTS = (1, -1, 2, -2, 3, -3, 4, -4, Fraction(1, 2), Fraction(-1, 2), Fraction(3, 2))
 
 
@@ -25,14 +27,29 @@ def change_exponent(
     plan = host.plan
     if not host.is_finite:
         return []
-    site = host.sites[int(rng.random() * len(host.sites))]
+    factors = [s for s in host.sites[1:] if plan.kinds[plan.parents[s]] == PRODUCT]
+    sites = [s for s in factors if not _FAINT < abs(plan.numbers[s]) <= _STEEP] or host.sites
+    site = sites[int(rng.random() * len(sites))]
     is_factor = site > 0 and plan.kinds[plan.parents[site]] == PRODUCT
     place = host.group(plan.parents[site], [site]) if is_factor else host.place(site)
     old = float(plan.numbers[site]) if is_factor else 1.0
     typical = float(np.sort(host.outputs[site])[len(host.residual) // 2])
-    if not 1e-50 < abs(typical) < 1e50 or abs(old) > 6:
+    if (
+        not 1e-50 < abs(typical) < 1e50
+        or (typical < 0 and old % 1)
+        or abs(old * math.log(abs(typical))) > 600
+    ):
         return []
     children = []
+    if not _FAINT < abs(old) <= _STEEP:
+        # A power this faint imitates a logarithm, and one this steep an exponential.
+        ratio = builder.scale(1 / typical, plan.source(site))
+        if abs(old) <= _FAINT:
+            limit = builder.add([builder.one, builder.scale(old, builder.apply(sympy.log, ratio))])
+        else:
+            excess = builder.add([ratio, builder.minus_one])
+            limit = builder.apply(sympy.exp, builder.scale(old, excess))
+        children.append(place.replaced_by(builder.scale(typical**old, limit)))
     for index in rng.permutation(len(_EXPONENTS))[:3].tolist():
         new = _EXPONENTS[index]
         share = old / float(new)

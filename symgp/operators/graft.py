@@ -186,19 +186,47 @@ class ReplaceGraft(_Graft):
     def _graft(self, host: Host, context: Context, rng: np.random.Generator) -> Iterator[Interned]:
         stock = context.stock
         place = _place_among(host, host.sites, rng, 0.3)
-        free = host.slopes[[node for node in host.free if node not in place.nodes]]
-        # Other constants can rescale the old part; they must not get the credit for keeping it.
-        kept = place.impact * place.outputs
-        kept = kept - place.impact * (kept @ place.impact / (place.impact @ place.impact))
-        free = free - np.outer(free @ kept / (kept @ kept + 1e-300), kept)
-        lens = Lens(place.impact, host.residual + place.impact * place.outputs, free)
         if self.reshape:
             own = _own_parts(host, place, rng, with_reciprocals=True)
             blocks = [stock.shapes_of(own, rng), own] if len(own) else []
         else:
             blocks = [stock.plain, stock.tuned(rng)]
-        for choice in self._choose(lens, blocks, context, rng):
+        for choice in self._choose(_replacing(host, place), blocks, context, rng):
             yield place.replaced_by(choice.line(context.builder))
+
+
+@dataclass(frozen=True)
+class CollapseGraft(_Graft):
+    """Try every kind of shape for a part that is a function of one core.
+
+    A close approximation mostly has the true formula's outline, and a patched-up function of one
+    argument somewhere. Smooth shapes look alike until they are fitted, so each gets a child.
+    """
+
+    children: int = 14
+
+    def _graft(self, host: Host, context: Context, rng: np.random.Generator) -> Iterator[Interned]:
+        if found := host.function_of_a_core(rng):
+            core, place = found
+            power = -1 if rng.random() < (0.5 if core.expression.args else 0.2) else 1
+            values, costs = core.outputs[None] ** power, np.zeros(1)
+            cores = Donors.of(
+                values, costs, lambda _: context.builder.raised(core.expression, power)
+            )
+            blocks = [context.stock.shapes_of(cores, rng)] if len(cores) else []
+            # With nothing else adjusting, the closest member of each kind is also the best start.
+            lens = Lens(place.impact, host.residual + place.impact * place.outputs, host.slopes[:0])
+            for choice in self._choose(lens, blocks, context, rng):
+                yield place.replaced_by(choice.line(context.builder))
+
+
+def _replacing(host: Host, place: Place) -> Lens:
+    free = host.slopes[[node for node in host.free if node not in place.nodes]]
+    # Other constants can rescale the old part; they must not get the credit for keeping it.
+    kept = place.impact * place.outputs
+    kept = kept - place.impact * (kept @ place.impact / (place.impact @ place.impact))
+    free = free - np.outer(free @ kept / (kept @ kept + 1e-300), kept)
+    return Lens(place.impact, host.residual + place.impact * place.outputs, free)
 
 
 def _place_among(

@@ -45,6 +45,11 @@ class Candidate(Individual):
 
     __reduce__ = reduce_verbatim
 
+    @property
+    def needs_pole_check(self) -> bool:
+        """A fit to the last digit vouches for its poles, unless few digits meet many constants."""
+        return not self.is_sharp and not (self.fits_digits and self.long_constants <= 4)
+
 
 class Appraiser:
     def __init__(
@@ -57,6 +62,8 @@ class Appraiser:
         self._values = Values(data.symbols, data.columns, max_bytes=8 << 20)
         # Among many columns, some will fit by chance: naming one must cost accordingly.
         self._nats_per_variable = max(0.0, math.log(len(data.symbols) / 3))
+        commonest = int(np.unique_counts(data.target).counts.max())
+        self._informative_rows = len(data) - commonest if 2 * commonest > len(data) else math.inf
         self._small_target = float(np.quantile(np.abs(data.target[:4096]), 0.2))
 
     def fitted(self, expr: sympy.Expr) -> Fitted | None:
@@ -70,7 +77,7 @@ class Appraiser:
 
     @np.errstate(all="ignore")
     def appraise(self, expr: sympy.Expr) -> Candidate | None:
-        """None if the formula is undefined on some row."""
+        """None if the formula is undefined on some row, or could only be memorising a few."""
         fitted, data = self.fitted(expr), self.data
         if fitted is None:
             return None
@@ -92,6 +99,9 @@ class Appraiser:
         # With few rows to spare, the residuals understate the noise (Hurvich and Tsai 1989).
         if not found.is_sharp:
             length += (len(values) + 1) * (len(values) + 2) / max(len(data) - len(values) - 2, 0.5)
+        # Where most rows share one value, only the others can bear a formula out.
+        if found.complexity and 3 * found.long_constants > self._informative_rows:
+            return None
         found.description_length = _finite(surprise + length)
         return found
 

@@ -83,6 +83,8 @@ class Promising:
     """
 
     ceiling: float
+    # Below 1, the random complexity tends to be high.
+    skew: float = 0.6
 
     def __call__(
         self, population: Sequence[Any], count: int, rng: np.random.Generator
@@ -97,7 +99,7 @@ class Promising:
         highest = min(self.ceiling, complexity.max() + 2)
         chosen = []
         for draw in rng.random(count).tolist():
-            too_complex = complexity > highest * draw**0.6
+            too_complex = complexity > highest * draw**self.skew
             index = int((merit + 1e3 * too_complex * complexity).argmin())
             merit[index] += _VISIT_HANDICAP
             population[index].visits += 1

@@ -21,12 +21,11 @@ from symgp.search.stopping import neighbour_correlation, patience
 from symgp.search.task import Task
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.poles import has_unsupported_pole
-from symgp.semantics.values import evaluate
 from symgp.taylor.reformulation import Reformulation
 from symgp.taylor.symmetry import reductions
 
 _SEARCH_ROWS = 10_000
-_ATTEMPTS, _ADDED_ROWS = 3, 200
+_ATTEMPTS = 3
 _EXHAUSTIVE_BANKS = (10_000, 100_000)
 # A gain in description length below this is luck, and does not renew the search's patience.
 _NEWS = 4.0
@@ -38,10 +37,11 @@ def run_auto(task: Task) -> str:
     for attempts_left in reversed(range(_ATTEMPTS)):
         search = _Search(task, sample)
         reason = search.run()
-        if not attempts_left or task.budget.exhausted() or (missed := search.missed_rows()) is None:
+        if not attempts_left or task.budget.exhausted() or not search.best.fits_digits:
+            break
+        if (missed := task.missed_rows(search.best.genome, task.data, sample)) is None:
             break
         sample = missed.joined(sample)
-        task.forget()
     return reason
 
 
@@ -51,29 +51,24 @@ class _Search:
         self._options: AutoOptions = task.settings.options or AutoOptions()
         self._data = sample
         self._promoter = Promoter(task.appraiser(self._data), task.budget.deadline)
-        self._best = Candidate((sympy.S.Zero,), math.inf, 1)
+        self.best = Candidate((sympy.S.Zero,), math.inf, 1)
         self._found_after = task.budget.work
-        self._last = Standing(self._best, 1.0, self._data.weights)
+        self._last = Standing(self.best, 1.0, self._data.weights)
 
     def run(self) -> str:
+        # What an earlier attempt found was judged on other rows.
+        earlier = list(map(self._promoter.appraiser.appraise, self._task.finalists()))
+        self._task.forget()
+        for candidate in filter(None, earlier):
+            self._take(candidate)
         with closing(self._stages()) as stages:
             for candidates in stages:
                 for candidate in candidates:
                     self._take(candidate)
-                self._task.report(self._best.genome, self._best.error)
+                self._task.report(self.best.genome, self.best.error)
                 if reason := self._settled() or self._budget.exhausted():
                     return reason
         return "the linear algebra was done"
-
-    def missed_rows(self) -> Dataset | None:
-        """The rows on which a formula that is exact on the sample does worst, if it fails there."""
-        data, best = self._task.data, self._best
-        if not best.fits_digits or len(data) <= len(self._data):
-            return None
-        misses = np.abs(evaluate(best.genome, data.names, data.columns) - data.target)
-        worst = np.argpartition(np.nan_to_num(misses, nan=math.inf), -_ADDED_ROWS)[-_ADDED_ROWS:]
-        judged = self._task.appraiser(data.rows(worst).joined(self._data)).appraise(best.genome)
-        return None if judged is not None and judged.fits_digits else data.rows(worst)
 
     def _stages(self) -> Generator[list[Candidate], None, None]:
         """The cheapest ways first. The search may stop after any step."""
@@ -118,8 +113,8 @@ class _Search:
         self, whole: Reformulation, smallest: Reformulation
     ) -> Reformulation | None:
         """A problem with fewer variables still, read from the slopes of the best formula so far."""
-        guide = self._promoter.appraiser.fitted(self._best.genome)
-        if guide is None or self._best.error > 0.05 or len(smallest.variables) < 2:
+        guide = self._promoter.appraiser.fitted(self.best.genome)
+        if guide is None or self.best.error > 0.05 or len(smallest.variables) < 2:
             return None
         *_, last = whole, *reductions(whole, self._may_spend, guide)
         return last if len(last.variables) < len(smallest.variables) else None
@@ -129,7 +124,7 @@ class _Search:
         recording = self._task.precision.target
         if recording.is_rounded and recording.decimals != 0:
             return False
-        return len(self._data) < 200 or self._best.error > 0.3 or self._standing.correlation > 0.1
+        return len(self._data) < 200 or self.best.error > 0.3 or self._standing.correlation > 0.1
 
     def _may_spend(self, work: float) -> bool:
         self._budget.work += work
@@ -141,7 +136,7 @@ class _Search:
         language = self._task.language
         for formula in formulas:
             before = self._promoter.work
-            candidate = self._promoter.promote(formula, slack * (self._best.error + 1e-20))
+            candidate = self._promoter.promote(formula, slack * (self.best.error + 1e-20))
             self._budget.charge(candidate.size if candidate else 1, self._promoter.work - before)
             candidates = [candidate] if candidate else []
             if candidate and slack < math.inf and language.allows(language.builder.intern(formula)):
@@ -166,27 +161,24 @@ class _Search:
         builder.keep_only(self._task.finalists())
 
     def _take(self, candidate: Candidate) -> None:
-        task, best = self._task, self._best
+        task, best = self._task, self.best
         if not task.would_keep(candidate):
             return
         # Past the deadline this is left to the conclusion, which checks only what it chooses.
-        if (
-            not (candidate.fits_digits or candidate.is_exact)
-            and time.time() < self._budget.deadline
-        ):
+        if candidate.needs_pole_check and time.time() < self._budget.deadline:
             self._budget.work += 1e-3
             if has_unsupported_pole(candidate.genome, self._data, task.settings.intervals):
                 return
         task.keep(candidate)
         gain = best.description_length - candidate.description_length
         if gain > 0:
-            self._best = candidate
+            self.best = candidate
         if gain > _NEWS:
             self._found_after = self._budget.work
 
     @property
     def _standing(self) -> Standing:
-        best, data = self._best, self._data
+        best, data = self.best, self._data
         fitted = None if self._last.best is best else self._promoter.appraiser.fitted(best.genome)
         if fitted is not None:
             with np.errstate(all="ignore"):
@@ -199,11 +191,11 @@ class _Search:
 
     def _settled(self) -> str | None:
         idle = self._budget.work - self._found_after
-        if not self._best.fits_digits and (idle < 1.0 or not self._options.stop_at_noise):
+        if not self.best.fits_digits and (idle < 1.0 or not self._options.stop_at_noise):
             return None
-        correlation = 0.0 if self._best.fits_digits else self._standing.correlation
+        correlation = 0.0 if self.best.fits_digits else self._standing.correlation
         is_rounded = self._task.precision.is_rounded
         wait, reason = patience(
-            self._best, correlation, len(self._data), is_rounded, self._found_after
+            self.best, correlation, len(self._data), is_rounded, self._found_after
         )
         return reason if idle >= wait else None

@@ -23,8 +23,8 @@ from symgp.search.uncertainty import fitted_constants
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
 from symgp.semantics.fitting import MAX_FITTED_ROWS
+from symgp.semantics.losses import Additive
 from symgp.semantics.poles import has_unsupported_pole
-from symgp.semantics.values import evaluate
 
 # How long after the deadline the front may still be worked on.
 _GRACE_SECONDS = 0.6
@@ -40,7 +40,7 @@ class Conclusion:
     def __init__(self, task: Task, data: Dataset, unused: Dataset | None, polish: bool) -> None:
         self._task, self._data, self._unused, self._polish = task, data, unused, polish
         self._sample = data.with_extremes(MAX_FITTED_ROWS)
-        self._appraiser = task.appraiser(self._sample.with_target(self._sample.target / task.unit))
+        self._appraiser = task.appraiser(self._scaled(self._sample))
 
     def _is_late(self, share: float = 1.0) -> bool:
         return time.time() > self._task.budget.deadline + share * _GRACE_SECONDS
@@ -55,15 +55,12 @@ class Conclusion:
         for as_found, chosen in ranked:  # noqa: B007
             if (finished := self._finished(chosen)) is not None:
                 break
-        assert finished is not None  # The constant is always there to fall back on.
+        if finished is None:
+            raise ValueError("the loss is not finite for any formula found, nor for the mean")
         best, unit = finished
         explains = chosen.complexity > 0 and chosen.description_length < constant.description_length
         constants, covariance = fitted_constants(best.expression, self._sample, chosen.noise)
-        # Beyond the sample, only the loss has been measured.
-        holds = len(data) == len(self._sample) or (
-            chosen.fits_digits and best.loss <= 100 * self._sample_loss(chosen) + 1e-26
-        )
-        evidence = self._evidence(as_found, explains, holds)
+        evidence = self._evidence(as_found, chosen, explains)
         domain = domain_of(best.expression, task.settings.positive, task.settings.integer)
         front = self._front(best, chosen, [judged for _, judged in ranked])
         best, *front = (replace(f, loss=f.loss * unit * unit) for f in (best, *front))
@@ -100,18 +97,13 @@ class Conclusion:
         expr = task.in_units(candidate.genome)
         if not self._polish:
             return self._measured(expr, candidate)
-        if not candidate.fits_digits and has_unsupported_pole(
+        if candidate.needs_pole_check and has_unsupported_pole(
             expr, self._sample, settings.intervals
         ):
             return None
         rows = self._working_rows(candidate)
         exact = make_exact(expr, rows, task.language, settings.positive, settings.integer)
         return self._measured(exact, candidate) or self._measured(expr, candidate)
-
-    def _sample_loss(self, candidate: Candidate) -> float:
-        fitted = self._appraiser.fitted(candidate.genome)
-        assert fitted is not None
-        return float(np.mean(fitted.data.weights * candidate.noise.per_row(fitted)[0]))
 
     def _working_rows(self, candidate: Candidate) -> Dataset:
         fitted = self._appraiser.fitted(candidate.genome)
@@ -151,20 +143,29 @@ class Conclusion:
                 formulas.append(measured[0])
         return undominated(formulas, lambda formula: (formula.size, formula.loss))
 
-    def _evidence(self, as_found: sympy.Expr, explains: bool, holds: bool) -> Evidence:
+    def _evidence(self, as_found: sympy.Expr, chosen: Candidate, explains: bool) -> Evidence:
         """Judged with the constants that the search found, before the unused rows moved them."""
         task = self._task
-        rows, count = (
-            (self._sample, 0) if self._unused is None else (self._unused, len(self._unused))
-        )
-        rows = rows.with_target(rows.target / task.unit)
-        size = np.abs(rows.target).max() or 1.0
-        misses = (evaluate(as_found, rows.names, rows.columns) - rows.target) / size
-        relative = (
-            np.linalg.norm(misses) / np.linalg.norm(rows.target / size) if misses.any() else 0
-        )
-        digits = max(0.0, -math.log10(relative + 1e-16)) if relative < math.inf else 0.0
+        count = 0 if self._unused is None else len(self._unused)
+        rows = self._scaled(self._unused if self._unused is not None else self._sample)
+        digits = _digits_agreed(Fitted.of(InternTable().intern(as_found), rows), chosen.noise)
         judged = task.appraiser(task.data.rows(slice(2000)).joined(rows)).appraise(as_found)
-        if holds and judged is not None and judged.fits_digits:
-            return Evidence(Level.EXACT if count else Level.APPROXIMATE, count, digits)
+        if judged is not None and judged.fits_digits and chosen.fits_digits:
+            data = self._scaled(self._data)
+            if task.missed_rows(chosen.genome, data, self._appraiser.data) is None:
+                return Evidence(Level.EXACT if count else Level.APPROXIMATE, count, digits)
         return Evidence(Level.APPROXIMATE if explains else Level.NONE, count, digits)
+
+    def _scaled(self, data: Dataset) -> Dataset:
+        return data.with_target(data.target / self._task.unit)
+
+
+def _digits_agreed(fitted: Fitted | None, noise: Additive) -> float:
+    """With each row counting as much as it does in a fit."""
+    if fitted is None:
+        return 0.0
+    target = fitted.data.target
+    scale = np.sqrt(noise.working(fitted.data, fitted).weights) / (np.abs(target).max() or 1.0)
+    miss = np.linalg.norm(fitted.residuals * scale)
+    relative = miss / np.linalg.norm(target * scale) if miss else 0.0
+    return max(0.0, -math.log10(relative + 1e-16)) if relative < math.inf else 0.0

@@ -11,7 +11,7 @@ import sympy
 from symgp.algebra.packing import reduce_verbatim
 from symgp.operators.context import Context, Operator
 from symgp.operators.exponent_change import change_exponent
-from symgp.operators.graft import AddGraft, ExponentGraft, ReplaceGraft, ScaleGraft
+from symgp.operators.graft import AddGraft, CollapseGraft, ExponentGraft, ReplaceGraft, ScaleGraft
 from symgp.operators.loosening import free_factors, free_powers, free_sum, saturate
 from symgp.operators.selection import Individual
 from symgp.operators.trimming import trim
@@ -30,9 +30,9 @@ from symgp.taylor.reformulation import Reformulation
 _OPERATORS: tuple[tuple[Operator, float], ...] = (
     (AddGraft(), 0.2),
     (ScaleGraft(), 0.14),
-    (ExponentGraft(), 0.04),
-    (ReplaceGraft(), 0.07),
-    (ReplaceGraft(reshape=True), 0.15),
+    (ExponentGraft(), 0.03),
+    (ReplaceGraft(), 0.06),
+    (ReplaceGraft(reshape=True), 0.1),
     (free_powers, 0.06),
     (free_sum, 0.1),
     (free_factors, 0.15),
@@ -75,9 +75,12 @@ class Episode:
         )
         archive = Archive()
         select = (Promising(self.ceiling),)
+        variations = [Variation(operator, rate, select) for operator, rate in _OPERATORS]
+        # Collapsing shrinks a formula, and does best on the closest approximations.
+        variations.append(Variation(CollapseGraft(), 0.09, (Promising(self.ceiling + 4, 0.3),)))
         method = Method(
             founders=lambda *_: [sympy.S.One, *self.founders],
-            variations=[Variation(operator, rate, select) for operator, rate in _OPERATORS],
+            variations=variations,
             score=Refiner(archive, self.ceiling),
             survive=archive.survive,
             matings=_MATINGS,

@@ -63,7 +63,10 @@ class Islands:
                 for outcome in outcomes:
                     done += 1
                     yield outcome
-            except BrokenExecutor:
+            except Exception as error:
+                # Dask is not a dependency, so its error is known by name.
+                if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
+                    raise
                 message = "a worker process died; its work is redone, and nothing found is lost"
                 warnings.warn(message, RuntimeWarning, stacklevel=2)
             finally:
@@ -76,9 +79,10 @@ class Islands:
             yield outcome
 
 
-def dismiss_workers() -> None:
+def dismiss_workers(n_jobs: int | None) -> None:
     """joblib keeps idle workers for the next call, but after Ctrl-C none should be left."""
-    get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+    if joblib.effective_n_jobs(n_jobs) > 1:
+        get_reusable_executor(reuse=True).shutdown(kill_workers=True)
 
 
 def _run_alone(episode: Episode) -> Outcome:

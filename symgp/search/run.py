@@ -59,9 +59,12 @@ def search(
             reason = _METHODS[settings.method](task)
         except KeyboardInterrupt:
             reason = "it was interrupted"
-            if settings.n_jobs not in (None, 1):
-                dismiss_workers()
-        return Conclusion(task, data, unused, polish=fits_constants).result(reason)
+            dismiss_workers(settings.n_jobs)
+        try:
+            return Conclusion(task, data, unused, polish=fits_constants).result(reason)
+        except KeyboardInterrupt:  # Once more, doing no more than it must.
+            budget.deadline = -math.inf
+            return Conclusion(task, data, unused, polish=fits_constants).result(reason)
 
 
 _thread_pools = cache(ThreadpoolController)

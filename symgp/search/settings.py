@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from symgp.algebra.interval_backends import backend_named
 from symgp.algebra.language import Language, Limits
 from symgp.algebra.primitives import PrimitiveLike, resolve_primitives
@@ -80,7 +82,11 @@ class Settings:
         if self.loss == "relative" and not data.target.all():
             raise ValueError("the relative loss cannot be used, as the target is 0 on some row")
         if callable(self.loss):  # Fail now, and not deep in the search.
-            Custom(self.loss)(data.target[:100], data.target[:100][::-1])
+            with np.errstate(all="ignore"):
+                perfect = Custom(self.loss)(data.target, data.target)
+                Custom(self.loss)(data.target[:100], data.target[:100][::-1])
+            for value in data.target[~np.isfinite(perfect)][:1]:
+                raise ValueError(f"loss(y, prediction) is not finite where both are {value:g}")
         for kind in ("positive", "integer"):
             for name in getattr(self, kind):
                 if name not in data.names:

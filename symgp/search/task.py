@@ -18,9 +18,11 @@ from symgp.search.result import Progress, Statistics
 from symgp.search.settings import Settings
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.precision import Precision
+from symgp.semantics.values import evaluate
 
 EXACT_FIT = "an exact fit was found"
 _REPORT_SECONDS = 0.2
+_WORST = 200
 
 
 class Task:
@@ -61,7 +63,6 @@ class Task:
         return EXACT_FIT if individual.error < EXACT_ERROR else None
 
     def forget(self) -> None:
-        """Drop what was found, as it was judged on other rows than are used from now on."""
         self.front, self._shortest = Front(), {}
 
     def would_keep(self, candidate: Candidate) -> bool:
@@ -85,6 +86,15 @@ class Task:
 
     def appraiser(self, data: Dataset) -> Appraiser:
         return Appraiser(self.language, data, self.precision, self.settings.loss)
+
+    def missed_rows(self, expr: sympy.Expr, data: Dataset, sample: Dataset) -> Dataset | None:
+        """The rows where a formula that is exact on a sample does worst, if it fails there."""
+        if len(data) <= len(sample):
+            return None
+        misses = np.abs(evaluate(expr, data.names, data.columns) - data.target)
+        worst = data.rows(np.argpartition(np.nan_to_num(misses, nan=math.inf), -_WORST)[-_WORST:])
+        judged = self.appraiser(worst.joined(sample)).appraise(expr)
+        return None if judged is not None and judged.fits_digits else worst
 
     def in_units(self, expr: sympy.Expr) -> sympy.Expr:
         builder = self.language.builder

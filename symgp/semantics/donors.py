@@ -123,6 +123,7 @@ _COMPOSITES = (
     _composite("pole", 1 / _U, 1.5),
     _composite("root", sympy.sqrt(_U), 2),
     _composite("inverse root", 1 / sympy.sqrt(_U), 2.5),
+    _composite("free power", _U**-2.4, 3),
     _composite("parabola", _U**2, 1.5),
     _composite("bump", 1 / (1 + _U**2), 4),
     _composite("bell", sympy.exp(-(_U**2)), 4),

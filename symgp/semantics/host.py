@@ -76,6 +76,42 @@ class Host:
             ]
         return self.group(site, group)
 
+    def function_of_a_core(self, rng: np.random.Generator) -> tuple[Place, Place] | None:
+        """A random core, and the largest place around it that depends on nothing else.
+
+        A core is a variable, or a node where different variables first meet. The place holds more
+        than the core and a line, so it is some function of one argument.
+        """
+        plan, mask = self.plan, self._language.variable_bits
+        uses = [0] * len(plan.kinds)
+        for site in reversed(self.sites):
+            if plan.ends[site] == site + 1:
+                uses[site] = plan.source(site).uses & mask
+            if site:
+                uses[plan.parents[site]] |= uses[site]
+        cores = [
+            s for s in self.sites if uses[s] and all(uses[c] != uses[s] for c in plan.children(s))
+        ]
+        for core in rng.permutation(cores).tolist():
+            top, members = core, [core]
+            while top:
+                siblings = [child for child in plan.children(plan.parents[top]) if uses[child]]
+                members = [child for child in siblings if uses[child] == uses[core]]
+                if members != siblings:
+                    break
+                top = plan.parents[top]
+            is_group = top > 0 and plan.kinds[plan.parents[top]] in (SUM, PRODUCT)
+            place = self.group(plan.parents[top], members) if is_group else self.place(top)
+            around = (node for node in place.nodes if not core < node < plan.ends[core])
+            if any(map(self._bends, around)):
+                return self.place(core), place
+        return None
+
+    def _bends(self, node: int) -> bool:
+        plan = self.plan
+        is_factor = node > 0 and plan.kinds[plan.parents[node]] == PRODUCT
+        return plan.kinds[node] >= 0 or (is_factor and plan.given_numbers[node] != 1)
+
     def group(self, site: int, members: list[int]) -> Place:
         plan = self.plan
         others = [child for child in plan.children(site) if child not in members]

@@ -103,7 +103,7 @@ class Measured(Additive):
         variance = data.errors[-1] ** 2
         for axis, slope in (fitted.gradient if fitted else {}).items():
             variance = variance + (slope * data.errors[axis]) ** 2
-        return variance + (1e-9 * float(np.median(variance)) or data.spread**2 * 1e-30)
+        return variance
 
     def working(self, data: Dataset, fitted: Fitted | None = None) -> Dataset:
         """Inputs move to their likeliest true values (Britt and Luecke 1973); left where they

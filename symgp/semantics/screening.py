@@ -46,7 +46,7 @@ class Lens:
     def best(self, donors: Donors) -> tuple[np.ndarray, np.ndarray]:
         """The most promising donors, and the share of the error that each would leave."""
         indices = np.arange(len(donors))
-        if len(donors) > 2 * _SHORTLIST:
+        if len(donors) > 4 * _SHORTLIST:
             seen = donors.values @ self._sketch
             seen *= seen
             spread = seen @ _OTHERS

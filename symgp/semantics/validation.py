@@ -84,6 +84,8 @@ def checked_errors(
     """
     if y_error is None and x_error is None:
         return None
+    if y_error is None:
+        raise ValueError("uncertainties in the inputs need one in the target too, however small")
     labels = column_labels(x_error)
     if labels is not None:
         given = {str(label): x_error[label] for label in labels}
@@ -95,14 +97,14 @@ def checked_errors(
             raise ValueError(f"X_error has shape {table.shape}, but X has {(rows, len(names))}")
         given = dict(zip(names, np.broadcast_to(table, (rows, len(names))).T, strict=True))
     parts = {f"X_error for column {name!r}": given.get(name, 0.0) for name in names}
-    parts["y_error"] = 0.0 if y_error is None else y_error
+    parts["y_error"] = y_error
     errors = np.array(
         [_one_per_row([v] * rows if np.ndim(v) == 0 else v, rows, k) for k, v in parts.items()]
     )
     for part, row in np.argwhere(errors < 0)[:1]:
         raise ValueError(f"{list(parts)[part]} is negative ({errors[part, row]:g}) in row {row}")
-    if not errors.any(axis=0).all():
-        raise ValueError(f"row {int(errors.any(axis=0).argmin())} has no uncertainty above 0")
+    if not errors[-1].all():
+        raise ValueError(f"y_error must be above 0, but is 0 in row {int(errors[-1].argmin())}")
     return errors
 
 

@@ -87,7 +87,17 @@ def test_the_robust_loss_ignores_outliers(noise):
     X = {"x": rng.uniform(1, 4, 200), "z": rng.uniform(1, 4, 200)}
     y = X["x"] / X["z"] + 3 * X["z"] + noise * rng.normal(size=200)
     y[::20] += rng.uniform(50, 500, 10)
-    assert fit(X, y, 4000, loss="robust").sympy() == x / z + 3 * z
+    model = fit(X, y, 4000, loss="robust")
+    assert model.sympy() == x / z + 3 * z
+    assert model.evidence_.digits > 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("level", [0, 10_000])
+def test_a_few_odd_rows_are_no_law(level, seed):
+    rng = np.random.default_rng(seed)
+    model = fit({"x": rng.uniform(1, 4, 200)}, level + (rng.random(200) < 0.025), 200)
+    assert model.sympy().is_number and model.evidence_.level == "none"
 
 
 def pinball(y, prediction):
@@ -129,10 +139,12 @@ def test_named_losses_are_reported(loss, measure):
         ({"loss": lambda y, f: y - f}, {}, "must not be negative"),
         ({"loss": "robust"}, {"y_error": 1}, "chi-squared"),
         ({}, {"y_error": [1, 1, -1]}, "y_error is negative .* row 2"),
-        ({}, {"y_error": [1, 0, 1]}, "row 1 has no uncertainty"),
+        ({}, {"y_error": [1, 0, 1]}, "is 0 in row 1"),
         ({}, {"y_error": [1, 1]}, "y_error has 2 rows"),
-        ({}, {"X_error": {"w": 1}}, "X_error names 'w'"),
-        ({}, {"X_error": np.ones((3, 2))}, "X_error has shape"),
+        ({}, {"y_error": 1, "X_error": {"w": 1}}, "X_error names 'w'"),
+        ({}, {"y_error": 1, "X_error": np.ones((3, 2))}, "X_error has shape"),
+        ({}, {"X_error": 1}, "one in the target too"),
+        ({"loss": lambda y, f: np.log(y / f) ** 2}, {}, "not finite where both are 0"),
     ],
 )
 def test_bad_losses_and_uncertainties_are_refused(parameters, errors, message):

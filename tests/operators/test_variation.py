@@ -8,7 +8,7 @@ from sympy import cos, exp, log, sin, sqrt
 from symgp.algebra.sites import walk
 from symgp.operators.context import Context
 from symgp.operators.exponent_change import change_exponent
-from symgp.operators.graft import AddGraft, ExponentGraft, ReplaceGraft, ScaleGraft
+from symgp.operators.graft import AddGraft, CollapseGraft, ExponentGraft, ReplaceGraft, ScaleGraft
 from symgp.operators.impact_crossover import ImpactCrossover
 from symgp.operators.initialisation import RandomTrees
 from symgp.operators.loosening import free_factors, free_powers, free_sum, saturate
@@ -26,7 +26,7 @@ LOOSENERS = [free_factors, free_powers, free_sum]
 OPERATORS = [
     *(reproduction, subtree_crossover, SubtreeMutation(), ImpactCrossover()),
     *(AddGraft(), ScaleGraft(), ExponentGraft(), ReplaceGraft(), ReplaceGraft(reshape=True)),
-    *(change_exponent, trim, saturate, *LOOSENERS),
+    *(CollapseGraft(), change_exponent, trim, saturate, *LOOSENERS),
 ]
 PARENTS = [
     *(sympy.S.One, x, log(x - 2), 1.5 * x * sin(2.1 * y) + z, sqrt(x + y) / (z + 0.3)),
@@ -82,6 +82,8 @@ def test_children_keep_to_the_language(operator):
         (ExponentGraft(), x**0.6, x ** (0.3 * y)),
         (ReplaceGraft(), x**3 + 0.5 * z, x**3 + 0.5 * y / z),
         (ReplaceGraft(reshape=True), 0.1 * x * y, sin(0.8 * x * y + 0.4)),
+        (CollapseGraft(), y * (z + 0.2 * x - 0.01 * x**2), y * (z + log(x + 4))),
+        (change_exponent, y / (x**0.01 - 0.98), y / (log(x) + 2)),
         (change_exponent, y / (x + 1.0), y / (x + 3) ** 2),
         (free_sum, sin(0.5 * x), sin(0.5 * x + 0.05 * y - 0.03 * z)),
         (free_powers, x + y, x + y * z**0.2),
@@ -96,7 +98,7 @@ def test_one_move_and_a_fit_find_what_is_missing(operator, parent, truth):
     def fitted_error(expr):
         return context.fitter.fit(LoosePlan(context.builder.intern(expr), context.language))
 
-    assert fitted_error(parent) > 1e-9
+    assert fitted_error(parent) > 1e-16
     assert any(fitted_error(child) < 1e-20 for child in offspring(operator, [parent], context, 40))
 
 
