@@ -70,16 +70,21 @@ def _mpmath() -> Backend:
     )
 
 
+@cache
+def _c_library() -> ctypes.CDLL:
+    return ctypes.CDLL(ctypes.util.find_library("m"))
+
+
 @contextmanager
 def _floating_point_state_kept() -> Iterator[None]:
-    """Importing crlibm cuts the process's long doubles to 53 bits, which changes what BLAS returns.
+    """crlibm cuts the process's long doubles to 53 bits, which changes what BLAS returns.
 
     Only 32-bit code needs that.
     """
     if os.name != "posix" or sys.maxsize < 2**32:
         yield
         return
-    library, state = ctypes.CDLL(ctypes.util.find_library("m")), ctypes.create_string_buffer(256)
+    library, state = _c_library(), ctypes.create_string_buffer(256)
     library.fegetenv(state)
     try:
         yield
@@ -112,4 +117,5 @@ def _pyinterval() -> Backend:
         return [(low, high) for low, high in x if low < math.inf and high > -math.inf]
 
     names = ("exp", "log", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh")
-    return Backend(wrap, unwrap, {"sqrt": sqrt} | {name: getattr(imath, name) for name in names})
+    functions = {name: _floating_point_state_kept()(getattr(imath, name)) for name in names}
+    return Backend(wrap, unwrap, {"sqrt": sqrt} | functions)

@@ -84,12 +84,22 @@ class Conclusion:
                 break
             refit = self._polish and place < _REFITTED
             judged = promoter.promote(expr) if refit else self._appraiser.appraise(expr)
-            if judged is not None and (judged.complexity or not self._polish):
+            if judged is not None and (not self._polish or self._is_presentable(judged)):
                 ranked.append((expr, judged))
         ranked.append((constant.genome, constant))
         return (
             sorted(ranked, key=lambda pair: pair[1].description_length) if self._polish else ranked
         )
+
+    def _is_presentable(self, candidate: Candidate) -> bool:
+        """Not a constant, and not an imitation by huge numbers that cancel, losing many digits."""
+        fitted = self._appraiser.fitted(candidate.genome)
+        if fitted is None or candidate.fits_digits:
+            return fitted is not None and candidate.complexity > 0
+        columns, inherent = fitted.data.columns, np.abs(fitted.data.target)
+        for axis, slope in fitted.gradient.items():
+            inherent = inherent + np.abs(slope * columns[axis])
+        return candidate.complexity > 0 and fitted.sensitivity.max() < 1e5 * inherent.max()
 
     def _finished(self, candidate: Candidate) -> tuple[Formula, float] | None:
         """The formula to show, or None if it must not be the chosen one."""

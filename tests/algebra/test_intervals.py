@@ -107,5 +107,5 @@ def test_a_missing_back_end_says_how_to_install_it():
 
 @needs_pyinterval
 def test_pyinterval_leaves_long_doubles_their_precision():
-    enclose(exp(x), {x: (1, 2)}, "pyinterval")
+    enclose(exp(x) + log(x), {x: (1, 2)}, "pyinterval")
     assert np.longdouble(1) + np.finfo(np.longdouble).eps > 1
