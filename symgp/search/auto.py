@@ -27,6 +27,7 @@ from symgp.taylor.symmetry import reductions
 _SEARCH_ROWS = 10_000
 _ATTEMPTS = 3
 _EXHAUSTIVE_BANKS = (10_000, 100_000)
+_WORK_BEFORE_LARGE_BANK = 1.5
 # A gain in description length below this is luck, and does not renew the search's patience.
 _NEWS = 4.0
 
@@ -104,7 +105,7 @@ class _Search:
                 for problem in dict.fromkeys([smallest, whole]):
                     peel = problem is smallest and capacity == _EXHAUSTIVE_BANKS[0]
                     yield from self._promoted(direct.exhaustively(problem, capacity, peel))
-            while options.evolution and self._budget.work < 1.5:
+            while options.evolution and self._budget.work < _WORK_BEFORE_LARGE_BANK:
                 yield from self._round(itinerary, islands, islands.round_size())
         while options.evolution:
             yield from self._round(itinerary, islands, islands.round_size())
@@ -120,9 +121,10 @@ class _Search:
         return last if len(last.variables) < len(smallest.variables) else None
 
     def _may_be_clean(self) -> bool:
-        """Exact relations can only be seen in data that has all its digits."""
+        """Exact relations can only be seen in data that has nearly all its digits, or is whole."""
         recording = self._task.precision.target
-        if recording.is_rounded and recording.decimals != 0:
+        digits = max(recording.digits or 0, recording.decimals or 0)
+        if recording.single or 0 < digits < 13:
             return False
         return len(self._data) < 200 or self.best.error > 0.3 or self._standing.correlation > 0.1
 

@@ -44,9 +44,9 @@ class Refiner:
         # Another start may find another minimum, but ever more rarely.
         repeat = tries & (tries - 1) != 0
         budget.charge(child.size, 6e-5, repeat)
-        if repeat or complexity > self._ceiling + 8 + 60 * bool(
-            child.uses & interning.GENERAL_POWER
-        ):
+        # Pruning takes a little out of most children, and a lot out of those with free exponents.
+        excess = 68 if child.uses & interning.GENERAL_POWER else 8
+        if repeat or complexity > self._ceiling + excess:
             return []
         goal = _LENIENCE * self._archive.record(complexity - 3)
         fitted = self._fit(child, context, budget, goal, must_round=False)
