@@ -86,14 +86,15 @@ class Appraiser:
         if not error < math.inf:
             return None
         found = Candidate((expr,), error, node.size, noise=self.likeliest_noise(fitted))
-        if error < 1e-4:
+        _, values, effects = fitted.floats
+        found.long_constants = int(np.count_nonzero(_digits(values) > 4))
+        # With a constant for nearly every row, any formula can pass through them all.
+        if error < 1e-4 and found.long_constants < max(len(data) - 1, 3):
             self._check_digits(found, fitted, misses)
         surprise, precisions = found.noise.surprise(fitted)
         if found.is_sharp:  # Among these, a smaller residual is only luck in the rounding.
             surprise = min(model.surprise(fitted, perfect=True)[0] for model in self._noise_models)
         found.complexity = self._skeletons.of(node)[0] if node.value is None else 0.0
-        _, values, effects = fitted.floats
-        found.long_constants = int(np.count_nonzero(_digits(values) > 4))
         length = NATS_PER_SYMBOL * found.complexity + self._length_of_leaves(node)
         length += _length_of_floats(values, effects * precisions)
         # With few rows to spare, the residuals understate the noise (Hurvich and Tsai 1989).

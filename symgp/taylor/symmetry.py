@@ -50,7 +50,7 @@ def reductions(
             if not proceed(0.015):
                 return
             trial = fit_quickly(smaller.data)
-            kept = problem.data.target != 0
+            kept = (problem.data.target != 0) & (smaller.data.target != 0)
             stretch = np.log(np.abs(problem.data.target[kept] / smaller.data.target[kept])).mean()
             holds = trial.cost + stretch < fit.cost + 0.1 and trial.unexplained < 0.5
             if holds or trial.unexplained < 1e-9:

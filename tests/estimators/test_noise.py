@@ -166,3 +166,11 @@ def test_what_a_sample_misses_is_caught_on_all_rows():
     model = fit(X, y)
     assert model.evidence_.level == "approximate"
     assert model.result_.best.loss == pytest.approx(3 * 0.25 / 60_000, rel=0.01)
+
+
+def test_passing_through_a_few_noisy_rows_is_no_exact_fit():
+    X = {"x": np.arange(1.0, 8)}
+    y = 0.7 * X["x"] ** 2 * (1 + 0.01 * np.random.default_rng(10).normal(size=7))
+    model = fit(X, y, 4000)
+    assert model.result_.stop_reason == "the evaluation limit was reached"
+    assert (model.sympy() / x**2).is_number
