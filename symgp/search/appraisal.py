@@ -89,7 +89,7 @@ class Appraiser:
         _, values, effects = fitted.floats
         found.long_constants = int(np.count_nonzero(_digits(values) > 4))
         # With a constant for nearly every row, any formula can pass through them all.
-        if error < 1e-4 and found.long_constants < max(len(data) - 1, 3):
+        if error < 1e-4 and len(values) < max(len(data) - 1, 3):
             self._check_digits(found, fitted, misses)
         surprise, precisions = found.noise.surprise(fitted)
         if found.is_sharp:  # Among these, a smaller residual is only luck in the rounding.

@@ -26,7 +26,7 @@ from symgp.taylor.symmetry import reductions
 
 _SEARCH_ROWS = 10_000
 _ATTEMPTS = 3
-_EXHAUSTIVE_BANKS = (10_000, 100_000)
+_EXHAUSTIVE_BANKS = (10_000, 70_000)
 _WORK_BEFORE_LARGE_BANK = 1.5
 # A gain in description length below this is luck, and does not renew the search's patience.
 _NEWS = 4.0

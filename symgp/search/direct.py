@@ -19,6 +19,8 @@ _LOOKS_EXACT = 1e-9
 _FEW_TERMS = 4
 _FEW_VARIABLES, _MOST_VARIABLES = 3, 12
 _GREEDY_ROWS, _NOISY_ROWS = 100, 300
+# Keeps a whole fit under 500 MB.
+_MOST_NUMBERS = 1_400_000
 _SMALL_BANK, _LARGE_BANK = 400, 1500
 
 
@@ -77,7 +79,8 @@ class DirectSolver:
         language, data = self._language_of(problem), problem.data
         if len(data.symbols) > _MOST_VARIABLES or not data.target.any():
             return
-        solver = self._solver(language, data, capacity, 2 * len(data.symbols) + 18)
+        rows = 2 * len(data.symbols) + 18
+        solver = self._solver(language, data, min(capacity, _MOST_NUMBERS // rows), rows)
         yield from self._kept(problem, solver.offset_product(data.target))
         for inner in [problem, *(problem.peeled(language) if peel else ())]:
             for solve in (solver.sparse_sum, solver.product, solver.sparse_ratio):

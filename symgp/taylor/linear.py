@@ -26,6 +26,7 @@ from symgp.taylor.sparse import Combination, pursue, unit_rows
 ALL_PAIRS = -1
 _SMALL_FACTORS = 200
 _LARGE_FACTORS = 6000
+_KEPT_NUMBERS = 1_000_000
 
 
 class Proposal(NamedTuple):
@@ -121,11 +122,11 @@ class LinearSolver:
 
     @np.errstate(all="ignore")
     def _logarithms_on(self, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
-        tables = [np.log(np.abs(self._table[:, rows]))]
-        tables[0][0] = 1.0
-        if sympy.exp in self._language.functions:
-            tables.append(self._table[:, rows])
-        return unit_rows(np.concatenate(tables))
+        entries = self._table[:, rows]
+        tables = np.array([entries] * (2 if sympy.exp in self._language.functions else 1))
+        np.log(np.abs(tables[0], out=tables[0]), out=tables[0])
+        tables[0, 0] = 1.0
+        return unit_rows(tables.reshape(-1, entries.shape[1]))
 
     @cached_property
     def _logarithms(self) -> tuple[np.ndarray, np.ndarray]:
@@ -140,7 +141,10 @@ class LinearSolver:
         logarithms = np.log(np.abs(target[usable]))
         if len(usable) < len(fixed) + 2 or not logarithms.std() > 0:
             return Proposal(0.0)
-        table = self._logarithms if len(usable) == self._rows else self._logarithms_on(usable)
+        rows = slice(None) if len(usable) == self._rows else usable
+        # The largest banks are used once, and their logarithms are too large to keep.
+        is_kept = len(usable) == self._rows and self._table.size < _KEPT_NUMBERS
+        table = self._logarithms if is_kept else self._logarithms_on(rows)
         if terms == ALL_PAIRS and len(table[0]) > len(self._bank):
             fixed = [*fixed, *(len(self._bank) + leaf for leaf in fixed[1:])]
         logarithms = logarithms - logarithms.mean()
