@@ -26,7 +26,9 @@ class Promoter:
         self.work = 0.0
 
     @np.errstate(all="ignore")
-    def promote(self, expr: sympy.Expr, most_error: float = math.inf) -> Candidate | None:
+    def promote(
+        self, expr: sympy.Expr, most_error: float = math.inf, undisguise: bool = True
+    ) -> Candidate | None:
         """Refit and prune under the likeliest noise.
 
         None if the formula is undefined on a row, is not allowed, or starts above `most_error`.
@@ -48,7 +50,26 @@ class Promoter:
         simpler = appraiser.fitted(self._plainer(fitted.node, fitted).expr)
         forms = (form.node for form in (simpler, fitted, start) if form)
         allowed = next(filter(self._language.allows, forms), None)
-        return None if allowed is None else appraiser.appraise(allowed.expr)
+        found = None if allowed is None else appraiser.appraise(allowed.expr)
+        if undisguise and allowed is not None and found is not None and found.fits_digits:
+            # An exact fit ends the search, so this is the last chance to see through a disguise.
+            doubled = self._with_double_angles(allowed)
+            other = self.promote(doubled.expr, undisguise=False) if doubled is not allowed else None
+            if other and other.fits_digits and other.complexity < found.complexity:
+                return other
+        return found
+
+    def _with_double_angles(self, node: Interned) -> Interned:
+        """Squares of sines and cosines as (1 -+ cos(2*u))/2."""
+        builder, cos = self._language.builder, sympy.cos
+        if not node.args or cos not in self._language.functions:
+            return node
+        args = [self._with_double_angles(arg) for arg in node.args]
+        if node.head is sympy.Pow and args[1].value == 2 and args[0].head in (sympy.sin, cos):
+            wave = builder.apply(cos, builder.scale(2, args[0].args[0]))
+            half = 0.5 if args[0].head is cos else -0.5
+            return builder.add([builder.number(0.5), builder.scale(half, wave)])
+        return node if tuple(args) == node.args else builder.build(node.head, args)
 
     def _refit(self, fitted: Fitted, noise: Additive, prune: bool) -> Fitted | None:
         fitter = Fitter(noise.working(fitted.data, fitted))

@@ -10,7 +10,6 @@ from symgp.semantics.bank import Bank
 from symgp.semantics.donors import Donors, Shapes, mixtures
 
 _CORES = 30
-_BLOCKS = 8
 _RENEWAL_RATE = 0.15
 
 
@@ -32,16 +31,17 @@ class Stock:
         monomials = np.where(bank.is_monomial[:, None], table, 0.0)
         self._monomials = Donors.of(monomials, bank.costs, bank.expression)
         self._tuned: list[Donors] = []
+        self._blocks = 8 if columns.shape[1] <= 300 else 2  # Each takes 12 kB a row.
         self.work = 3e-4 + 1.2e-8 * table.size
 
     def tuned(self, rng: np.random.Generator) -> Donors:
         """One block of shapes of cores. New ones are made now and then, and take turns."""
         if not len(self.plain):
             return self.plain
-        slot = int(rng.integers(_BLOCKS))
+        slot = int(rng.integers(self._blocks))
         if slot >= len(self._tuned) or rng.random() < _RENEWAL_RATE:
             block = self.shapes_of(self._draw_cores(rng), rng, 2.3 if rng.random() < 0.15 else 1.0)
-            self._tuned = [*self._tuned[1 - _BLOCKS :], block]
+            self._tuned = [*self._tuned[1 - self._blocks :], block]
             return block
         return self._tuned[slot]
 
