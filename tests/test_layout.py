@@ -52,7 +52,7 @@ def test_public_names_load(name):
 
 @pytest.mark.parametrize(
     ("module", "unwanted"),
-    [("symgp.cli.main", {"numpy", "sympy", "rich"}), ("symgp.cli.fit", {"sklearn", "pandas"})],
+    [("symgp.cli.main", {"numpy", "sympy", "rich"}), ("symgp.cli.fitting", {"sklearn", "pandas"})],
 )
 def test_the_command_line_imports_only_what_it_needs(module, unwanted):
     script = f"import sys, {module}; print(*sys.modules)"

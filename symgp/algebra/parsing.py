@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from functools import cmp_to_key
@@ -27,6 +27,7 @@ _TOKEN = re.compile(
 _CONSTANTS = {"pi": S.Pi, "E": S.Exp1}
 # SymPy compares every pair of the arguments of Min and Max.
 _MOST_COMPARED = 16
+_FAST_GROWING = (sympy.gamma, sympy.factorial, sympy.binomial, sympy.harmonic, sympy.zeta)
 _HYPERBOLIC = (sympy.sinh, sympy.cosh, sympy.tanh)
 
 
@@ -48,12 +49,13 @@ def parse(
     *,
     exact_decimals: bool = False,
     limits: ParseLimits = _DEFAULT_LIMITS,
+    functions: Mapping[str, Callable[..., sympy.Expr]] | None = None,
 ) -> sympy.Expr:
     """Read a real formula made of numbers, names, + - * / ** ^ and the built-in primitives.
 
     If `names` is given, they are the only variables, and they win over the constants `pi` and
     `E`. A name that is not an identifier goes in backticks. A decimal keeps all its digits, as a
-    Float or, with `exact_decimals`, as a fraction.
+    Float or, with `exact_decimals`, as a fraction. `functions` names further functions.
 
     >>> parse("gamma * E^2 / gamma(`flow rate`)", ["gamma", "E", "flow rate"])
     E**2*gamma/gamma(flow rate)
@@ -70,7 +72,7 @@ def parse(
     if len(text) > limits.length:
         raise ValueError(f"the formula has {len(text)} characters; the limit is {limits.length}")
     try:
-        return _Parser(text, names, exact_decimals, limits).formula()
+        return _Parser(text, names, exact_decimals, limits, functions or {}).formula()
     except ZeroDivisionError:
         raise ValueError("the formula divides by zero") from None
     except RecursionError:
@@ -113,11 +115,17 @@ class _Parser:
     """
 
     def __init__(
-        self, text: str, names: Iterable[str] | None, exact_decimals: bool, limits: ParseLimits
+        self,
+        text: str,
+        names: Iterable[str] | None,
+        exact_decimals: bool,
+        limits: ParseLimits,
+        functions: Mapping[str, Callable[..., sympy.Expr]],
     ) -> None:
         self.pending = list(_tokens(text, limits.depth))[::-1]
         self.names = None if names is None else dict.fromkeys(map(str, names))
         self.exact_decimals = exact_decimals
+        self.functions = functions
         self.limits = limits
         self.build = _Builder(limits)
 
@@ -195,21 +203,27 @@ class _Parser:
         return sympy.Symbol(name)
 
     def call(self, name: str, depth: int) -> sympy.Expr:
+        if name in self.functions:
+            return self.build(self.functions[name], self.arguments(depth))
         try:
             (primitive,) = resolve_primitives([name])
         except ValueError:
-            known = ", ".join(BUILT_IN)
+            known = ", ".join([*BUILT_IN, *self.functions])
             raise ValueError(f"unknown function {name!r}; the functions are: {known}") from None
-        arguments = [self.build(Mul, self.sum(depth))]
-        while self.accept(","):
-            arguments.append(self.build(Mul, self.sum(depth)))
-        self.close_bracket()
+        arguments = self.arguments(depth)
         body = primitive.form.expr
         if isinstance(body, sympy.Min | sympy.Max) and len(arguments) > 2:
             return self.build(body.func, arguments)
         if len(arguments) != primitive.arity:
             raise ValueError(f"{name} takes {primitive.arity} argument(s), not {len(arguments)}")
         return self.substitute(body, dict(zip(primitive.form.variables, arguments, strict=True)))
+
+    def arguments(self, depth: int) -> list[sympy.Expr]:
+        arguments = [self.build(Mul, self.sum(depth))]
+        while self.accept(","):
+            arguments.append(self.build(Mul, self.sum(depth)))
+        self.close_bracket()
+        return arguments
 
     def substitute(self, body: sympy.Expr, values: dict[sympy.Symbol, sympy.Expr]) -> sympy.Expr:
         if body.is_Atom:
@@ -249,8 +263,8 @@ class _Builder:
             self.check_power(*args)
         elif head is sympy.exp:
             self.check_power(S.Exp1, args[0])
-        elif head is sympy.gamma and args[0].is_number:
-            self.check_digits(abs(args[0].evalf()))
+        elif head in _FAST_GROWING:
+            self.check_digits(max((abs(arg.evalf()) for arg in args if arg.is_number), default=0))
         elif head in (sympy.Min, sympy.Max) and _compared(args) > _MOST_COMPARED:
             raise ValueError(f"min and max compare at most {_MOST_COMPARED} values")
         if head in (Pow, sympy.exp, *_HYPERBOLIC):

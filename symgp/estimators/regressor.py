@@ -5,11 +5,10 @@ from __future__ import annotations
 import time
 import warnings
 from collections.abc import Callable, Sequence
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted
 from sympy import Expr
@@ -17,6 +16,8 @@ from sympy import Expr
 from symgp.algebra.language import Limits
 from symgp.algebra.primitives import PrimitiveLike
 from symgp.algebra.printing import latex
+from symgp.estimators.base import SymbolicEstimator
+from symgp.search.record import Run
 from symgp.search.result import Progress
 from symgp.search.run import search
 from symgp.search.settings import Settings
@@ -32,7 +33,7 @@ from symgp.semantics.validation import (
 from symgp.semantics.values import evaluate
 
 
-class SymbolicRegressor(RegressorMixin, BaseEstimator):
+class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
     """Finds a formula for y in terms of the columns of X. The formula is the whole model.
 
     Parameters
@@ -110,7 +111,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         """
         started = time.time()
         parameters = self.get_params(deep=False)
-        seed = _seed(parameters.pop("random_state"))
+        del parameters["random_state"]
+        seed = self._draw_seed()
         settings = Settings(**parameters)
         names, columns = named_columns(X)
         target = checked_target(y, columns.shape[1])
@@ -131,12 +133,9 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         self.constants_, self.covariance_ = result.constants, result.covariance
         self.domain_ = result.domain
         self.n_evaluations_ = result.statistics.evaluations
-        self.n_features_in_ = len(names)
-        if column_labels(X) is not None:
-            self.feature_names_in_ = np.array(names, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
-        self._names, self._positive, self._integer = names, settings.positive, settings.integer
+        self.run_ = Run.of(result, settings, seed, "y", data, len(target))
+        self._remember_columns(names, column_labels(X) is not None)
+        self._positive, self._integer = settings.positive, settings.integer
         return self
 
     def sympy(self, index: int | None = None) -> Expr:
@@ -166,31 +165,3 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
                 stacklevel=2,
             )
         return values
-
-    def _matched_columns(self, X: Any) -> np.ndarray:
-        """By name where both sides have names, and otherwise by position."""
-        labels = column_labels(X)
-        if labels is not None and (
-            hasattr(self, "feature_names_in_") or set(self._names) & set(labels)
-        ):
-            return named_columns(X, self._names)[1]
-        _, columns = named_columns(X)
-        if len(columns) != self.n_features_in_:
-            raise ValueError(
-                f"X has {len(columns)} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input"
-            )
-        return columns
-
-
-def _seed(random_state: Any) -> int:
-    if isinstance(random_state, Integral) and int(random_state) >= 0:
-        return int(random_state)
-    if random_state is None:
-        random_state = np.random.default_rng()
-    if not isinstance(random_state, np.random.Generator | np.random.RandomState):
-        raise ValueError(
-            "random_state must be None, an integer that is not negative, or a NumPy generator, "
-            f"not {random_state!r}"
-        )
-    return int.from_bytes(random_state.bytes(4))

@@ -73,6 +73,8 @@ class Conclusion:
             covariance,
             task.statistics(),
             stop_reason,
+            task.history(),
+            task.program_of(as_found),
         )
 
     def _ranked(self, constant: Candidate) -> list[tuple[sympy.Expr, Candidate]]:

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 import sympy
 
 from symgp.algebra.packing import reduce_verbatim
 from symgp.constants.evidence import Evidence
+
+if TYPE_CHECKING:
+    from symgp.algebra.program import Program
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,9 @@ class Statistics:
 class Result:
     """The chosen formula, the Pareto front of size against loss, and how the search went.
 
-    `covariance` is that of `constants`, in their order.
+    `covariance` is that of `constants`, in their order. `history` holds the best so far each time
+    that it changed. `program` is the chosen formula with its named definitions, where the method
+    has them. `claims` says how each piece of prior knowledge was found to hold.
     """
 
     best: Formula
@@ -61,6 +67,9 @@ class Result:
     covariance: np.ndarray = field(compare=False)
     statistics: Statistics
     stop_reason: str
+    history: tuple[Progress, ...] = field(default=(), compare=False, repr=False)
+    program: Program | None = None
+    claims: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -71,3 +80,5 @@ class Progress:
     seconds: float
     expression: sympy.Expr
     loss: float
+
+    __reduce__ = reduce_verbatim

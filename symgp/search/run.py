@@ -9,25 +9,17 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from symgp.search.auto import run_auto
 from symgp.search.budget import Budget
-from symgp.search.classic import run_classic
 from symgp.search.collector import collector_paused
 from symgp.search.conclusion import Conclusion
 from symgp.search.islands import dismiss_workers
+from symgp.search.methods import METHODS
 from symgp.search.result import Progress, Result
 from symgp.search.settings import Settings
 from symgp.search.task import Task
-from symgp.search.taylor_method import run_taylor
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitting import load_kernels
 
-_METHODS: dict[str, Callable[[Task], str]] = {
-    "auto": run_auto,
-    "gp": run_classic,
-    "iac": run_classic,
-    "taylor": run_taylor,
-}
 _LARGEST_MAGNITUDE = 50
 _SCALE_FREE_LOSSES = ("auto", "squared", "relative")
 
@@ -45,7 +37,8 @@ def search(
     """
     settings.check_against(data)
     budget = Budget.of(settings.max_time, settings.max_evaluations, started)
-    fits_constants = settings.method not in ("gp", "iac")
+    method = METHODS[settings.method]
+    run, fits_constants = method.run, method.fits_constants
     if fits_constants:
         budget.deadline += load_kernels()
     training, unused = hold_out(data)
@@ -56,7 +49,7 @@ def search(
     # The matrices are small, and threads would only add delay and make sums differ.
     with _thread_pools().limit(limits=1), collector_paused():
         try:
-            reason = _METHODS[settings.method](task)
+            reason = run(task)
         except KeyboardInterrupt:
             reason = "it was interrupted"
             dismiss_workers(settings.n_jobs)

@@ -11,16 +11,10 @@ import numpy as np
 from symgp.algebra.interval_backends import backend_named
 from symgp.algebra.language import Language, Limits
 from symgp.algebra.primitives import PrimitiveLike, resolve_primitives
-from symgp.search.options import AutoOptions, GPOptions, TaylorOptions, require_number
+from symgp.search.methods import METHODS
+from symgp.search.options import require_number
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.losses import LOSS_NAMES, Custom, RowLoss
-
-_OPTIONS: dict[str, type] = {
-    "auto": AutoOptions,
-    "gp": GPOptions,
-    "iac": GPOptions,
-    "taylor": TaylorOptions,
-}
 
 
 @dataclass(frozen=True)
@@ -40,8 +34,8 @@ class Settings:
     loss: str | RowLoss = "auto"
 
     def __post_init__(self) -> None:
-        if not isinstance(self.method, str) or self.method not in _OPTIONS:
-            raise ValueError(f"unknown method {self.method!r}; choose from {', '.join(_OPTIONS)}")
+        if not isinstance(self.method, str) or self.method not in METHODS:
+            raise ValueError(f"unknown method {self.method!r}; choose from {', '.join(METHODS)}")
         object.__setattr__(self, "primitives", resolve_primitives(self.primitives))
         if self.max_time is not None:
             require_number("max_time", self.max_time, 1e-3, 1e9)
@@ -59,7 +53,7 @@ class Settings:
                 "or give a function of the target and the prediction"
             )
         backend_named(self.intervals)
-        expected = _OPTIONS[self.method]
+        expected = METHODS[self.method].options_class
         if self.options is not None and not isinstance(self.options, expected):
             takes = f"takes symgp.{expected.__name__}"
             raise TypeError(f"method {self.method!r} {takes}, but options={self.options!r}")

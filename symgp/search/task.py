@@ -5,15 +5,19 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import sympy
 
 from symgp.algebra.primitives import expand_definitions
+from symgp.operators.context import Context
 from symgp.operators.selection import Individual
 from symgp.search.appraisal import Appraiser, Candidate
 from symgp.search.budget import Budget
 from symgp.search.front import EXACT_ERROR, Front, undominated
+from symgp.search.loop import Method, evolve
 from symgp.search.result import Progress, Statistics
 from symgp.search.settings import Settings
 from symgp.semantics.dataset import Dataset
@@ -23,6 +27,7 @@ from symgp.semantics.values import evaluate
 EXACT_FIT = "an exact fit was found"
 _REPORT_SECONDS = 0.2
 _WORST = 200
+_MOST_STEPS = 300
 
 
 class Task:
@@ -50,6 +55,9 @@ class Task:
         self.budget = budget
         self.rng = np.random.default_rng(seed)
         self.front = Front()
+        self.steps: list[Progress] = []
+        # A method with definitions gives the `Program` behind an expression on the front.
+        self.program_of: Callable[[sympy.Expr], Any] = lambda _: None
         self._shortest: dict[int, Candidate] = {}
         self._started = time.time()
         self._on_progress = on_progress
@@ -58,9 +66,16 @@ class Task:
     def observe(self, individual: Individual) -> str | None:
         """Take in a scored individual, and call a halt if it is exact."""
         self.front.offer(individual)
-        if self._on_progress is not None and self.front.best is not None:
-            self.report(self.front.best.expressions[0], self.front.best.error)
+        best = self.front.best
+        if best is individual or (self._on_progress is not None and best is not None):
+            self.report(best.expressions[0], best.error)
         return EXACT_FIT if individual.error < EXACT_ERROR else None
+
+    def evolve(
+        self, method: Method, context: Context, observe: Callable[[Individual], str | None]
+    ) -> str:
+        """Run the loop for all of the budget."""
+        return evolve(method, context, self.budget, self.rng, observe)
 
     def forget(self) -> None:
         self.front, self._shortest = Front(), {}
@@ -108,9 +123,21 @@ class Task:
         )
 
     def report(self, expr: sympy.Expr, error: float) -> None:
+        """Note the best so far, for the history and for whoever watches."""
         now = time.time()
+        step = Progress(self.budget.evaluations, now - self._started, expr, error)
+        if error < math.inf and (not self.steps or self.steps[-1].loss != error):
+            if len(self.steps) >= _MOST_STEPS:
+                del self.steps[1::2]
+            self.steps.append(step)
         if self._on_progress is not None and now - self._reported >= _REPORT_SECONDS:
             self._reported = now
-            shown = expand_definitions(self.in_units(expr))
-            seconds, loss = now - self._started, error * self.error_unit * self.error_unit
-            self._on_progress(Progress(self.budget.evaluations, seconds, shown, loss))
+            self._on_progress(self._shown(step))
+
+    def history(self) -> tuple[Progress, ...]:
+        return tuple(map(self._shown, self.steps))
+
+    def _shown(self, step: Progress) -> Progress:
+        expr = self.in_units(step.expression)
+        loss = step.loss * self.error_unit * self.error_unit
+        return replace(step, expression=expand_definitions(expr), loss=loss)

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 import sympy
 
-from symgp.cli.main import PLANETS, main
+from symgp.cli.commands.example import PLANETS
+from symgp.cli.main import main
 
 QUICK = ["--max-evaluations", "500"]
 
