@@ -1,0 +1,1 @@
+"""Tables, documents, plots and code export."""
