@@ -14,7 +14,8 @@ from symgp.experiments.judge import MAX_ERROR_BEFORE_REFIT, read_answer
 from symgp.experiments.methods import GRACE, symgp_method
 from symgp.experiments.numerics import Array, column_symbols, count_nodes, evaluate, numpy_function
 from symgp.experiments.problems import load_measured, read_formula
-from symgp.experiments.runner import append_line, warm_up
+from symgp.experiments.runner import warm_up
+from symgp.experiments.store import append_line
 from symgp.experiments.summary import Table
 from symgp.experiments.worker import Worker
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from symgp.experiments.methods import Method, symgp_method
 from symgp.experiments.problems import MeasuredProblem, Problem, load_measured, load_suite
 from symgp.experiments.random_formulas import random_problems
-from symgp.experiments.runner import read_lines
+from symgp.experiments.store import read_lines
 
 HERE = Path(__file__).resolve().parent
 PROTOCOL_ROWS = 1000

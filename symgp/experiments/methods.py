@@ -10,14 +10,9 @@ import sympy
 from sympy.printing.str import StrPrinter
 
 import symgp
+from symgp.search.methods import METHODS
 
 GRACE = 1.2
-OPTIONS_CLASS = {
-    "auto": "AutoOptions",
-    "gp": "GPOptions",
-    "iac": "GPOptions",
-    "taylor": "TaylorOptions",
-}
 
 
 @dataclass(frozen=True)
@@ -47,7 +42,7 @@ def symgp_method(name: str = "symgp", **options: Any) -> Method:
 def fit_symgp(X: list, y: list, max_time: float, seed: int, **options: Any) -> str:
     """The formula that `SymbolicRegressor` picks. Its `options` may be given as a plain dict."""
     if isinstance(fields := options.get("options"), dict):
-        options["options"] = getattr(symgp, OPTIONS_CLASS[options.get("method", "auto")])(**fields)
+        options["options"] = METHODS[options.get("method", "auto")].options_class(**fields)
     model = symgp.SymbolicRegressor(max_time=max_time, random_state=seed, **options)
     return formula_text(model.fit(np.array(X), np.array(y)).sympy())
 

@@ -17,6 +17,7 @@ from symgp.experiments.numerics import Array, column_symbols, evaluate
 FLAGS = ("log", "pm", "neg", "int")
 MAX_REDRAWS = 200
 TRAINING_SHARE = 0.75
+TEST_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,10 @@ class Problem:
     def symbols(self) -> tuple[sympy.Symbol, ...]:
         return column_symbols(len(self.variables))
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(variable.name for variable in self.variables)
+
     def sample(self, seed: int = 0) -> tuple[Array, Array]:
         """Inputs and target. A row with no finite value is redrawn, or on a grid left out."""
         rng = _generator(self.name, seed)
@@ -104,6 +109,10 @@ class Problem:
         if self.noise:
             y = y + self.noise * math.hypot(*y) / math.sqrt(len(y)) * rng.standard_normal(len(y))
         return X, y
+
+    def held_out(self, seed: int = 0) -> tuple[Array, Array]:
+        """500 fresh random rows on the same ranges, without noise."""
+        return replace(self, rows=TEST_ROWS)._uniform(_generator(f"{self.name}, test", seed))
 
     def with_irrelevant(self, count: int, seed: int = 0) -> Self:
         """Add columns that the formula ignores, at random places and with its variables' ranges."""
@@ -146,15 +155,20 @@ class Problem:
 
 @dataclass(frozen=True, eq=False)
 class MeasuredProblem:
-    """A table with no known formula, split 75/25 by the seed into training and test rows."""
+    """A table with no known formula, split 75/25 by the seed into training and test rows.
+
+    `rows` keeps only that many of the training rows. `names` are those of the columns of X.
+    """
 
     name: str
     X: Array
     y: Array
+    rows: int | None = None
+    names: tuple[str, ...] | None = None
 
     def sample(self, seed: int = 0) -> tuple[Array, Array]:
         """The training rows."""
-        rows = self._split(seed)[0]
+        rows = self._split(seed)[0][: self.rows]
         return self.X[rows], self.y[rows]
 
     def held_out(self, seed: int = 0) -> tuple[Array, Array]:

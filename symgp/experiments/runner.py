@@ -1,18 +1,18 @@
-"""Run a method over problems and seeds, one JSON line a run, resuming where a file left off."""
+"""Fits against the clock, each in a process that can be killed, and resumed from a file."""
 
-import hashlib
-import json
 import queue
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from symgp.experiments.grid import run_jobs
 from symgp.experiments.methods import GRACE, Method
 from symgp.experiments.problems import MeasuredProblem, Problem
+from symgp.experiments.store import Record, digest, read_lines
 from symgp.experiments.worker import Worker
 
 MIN_CPU_SHARE = 0.9
@@ -44,26 +44,6 @@ class Run:
         """Whether other load took a noticeable part of the core."""
         share = 1.0 if self.cpu_share is None else self.cpu_share
         return share < MIN_CPU_SHARE and (1 - share) * self.seconds > TIMER_SLACK
-
-
-def digest(*parts: object) -> str:
-    """A short name for the text of `parts`, the same in every process."""
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
-
-
-def read_lines(path: Path) -> list[dict[str, Any]]:
-    """The records of a JSON Lines file, less a last line that an interruption cut short."""
-    lines = path.read_text(encoding="utf-8").split("\n")[:-1] if path.exists() else []
-    return [json.loads(line) for line in lines]
-
-
-def append_line(path: Path, record: dict[str, Any]) -> None:
-    """Add a record, in place of a last line that was cut short."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a+b") as file:
-        file.seek(0)
-        file.truncate(file.read().rfind(b"\n") + 1)
-        file.write(json.dumps(record).encode() + b"\n")
 
 
 def load_runs(
@@ -102,29 +82,25 @@ def run_method(
     for worker in pool:
         idle.put(worker)
 
-    def fit(problem: Problem | MeasuredProblem, seed: int) -> Run:
+    def fit(problem: Problem | MeasuredProblem, seed: int) -> Record:
         worker = idle.get()
         try:
-            return _fit(worker, method, problem, seed, max_time)
+            return asdict(_fit(worker, method, problem, seed, max_time))
         finally:
             idle.put(worker)
 
     tasks = [(problem, seed) for seed in seeds for problem in problems]
-    threads = ThreadPoolExecutor(workers)
+    jobs = [partial(fit, p, seed) for p, seed in tasks if (p.name, seed) not in runs]
     try:
-        futures = [threads.submit(fit, p, seed) for p, seed in tasks if (p.name, seed) not in runs]
-        for future in as_completed(futures):
-            run = future.result()
-            runs[run.problem, run.seed] = run
-            append_line(path, asdict(run))
-            on_run(run)
+        with closing(run_jobs(jobs, path, workers, "threads")) as records:
+            for record in records:
+                run = runs[record["problem"], record["seed"]] = Run(**record)
+                on_run(run)
     finally:
-        threads.shutdown(wait=False, cancel_futures=True)
         for worker in pool:
             worker.close()  # which ends a call in progress
-        threads.shutdown()
-        for worker in pool:
-            worker.close()  # one that was just starting
+        for _ in pool:
+            idle.get().close()  # one that was just starting
     return [runs[problem.name, seed] for problem, seed in tasks]
 
 
@@ -134,6 +110,7 @@ def _setup(method: Method, problem: Problem | MeasuredProblem, max_time: float) 
         data = (data, problem.noise)
     else:
         data = (problem.X.tobytes(), problem.y.tobytes())
+        data = data if problem.rows is None else (data, problem.rows)
     return digest(method.name, sorted(method.options.items()), data, float(max_time))
 
 

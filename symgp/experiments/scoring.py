@@ -10,7 +10,8 @@ import numpy as np
 from symgp.experiments.judge import Verdict, judge, read_answer
 from symgp.experiments.numerics import count_nodes, evaluate
 from symgp.experiments.problems import MeasuredProblem, Problem
-from symgp.experiments.runner import WARM_UP_TIMEOUT, Run, append_line, digest, read_lines
+from symgp.experiments.runner import WARM_UP_TIMEOUT, Run
+from symgp.experiments.store import append_line, digest, read_lines
 from symgp.experiments.worker import Worker
 
 

@@ -8,18 +8,10 @@ from statistics import median
 
 from symgp.experiments.runner import Run
 from symgp.experiments.scoring import Score
+from symgp.report import tex
 
 Scored = Sequence[tuple[Run, Score]]
 MISSING = "-"
-LATEX_ESCAPES = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "²": "$^2$",
-} | {character: "\\" + character for character in "&%$#_{}"}
 
 
 @dataclass(frozen=True)
@@ -49,28 +41,9 @@ class Table:
 
     def latex(self) -> str:
         """A `table` environment for the booktabs package."""
-        escapes = str.maketrans(LATEX_ESCAPES)
-        head, *body = (
-            "{}" * row[0].startswith(("[", "*"))  # or the line break above would swallow it
-            + " & ".join(cell.translate(escapes) for cell in row)
-            + r" \\"
-            for row in (self.header, *self.rows)
-        )
-        columns = "l" * self.labels + "r" * (len(self.header) - self.labels)
-        return "\n".join(
-            [
-                r"\begin{table}[htbp]\centering\small\setlength{\tabcolsep}{3.5pt}",
-                rf"\caption{{{self.title.translate(escapes)}}}",
-                rf"\begin{{tabular}}{{{columns}}}",
-                r"\toprule",
-                head,
-                r"\midrule",
-                *body,
-                r"\bottomrule",
-                r"\end{tabular}",
-                r"\end{table}",
-            ]
-        )
+        align = "l" * self.labels + "r" * (len(self.header) - self.labels)
+        style = r"\small\setlength{\tabcolsep}{3.5pt}"
+        return tex.table(self.header, self.rows, align=align, caption=self.title, style=style)
 
 
 def shared_runs(results: Mapping[str, Scored]) -> dict[str, Scored]:

@@ -8,8 +8,9 @@ import pytest
 from symgp.experiments.methods import Method
 from symgp.experiments.numerics import column_symbols
 from symgp.experiments.problems import MeasuredProblem, Problem, Variable
-from symgp.experiments.runner import Run, load_runs, read_lines, run_method
+from symgp.experiments.runner import Run, load_runs, run_method
 from symgp.experiments.scoring import Score, score, score_runs
+from symgp.experiments.store import read_lines
 
 x0, x1 = column_symbols(2)
 SUM = Problem("sum", x0 + x1, (Variable("a", 1, 2), Variable("b", 1, 2)), rows=20)

@@ -1,0 +1,171 @@
+"""What a user names as the methods and problems of a comparison, as estimators and problems."""
+
+import csv
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symgp.algebra.parsing import parse
+from symgp.estimators.regressor import SymbolicRegressor
+from symgp.experiments.problems import (
+    MeasuredProblem,
+    Problem,
+    Variable,
+    load_measured,
+    load_suite,
+    read_formula,
+)
+from symgp.search.methods import METHODS
+from symgp.search.options import GPOptions
+from symgp.semantics.validation import checked_target, named_columns
+
+FORMULA_ROWS = 100
+_DEFAULT_RANGE = (-1.0, 1.0)
+_FEWEST_ROWS = 8
+_FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
+
+AnyProblem = Problem | MeasuredProblem
+
+
+def estimators_of(
+    methods: Any, population_size: int | None = None, **settings: Any
+) -> dict[str, Any]:
+    """An estimator for each method, by name.
+
+    >>> estimators_of(["gp"], primitives=["+", "*"])
+    {'gp': SymbolicRegressor(method='gp', primitives=['+', '*'])}
+    """
+    shared = set(SymbolicRegressor().get_params()) - {"method", "options", "random_state"}
+    if unknown := sorted(set(settings) - shared):
+        known = ", ".join(sorted({*shared, "population_size"}))
+        raise TypeError(f"{unknown[0]!r} is not a setting that methods can share; use {known}")
+    sizes = {} if population_size is None else {"population_size": population_size}
+    named = (
+        (name or _method_name(method), _estimator(method, sizes, settings))
+        for name, method in _entries(methods)
+    )
+    return _by_name(named, "method")
+
+
+def _method_name(method: Any) -> str:
+    return method if isinstance(method, str) else getattr(method, "__name__", type(method).__name__)
+
+
+def _estimator(method: Any, sizes: dict[str, int], settings: dict[str, Any]) -> Any:
+    if isinstance(method, type):
+        raise TypeError(f"give an instance, {method.__name__}(), and not the class")
+    if hasattr(method, "fit") and hasattr(method, "get_params"):
+        return method
+    if isinstance(method, str) and method in METHODS:
+        kind = METHODS[method].options_class
+        has_population = any(field.name in sizes for field in dataclasses.fields(kind))
+        return SymbolicRegressor(
+            method, options=kind(**sizes) if has_population else None, **settings
+        )
+    if isinstance(method, str):
+        return SymbolicRegressor("gp", options=_options_named(method, sizes), **settings)
+    if callable(method):
+        return SymbolicRegressor("gp", options=GPOptions(crossover=method, **sizes), **settings)
+    for name, entry in METHODS.items():
+        if entry.options.endswith(f":{type(method).__name__}"):
+            options = method
+            if sizes and _is_default(method, "population_size"):
+                options = dataclasses.replace(method, **sizes)
+            return SymbolicRegressor(name, options=options, **settings)
+    raise TypeError(f"a method is a name, options, an operator or an estimator, not {method!r}")
+
+
+def _is_default(options: Any, name: str) -> bool:
+    return hasattr(options, name) and getattr(options, name) == getattr(type(options)(), name)
+
+
+def _options_named(name: str, sizes: dict[str, int]) -> GPOptions:
+    return GPOptions.preset(name, **sizes)
+
+
+def problems_of(problems: Any, rows: int | None = None) -> dict[str, AnyProblem]:
+    """Each problem by name. A suite file gives several.
+
+    >>> problem = problems_of({"ohm": "U/R; R:1:5"})["ohm"]
+    >>> problem.formula, [(v.name, v.low, v.high) for v in problem.variables]
+    (x1/x0, [('R', 1.0, 5.0), ('U', -1.0, 1.0)])
+    """
+    found = []
+    for number, (name, given) in enumerate(_entries(problems), 1):
+        read = _problems(given, name or f"data {number}")
+        for problem in read:
+            label = problem.name
+            if name:
+                label = name if len(read) == 1 else f"{name}: {problem.name}"
+            found.append((label, dataclasses.replace(problem, rows=rows or problem.rows)))
+    return _by_name(found, "problem")
+
+
+def _problems(given: Any, name: str) -> list[AnyProblem]:
+    if isinstance(given, AnyProblem):
+        return [given]
+    if _is_data(given):
+        names, columns = named_columns(given[0])
+        target = checked_target(given[1], columns.shape[1])
+        if len(target) < _FEWEST_ROWS:
+            raise ValueError(f"{name} needs {_FEWEST_ROWS} rows to be split, but has {len(target)}")
+        return [MeasuredProblem(name, np.array(columns.T), target, names=tuple(names))]
+    if names_a_file(given):
+        return [*load_suite(given)] if is_suite(Path(given)) else [load_measured(given)]
+    if isinstance(given, str | sympy.Expr):
+        return [_formula_problem(str(given))]
+    raise TypeError(f"a problem is a formula, a pair (X, y), a file or a Problem, not {given!r}")
+
+
+def names_a_file(given: Any) -> bool:
+    """Whether this is a path, and not a formula."""
+    is_name = isinstance(given, str) and given.lower().endswith(_FILE_SUFFIXES)
+    return is_name or isinstance(given, PathLike)
+
+
+def is_suite(path: Path) -> bool:
+    """Whether the file lists formulas, and not rows of data."""
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        header = set(next(csv.reader([file.readline()]), ()))
+    return header >= {"formula", "variables"} or header >= {"Filename", "Formula"}
+
+
+def _formula_problem(text: str) -> Problem:
+    formula, _, ranges = (part.strip() for part in text.partition(";"))
+    variables = [Variable.from_text(word) for word in ranges.replace(",", " ").split()]
+    listed = [variable.name for variable in variables]
+    others = sorted({symbol.name for symbol in parse(formula).free_symbols} - set(listed))
+    variables += [Variable(name, *_DEFAULT_RANGE) for name in others]
+    if not variables:
+        raise ValueError(f"the formula {formula!r} has no variable")
+    return Problem(formula, read_formula(formula, listed + others), tuple(variables), FORMULA_ROWS)
+
+
+def _is_data(given: Any) -> bool:
+    single = (str, PathLike, sympy.Expr, Problem, MeasuredProblem)
+    is_pair = isinstance(given, tuple) and len(given) == 2
+    return is_pair and not any(isinstance(part, single) or _is_data(part) for part in given)
+
+
+def _entries(given: Any) -> Iterator[tuple[str | None, Any]]:
+    if isinstance(given, Mapping):
+        return ((str(name), value) for name, value in given.items())
+    is_one = isinstance(given, str) or not isinstance(given, Iterable) or hasattr(given, "fit")
+    is_arrays = _is_data(given) and np.ndim(given[1]) > 0
+    return ((None, value) for value in ([given] if is_one or is_arrays else given))
+
+
+def _by_name(named: Iterable[tuple[str, Any]], kind: str) -> dict[str, Any]:
+    found = {}
+    for name, value in named:
+        if name in found:
+            raise ValueError(f"two {kind}s are called {name!r}; give a dict that names each one")
+        found[name] = value
+    if not found:
+        raise ValueError(f"there is no {kind} to compare")
+    return found

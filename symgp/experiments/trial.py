@@ -1,0 +1,133 @@
+"""One fit of one estimator to one problem, at a budget of evaluations."""
+
+import math
+import time
+import warnings
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from symgp.estimators.regressor import SymbolicRegressor
+from symgp.experiments.methods import formula_text
+from symgp.experiments.numerics import Array
+from symgp.experiments.problems import MeasuredProblem, Problem
+from symgp.experiments.store import Record
+from symgp.semantics.values import evaluate
+
+# Smaller errors are rounding, and must not decide a rank.
+EXACT = 1e-9
+_CHECKPOINTS = 24
+_FIRST_CHECKPOINT = 0.005
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What a fit gave. An error is the root mean square over the target's standard deviation.
+
+    It is at least `EXACT`, and infinite if the model is undefined on any row or the fit failed.
+    `history` pairs a number of evaluations with the training error of the best model by then.
+    """
+
+    method: str
+    problem: str
+    seed: int
+    cpu_seconds: float
+    budget: int
+    train: float = math.inf
+    test: float = math.inf
+    size: int | None = None
+    evaluations: int | None = None
+    history: tuple[tuple[int, float], ...] = ()
+    formula: str | None = None
+    failure: str | None = None
+
+    @classmethod
+    def of(cls, record: Record) -> Self:
+        known = {f.name: record[f.name] for f in fields(cls) if record.get(f.name) is not None}
+        steps = ((count, error or math.inf) for count, error in known.pop("history", ()))
+        return cls(**known, history=tuple(steps))
+
+    def error_after(self, evaluations: float) -> float:
+        """The training error at the last step of the history within that many evaluations."""
+        reached = bisect_right(self.history, (evaluations, math.inf))
+        return self.history[reached - 1][1] if reached else math.inf
+
+
+def checkpoints(budget: int) -> list[int]:
+    """The numbers of evaluations at which a history is kept, evenly spaced in the logarithm."""
+    counts = np.geomspace(max(budget * _FIRST_CHECKPOINT, 1), budget, _CHECKPOINTS)
+    return sorted({round(count) for count in counts.tolist()})
+
+
+def run_trial(
+    method: Any,
+    problem: Problem | MeasuredProblem,
+    seed: int,
+    budget: int,
+    keep_formulas: bool = True,
+    keep_going: bool = False,
+) -> Record:
+    """Fit a copy of the estimator `method`. Every method gets the same rows for the same seed."""
+    model = clone(method)
+    imposed = {"random_state": seed, "max_evaluations": budget}
+    parameters = ((name, name.rpartition("__")[2]) for name in model.get_params())
+    model.set_params(**{name: imposed[last] for name, last in parameters if last in imposed})
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*outside the formula's domain")
+            return _measure(model, problem, seed, budget, keep_formulas)
+    except Exception as error:
+        if keep_going:
+            return {"failure": f"{type(error).__name__}: {error}"}
+        error.add_note(f"while fitting {problem.name!r} with seed {seed} by {method!r}")
+        raise
+
+
+def _measure(
+    model: Any, problem: Problem | MeasuredProblem, seed: int, budget: int, keep_formulas: bool
+) -> Record:
+    (X, y), (test_X, test_y) = problem.sample(seed), problem.held_out(seed)
+    names = problem.names or [f"x{i}" for i in range(X.shape[1])]
+    is_ours = isinstance(model, SymbolicRegressor)
+    inputs, test_inputs = (
+        dict(zip(names, a.T, strict=True)) if is_ours else a for a in (X, test_X)
+    )
+    started = time.process_time()
+    model.fit(inputs, y)
+    record: Record = {"cpu_seconds": round(time.process_time() - started, 3)}
+    record["train"] = _error(model.predict(inputs), y)
+    record["test"] = _error(model.predict(test_inputs), test_y)
+    if is_ours:
+        result, columns = model.result_, np.ascontiguousarray(X.T)
+        record["size"] = result.best.size
+        if keep_formulas:
+            record["formula"] = formula_text(result.best.expression)
+        steps = _thinned([(step.evaluations, step.expression) for step in result.history], budget)
+        history = [(count, _error(evaluate(expr, names, columns), y)) for count, expr in steps]
+    else:
+        steps = _thinned(getattr(model, "history_", ()), budget)
+        history = [(count, _error(prediction, y)) for count, prediction in steps]
+    if (used := getattr(model, "n_evaluations_", None)) is not None:
+        final = (min(used, budget), record["train"])
+        record["evaluations"] = used
+        record["history"] = [step for step in history if step[0] < final[0]] + [final]
+    return record
+
+
+def _thinned(steps: Sequence[tuple[int, Any]], budget: int) -> list[tuple[int, Any]]:
+    counts = [count for count, _ in steps]
+    reached = {bisect_right(counts, checkpoint) for checkpoint in checkpoints(budget)}
+    return [steps[index - 1] for index in sorted(reached - {0})]
+
+
+@np.errstate(all="ignore")
+def _error(prediction: Array, target: Array) -> float | None:
+    """To four digits, and None for JSON's sake where it is not finite."""
+    unit = np.abs(target).max() or 1.0  # so that no square overflows
+    misses = (np.ravel(prediction) - target) / unit
+    error = float(np.sqrt(np.mean(misses**2)) / (np.std(target / unit) or 1.0))
+    return float(f"{max(error, EXACT):.4g}") if math.isfinite(error) else None
