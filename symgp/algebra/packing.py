@@ -27,6 +27,8 @@ class _Verbatim:
 
 
 def _pack(expr: sympy.Basic) -> Any:
+    if isinstance(expr, sympy.Lambda):
+        return sympy.Lambda, expr.signature, _pack(expr.expr)
     if not expr.args or not all(isinstance(arg, sympy.Expr) for arg in expr.args):
         return expr
     head: Any = type(expr)

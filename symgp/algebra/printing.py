@@ -99,7 +99,7 @@ def latex(expr: sympy.Basic, names: Iterable[str] = ()) -> str:
     \frac{\mathrm{cost\_\%}}{\omega_{0}}
     """
     expr = sympy.sympify(expr, strict=True)
-    return _LatexPrinter(_latex_names(_all_names(expr, names)), expr).doprint(expr)
+    return FormulaLatexPrinter(_latex_names(_all_names(expr, names)), expr).doprint(expr)
 
 
 def _all_names(expr: sympy.Basic, names: Iterable[str]) -> list[str]:
@@ -157,7 +157,7 @@ class _PlainPrinter(_TextPrinter):
         )
 
 
-class _LatexPrinter(LatexPrinter):
+class FormulaLatexPrinter(LatexPrinter):
     def __init__(self, spellings: Mapping[str, str], expr: sympy.Basic) -> None:
         # Words side by side would run together.
         has_words = any(spellings[name].startswith(r"\mathrm") for name in _all_names(expr, ()))
@@ -170,6 +170,11 @@ class _LatexPrinter(LatexPrinter):
     def _print_Float(self, number: sympy.Float) -> str:
         mantissa, _, exponent = _digits(number).partition("e")
         return rf"{mantissa} \cdot 10^{{{int(exponent)}}}" if exponent else mantissa
+
+    def _print_AppliedUndef(self, call: sympy.Expr, exp: str | None = None) -> str:
+        name = _conventional(call.name) or _literal(call.name)
+        power = "" if exp is None else f"^{{{exp}}}"
+        return rf"{name}{power}{{\left({','.join(map(self._print, call.args))} \right)}}"
 
     def _print_Exp1(self, _: Any = None) -> str:
         return r"\mathrm{e}" if "e" in self.spellings else "e"

@@ -1,0 +1,93 @@
+"""Programs: named definitions, and the outputs that call them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import sympy
+from sympy import Basic, Lambda, Symbol
+
+from symgp.algebra import printing
+from symgp.algebra.packing import reduce_verbatim
+
+
+@dataclass(frozen=True)
+class Program:
+    """Automatically defined functions and a main program with one expression per output.
+
+    A definition with parameters is used by a call of its name, and one without by a `Symbol` of
+    its name. It may use the problem's variables and earlier definitions.
+
+    >>> x, u = sympy.symbols("x u")
+    >>> square = sympy.Function("ADF0")
+    >>> program = Program((("ADF0", Lambda(u, u**2)),), (square(x + 1) - square(x),))
+    >>> print(program)
+    ADF0(u) = u**2
+    main = -ADF0(x) + ADF0(x + 1)
+    >>> program.flat()
+    (-x**2 + (x + 1)**2,)
+    """
+
+    definitions: tuple[tuple[str, Lambda], ...]
+    main: tuple[Basic, ...]
+
+    __reduce__ = reduce_verbatim
+
+    def flat(self) -> tuple[Basic, ...]:
+        """The outputs with every definition written out.
+
+        Equal parts are shared, but as a tree the result can be exponentially larger.
+        """
+        written: dict[str, Lambda] = {}
+        for name, definition in self.definitions:
+            body = _written_out(definition.expr, written, {v: v for v in definition.variables})
+            written[name] = Lambda(definition.variables, body)
+        return tuple(_written_out(output, written, {}) for output in self.main)
+
+    def text(self, names: Iterable[str] = ()) -> str:
+        """A line for each definition, then for each output. `names` are any other columns."""
+        known = self._names(names)
+        return "\n".join(
+            f"{printing.text(left, known)} = {printing.text(right, known)}"
+            for left, right in self._equations()
+        )
+
+    def latex(self, names: Iterable[str] = ()) -> str:
+        """The same lines as an `aligned` block for math mode, which needs only amsmath."""
+        known = self._names(names)
+        lines = (
+            f"{printing.latex(left, known)} &= {printing.latex(right, known)}"
+            for left, right in self._equations()
+        )
+        return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def _repr_latex_(self) -> str:
+        return f"$${self.latex()}$$"
+
+    def _equations(self) -> Iterator[tuple[Basic, Basic]]:
+        for name, definition in self.definitions:
+            parameters = definition.variables
+            left = sympy.Function(name)(*parameters) if parameters else Symbol(name)
+            yield left, definition.expr
+        for position, output in enumerate(self.main):
+            yield Symbol("main" if len(self.main) == 1 else f"main{position}"), output
+
+    def _names(self, names: Iterable[str]) -> set[str]:
+        sides = (side for equation in self._equations() for side in equation)
+        return {*names, *(symbol.name for side in sides for symbol in side.atoms(Symbol))}
+
+
+def _written_out(expr: Basic, definitions: dict[str, Lambda], done: dict[Basic, Basic]) -> Basic:
+    if expr not in done:
+        args = tuple(_written_out(arg, definitions, done) for arg in expr.args)
+        definition = definitions.get(expr.name if expr.is_Symbol else type(expr).__name__)
+        if definition is not None and len(definition.variables) == len(args):
+            bound = dict(zip(definition.variables, args, strict=True))
+            done[expr] = _written_out(definition.expr, {}, bound)
+        else:
+            done[expr] = expr if args == expr.args else expr.func(*args)
+    return done[expr]
