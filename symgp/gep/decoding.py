@@ -1,0 +1,138 @@
+"""From a chromosome to SymPy expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import sympy
+
+from symgp.algebra.interning import Interned
+from symgp.algebra.language import Language
+from symgp.algebra.program import Program
+from symgp.gep.chromosome import Chromosome
+
+_MOST_REMEMBERED = 200_000
+
+
+class Decoder:
+    """Reads genes breadth-first (Karva notation), so that `*+-abcd` is `(a + b)*(c - d)`.
+
+    It remembers each coding region and each call, so a child costs only what changed in it.
+    Call `forget` whenever the language's builder frees its nodes.
+    """
+
+    def __init__(self, language: Language) -> None:
+        self.language = language
+        self._variables = language.variables
+        self._known: dict[Any, Interned] = {}
+        self._calls: dict[Any, Interned] = {}
+
+    def forget(self) -> None:
+        self._variables = self.language.variables
+        self._known.clear()
+        self._calls.clear()
+
+    def decode(self, chromosome: Chromosome) -> list[Interned]:
+        """One expression for each cell, or the linked genes if there are no cells."""
+        if len(self._known) + len(self._calls) > _MOST_REMEMBERED:
+            self.forget()
+        return self._joined(chromosome, self.genes(chromosome))
+
+    def genes(self, chromosome: Chromosome) -> list[Interned]:
+        """The expression of each ordinary gene. The k-th `?` read stands for `array[Dc[k]]`."""
+        layout, symbols = chromosome.layout, chromosome.symbols
+        domain, placeholder = layout.domains["genes"], layout.placeholder
+        nodes = []
+        for start, array in zip(domain.starts, chromosome.constants, strict=True):
+            coding = symbols[start : start + layout.coding_length(symbols, start)]
+            key: Any = coding
+            numbers: Sequence[float] = ()
+            if array and (count := coding.count(placeholder)):
+                dc = start + domain.length
+                numbers = [array[index] for index in symbols[dc : dc + count]]
+                key = (coding, *numbers)
+            node = self._known.get(key)
+            if node is None:
+                node = self._known[key] = self._tree(coding, self._variables, numbers)
+            nodes.append(node)
+        return nodes
+
+    def _joined(self, chromosome: Chromosome, genes: list[Interned]) -> list[Interned]:
+        layout, symbols = chromosome.layout, chromosome.symbols
+        if not layout.cells:
+            return [self._linked(layout.linking, genes)]
+        return [
+            self._tree(symbols[start : start + layout.coding_length(symbols, start)], genes)
+            for start in layout.domains["cells"].starts
+        ]
+
+    def _linked(self, function: int, genes: list[Interned]) -> Interned:
+        key = (function, *genes)
+        node = self._calls.get(key)
+        if node is None:
+            builder, primitive = self.language.builder, self.language.primitives[function]
+            if primitive.head is None and primitive.name in ("add", "mul") and len(genes) > 1:
+                node = builder.add(genes) if primitive.name == "add" else builder.mul(genes)
+            else:
+                node = reduce(lambda left, right: builder.call(primitive, (left, right)), genes)
+            self._calls[key] = node
+        return node
+
+    def _tree(
+        self, coding: tuple[int, ...], terminals: list[Interned], numbers: Sequence[float] = ()
+    ) -> Interned:
+        """Read backwards, a function's arguments are the last symbols that no function has yet."""
+        builder, primitives, calls = self.language.builder, self.language.primitives, self._calls
+        functions = len(primitives)
+        placeholder = functions + len(terminals)
+        nodes: list[Any] = list(coding)
+        end, unread = len(coding), len(numbers)
+        for position in range(end - 1, -1, -1):
+            symbol = coding[position]
+            if symbol < functions:
+                primitive = primitives[symbol]
+                arguments = nodes[end - primitive.arity : end]
+                end -= primitive.arity
+                key = (symbol, *arguments)
+                node = calls.get(key)
+                if node is None:
+                    node = calls[key] = builder.call(primitive, arguments)
+            elif symbol == placeholder:
+                unread -= 1
+                node = builder.number(numbers[unread])
+            else:
+                node = terminals[symbol - functions]
+            nodes[position] = node
+        return nodes[0]
+
+    def program(self, chromosome: Chromosome, expressions: Sequence[sympy.Expr]) -> Program:
+        """Some of the chromosome's expressions, as named genes and the main programs calling them.
+
+        Gene i is named `ADFi`. One that is a single symbol or number is written where it is used,
+        and equal genes share a name.
+        """
+        builder = self.language.builder
+        genes = self.genes(chromosome)
+        flat = [node.expr for node in self._joined(chromosome, genes)]
+        taken = {symbol.name for symbol in self.language.symbols}
+        prefix = "ADF"
+        while any(f"{prefix}{index}" in taken for index in range(len(genes))):
+            prefix += "F"
+        calls: dict[Interned, Interned] = {}
+        for index, gene in enumerate(genes):
+            if gene.args and gene not in calls:
+                calls[gene] = builder.intern(sympy.Symbol(f"{prefix}{index}"))
+        cells = self._joined(chromosome, [calls.get(gene, gene) for gene in genes])
+        main = []
+        for expr in expressions:
+            cell = cells[flat.index(expr)]
+            # A power of a negative number is defined only once its exponent proves to be whole.
+            main.append(expr if cell is builder.undefined else cell.expr)
+        definitions = tuple(
+            (call.expr.name, sympy.Lambda((), gene.expr))
+            for gene, call in calls.items()
+            if any(expr.has(call.expr) for expr in main)
+        )
+        return Program(definitions, tuple(main))

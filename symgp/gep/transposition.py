@@ -1,0 +1,125 @@
+"""Operators that move symbols within one chromosome. One with nothing to move copies its parent."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from symgp.gep.chromosome import Chromosome, Domain, DomainName
+from symgp.operators.context import Context
+
+_LONGEST_ELEMENT = 3
+
+
+def distinct_pair(count: int, first: float, second: float) -> tuple[int, int]:
+    """Two different numbers below `count` in rising order, chosen by two numbers in [0, 1)."""
+    one, other = int(first * count), int(second * (count - 1))
+    return (one, other + 1) if other >= one else (other, one)
+
+
+def _start(domain: Domain, draw: float) -> int:
+    return domain.starts[int(draw * len(domain.starts))]
+
+
+def _element(
+    parent: Chromosome, domain: Domain, start: int, offset: int, draw: float
+) -> tuple[int, ...]:
+    """One to three symbols from an offset in the stretch at `start`, but none beyond it."""
+    end = min(offset + 1 + int(draw * _LONGEST_ELEMENT), domain.length)
+    return parent.symbols[start + offset : start + end]
+
+
+def _inserted(
+    parent: Chromosome, element: tuple[int, ...], position: int, head_end: int
+) -> Chromosome:
+    """What is pushed past the end of the head is lost, so the tail stays as it is."""
+    shifted = element + parent.symbols[position:head_end]
+    return parent.spliced(position, shifted[: head_end - position])
+
+
+@dataclass(frozen=True)
+class Inversion:
+    """Reverse a stretch of one head, or of one Dc domain."""
+
+    domain: DomainName = "genes"
+
+    def __call__(
+        self, parents: Sequence[Chromosome], context: Context, rng: np.random.Generator
+    ) -> list[Chromosome]:
+        parent = parents[0]
+        domain = parent.layout.domains[self.domain]
+        if not domain.starts or domain.head < 2:
+            return [parent]
+        gene, *ends = rng.random(3).tolist()
+        start = _start(domain, gene)
+        first, last = distinct_pair(domain.head, *ends)
+        stretch = parent.symbols[start + first : start + last + 1]
+        return [parent.spliced(start + first, stretch[::-1])]
+
+
+@dataclass(frozen=True)
+class ISTransposition:
+    """Copy one to three symbols from anywhere in a domain into a head, but not to its root.
+
+    A Dc domain has no root, so there they may land anywhere.
+    """
+
+    domain: DomainName = "genes"
+
+    def __call__(
+        self, parents: Sequence[Chromosome], context: Context, rng: np.random.Generator
+    ) -> list[Chromosome]:
+        parent = parents[0]
+        domain = parent.layout.domains[self.domain]
+        first = 1 if domain.functions else 0
+        if not domain.starts or domain.head <= first:
+            return [parent]
+        donor, offset, length, host, site = rng.random(5).tolist()
+        source, start = _start(domain, donor), _start(domain, host)
+        element = _element(parent, domain, source, int(offset * domain.length), length)
+        position = start + first + int(site * (domain.head - first))
+        return [_inserted(parent, element, position, start + domain.head)]
+
+
+@dataclass(frozen=True)
+class RISTransposition:
+    """Copy one to three symbols that start with a function to the root of their gene.
+
+    The function is the first at or after a random point of the head.
+    """
+
+    domain: DomainName = "genes"
+
+    def __call__(
+        self, parents: Sequence[Chromosome], context: Context, rng: np.random.Generator
+    ) -> list[Chromosome]:
+        parent = parents[0]
+        domain = parent.layout.domains[self.domain]
+        if not domain.starts:
+            return [parent]
+        gene, point, length = rng.random(3).tolist()
+        start = _start(domain, gene)
+        for offset in range(int(point * domain.head), domain.head):
+            if parent.symbols[start + offset] in domain.functions:
+                element = _element(parent, domain, start, offset, length)
+                return [_inserted(parent, element, start, start + domain.head)]
+        return [parent]
+
+
+def gene_transposition(
+    parents: Sequence[Chromosome], context: Context, rng: np.random.Generator
+) -> list[Chromosome]:
+    """Move an ordinary gene to the front, with its constants.
+
+    Cells call genes by their place, so they then call other genes.
+    """
+    parent = parents[0]
+    layout, symbols, arrays = parent.layout, parent.symbols, parent.constants
+    if layout.genes < 2:
+        return [parent]
+    gene = 1 + int(rng.random() * (layout.genes - 1))
+    start, end = layout.bounds[gene : gene + 2]
+    moved = symbols[start:end] + symbols[:start] + symbols[end:]
+    return [Chromosome(layout, moved, (arrays[gene], *arrays[:gene], *arrays[gene + 1 :]))]
