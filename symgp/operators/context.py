@@ -16,11 +16,15 @@ from symgp.semantics.bank import Bank
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
 from symgp.semantics.fitting import Fitter
+from symgp.semantics.library import Library
 from symgp.semantics.losses import Additive
 from symgp.semantics.stock import Stock
+from symgp.semantics.subtrees import SubtreeTables
 from symgp.semantics.values import Values
+from symgp.semantics.weighted_sums import Basis
 
 _SPARE_NODES = 60_000
+_SAMPLE_ROWS = 256
 _CACHED_VECTORS, _MOST_BYTES = 6000, 256 << 20
 
 
@@ -29,6 +33,9 @@ class Context:
 
     `work` adds up the estimated seconds that operators spend beyond making a child. It is counted,
     not timed, so that a budget of work gives the same search on every machine.
+
+    `trials` adds up the whole candidates that operators ran on the rows and then discarded. The
+    loop counts each as an evaluation.
     """
 
     def __init__(
@@ -46,6 +53,9 @@ class Context:
         )
         self.errors: dict[Interned, float] = {}
         self.work = 0.0
+        self.trials = 0
+        # Set by a method whose genotypes are weighted sums.
+        self.basis: Basis | None = None
         self._bank, self._loss = bank, loss
         self._scale = np.sqrt(data.weights / len(data)) / data.spread
         self._is_uniform = np.ptp(data.weights) == 0 and 1e-100 < data.spread < 1e100
@@ -60,13 +70,40 @@ class Context:
         bank = self._bank or Bank(self.language, self.data.columns, 1000, np.random.default_rng(0))
         return Stock(self.language, bank, self.data.columns)
 
+    @cached_property
+    def library(self) -> Library:
+        return Library(self.language, self.data)
+
+    @cached_property
+    def subtrees(self) -> SubtreeTables:
+        return SubtreeTables(self.values, len(self.data))
+
+    @property
+    def sample(self) -> Context:
+        """A context on a fair sample of the rows, for comparing many vectors at once."""
+        return self if len(self.data) <= _SAMPLE_ROWS else self._sample
+
+    @cached_property
+    def _sample(self) -> Context:
+        return Context(self.language, self.data.rows(slice(_SAMPLE_ROWS)))
+
     def take_work(self) -> float:
         """The work done since the last call, by operators and by the tools that they used."""
-        meters = [self, *(vars(self)[tool] for tool in ("fitter", "stock") if tool in vars(self))]
+        made = vars(self)
+        meters = [self, *(made[tool] for tool in ("fitter", "stock", "library") if tool in made)]
         total = sum(meter.work for meter in meters)
         for meter in meters:
             meter.work = 0.0
-        return total
+        return total + (self._sample.take_work() if "_sample" in made else 0.0)
+
+    @Values.guard()
+    def outputs(self, node: Interned) -> np.ndarray | None:
+        """One value for each row, not to be written to; None if any is undefined."""
+        try:
+            outputs = self.values.vector(node)
+            return outputs if math.isfinite(outputs.dot(self._scale)) else None
+        except FloatingPointError:
+            return None
 
     def error(self, node: Interned) -> float:
         """The mean squared error over the target's variance; infinite if undefined on any row.
@@ -75,12 +112,16 @@ class Context:
         """
         error = self.errors.get(node)
         if error is None:
-            try:
-                error = self._measure(node)
-            except FloatingPointError:
-                error = math.inf
-            error = self.errors[node] = error if error < math.inf else math.inf
+            error = self.errors[node] = self.trial_error(node)
         return error
+
+    def trial_error(self, node: Interned) -> float:
+        """The error, without marking the expression as one that the search has scored."""
+        try:
+            error = self._measure(node)
+        except FloatingPointError:
+            return math.inf
+        return error if error < math.inf else math.inf
 
     @Values.guard()
     def _measure(self, node: Interned) -> float:
@@ -88,7 +129,16 @@ class Context:
             fitted = Fitted(node, self.data, self.values, self.values.vector(node))
             with np.errstate(all="ignore"):
                 return float(self.data.weights @ self._loss.per_row(fitted)[0]) / len(self.data)
-        residual = self.values.of(node) - self.data.target
+        return self._squared_error(self.values.of(node))
+
+    @np.errstate(all="ignore")
+    def error_of(self, outputs: np.ndarray | None) -> float:
+        """The squared error of some outputs, on the scale of `error`."""
+        error = math.inf if outputs is None else self._squared_error(outputs)
+        return error if error < math.inf else math.inf
+
+    def _squared_error(self, outputs: np.ndarray) -> float:
+        residual = outputs - self.data.target
         if self._is_uniform:
             return float(residual.dot(residual) * self._scale[0] ** 2)
         residual *= self._scale

@@ -12,7 +12,8 @@ import sympy
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
 from symgp.operators.context import Context
-from symgp.taylor.shape import Shape, Trait
+from symgp.semantics.poles import bounding_box
+from symgp.taylor.shape import DIRECTIONS, Shape, Trait
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,25 @@ class FeatureRecombination:
             if is_new and all(self.shape.has(child.expr, trait) for trait in claims):
                 return [child.expr]
         return [parents[0]]
+
+
+def trait_keeping_crossover(
+    parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
+) -> list[sympy.Expr]:
+    """The same without a Taylor analysis: it keeps each parity and direction the parents share."""
+    box = bounding_box(context.data)
+    prover = Shape(box, None, {}, {})
+    parity, monotonicity = (
+        {
+            symbol: name
+            for symbol in context.language.symbols
+            for name in names
+            if all(prover.has(parent, Trait(name, symbol)) for parent in parents)
+        }
+        for names in (("odd", "even"), DIRECTIONS)
+    )
+    context.work += 4e-5 * sum(context.builder.intern(parent).size for parent in parents)
+    return FeatureRecombination(Shape(box, None, parity, monotonicity))(parents, context, rng)
 
 
 def _joined(

@@ -7,23 +7,37 @@ from collections.abc import Sequence
 import numpy as np
 import sympy
 
-from symgp.algebra.sites import pick_site, replace
+from symgp.algebra.interning import Interned
+from symgp.algebra.sites import Path, pick_site, replace
 from symgp.operators.context import Context
 
 # Without this bias, most cuts would only swap leaves.
 INNER_RATE = 0.9
+
+Cut = tuple[Path, Interned]
+
+
+def random_cuts(first: Interned, second: Interned, rng: np.random.Generator) -> tuple[Cut, Cut]:
+    draws = rng.random(4).tolist()
+    return (
+        pick_site(first, draws[0], draws[1] < INNER_RATE),
+        pick_site(second, draws[2], draws[3] < INNER_RATE),
+    )
+
+
+def swapped(
+    first: Interned, second: Interned, cuts: tuple[Cut, Cut], context: Context
+) -> list[sympy.Expr]:
+    (first_path, first_part), (second_path, second_part) = cuts
+    return [
+        context.admit(replace(context.builder, first, first_path, second_part), first.expr),
+        context.admit(replace(context.builder, second, second_path, first_part), second.expr),
+    ]
 
 
 def subtree_crossover(
     parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
 ) -> list[sympy.Expr]:
     """Swap a random subtree of each parent, giving two children."""
-    builder = context.builder
-    first, second = builder.intern(parents[0]), builder.intern(parents[1])
-    draws = rng.random(4).tolist()
-    first_path, first_part = pick_site(first, draws[0], draws[1] < INNER_RATE)
-    second_path, second_part = pick_site(second, draws[2], draws[3] < INNER_RATE)
-    return [
-        context.admit(replace(builder, first, first_path, second_part), parents[0]),
-        context.admit(replace(builder, second, second_path, first_part), parents[1]),
-    ]
+    first, second = context.builder.intern(parents[0]), context.builder.intern(parents[1])
+    return swapped(first, second, random_cuts(first, second, rng), context)

@@ -1,23 +1,32 @@
-"""Standard tree GP and impact-aware crossover, as published: no fitting and no scaling."""
+"""Tree GP with any operators of the catalogue, as published: no fitting and no scaling."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import sympy
 
+from symgp.algebra.language import Limits
+from symgp.operators.catalogue import resolve
 from symgp.operators.context import Context
+from symgp.operators.geometric import is_geometric
 from symgp.operators.impact_crossover import ImpactCrossover
 from symgp.operators.reproduction import reproduction
-from symgp.operators.selection import Individual, uniform
-from symgp.operators.subtree_crossover import subtree_crossover
-from symgp.operators.subtree_mutation import SubtreeMutation
+from symgp.operators.selection import Individual, SemanticSelection, uniform
 from symgp.search.budget import Budget
-from symgp.search.loop import Method, Population, Variation, evolve
+from symgp.search.front import EXACT_ERROR
+from symgp.search.geometric_gp import evolve_sums, with_safe_founders
+from symgp.search.loop import Method, Population, Variation
 from symgp.search.options import GPOptions
 from symgp.search.task import Task
 from symgp.semantics.losses import Additive, noise_models
+
+# Geometric operators only ever add terms, and the usual limit would soon turn away every child.
+_GEOMETRIC_LIMITS = Limits(max_size=10_000, max_depth=19)
+# Weighted sums keep the outputs of every member and term; members may have this many in all.
+_MOST_OUTPUTS = 1 << 24
 
 
 def score_as_is(expr: sympy.Expr, context: Context, budget: Budget) -> list[Individual]:
@@ -36,17 +45,38 @@ def tree_gp(options: GPOptions, impact_aware: bool) -> Method:
     def founders(context: Context, rng: np.random.Generator) -> Iterator[sympy.Expr]:
         return (options.initialisation(context, rng) for _ in range(options.population_size))
 
-    select = options.selection
+    select = resolve("selection", options.selection)
+    crossover = resolve("crossover", options.crossover or ("iac" if impact_aware else "subtree"))
+    mutation = resolve("mutation", options.mutation or "subtree")
+    step = options.population_step and resolve("population_step", options.population_step)
     # Impact-aware crossover takes its donor from anywhere in the population.
-    crossover, mate = (ImpactCrossover(), uniform) if impact_aware else (subtree_crossover, select)
+    mate = uniform if isinstance(crossover, ImpactCrossover) else select
     copy_rate = max(1 - options.crossover_rate - options.mutation_rate, 0.0)
     variations = (
-        Variation(options.crossover or crossover, options.crossover_rate, (select, mate)),
-        Variation(options.mutation or SubtreeMutation(), options.mutation_rate, (select,)),
+        Variation(crossover, options.crossover_rate, (select, mate)),
+        Variation(mutation, options.mutation_rate, (select,)),
         Variation(reproduction, copy_rate, (select,)),
     )
     size = options.population_size
-    return Method(founders, variations, score_as_is, generational, size, size, options.generations)
+    return Method(
+        founders,
+        variations,
+        score_as_is,
+        generational,
+        size,
+        size,
+        options.generations,
+        step or None,
+    )
+
+
+def _breeds_only_sums(method: Method) -> bool:
+    used = [variation for variation in method.variations if variation.rate]
+    return (
+        method.revise is None
+        and all(is_geometric(v.operator) or v.operator is reproduction for v in used)
+        and not any(isinstance(select, SemanticSelection) for v in used for select in v.selections)
+    )
 
 
 def run_classic(task: Task) -> str:
@@ -63,5 +93,13 @@ def run_classic(task: Task) -> str:
         return "the target loss was met" if individual.error <= target_error else None
 
     method = tree_gp(options, impact_aware=task.settings.method == "iac")
+    grows = any(is_geometric(v.operator) for v in method.variations if v.rate)
+    if grows:
+        method = with_safe_founders(method)
+    if grows and task.settings.limits is None:
+        task.language = replace(task.settings, limits=_GEOMETRIC_LIMITS).language(task.data)
     context = Context(task.language, task.data, loss=None if is_squared else loss)
-    return evolve(method, context, task.budget, task.rng, observe)
+    outputs_fit = options.population_size * len(task.data) <= _MOST_OUTPUTS
+    if grows and is_squared and outputs_fit and _breeds_only_sums(method):
+        return evolve_sums(task, method, context, observe, max(target_error, EXACT_ERROR))
+    return task.evolve(method, context, observe)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from symgp.operators.context import Context, Operator
-from symgp.operators.selection import Individual, Selection
+from symgp.operators.selection import Individual, PopulationStep, Selection, SemanticSelection
 from symgp.search.budget import Budget
 from symgp.search.collector import collect_young
 
@@ -23,7 +23,7 @@ class Variation:
 
     operator: Operator
     rate: float
-    selections: tuple[Selection, ...]
+    selections: tuple[Selection | SemanticSelection, ...]
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Method:
     it gives no individual for one not worth keeping, and several for one that it refines in several
     ways. `survive` makes the next population from the
     last one and its children. A generation is `matings` calls of operators, or ends sooner once
-    it has `brood` children.
+    it has `brood` children. `revise` acts on a population before it breeds.
     """
 
     founders: Callable[[Context, np.random.Generator], Iterable[Any]]
@@ -44,6 +44,7 @@ class Method:
     matings: int
     brood: int | None = None
     generations: int | None = None
+    revise: PopulationStep | None = None
 
 
 def evolve(
@@ -55,19 +56,29 @@ def evolve(
 ) -> str:
     """Breed until the budget, the generations or `observe` gives a reason to stop; return it.
 
-    `observe` sees every child that `method.score` keeps.
+    `observe` sees every child that `method.score` keeps. An operator's trials are charged as soon
+    as it returns, so they overrun an evaluation limit by less than one mating.
     """
-    population: Population = []
-    genomes = iter(method.founders(context, rng))
-    for generation in count():
-        children = []
+
+    def score_into(members: list[Individual], genomes: Iterable[Any]) -> str | None:
         for genome in genomes:
+            trials, context.trials = context.trials, 0
+            budget.evaluations += trials
             if reason := budget.exhausted():
                 return reason
             for child in method.score(genome, context, budget):
-                children.append(child)
+                members.append(child)
+                budget.nodes += trials * child.size  # Its siblings stand in the mean size too.
                 if reason := observe(child):
                     return reason
+        return None
+
+    population: Population = []
+    genomes = iter(method.founders(context, rng))
+    for generation in count():
+        children: list[Individual] = []
+        if reason := score_into(children, genomes):
+            return reason
         budget.work += context.take_work()
         population = method.survive(population, children)
         if reason := budget.exhausted():
@@ -78,6 +89,15 @@ def evolve(
             break
         if context.release_all_but(expr for member in population for expr in member.expressions):
             collect_young()
+        if method.revise is not None:
+            revised = method.revise(population, context, rng)
+            population = [member for member in revised if isinstance(member, Individual)]
+            if reason := score_into(
+                population, (g for g in revised if not isinstance(g, Individual))
+            ):
+                return reason
+            if not population:
+                raise ValueError("the population step left no member")
         genomes = islice(_breed(method, population, context, rng), method.brood)
     return "the last generation was reached"
 
@@ -89,7 +109,7 @@ def _breed(
     schedule = np.searchsorted(thresholds, rng.random(method.matings) * thresholds[-1], "right")
     uses = np.bincount(schedule, minlength=len(thresholds)).tolist()
     couples = [
-        iter(_choose_parents(variation, population, times, rng))
+        iter(_choose_parents(variation, population, times, context, rng))
         for variation, times in zip(method.variations, uses, strict=True)
     ]
     for choice in schedule.tolist():
@@ -99,9 +119,18 @@ def _breed(
 
 
 def _choose_parents(
-    variation: Variation, population: Population, times: int, rng: np.random.Generator
+    variation: Variation,
+    population: Population,
+    times: int,
+    context: Context,
+    rng: np.random.Generator,
 ) -> list[tuple[Any, ...]]:
     if not times or not variation.selections:
         return [()] * times
-    sides = [select(population, times, rng) for select in variation.selections]
+    sides: list[list[Individual]] = []
+    for select in variation.selections:
+        if isinstance(select, SemanticSelection):
+            sides.append(select(population, times, rng, context, sides[0] if sides else ()))
+        else:
+            sides.append(select(population, times, rng))
     return list(zip(*([parent.genome for parent in side] for side in sides), strict=True))

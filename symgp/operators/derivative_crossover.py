@@ -1,0 +1,38 @@
+"""Crossover by the partial derivative of the error, GPPDE (Graff, Graff-Guerrero and
+Cerda-Jacobo 2014)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import sympy
+
+from symgp.algebra.sites import replace
+from symgp.operators.context import Context
+from symgp.operators.random_site import random_site
+from symgp.operators.subtree_crossover import (
+    subtree_crossover,
+)
+from symgp.semantics.spine import impact_at
+
+
+@np.errstate(all="ignore")
+def derivative_crossover(
+    parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
+) -> list[sympy.Expr]:
+    """At a random site with output u, put the mate's subtree w that most often points downhill.
+
+    That is where w - u opposes the sign of the error's derivative in u. Ties go to the smaller.
+    """
+    builder, view = context.builder, context.sample
+    root, mate = builder.intern(parents[0]), builder.intern(parents[1])
+    outputs = view.outputs(root)
+    if outputs is None or view.outputs(mate) is None:
+        return subtree_crossover(parents, context, rng)[:1]
+    path, node = random_site(root, context, rng)
+    uphill = np.sign((outputs - view.data.target) * impact_at(root, path, view.values))
+    donors, theirs = view.subtrees.of(mate)
+    votes = ((theirs - view.values.of(node)) * uphill < 0) @ view.data.weights
+    context.work += 5e-5 + 6e-9 * theirs.size
+    return [context.admit(replace(builder, root, path, donors[votes.argmax()]), parents[0])]

@@ -1,0 +1,85 @@
+"""Epsilon-lexicase selection (La Cava, Spector and Danai 2016; La Cava et al. 2019)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from symgp.operators.context import Context
+from symgp.operators.selection import (
+    Individual,
+    SemanticSelection,
+    uniform,
+    valid_outputs,
+)
+
+_BLOCK = 1 << 17
+
+
+@dataclass(frozen=True)
+class EpsilonLexicase(SemanticSelection):
+    """Go through the rows in random order, keeping those within epsilon of the best still kept.
+
+    A row's epsilon is the median absolute deviation of the population's errors on it, which is
+    the semi-dynamic variant. Of those that are left at the end, one is drawn.
+    """
+
+    @np.errstate(all="ignore")
+    def __call__(
+        self,
+        population: Sequence[Individual],
+        count: int,
+        rng: np.random.Generator,
+        context: Context,
+        partners: Sequence[Individual] = (),
+    ) -> list[Individual]:
+        valid, outputs = valid_outputs(population, context)
+        if not valid:
+            return uniform(population, count, rng)
+        misses = np.abs(outputs - context.sample.data.target)
+        by_row = np.ascontiguousarray(misses.T)
+        epsilons = np.median(np.abs(by_row - np.median(by_row, axis=1)[:, None]), axis=1)
+        # No row tells equal outputs apart, so they go through the rows as one.
+        alike: dict[bytes, list[int]] = {}
+        for place, row in enumerate(misses):
+            alike.setdefault(row.tobytes(), []).append(place)
+        groups = list(alike.values())
+        table = by_row[:, [group[0] for group in groups]].copy()
+        sizes = np.array([len(group) for group in groups])
+        block = max(1, _BLOCK // len(groups))
+        chosen: list[int] = []
+        for start in range(0, count, block):
+            chosen += _survivors(table, epsilons, sizes, min(block, count - start), context, rng)
+        context.work += 4e-8 * misses.size
+        draws = zip(chosen, rng.random(count).tolist(), strict=True)
+        return [valid[groups[i][int(draw * len(groups[i]))]] for i, draw in draws]
+
+
+def _survivors(
+    table: np.ndarray,
+    epsilons: np.ndarray,
+    sizes: np.ndarray,
+    count: int,
+    context: Context,
+    rng: np.random.Generator,
+) -> list[int]:
+    """A column of the table for each of `count` selections, whose pools lie end to end."""
+    rows, columns = table.shape
+    orders = rng.permuted(np.tile(np.arange(rows), (count, 1)), axis=1)
+    passes = (table <= (table.min(axis=1) + epsilons)[:, None])[orders[:, 0]]
+    pools, lengths = np.flatnonzero(passes) % columns, passes.sum(axis=1)
+    starts = lengths.cumsum() - lengths
+    for row in orders.T[1:]:
+        if len(pools) == count:
+            break
+        misses = table.ravel()[np.repeat(row * columns, lengths) + pools]
+        stays = misses <= np.repeat(np.minimum.reduceat(misses, starts) + epsilons[row], lengths)
+        context.work += 2e-5 + 1.2e-8 * len(pools)
+        pools, lengths = pools[stays], np.add.reduceat(stays, starts, dtype=np.intp)
+        starts = lengths.cumsum() - lengths
+    ends = sizes[pools].cumsum()
+    totals = np.add.reduceat(sizes[pools], starts)
+    tickets = totals.cumsum() - totals + rng.integers(totals)
+    return pools[np.searchsorted(ends, tickets, "right")].tolist()

@@ -1,0 +1,44 @@
+"""The impact-guided graft for tree GP, where no constant is fitted afterwards."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import sympy
+
+from symgp.algebra.sites import replace
+from symgp.operators.context import Context
+from symgp.operators.random_site import random_site
+from symgp.semantics.spine import impact_at
+
+
+@np.errstate(all="ignore")
+def plain_graft(
+    parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
+) -> list[sympy.Expr]:
+    """At a random site, add, multiply by or put in the a + b*L that best explains the residual.
+
+    A small change d in the site's output changes the formula's by about impact*d, so each of the
+    three moves is a weighted least-squares line, found for every library tree L at once. It has
+    the library of RDO and the angle-driven operators, and needs no inverses.
+    """
+    builder, view = context.builder, context.sample
+    root = builder.intern(parents[0])
+    if (outputs := view.outputs(root)) is None:
+        return [parents[0]]
+    path, node = random_site(root, context, rng)
+    impact, present = impact_at(root, path, view.values), view.values.of(node)
+    change = (view.data.target - outputs) / impact
+    move = int(3 * rng.random())
+    aim, leverage = (
+        (change, impact),
+        (1 + change / present, impact * present),
+        (present + change, impact),
+    )[move]
+    line = view.library.best_line(aim, leverage * leverage)
+    context.work += 6e-5
+    if line is None:
+        return [parents[0]]
+    donor = line if move == 2 else builder.build((sympy.Add, sympy.Mul)[move], [node, line])
+    return [context.admit(replace(builder, root, path, donor), parents[0])]

@@ -1,0 +1,50 @@
+"""AGX and RDO (Krawiec and Pawlak 2013; Pawlak, Wieloch and Krawiec 2015)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import sympy
+
+from symgp.algebra.interning import Interned
+from symgp.algebra.sites import replace
+from symgp.operators.context import Context
+from symgp.operators.random_site import random_site
+from symgp.operators.subtree_crossover import (
+    subtree_crossover,
+)
+from symgp.semantics.desired import desired_outputs
+
+
+def random_desired_operator(
+    parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
+) -> list[sympy.Expr]:
+    """RDO: at a random site, put the tree or constant nearest to what the target desires there."""
+    parent, view = context.builder.intern(parents[0]), context.sample
+    if view.outputs(parent) is None:
+        return [parents[0]]
+    return [_aimed(parent, view.data.target, view, rng)]
+
+
+def approximately_geometric_crossover(
+    parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
+) -> list[sympy.Expr]:
+    """AGX: the same in each parent, aiming at the midpoint of their outputs."""
+    view = context.sample
+    roots = context.builder.intern(parents[0]), context.builder.intern(parents[1])
+    first, second = view.outputs(roots[0]), view.outputs(roots[1])
+    if first is None or second is None:
+        return subtree_crossover(parents, context, rng)
+    midpoint = first / 2 + second / 2
+    return [_aimed(root, midpoint, view, rng) for root in roots]
+
+
+@np.errstate(all="ignore")
+def _aimed(root: Interned, aim: np.ndarray, view: Context, rng: np.random.Generator) -> sympy.Expr:
+    path, _ = random_site(root, view, rng)
+    donor = view.library.nearest(desired_outputs(root, path, aim, view.values))
+    view.work += 3e-5 + 1.5e-5 * len(path)
+    if donor is None:
+        return root.expr
+    return view.admit(replace(view.builder, root, path, donor), root.expr)

@@ -1,0 +1,77 @@
+"""Subtree semantic geometric crossover, SSGX (Nguyen, Pham, Nguyen and McDermott 2016)."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+
+import numpy as np
+import sympy
+
+from symgp.algebra import interning
+from symgp.algebra.interning import Interned
+from symgp.operators.context import Context
+from symgp.operators.initialisation import RandomTrees
+from symgp.operators.parameters import require_number
+from symgp.operators.subtree_crossover import (
+    subtree_crossover,
+)
+
+_SWITCHES = RandomTrees("grow", (2, 2))
+_size = attrgetter("size")
+
+
+@dataclass(frozen=True)
+class SubtreeGeometricCrossover:
+    """With probability `rate`, blend the subtrees that are most like their parents.
+
+    In each parent, of `samples` proper subtrees within `sizes`, S is the nearest to the parent's
+    outputs by absolute difference; a parent that has none stands for itself. The children are
+    R*S1 + (1 - R)*S2 and its mirror image. R is the logistic function of a random tree of depth 2,
+    or a random number where the primitives cannot spell that. Other matings are standard.
+    """
+
+    rate: float = 0.3
+    samples: int = 20
+    sizes: tuple[int, int] = (2, 80)
+
+    def __post_init__(self) -> None:
+        require_number("rate", self.rate, 0, 1)
+        require_number("samples", self.samples, 1, 1e4, whole=True)
+        require_number("the smaller of sizes", self.sizes[0], 1, self.sizes[1], whole=True)
+
+    def __call__(
+        self, parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
+    ) -> list[sympy.Expr]:
+        builder, view = context.builder, context.sample
+        roots = builder.intern(parents[0]), builder.intern(parents[1])
+        if rng.random() >= self.rate or any(context.outputs(root) is None for root in roots):
+            return subtree_crossover(parents, context, rng)
+        first, second = (self._likest(root, view, rng) for root in roots)
+        share = _random_share(context, rng)
+        rest = builder.add([builder.one, builder.scale(-1, share)])
+        context.work += 1.5e-4
+        return [
+            context.admit(builder.add([builder.mul([a, first]), builder.mul([b, second])]), parent)
+            for a, b, parent in ((share, rest, parents[0]), (rest, share, parents[1]))
+        ]
+
+    @np.errstate(all="ignore")
+    def _likest(self, root: Interned, view: Context, rng: np.random.Generator) -> Interned:
+        nodes, outputs = view.subtrees.of(root)
+        start = bisect_left(nodes, self.sizes[0], key=_size)
+        stop = min(bisect_right(nodes, self.sizes[1], key=_size), len(nodes) - 1)
+        if start >= stop:
+            return root
+        drawn = start + (rng.random(self.samples) * (stop - start)).astype(int)
+        return nodes[drawn[(np.abs(outputs[drawn] - outputs[-1]) @ view.data.weights).argmin()]]
+
+
+def _random_share(context: Context, rng: np.random.Generator) -> Interned:
+    builder = context.builder
+    if not context.language.offers(interning.RECIPROCAL | builder.bit(sympy.exp)):
+        return builder.number(rng.random())
+    decay = builder.apply(sympy.exp, builder.scale(-1, builder.intern(_SWITCHES(context, rng))))
+    return builder.raised(builder.add([builder.one, decay]), -1)
