@@ -2,18 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from typing import Any
 
 import sympy
 
+from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
+from symgp.algebra.primitives import Primitive
 from symgp.algebra.program import Program
 from symgp.gep.chromosome import Chromosome
 
 _MOST_REMEMBERED = 200_000
+
+Constructor = Callable[[Sequence[Interned]], Interned]
+
+
+def _constructor(builder: Builder, primitive: Primitive) -> Constructor:
+    """`builder.call`, with a shorter way to the commonest operations."""
+    direct: dict[str, Constructor] = {
+        "add": builder.add,
+        "mul": builder.mul,
+        "sub": lambda args: builder.add((args[0], builder.scale(-1, args[1]))),
+        "div": lambda args: builder.mul((args[0], builder.power(args[1], builder.minus_one))),
+    }
+    if primitive.head is None and primitive.name in direct:
+        return direct[primitive.name]
+    return partial(builder.call, primitive)
 
 
 class Decoder:
@@ -25,6 +42,8 @@ class Decoder:
 
     def __init__(self, language: Language) -> None:
         self.language = language
+        self._arities = [primitive.arity for primitive in language.primitives]
+        self._constructors = [_constructor(language.builder, p) for p in language.primitives]
         self._variables = language.variables
         self._known: dict[Any, Interned] = {}
         self._calls: dict[Any, Interned] = {}
@@ -72,11 +91,11 @@ class Decoder:
         key = (function, *genes)
         node = self._calls.get(key)
         if node is None:
-            builder, primitive = self.language.builder, self.language.primitives[function]
-            if primitive.head is None and primitive.name in ("add", "mul") and len(genes) > 1:
-                node = builder.add(genes) if primitive.name == "add" else builder.mul(genes)
+            builder, link = self.language.builder, self._constructors[function]
+            if len(genes) > 2 and link in (builder.add, builder.mul):
+                node = link(genes)
             else:
-                node = reduce(lambda left, right: builder.call(primitive, (left, right)), genes)
+                node = reduce(lambda left, right: link((left, right)), genes)
             self._calls[key] = node
         return node
 
@@ -84,24 +103,23 @@ class Decoder:
         self, coding: tuple[int, ...], terminals: list[Interned], numbers: Sequence[float] = ()
     ) -> Interned:
         """Read backwards, a function's arguments are the last symbols that no function has yet."""
-        builder, primitives, calls = self.language.builder, self.language.primitives, self._calls
-        functions = len(primitives)
+        arities, calls = self._arities, self._calls
+        functions = len(arities)
         placeholder = functions + len(terminals)
         nodes: list[Any] = list(coding)
         end, unread = len(coding), len(numbers)
         for position in range(end - 1, -1, -1):
             symbol = coding[position]
             if symbol < functions:
-                primitive = primitives[symbol]
-                arguments = nodes[end - primitive.arity : end]
-                end -= primitive.arity
+                first = end - arities[symbol]
+                arguments, end = nodes[first:end], first
                 key = (symbol, *arguments)
                 node = calls.get(key)
                 if node is None:
-                    node = calls[key] = builder.call(primitive, arguments)
+                    node = calls[key] = self._constructors[symbol](arguments)
             elif symbol == placeholder:
                 unread -= 1
-                node = builder.number(numbers[unread])
+                node = self.language.builder.number(numbers[unread])
             else:
                 node = terminals[symbol - functions]
             nodes[position] = node

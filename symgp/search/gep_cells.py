@@ -15,7 +15,8 @@ from symgp.gep.decoding import Decoder
 from symgp.operators.selection import Individual
 from symgp.search.budget import Budget
 from symgp.search.collector import collector_paused
-from symgp.search.gep_method import TARGET_MET, CellContext, GEPOptions, gep
+from symgp.search.gep_method import TARGET_MET, GEPOptions, gep
+from symgp.search.gep_scoring import TeamContext
 from symgp.search.loop import evolve
 from symgp.search.options import require_number
 from symgp.semantics.dataset import Dataset
@@ -32,10 +33,10 @@ class Evolved(NamedTuple):
     stop_reason: str
 
 
-class _JudgedContext(CellContext):
+class _JudgedContext(TeamContext):
     def __init__(self, language: Language, data: Dataset, outputs: int, error_of: ErrorOf) -> None:
-        super().__init__(language, data)
-        self.outputs, self._error_of = outputs, error_of
+        super().__init__(language, data, outputs)
+        self._error_of = error_of
 
     def joint_error(self, cells: Sequence[Interned]) -> float:
         values = np.empty((len(cells), len(self.data)))

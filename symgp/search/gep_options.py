@@ -10,8 +10,9 @@ from symgp.algebra.language import Language
 from symgp.algebra.primitives import PrimitiveLike, resolve_primitives
 from symgp.gep.breeding import RATES, Breeding, Step, steps
 from symgp.gep.chromosome import Layout
+from symgp.operators.catalogue import resolve
 from symgp.operators.context import Operator
-from symgp.operators.selection import Selection, Tournament
+from symgp.operators.selection import Selection, SemanticSelection, Tournament
 from symgp.search.options import require_number
 
 _WHOLE_NUMBERS = {
@@ -28,10 +29,10 @@ _WHOLE_NUMBERS = {
 class GEPOptions:
     """Settings of "gep".
 
-    A chromosome has `genes` ordinary genes and `cells` homeotic genes, which call the others as
-    ADFs. The best cell is the formula; with several outputs there is one cell for each instead.
-    With `cells=0`, the primitive `linking` joins the genes: by default `+`, or else the first that
-    takes two arguments. Cells use `cell_primitives`, by default all of the search's.
+    A chromosome has `genes` ordinary genes, joined by the primitive `linking`: by default `+`, or
+    else the first that takes two arguments. With `cells`, that many homeotic genes call them as
+    ADFs instead, and the best cell is the formula. Several outputs always have one cell each.
+    Cells use `cell_primitives`, by default all of the search's.
 
     Each gene has an array of `constants` random numbers from `constant_range`. `rates` changes the
     rates of operators by name, and `operators` adds pairs of an operator on one chromosome and its
@@ -41,11 +42,11 @@ class GEPOptions:
     population_size: int = 200
     generations: int | None = None
     target_loss: float = 0.0
-    selection: Selection = field(default_factory=Tournament)
+    selection: Selection | SemanticSelection | str = field(default_factory=Tournament)
     genes: int = 3
     head: int = 6
     linking: PrimitiveLike | None = None
-    cells: int = 1
+    cells: int = 0
     cell_head: int = 4
     cell_primitives: Sequence[PrimitiveLike] | None = None
     constants: int = 10
@@ -60,11 +61,10 @@ class GEPOptions:
         if self.generations is not None:
             require_number("generations", self.generations, 0, 1e12, whole=True)
         require_number("target_loss", self.target_loss, 0, 1e308)
-        if not callable(self.selection):
-            raise TypeError(f"selection must be callable, not {self.selection!r}")
+        object.__setattr__(self, "selection", resolve("selection", self.selection))
         if self.linking is not None:
             if self.cells:
-                raise ValueError("cells join the genes in place of linking, so set cells=0 too")
+                raise ValueError("cells join the genes in place of linking, so give only one")
             if resolve_primitives([self.linking])[0].arity != 2:
                 raise ValueError(f"linking must take two arguments, unlike {self.linking!r}")
         if self.cell_primitives is not None:

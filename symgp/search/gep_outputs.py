@@ -15,31 +15,27 @@ from symgp.search.budget import Budget
 from symgp.search.collector import collector_paused
 from symgp.search.conclusion import Conclusion
 from symgp.search.front import EXACT_ERROR, Front
-from symgp.search.gep_method import TARGET_MET, CellContext, GEPOptions, gep, own_loss
+from symgp.search.gep_method import TARGET_MET, GEPOptions, gep, own_loss
+from symgp.search.gep_scoring import TeamContext, small_cache
 from symgp.search.loop import evolve
 from symgp.search.result import Result
 from symgp.search.run import hold_out
 from symgp.search.settings import Settings
 from symgp.search.task import EXACT_FIT, Task
 from symgp.semantics.dataset import Dataset
-from symgp.semantics.values import Values
-
-_CACHED_BYTES = 256 << 20
 
 
-class _OutputsContext(CellContext):
+class _OutputsContext(TeamContext):
     """Each output has its own rows and loss, and the error is the mean of theirs."""
 
     def __init__(self, tasks: Sequence[Task]) -> None:
-        super().__init__(tasks[0].language, tasks[0].data)
-        self.outputs = len(tasks)
+        super().__init__(tasks[0].language, tasks[0].data, len(tasks))
         losses = [own_loss(task) for task in tasks]
         self.is_squared = all(loss is None for loss in losses)
         self._parts = []
         for task, loss in zip(tasks, losses, strict=True):
             part = Context(self.language, task.data, loss=loss)
-            share = min(_CACHED_BYTES // len(tasks), max(len(task.data), 300) << 14)
-            part.values = Values(task.data.symbols, task.data.columns, share)
+            part.values = small_cache(task.data, 1 / len(tasks))
             self._parts.append(part)
 
     def joint_error(self, cells: Sequence[Interned]) -> float:
