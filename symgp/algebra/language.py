@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
 from numbers import Integral
+from typing import Any
 
 import sympy
 
 from symgp.algebra import interning
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
-from symgp.algebra.primitives import Primitive
+from symgp.algebra.primitives import Defined, Primitive, expand_definitions, resolve_primitives
 
 _LARGEST = {"max_size": 10_000, "max_depth": 100}
+_POWER_BITS = {"div": interning.RECIPROCAL, "sqrt": interning.ROOT, "pow": interning.GENERAL_POWER}
 _ARITHMETIC_BITS = {
     "add": interning.SUM,
     "sub": interning.SUM,
@@ -25,31 +28,78 @@ _ARITHMETIC_BITS = {
 
 @dataclass(frozen=True)
 class Limits:
-    """Bounds on a formula's SymPy tree: its number of nodes, and its depth below the root."""
+    """Bounds on a formula's SymPy tree: its number of nodes, and its depth below the root.
+
+    `nesting` says how deeply one primitive may be nested inside another, so {"exp": {"exp": 0}}
+    allows no exp inside exp.
+    """
 
     max_size: int = 80
     max_depth: int = 17
+    nesting: Mapping[str, Mapping[str, int]] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         for name, largest in _LARGEST.items():
             value = getattr(self, name)
             if not isinstance(value, Integral) or not 1 <= int(value) <= largest:
                 raise ValueError(f"{name} must be an integer from 1 to {largest}, not {value!r}")
+        nesting = self.nesting
+        if not isinstance(nesting, Mapping) or not all(
+            isinstance(inner, Mapping) for inner in nesting.values()
+        ):
+            raise TypeError(f"nesting must be like {{'exp': {{'exp': 0}}}}, not {nesting!r}")
+        for outer, inners in nesting.items():
+            for inner, most in inners.items():
+                _marker(outer), _marker(inner)
+                if not isinstance(most, Integral) or int(most) < 0:
+                    raise ValueError(f"{inner} in {outer} needs a depth from 0 up, not {most!r}")
+
+
+@lru_cache(maxsize=256)
+def _marker(name: str) -> Any:
+    """The class of a primitive's nodes, or the bit of its kind of power."""
+    (primitive,) = resolve_primitives([name])
+    if primitive.head is None and primitive.name not in _POWER_BITS:
+        raise ValueError(f"nesting limits apply to functions, div, sqrt and pow, not to {name!r}")
+    return primitive.head or _POWER_BITS[primitive.name]
+
+
+def _nested(node: Interned, outer: Any, inner: Any) -> tuple[int, int]:
+    """How deeply `inner` is nested in the formula, and how deeply within some `outer`."""
+    below = [_nested(arg, outer, inner) for arg in node.args if arg.args]
+    depth, within = (max(side) for side in zip((0, 0), *below, strict=True))
+    bits = interning._power_bits(node.args[1].value) if node.head is sympy.Pow else 0
+
+    def matches(marker: Any) -> bool:
+        return bool(bits & marker) if isinstance(marker, int) else node.head is marker
+
+    return depth + matches(inner), max(within, depth if matches(outer) else 0)
 
 
 class Language:
     """Variables, primitives and limits, with the builder that makes formulas of them.
 
     Products and whole positive powers are always allowed, since collecting like terms and
-    scaling by a constant bring them about.
+    scaling by a constant bring them about. `rule` is any further condition on a whole formula.
     """
 
     def __init__(
-        self, symbols: Sequence[sympy.Symbol], primitives: Sequence[Primitive], limits: Limits
+        self,
+        symbols: Sequence[sympy.Symbol],
+        primitives: Sequence[Primitive],
+        limits: Limits,
+        rule: Callable[[Interned], bool] | None = None,
     ) -> None:
         self.symbols = tuple(symbols)
         self.primitives = tuple(primitives)
         self.limits = limits
+        self.rule = rule
+        self._nesting = [
+            (outer, inner, most)
+            for outer, inners in limits.nesting.items()
+            for inner, most in inners.items()
+        ]
+        self._is_plain = rule is None and not self._nesting
         self.builder = Builder()
         self.positions = {symbol: index for index, symbol in enumerate(self.symbols)}
         self.functions = {p.head: p for p in primitives if p.head is not None}
@@ -82,4 +132,31 @@ class Language:
             and node.depth <= self.limits.max_depth
             and not node.uses & self._forbidden
             and node is not self.builder.undefined
+            and (self._is_plain or self._keeps_conditions(node))
         )
+
+    def _keeps_conditions(self, node: Interned) -> bool:
+        return self._misnested(node) is None and (self.rule is None or self.rule(node))
+
+    def _misnested(self, node: Interned) -> tuple[str, str, int] | None:
+        forms = [node]
+        if self._nesting and any(issubclass(head, Defined) for head in self.functions):
+            forms.append(self.builder.intern(expand_definitions(node.expr)))
+        for outer, inner, most in self._nesting:
+            if any(_nested(form, _marker(outer), _marker(inner))[1] > most for form in forms):
+                return outer, inner, most
+        return None
+
+    def fault(self, node: Interned) -> str | None:
+        """Why the primitives and limits do not allow a formula, as the end of a sentence."""
+        if node is self.builder.undefined:
+            return "has no real value"
+        if node.size > self.limits.max_size:
+            return f"has {node.size} nodes, and the limit is {self.limits.max_size}"
+        if node.depth > self.limits.max_depth:
+            return f"has depth {node.depth}, and the limit is {self.limits.max_depth}"
+        if node.uses & self._forbidden:
+            return f"needs more than the primitives {', '.join(p.name for p in self.primitives)}"
+        if broken := self._misnested(node):
+            return "nests {1} in {0} more than {2} deep".format(*broken)
+        return None

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from functools import cmp_to_key
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import sympy
@@ -69,14 +70,36 @@ def parse(
         raise TypeError(f"a formula must be text, not {type(text).__name__}")
     if isinstance(names, str):
         raise TypeError(f"names must be a list, such as [{names!r}]")
-    if len(text) > limits.length:
-        raise ValueError(f"the formula has {len(text)} characters; the limit is {limits.length}")
+    _check_length(text, limits)
     try:
         return _Parser(text, names, exact_decimals, limits, functions or {}).formula()
     except ZeroDivisionError:
         raise ValueError("the formula divides by zero") from None
     except RecursionError:
         raise ValueError("the formula is nested too deeply for SymPy") from None
+
+
+def names_in(text: str) -> tuple[list[str], list[str]]:
+    """The names that stand as variables, and those called that are not primitives, in order."""
+    _check_length(text, _DEFAULT_LIMITS)
+    variables, functions = {}, {}
+    for token, after in pairwise(_tokens(text, _DEFAULT_LIMITS.depth)):
+        if token.kind == "quoted":
+            variables[_unquoted(token.text)] = None
+        elif token.kind == "name" and after.text != "(":
+            variables[token.text] = None
+        elif token.kind == "name" and token.text.lower() not in BUILT_IN:
+            functions[token.text] = None
+    return list(variables), list(functions)
+
+
+def _check_length(text: str, limits: ParseLimits) -> None:
+    if len(text) > limits.length:
+        raise ValueError(f"the formula has {len(text)} characters; the limit is {limits.length}")
+
+
+def _unquoted(token: str) -> str:
+    return token[1:-1].replace("``", "`")
 
 
 def spell(name: str) -> str:
@@ -189,7 +212,7 @@ class _Parser:
         if kind == "number":
             return [self.number(text)]
         if kind == "quoted":
-            return [self.variable(text[1:-1].replace("``", "`"))]
+            return [self.variable(_unquoted(text))]
         if self.accept("("):
             return [self.call(text, depth + 1)]
         if text in _CONSTANTS and text not in (self.names or ()):

@@ -63,8 +63,14 @@ class Appraiser:
         # Among many columns, some will fit by chance: naming one must cost accordingly.
         self._nats_per_variable = max(0.0, math.log(len(data.symbols) / 3))
         commonest = int(np.unique_counts(data.target).counts.max())
-        self._informative_rows = len(data) - commonest if 2 * commonest > len(data) else math.inf
+        self._informative_rows = (
+            data.repeats * (len(data) - commonest) if 2 * commonest > len(data) else math.inf
+        )
         self._small_target = float(np.quantile(np.abs(data.target[:4096]), 0.2))
+
+    def first_rows(self) -> Dataset:
+        """Weighted for a fit that has no formula to go by."""
+        return self._noise_models[0].working(self.data)
 
     def fitted(self, expr: sympy.Expr) -> Fitted | None:
         return Fitted.of(self.language.builder.intern(expr), self.data, self._values)
@@ -94,12 +100,14 @@ class Appraiser:
         surprise, precisions = found.noise.surprise(fitted)
         if found.is_sharp:  # Among these, a smaller residual is only luck in the rounding.
             surprise = min(model.surprise(fitted, perfect=True)[0] for model in self._noise_models)
+        surprise, precisions = surprise * data.repeats, precisions * math.sqrt(data.repeats)
         found.complexity = self._skeletons.of(node)[0] if node.value is None else 0.0
         length = NATS_PER_SYMBOL * found.complexity + self._length_of_leaves(node)
         length += _length_of_floats(values, effects * precisions)
         # With few rows to spare, the residuals understate the noise (Hurvich and Tsai 1989).
         if not found.is_sharp:
-            length += (len(values) + 1) * (len(values) + 2) / max(len(data) - len(values) - 2, 0.5)
+            spare = data.observations - len(values)
+            length += (len(values) + 1) * (len(values) + 2) / max(spare - 2, 0.5)
         # Where most rows share one value, only the others can bear a formula out.
         if found.complexity and 3 * found.long_constants > self._informative_rows:
             return None

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 # Work is counted in estimated seconds and never timed, so that a seed repeats. The estimates leave
 # out overheads: this much takes about 30 s.
 DEFAULT_WORK = 24.0
+WORK_DONE = "the default amount of work was done"
 
 
 @dataclass
@@ -49,10 +50,21 @@ class Budget:
         if self.evaluations >= self.max_evaluations:
             return "the evaluation limit was reached"
         if self.work >= self.max_work:
-            return "the default amount of work was done"
+            return WORK_DONE
         if time.time() >= self.deadline:
             return "the time limit was reached"
         return None
+
+    def spent(self) -> Budget:
+        """The counts, without the limits."""
+        counts = Budget()
+        counts.absorb(self)
+        return counts
+
+    def rewind(self, spent: Budget) -> None:
+        self.evaluations = self.repeats = self.nodes = 0
+        self.work = 0.0
+        self.absorb(spent)
 
     def absorb(self, portion: Budget) -> None:
         self.evaluations += portion.evaluations

@@ -16,6 +16,7 @@ from symgp.constants.evidence import Evidence, Level
 from symgp.search.appraisal import Candidate
 from symgp.search.exactness import make_exact, shorten
 from symgp.search.front import undominated
+from symgp.search.named_constants import with_named_constants
 from symgp.search.promotion import Promoter
 from symgp.search.result import Formula, Result
 from symgp.search.task import Task
@@ -31,6 +32,7 @@ _GRACE_SECONDS = 0.6
 _REFITTED = 3
 _BLOCK_ROWS = 16_384
 _ROWS_FOR_DIGITS = 2000
+_NOTHING_KEEPS_PRIOR = "No formula that keeps the prior knowledge was found; this is the mean."
 
 
 class Conclusion:
@@ -39,6 +41,7 @@ class Conclusion:
 
     def __init__(self, task: Task, data: Dataset, unused: Dataset | None, polish: bool) -> None:
         self._task, self._data, self._unused, self._polish = task, data, unused, polish
+        self._template = task.knowledge.template
         self._sample = data.with_extremes(MAX_FITTED_ROWS)
         self._appraiser = task.appraiser(self._scaled(self._sample))
 
@@ -58,11 +61,17 @@ class Conclusion:
         if finished is None:
             raise ValueError("the loss is not finite for any formula found, nor for the mean")
         best, unit = finished
+        is_last_resort = chosen is constant and not self._keeps_prior(constant)
+        claims = (
+            (_NOTHING_KEEPS_PRIOR,) if is_last_resort else task.knowledge.claims(best.expression)
+        )
         explains = chosen.complexity > 0 and chosen.description_length < constant.description_length
         constants, covariance = fitted_constants(best.expression, self._sample, chosen.noise)
         evidence = self._evidence(as_found, chosen, explains)
         domain = domain_of(best.expression, task.settings.positive, task.settings.integer)
-        front = self._front(best, chosen, [judged for _, judged in ranked])
+        front = self._front(
+            best, chosen, [c for _, c in ranked if c is not constant or self._keeps_prior(c)]
+        )
         best, *front = (replace(f, loss=f.loss * unit * unit) for f in (best, *front))
         return Result(
             best,
@@ -75,6 +84,8 @@ class Conclusion:
             stop_reason,
             task.history(),
             task.program_of(as_found),
+            claims,
+            state=task.state,
         )
 
     def _ranked(self, constant: Candidate) -> list[tuple[sympy.Expr, Candidate]]:
@@ -84,24 +95,29 @@ class Conclusion:
         for place, expr in enumerate(self._task.finalists()):
             if ranked and self._is_late(0.3):
                 break
-            refit = self._polish and place < _REFITTED
+            refit = self._polish and place < _REFITTED and self._template is None
             judged = promoter.promote(expr) if refit else self._appraiser.appraise(expr)
             if judged is not None and (not self._polish or self._is_presentable(judged)):
                 ranked.append((expr, judged))
-        ranked.append((constant.genome, constant))
-        return (
-            sorted(ranked, key=lambda pair: pair[1].description_length) if self._polish else ranked
-        )
+        is_rival = self._keeps_prior(constant)
+        ranked += [(constant.genome, constant)] if is_rival else []
+        if self._polish:
+            ranked.sort(key=lambda pair: pair[1].description_length)
+        return ranked if is_rival else [*ranked, (constant.genome, constant)]
+
+    def _keeps_prior(self, candidate: Candidate) -> bool:
+        node = InternTable().intern(candidate.genome)
+        return self._template is None and self._task.knowledge.admits(node)
 
     def _is_presentable(self, candidate: Candidate) -> bool:
         """Not a constant, and not an imitation by huge numbers that cancel, losing many digits."""
         fitted = self._appraiser.fitted(candidate.genome)
-        if fitted is None or candidate.fits_digits:
-            return fitted is not None and candidate.complexity > 0
+        if fitted is None or candidate.fits_digits or not candidate.complexity:
+            return fitted is not None and (candidate.complexity > 0 or self._template is not None)
         columns, inherent = fitted.data.columns, np.abs(fitted.data.target)
         for axis, slope in fitted.gradient.items():
             inherent = inherent + np.abs(slope * columns[axis])
-        return candidate.complexity > 0 and fitted.sensitivity.max() < 1e5 * inherent.max()
+        return fitted.sensitivity.max() < 1e5 * inherent.max()
 
     def _finished(self, candidate: Candidate) -> tuple[Formula, float] | None:
         """The formula to show, or None if it must not be the chosen one."""
@@ -113,9 +129,17 @@ class Conclusion:
             expr, self._sample, settings.intervals
         ):
             return None
+        # Making constants exact moves each on its own, which would part those of one unknown.
+        if self._template and self._template.repeats_an_unknown and not candidate.fits_digits:
+            return self._measured(expr, candidate)
         rows = self._working_rows(candidate)
-        exact = make_exact(expr, rows, task.language, settings.positive, settings.integer)
-        return self._measured(exact, candidate) or self._measured(expr, candidate)
+        forms = [make_exact(expr, rows, task.language, settings.positive, settings.integer), expr]
+        if task.knowledge.prior.constants:
+            named = with_named_constants(forms[0], task.knowledge.prior.constants, rows)
+            forms[:0] = (
+                [named] if task.language.allows(task.language.builder.canonical(named)) else []
+            )
+        return next(filter(None, (self._measured(form, candidate) for form in forms)), None)
 
     def _working_rows(self, candidate: Candidate) -> Dataset:
         fitted = self._appraiser.fitted(candidate.genome)
@@ -148,7 +172,8 @@ class Conclusion:
                 break
             expr = self._task.in_units(other.genome)
             if self._polish and not self._is_late(0.6):
-                expr = shorten(expr, self._working_rows(other).rows(slice(_ROWS_FOR_DIGITS)))
+                short = shorten(expr, self._working_rows(other).rows(slice(_ROWS_FOR_DIGITS)))
+                expr = short if self._task.knowledge.admits(InternTable().intern(short)) else expr
             measured = self._measured(expr, other)
             # One that beats the choice in size and in loss lost on its poles or on its noise model.
             if measured and (measured[0].size > best.size or measured[0].loss > best.loss):
@@ -160,7 +185,7 @@ class Conclusion:
         task = self._task
         count = 0 if self._unused is None else len(self._unused)
         rows = self._scaled(self._unused if self._unused is not None else self._sample)
-        digits = _digits_agreed(Fitted.of(InternTable().intern(as_found), rows), chosen.noise)
+        digits = digits_agreed(Fitted.of(InternTable().intern(as_found), rows), chosen.noise)
         judged = task.appraiser(task.data.rows(slice(2000)).joined(rows)).appraise(as_found)
         if judged is not None and judged.fits_digits and chosen.fits_digits:
             data = self._scaled(self._data)
@@ -172,7 +197,7 @@ class Conclusion:
         return data.with_target(data.target / self._task.unit)
 
 
-def _digits_agreed(fitted: Fitted | None, noise: Additive) -> float:
+def digits_agreed(fitted: Fitted | None, noise: Additive) -> float:
     """With each row counting as much as it does in a fit."""
     if fitted is None:
         return 0.0

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import sympy
 
+from symgp.algebra.interning import Interned
+from symgp.algebra.language import Language
 from symgp.algebra.packing import reduce_verbatim
 from symgp.operators.context import Context, Operator
 from symgp.operators.exponent_change import change_exponent
@@ -18,6 +20,7 @@ from symgp.operators.trimming import trim
 from symgp.search.appraisal import Appraiser, Candidate
 from symgp.search.archive import Archive, Promising
 from symgp.search.budget import Budget
+from symgp.search.knowledge import Knowledge
 from symgp.search.loop import Method, Variation, evolve
 from symgp.search.promotion import Promoter
 from symgp.search.refinement import Refiner
@@ -68,7 +71,8 @@ class Episode:
     def run(self) -> tuple[list[Candidate], Budget]:
         rng = np.random.default_rng(self.seed)
         view = self.problem.data.rows(rng.permutation(len(self.data))[: self.rows])
-        language, original = self.settings.language(view), self.settings.language(self.data)
+        original = self.settings.language(self.data)
+        language = Language(view.symbols, original.primitives, original.limits)
         context = Context(language, view, Bank(language, view.columns, _BANK_ENTRIES, rng))
         promoter = Promoter(
             Appraiser(original, self.data, self.precision, self.settings.loss), self.budget.deadline
@@ -78,10 +82,19 @@ class Episode:
         variations = [Variation(operator, rate, select) for operator, rate in _OPERATORS]
         # Collapsing shrinks a formula, and does best on the closest approximations.
         variations.append(Variation(CollapseGraft(), 0.09, (Promising(self.ceiling + 4, 0.3),)))
+        shape = Knowledge(self.settings.prior, self.data).shape
+
+        def accepts(node: Interned) -> bool:
+            """Units are left to promotion, since the way to a formula often breaks them."""
+            if shape is None or not language.allows(node):
+                return language.allows(node)
+            context.work += 4e-4
+            return shape.seems_kept(self.problem.restore(node.expr, original.builder), quickly=True)
+
         method = Method(
             founders=lambda *_: [sympy.S.One, *self.founders],
             variations=variations,
-            score=Refiner(archive, self.ceiling),
+            score=Refiner(archive, self.ceiling, accepts),
             survive=archive.survive,
             matings=_MATINGS,
         )

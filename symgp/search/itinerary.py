@@ -17,12 +17,14 @@ from symgp.search.appraisal import Candidate
 from symgp.search.budget import Budget
 from symgp.search.episode import Episode
 from symgp.search.task import Task
+from symgp.semantics.dataset import Dataset
 from symgp.semantics.losses import noise_models
 from symgp.taylor.reformulation import Reformulation
 
 # The most complexity that parents may have. Higher, and the time goes on patching approximations.
 _CEILINGS = (16, 22)
 _HEADROOM = 6
+_LARGEST_GUESS = 50
 _FEW_ROWS = 56
 _MANY_ROWS = (250, 1000)
 _FIRST_EVALUATIONS = 1000
@@ -48,31 +50,47 @@ class Standing(NamedTuple):
 
 
 class Itinerary:
-    """`reduced` holds ever smaller forms of the `whole` problem."""
+    """`reduced` holds ever smaller forms of the `whole` problem, and `dimensionless` those that
+    declared units give. All have the rows of `data`. `count` is the number of episodes so far."""
 
-    def __init__(self, task: Task, whole: Reformulation, reduced: Sequence[Reformulation]) -> None:
-        self._task, self._whole, self._reduced = task, whole, reduced
-        self._count = 0
+    def __init__(
+        self,
+        task: Task,
+        data: Dataset,
+        whole: Reformulation,
+        reduced: Sequence[Reformulation],
+        dimensionless: Sequence[Reformulation],
+    ) -> None:
+        self._task, self._data, self._whole = task, data, whole
+        self._reduced, self._dimensionless = reduced, dimensionless
+        self.count = 0
 
     def next(self, standing: Standing, allowance: float) -> Episode:
         """`allowance` is the number of evaluations left."""
         best = standing.best
-        task, rng, index = self._task, self._task.rng, self._count
-        self._count += 1
+        task, rng, index = self._task, self._task.rng, self.count
+        self.count += 1
         # Where even large formulas leave a large residual, there is noise or no law at all.
         is_rough = index >= 3 and best.error > 1e-4
         looks_computed = standing.correlation > 0.5 and not task.precision.is_rounded
         carries_on = is_rough and rng.random() < _CARRY_ON_RATE / (2.5 if looks_computed else 1)
-        problem = self._whole if carries_on else self._problem(index)
+        if self._dimensionless and (carries_on or index % 3 != 1):
+            problem = self._with_units(index, may_change=not carries_on)
+        else:
+            problem = self._whole if carries_on else self._problem(index)
         ceiling = float(rng.choice(_CEILINGS))
         founders: tuple[sympy.Expr, ...] = ()
-        if problem is self._whole and (carries_on or index < 2 or rng.random() < _SEEDED_RATE):
-            founders = tuple(task.finalists())
+        is_seeded = carries_on or index < 2
+        if problem.inverse is not None and (is_seeded or rng.random() < _SEEDED_RATE):
+            founders = (*task.finalists(), *(task.guesses if index < 2 or not carries_on else ()))
             if carries_on:
                 ceiling = max(ceiling, best.complexity + _HEADROOM)
             elif index >= 2 and rng.random() < _FORGETTING_RATE:
                 founders = self._without_some_variables(founders)
                 ceiling += 4
+            if task.guesses:
+                ceiling = max(ceiling, min(best.complexity, _LARGEST_GUESS) + _HEADROOM)
+            founders = tuple(problem.express(expr, task.language.builder) for expr in founders)
         if best.fits_digits:
             ceiling = min(ceiling, best.complexity)
         many_rows = carries_on or (standing.is_noisy and rng.random() < _MANY_ROWS_RATE)
@@ -84,7 +102,7 @@ class Itinerary:
             problem = replace(problem, data=models[rng.integers(len(models))].working(problem.data))
         evaluations = min(_FIRST_EVALUATIONS * 1.2 ** min(index, 20), _MOST_EVALUATIONS)
         return Episode(
-            data=self._whole.data,
+            data=self._data,
             precision=task.precision,
             settings=task.settings,
             problem=problem,
@@ -101,12 +119,23 @@ class Itinerary:
         choices = (*_MANY_ROWS, 4000) if standing.correlation < 0.1 else _MANY_ROWS
         return int(self._task.rng.choice(choices))
 
+    def _with_units(self, index: int, may_change: bool) -> Reformulation:
+        rng, choices = self._task.rng, self._dimensionless
+        problem = choices[int(len(choices) * rng.random() ** 2) if index else 0]
+        if may_change and index > 1 and rng.random() < _REGROUPING_RATE:
+            problem = self._regrouped(problem)
+        return self._maybe_peeled(problem, index) if may_change else problem
+
     def _problem(self, index: int) -> Reformulation:
         rng, problem = self._task.rng, self._whole
-        if self._reduced and index % 3 != 1:
+        if self._reduced and index % (2 if self._dimensionless else 3) != 1:
             problem = self._reduced[-1 if index % 6 != 5 else int(rng.integers(len(self._reduced)))]
             if index > 0 and rng.random() < _REGROUPING_RATE:
                 problem = self._regrouped(problem)
+        return self._maybe_peeled(problem, index)
+
+    def _maybe_peeled(self, problem: Reformulation, index: int) -> Reformulation:
+        rng = self._task.rng
         if index > 1 and rng.random() < _PEELING_RATE:
             inner = list(problem.peeled(self._task.language, powers_only=True))
             problem = inner[int(len(inner) * rng.random() ** 2)] if inner else problem
@@ -128,7 +157,7 @@ class Itinerary:
 
     def _without_some_variables(self, founders: Sequence[sympy.Expr]) -> tuple[sympy.Expr, ...]:
         """Freeze one or two variables, so that their part is sought afresh and the rest is kept."""
-        builder, data, rng = self._task.language.builder, self._whole.data, self._task.rng
+        builder, data, rng = self._task.language.builder, self._data, self._task.rng
         row = data.columns[:, rng.integers(len(data))].tolist()
         frozen = rng.permutation(len(row))[: rng.integers(1, 3)]
         bound = {builder.intern(data.symbols[i]): builder.number(row[i]) for i in frozen}

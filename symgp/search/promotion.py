@@ -12,7 +12,7 @@ from symgp.algebra.interning import Interned
 from symgp.search.appraisal import Appraiser, Candidate
 from symgp.search.refinement import FLOOR, pruning_allowance
 from symgp.semantics.fitted import Fitted
-from symgp.semantics.fitting import Fitter
+from symgp.semantics.fitting import Fitter, fit_constants
 from symgp.semantics.losses import Additive
 from symgp.semantics.plan import LoosePlan
 
@@ -48,8 +48,10 @@ class Promoter:
             if is_last:
                 break
         simpler = appraiser.fitted(self._plainer(fitted.node, fitted).expr)
-        forms = (form.node for form in (simpler, fitted, start) if form)
+        forms = (form.node for form in (simpler, fitted) if form)
         allowed = next(filter(self._language.allows, forms), None)
+        if allowed is None and self._language.allows(start.node):
+            allowed = self._strictly_refitted(start, noise)
         found = None if allowed is None else appraiser.appraise(allowed.expr)
         if undisguise and allowed is not None and found is not None and found.fits_digits:
             # An exact fit ends the search, so this is the last chance to see through a disguise.
@@ -58,6 +60,15 @@ class Promoter:
             if other and other.fits_digits and other.complexity < found.complexity:
                 return other
         return found
+
+    def _strictly_refitted(self, start: Fitted, noise: Additive) -> Interned:
+        """Without the new constants that broke a rule, as an offset breaks units or parity."""
+        if self._language.rule is None:
+            return start.node
+        fit = fit_constants(start.node.expr, noise.working(start.data, start))
+        self.work += start.node.size * (5e-5 + 1e-8 * len(start.data))
+        node = self._language.builder.canonical(fit.expression)
+        return node if fit.loss < math.inf and self._language.allows(node) else start.node
 
     def _with_double_angles(self, node: Interned) -> Interned:
         """Squares of sines and cosines as (1 -+ cos(2*u))/2."""
@@ -74,7 +85,7 @@ class Promoter:
     def _refit(self, fitted: Fitted, noise: Additive, prune: bool) -> Fitted | None:
         fitter = Fitter(noise.working(fitted.data, fitted))
         plan = LoosePlan(fitted.node, self._language)
-        allowance = pruning_allowance(len(fitted.data))
+        allowance = pruning_allowance(fitted.data.observations)
         error = fitter.fit(plan, math.inf, 1e-2 * allowance, 30, allowance if prune else -1, FLOOR)
         self.work += fitter.work
         return self.appraiser.fitted(plan.fitted().expr) if error < math.inf else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from collections.abc import Callable
 
 import sympy
 
@@ -22,7 +23,7 @@ _LENIENCE = 2.0
 _NATS_PER_CONSTANT = 9
 
 
-def pruning_allowance(rows: int, nats: float = 5.0) -> float:
+def pruning_allowance(rows: float, nats: float = 5.0) -> float:
     """The share by which the error may rise for one constant less, if that is worth so much."""
     return math.expm1(min(2 * nats / rows, 3.0))
 
@@ -30,7 +31,10 @@ def pruning_allowance(rows: int, nats: float = 5.0) -> float:
 class Refiner:
     """Fits only as far as a child stands a chance in the archive, and no skeleton too often."""
 
-    def __init__(self, archive: Archive, ceiling: float) -> None:
+    def __init__(
+        self, archive: Archive, ceiling: float, accepts: Callable[[Interned], bool]
+    ) -> None:
+        self._accepts = accepts
         self._ceiling = ceiling
         self._archive = archive
         self._skeletons = Skeletons()
@@ -54,14 +58,14 @@ class Refiner:
             loose = context.builder.intern(fitted[0].genome)
             fitted += self._fit(loose, context, budget, math.inf, must_round=True)
         fitted = [elite for elite in fitted if elite.complexity <= self._ceiling + 4]
-        return [e for e in fitted if context.language.allows(context.builder.intern(e.genome))]
+        return [e for e in fitted if self._accepts(context.builder.intern(e.genome))]
 
     def _fit(
         self, child: Interned, context: Context, budget: Budget, goal: float, must_round: bool
     ) -> list[Elite]:
         fitter = context.fitter
         plan = LoosePlan(child, context.language)
-        allowance = pruning_allowance(len(context.data), _NATS_PER_CONSTANT)
+        allowance = pruning_allowance(context.data.observations, _NATS_PER_CONSTANT)
         error = fitter.fit(plan, goal, 3e-3, 40, allowance, FLOOR, must_round)
         if not error < goal:
             return []

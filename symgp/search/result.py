@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 import sympy
 
 from symgp.algebra.packing import reduce_verbatim
+from symgp.algebra.program import Program
 from symgp.constants.evidence import Evidence
-
-if TYPE_CHECKING:
-    from symgp.algebra.program import Program
+from symgp.search.state import State
 
 
 @dataclass(frozen=True)
@@ -33,11 +31,15 @@ class Formula:
 
 @dataclass(frozen=True)
 class Constant:
-    """A float of the chosen formula, its standard error, and the paths to where it stands."""
+    """A float of the chosen formula, its standard error, and the paths to where it stands.
+
+    A parameter of the user's own formula has a `name` instead of paths.
+    """
 
     value: float
     standard_error: float
     paths: tuple[tuple[int, ...], ...]
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,8 @@ class Result:
 
     `covariance` is that of `constants`, in their order. `history` holds the best so far each time
     that it changed. `program` is the chosen formula with its named definitions, where the method
-    has them. `claims` says how each piece of prior knowledge was found to hold.
+    has them. `claims` says how each piece of prior knowledge was found to hold. `form` is the
+    user's own formula in its named parameters. `state` is where the search can go on from.
     """
 
     best: Formula
@@ -70,6 +73,8 @@ class Result:
     history: tuple[Progress, ...] = field(default=(), compare=False, repr=False)
     program: Program | None = None
     claims: tuple[str, ...] = ()
+    form: sympy.Expr | None = None
+    state: State | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

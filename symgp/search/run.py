@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -13,15 +15,38 @@ from symgp.search.budget import Budget
 from symgp.search.collector import collector_paused
 from symgp.search.conclusion import Conclusion
 from symgp.search.islands import dismiss_workers
+from symgp.search.knowledge import Knowledge, with_constants
 from symgp.search.methods import METHODS
+from symgp.search.own_formula import fit_own_formula
+from symgp.search.prior import Prior
 from symgp.search.result import Progress, Result
 from symgp.search.settings import Settings
-from symgp.search.task import Task
+from symgp.search.task import INTERRUPTED, Task
+from symgp.search.template_search import run_template
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitting import load_kernels
 
+UNFINISHED = "it was still running"
+
 _LARGEST_MAGNITUDE = 50
 _SCALE_FREE_LOSSES = ("auto", "squared", "relative")
+
+
+@dataclass(frozen=True)
+class Continuity:
+    """An `earlier` result on the same data to go on from, and whom to give the best so far.
+
+    `on_checkpoint` is called between steps, about `every` seconds. With
+    `renews_work`, the default amount of work is done once more.
+    """
+
+    earlier: Result | None = None
+    renews_work: bool = False
+    on_checkpoint: Callable[[Result], None] | None = None
+    every: float = 10.0
+
+
+_UNBROKEN = Continuity()
 
 
 def search(
@@ -30,34 +55,85 @@ def search(
     seed: int,
     on_progress: Callable[[Progress], None] | None = None,
     started: float | None = None,
+    continuity: Continuity = _UNBROKEN,
 ) -> Result:
     """Search for a formula. Ctrl-C ends the search, and the best so far is returned.
 
     The time limit counts from `started`, a reading of `time.time()`, or else from now.
     """
+    data = with_constants(data, settings.prior)
     settings.check_against(data)
     budget = Budget.of(settings.max_time, settings.max_evaluations, started)
+    template = Knowledge(settings.prior, data).template
+    if template is not None and not template.holes:
+        with _thread_pools().limit(limits=1):
+            return fit_own_formula(Task(data, settings, budget, seed), template, data)
     method = METHODS[settings.method]
-    run, fits_constants = method.run, method.fits_constants
-    if fits_constants:
+    run = method.run if template is None else run_template
+    if method.fits_constants:
         budget.deadline += load_kernels()
     training, unused = hold_out(data)
-    magnitude = round(math.log10(training.spread))
-    is_plain = fits_constants and data.errors is None and settings.loss in _SCALE_FREE_LOSSES
-    unit = 10.0**magnitude if is_plain and abs(magnitude) > _LARGEST_MAGNITUDE else 1.0
-    task = Task(training, settings, budget, seed, on_progress, unit)
+    task = Task(training, settings, budget, seed, on_progress, _unit(training, settings))
+
+    def conclude(reason: str) -> Result:
+        result = Conclusion(task, data, unused, polish=method.fits_constants).result(reason)
+        return _no_worse(result, continuity.earlier)
+
     # The matrices are small, and threads would only add delay and make sums differ.
     with _thread_pools().limit(limits=1), collector_paused():
         try:
+            _connect(task, continuity, conclude)
             reason = run(task)
         except KeyboardInterrupt:
-            reason = "it was interrupted"
+            reason = INTERRUPTED
             dismiss_workers(settings.n_jobs)
         try:
-            return Conclusion(task, data, unused, polish=fits_constants).result(reason)
+            return conclude(reason)
         except KeyboardInterrupt:  # Once more, doing no more than it must.
             budget.deadline = -math.inf
-            return Conclusion(task, data, unused, polish=fits_constants).result(reason)
+            return conclude(reason)
+
+
+def unstarted(data: Dataset, settings: Settings) -> Result:
+    """The mean, as the result of a search that has not begun."""
+    data = with_constants(data, settings.prior)
+    task = Task(data, settings, Budget(), 0)
+    return Conclusion(task, data, None, polish=False).result(UNFINISHED)
+
+
+def _unit(data: Dataset, settings: Settings) -> float:
+    """What to divide the target by, if its squares would overflow."""
+    magnitude, prior = round(math.log10(data.spread)), settings.prior or Prior()
+    is_plain = data.errors is None and settings.loss in _SCALE_FREE_LOSSES
+    is_free = prior.template is None and prior.bounds == (None, None)
+    may_scale = is_plain and is_free and METHODS[settings.method].fits_constants
+    return 10.0**magnitude if may_scale and abs(magnitude) > _LARGEST_MAGNITUDE else 1.0
+
+
+def _connect(task: Task, continuity: Continuity, conclude: Callable[[str], Result]) -> None:
+    if continuity.earlier is not None:
+        task.go_on_from(continuity.earlier)
+        if continuity.renews_work:
+            task.budget.max_work += task.budget.work
+    if (keep := continuity.on_checkpoint) is None:
+        return
+    due = time.time() + continuity.every
+
+    def checkpoint_if_due() -> None:
+        nonlocal due
+        if due <= (began := time.time()) < task.budget.deadline:
+            keep(conclude(UNFINISHED))
+            # However costly a checkpoint is, most of the time goes on the search.
+            due = time.time() + max(continuity.every, 4 * (time.time() - began))
+
+    task.on_mark = checkpoint_if_due
+
+
+def _no_worse(result: Result, earlier: Result | None) -> Result:
+    """The earlier result stands until the search is past the step in which that stopped."""
+    if earlier is None or result.statistics.evaluations >= earlier.statistics.evaluations:
+        return result
+    return replace(earlier, stop_reason=result.stop_reason)
 
 
 _thread_pools = cache(ThreadpoolController)

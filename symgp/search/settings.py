@@ -11,8 +11,10 @@ import numpy as np
 from symgp.algebra.interval_backends import backend_named
 from symgp.algebra.language import Language, Limits
 from symgp.algebra.primitives import PrimitiveLike, resolve_primitives
+from symgp.search.knowledge import Knowledge
 from symgp.search.methods import METHODS
 from symgp.search.options import require_number
+from symgp.search.prior import Prior
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.losses import LOSS_NAMES, Custom, RowLoss
 
@@ -32,6 +34,7 @@ class Settings:
     options: Any = None
     intervals: str = "mpmath"
     loss: str | RowLoss = "auto"
+    prior: Prior | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.method, str) or self.method not in METHODS:
@@ -52,6 +55,12 @@ class Settings:
                 f"unknown loss {self.loss!r}; choose from {', '.join(LOSS_NAMES)}, "
                 "or give a function of the target and the prediction"
             )
+        if not isinstance(self.prior, Prior | None):
+            raise TypeError(f"prior must be a symgp.Prior, not {self.prior!r}")
+        if self.prior not in (None, Prior()) and self.method != "auto":
+            raise ValueError(
+                f"prior knowledge needs method 'auto'; {self.method!r} runs as published"
+            )
         backend_named(self.intervals)
         expected = METHODS[self.method].options_class
         if self.options is not None and not isinstance(self.options, expected):
@@ -65,7 +74,11 @@ class Settings:
             object.__setattr__(self, name, listed)
 
     def language(self, data: Dataset) -> Language:
-        return Language(data.symbols, self.primitives, self.limits or Limits())  # type: ignore[arg-type]
+        """`data` has columns for any named constants."""
+        knowledge = Knowledge(self.prior, data, self.intervals)
+        rule = knowledge.admits if knowledge.constrains else None
+        primitives = dict.fromkeys((*self.primitives, *knowledge.primitives))  # type: ignore[misc]
+        return Language(data.symbols, tuple(primitives), self.limits or Limits(), rule)
 
     def check_against(self, data: Dataset) -> None:
         if data.errors is not None and self.loss not in ("auto", "squared"):
@@ -90,3 +103,8 @@ class Settings:
                 wrong = column[column <= 0 if kind == "positive" else column % 1 != 0]
                 if len(wrong):
                     raise ValueError(f"column {name!r} is declared {kind}, but holds {wrong[0]:g}")
+        if self.prior is not None:
+            knowledge = Knowledge(self.prior, data, self.intervals)
+            knowledge.check(
+                Language(data.symbols, self.primitives, self.limits or Limits()), self.positive
+            )  # type: ignore[arg-type]

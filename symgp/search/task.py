@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -17,14 +18,17 @@ from symgp.operators.selection import Individual
 from symgp.search.appraisal import Appraiser, Candidate
 from symgp.search.budget import Budget
 from symgp.search.front import EXACT_ERROR, Front, undominated
-from symgp.search.loop import Method, evolve
-from symgp.search.result import Progress, Statistics
+from symgp.search.knowledge import Knowledge
+from symgp.search.loop import Method, Population, evolve
+from symgp.search.result import Progress, Result, Statistics
 from symgp.search.settings import Settings
+from symgp.search.state import AutoPlace, LoopPlace, State
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.precision import Precision
 from symgp.semantics.values import evaluate
 
 EXACT_FIT = "an exact fit was found"
+INTERRUPTED = "it was interrupted"
 _REPORT_SECONDS = 0.2
 _WORST = 200
 _MOST_STEPS = 300
@@ -52,6 +56,16 @@ class Task:
         self.error_unit = self.data.spread * unit
         self.settings = settings
         self.language = settings.language(data)
+        self.knowledge = Knowledge(settings.prior, data, settings.intervals)
+        builder = self.language.builder
+        self.guesses = [
+            builder.scale(1 / unit, builder.intern(guess)).expr
+            for guess in self.knowledge.guesses(self.language)
+        ]
+        # Where the search last stood between steps, and whom to tell when that changes.
+        self.state: State | None = None
+        self.on_mark: Callable[[], None] = lambda: None
+        self._earlier: tuple[Progress, ...] = ()
         self.budget = budget
         self.rng = np.random.default_rng(seed)
         self.front = Front()
@@ -74,8 +88,57 @@ class Task:
     def evolve(
         self, method: Method, context: Context, observe: Callable[[Individual], str | None]
     ) -> str:
-        """Run the loop for all of the budget."""
+        """Run the loop for all of the budget, from the last state if there is one."""
+        place, resumed, generations = self.state and self.state.place, [], count()
+        survive = method.survive
+        if isinstance(place, LoopPlace):
+            for genome in place.front:
+                observe(*method.score(genome, context, Budget()))
+            resumed = [m for g in place.population for m in method.score(g, context, Budget())]
+            context.take_work()
+            self.restore()
+            generations = count(place.generation)
+            left = (
+                None
+                if method.generations is None
+                else max(method.generations - place.generation, 0)
+            )
+            method = replace(method, founders=lambda *_: (), generations=left)
+
+        def survive_and_mark(population: Population, children: list[Individual]) -> Population:
+            population = survive(population, children) if population or not resumed else resumed
+            genomes = (
+                tuple(m.genome for m in group) for group in (population, self.front.members())
+            )
+            if context.basis is None:
+                self.mark(LoopPlace(next(generations), *genomes))
+            else:  # Weighted sums mean nothing without their basis, so they have no state.
+                self.on_mark()
+            return population
+
+        method = replace(method, survive=survive_and_mark)
         return evolve(method, context, self.budget, self.rng, observe)
+
+    def mark(self, place: LoopPlace | AutoPlace) -> None:
+        self.state = State(self.budget.spent(), dict(self.rng.bit_generator.state), place)
+        self.on_mark()
+
+    def go_on_from(self, earlier: Result) -> None:
+        """Take an earlier search's state. Without one, this search repeats it from the start."""
+        if (state := earlier.state) is not None:
+            self.state = state
+            self._earlier = tuple(
+                s for s in earlier.history if s.evaluations <= state.spent.evaluations
+            )
+            self._started -= earlier.statistics.seconds
+            self.restore()
+
+    def restore(self) -> None:
+        """Undo what rebuilding the last state has spent."""
+        assert self.state is not None
+        self.budget.rewind(self.state.spent)
+        self.rng.bit_generator.state = self.state.generator
+        self.steps = []
 
     def forget(self) -> None:
         self.front, self._shortest = Front(), {}
@@ -135,7 +198,10 @@ class Task:
             self._on_progress(self._shown(step))
 
     def history(self) -> tuple[Progress, ...]:
-        return tuple(map(self._shown, self.steps))
+        return (
+            *self._earlier[:: 1 + len(self._earlier) // _MOST_STEPS],
+            *map(self._shown, self.steps),
+        )
 
     def _shown(self, step: Progress) -> Progress:
         expr = self.in_units(step.expression)

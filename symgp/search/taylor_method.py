@@ -208,6 +208,7 @@ def run_taylor(task: Task) -> str:
                 return EXACT_FIT
         if reason := budget.exhausted():
             return reason
+        task.on_mark()
         if generation == options.generations:
             break
     return "the last generation was reached"

@@ -30,19 +30,27 @@ def fitted_constants(
         groups.setdefault(value, []).append(index)
     if not groups:
         return (), np.zeros((0, 0))
-    spare = len(data) - len(groups)
-    precisions = noise.surprise(fitted)[1] * math.sqrt(max(spare, 0) / len(data))
-    if isinstance(noise, Measured):
-        stated = noise.standardised(fitted)[1] * np.sqrt(data.weights)
-        precisions = np.minimum(precisions, stated) if spare > 0 else stated
     merged = np.array([effects[group].sum(axis=0) for group in groups.values()])
-    relative = relative_covariance(merged * precisions)
-    if not precisions.any():
-        relative[:] = math.inf
     leaders = values[[group[0] for group in groups.values()]]
-    errors = np.abs(leaders) * np.sqrt(np.diagonal(relative))
+    errors, covariance = standard_errors(leaders, merged, fitted, noise)
     constants = tuple(
         Constant(float(value), float(error), tuple(paths[index] for index in group))
         for value, error, group in zip(leaders, errors, groups.values(), strict=True)
     )
-    return constants, relative * np.outer(leaders, leaders)
+    return constants, covariance
+
+
+def standard_errors(
+    values: np.ndarray, effects: np.ndarray, fitted: Fitted, noise: Additive
+) -> tuple[np.ndarray, np.ndarray]:
+    """Standard errors and covariance, given a row of each constant's slope times its value."""
+    data = fitted.data
+    spare = data.observations - len(values)
+    precisions = noise.surprise(fitted)[1] * math.sqrt(max(spare, 0) / len(data))
+    if isinstance(noise, Measured):
+        stated = noise.standardised(fitted)[1] * np.sqrt(data.weights * data.repeats)
+        precisions = np.minimum(precisions, stated) if spare > 0 else stated
+    relative = relative_covariance(effects * precisions)
+    if not precisions.any():
+        relative[:] = math.inf
+    return np.abs(values) * np.sqrt(np.diagonal(relative)), relative * np.outer(values, values)

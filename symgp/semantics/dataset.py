@@ -18,6 +18,7 @@ class Dataset:
     """Finite float64 data: `columns` has one row for each symbol, and weights average 1.
 
     `errors`, if uncertainties were stated, has a row for each symbol and a last one for the target.
+    `repeats` is the mean number of observations behind a row.
     """
 
     symbols: tuple[sympy.Symbol, ...]
@@ -25,6 +26,7 @@ class Dataset:
     target: np.ndarray
     weights: np.ndarray
     errors: np.ndarray | None = None
+    repeats: float = 1.0
 
     @classmethod
     def of(
@@ -56,12 +58,15 @@ class Dataset:
         for values in (data.target, *data.columns, *(() if data.errors is None else data.errors)):
             changes[1:] |= values[1:] != values[:-1]
         merged = np.add.reduceat(weights[order], np.flatnonzero(changes))
-        return replace(
-            data if changes.all() else data.rows(changes), weights=merged / merged.mean()
-        )
+        data = data if changes.all() else data.rows(changes)
+        return replace(data, weights=merged / merged.mean(), repeats=_repeats(data, merged))
 
     def __len__(self) -> int:
         return len(self.target)
+
+    @property
+    def observations(self) -> float:
+        return len(self) * self.repeats
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -85,7 +90,9 @@ class Dataset:
         weights = self.weights[indices]
         errors = None if self.errors is None else self.errors.take(indices, axis=1)
         columns, target = self.columns.take(indices, axis=1), self.target[indices]
-        return Dataset(self.symbols, columns, target, weights / weights.mean(), errors)
+        return Dataset(
+            self.symbols, columns, target, weights / weights.mean(), errors, self.repeats
+        )
 
     def with_extremes(self, count: int) -> Dataset:
         """A sample, and the rows where a formula fitted to it would most likely break down."""
@@ -122,6 +129,17 @@ class Dataset:
     def reweighted(self, factors: np.ndarray) -> Dataset:
         weights = self.weights * (factors / factors.max())
         return replace(self, weights=weights / weights.mean())
+
+
+def _repeats(data: Dataset, counts: np.ndarray) -> float:
+    """Repeats are fresh evidence only if the same inputs sometimes give different targets.
+
+    A factor that all counts share, as in a table that was pasted twice, is none either.
+    """
+    if np.ptp(counts) == 0 or (counts % 1).any() or counts.max() > 1e15:
+        return 1.0
+    disagree = (np.diff(data.columns) == 0).all(axis=0) & (np.diff(data.target) != 0)
+    return float(counts.mean() / np.gcd.reduce(counts.astype(np.int64))) if disagree.any() else 1.0
 
 
 def _mix(digest: np.ndarray, column: np.ndarray) -> np.ndarray:

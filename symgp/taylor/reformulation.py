@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import sympy
@@ -24,23 +25,66 @@ _POWERS = [
     for exponent in map(sympy.Rational, ("-1", "1/2", "-1/2", "2", "-2", "3", "-3"))
 ]
 
+# New variables, and a factor to divide the target by.
+Change = tuple[tuple[sympy.Expr, ...], sympy.Expr]
+
 
 @dataclass(frozen=True, eq=False)
 class Reformulation:
     """`data`'s symbols stand for `variables`, and the original target is `template` of its target.
 
     `variables` and `template` are written in the original symbols. `stretch` is the slope of the
-    original target in this one, on each row.
+    original target in this one, on each row. `inverse`, where it is known, gives values for the
+    original symbols that turn a formula for the original target into one for this. `changes` are
+    the changes of variables that led here.
     """
 
     data: Dataset
     variables: tuple[sympy.Expr, ...]
     template: sympy.Expr = _ANSWER
     stretch: np.ndarray | float = 1.0
+    inverse: tuple[tuple[sympy.Symbol, sympy.Expr], ...] | None = None
+    changes: tuple[Change, ...] = ()
 
     @classmethod
     def identity(cls, data: Dataset) -> Reformulation:
-        return cls(data, data.symbols)
+        return cls(data, data.symbols, inverse=())
+
+    def express(self, formula: sympy.Expr, builder: Builder) -> sympy.Expr:
+        """A formula for the original target, as one for this problem."""
+        assert self.inverse is not None
+        if not self.inverse:
+            return formula
+        bound = {builder.intern(symbol): builder.intern(value) for symbol, value in self.inverse}
+        return builder.substitute(builder.intern(formula), bound).expr
+
+    def without_constants(self) -> Reformulation:
+        """Without the variables that do not vary, unless that would leave none."""
+        data, builder = self.data, Builder()
+        varies = np.ptp(data.columns, axis=1) > 0
+        if varies.all() or not varies.any() or self.inverse is None:
+            return self
+        symbols = iter(data.symbols)
+        renamed = {
+            builder.intern(symbol): builder.intern(next(symbols)) if kept else builder.number(value)
+            for symbol, kept, value in zip(
+                data.symbols, varies, data.columns[:, 0].tolist(), strict=True
+            )
+        }
+        inverse = self.inverse or zip(data.symbols, data.symbols, strict=True)
+        return replace(
+            self,
+            data=replace(
+                data,
+                symbols=data.symbols[: varies.sum()],
+                columns=data.columns[varies],
+                errors=None,
+            ),
+            variables=tuple(compress(self.variables, varies)),
+            inverse=tuple(
+                (s, builder.substitute(builder.intern(e), renamed).expr) for s, e in inverse
+            ),
+        )
 
     def restore(self, answer: sympy.Expr, builder: Builder) -> Interned:
         """The formula for the original target, given one for this problem."""
@@ -62,10 +106,15 @@ class Reformulation:
             target = data.target / table[0]
         if not (np.isfinite(table).all() and np.isfinite(target).all()):
             return None
-        reduced = Dataset(data.symbols[: len(variables)], table[1:], target, data.weights)
+        symbols = data.symbols[: len(variables)]
+        reduced = Dataset(symbols, table[1:], target, data.weights, repeats=data.repeats)
         meanings = tuple(self._in_original_symbols(e, builder).expr for e in variables)
         return Reformulation(
-            reduced, meanings, self.restore(factor * _ANSWER, builder).expr, self.stretch * table[0]
+            reduced,
+            meanings,
+            self.restore(factor * _ANSWER, builder).expr,
+            self.stretch * table[0],
+            changes=(*self.changes, (tuple(variables), factor)),
         )
 
     def inside(self, outer: Primitive) -> Reformulation | None:

@@ -69,7 +69,8 @@ def make_exact(
         result = builder.intern(builder.export(_written(form, builder, integer)))
         if language.allows(result) and whole.sample.estimate(result).misfit <= goal:
             return result.expr
-    return shorten(expr, data)
+    short = shorten(expr, data)
+    return short if language.rule is None or language.rule(builder.intern(short)) else expr
 
 
 @np.errstate(all="ignore")
@@ -82,7 +83,7 @@ def shorten(expr: sympy.Expr, data: Dataset) -> sympy.Expr:
     1.6
     """
     builder = Builder()
-    sample = weighted_sample(_fitted_rows(data), len(data))
+    sample = weighted_sample(_fitted_rows(data), data.observations)
     estimate = sample.estimate(builder.intern(expr))
     short = rounded(estimate).built(builder)
     return expr if short is builder.undefined else short.expr

@@ -11,7 +11,7 @@ from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.search.exactness.estimates import Estimate, Sample
 from symgp.semantics.dataset import Dataset
-from symgp.semantics.impact import backpropagate
+from symgp.semantics.fitted import Fitted
 from symgp.semantics.precision import Precision
 from symgp.semantics.values import Values
 
@@ -32,7 +32,7 @@ def weighted_sample(data: Dataset, independent: float) -> Sample:
 
 def best_estimate(node: Interned, data: Dataset, builder: Builder) -> Estimate:
     """The floats fitted under the finest model of the errors that the residuals agree with."""
-    given = weighted_sample(data, len(data)).estimate(node)
+    given = weighted_sample(data, data.observations).estimate(node)
     # Equal weights would spoil constants that only the smallest rows determine.
     fitted = given if given.misfit < 1e-26 else given.fitted()
     if not fitted.misfit < 0.1:
@@ -78,12 +78,8 @@ def _sample(data: Dataset, error: np.ndarray, floor: float, independent: float) 
 
 def _sensitivity(node: Interned, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
     """On each row, the error from rounding every step, and the slope in each input."""
-    values = Values(data.symbols, data.columns)
-    arithmetic, gradient = _EPSILON * np.abs(data.target), np.zeros(data.columns.shape)
-    for _, site, impact in backpropagate(node, values):
-        if site.value is None or isinstance(site.value, float):
-            error = _EPSILON * np.abs(impact * values.of(site))
-            arithmetic += np.where(error < math.inf, error, 0.0)
-        if site.expr.is_Symbol:
-            gradient[data.symbols.index(site.expr)] += np.where(np.isfinite(impact), impact, 0.0)
-    return arithmetic, gradient
+    cache = Values(data.symbols, data.columns)
+    fitted, gradient = Fitted(node, data, cache, cache.vector(node)), np.zeros(data.columns.shape)
+    for axis, slope in fitted.gradient.items():
+        gradient[axis] = slope
+    return _EPSILON * (np.abs(data.target) + fitted.sensitivity), gradient

@@ -1,0 +1,60 @@
+"""Formulas that users hand over, as text or as SymPy expressions, in terms of their columns."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+
+import sympy
+from sympy.core.function import AppliedUndef
+
+from symgp.algebra.parsing import ParseLimits, names_in, parse
+from symgp.algebra.printing import text
+
+
+def read_formula(
+    given: str | sympy.Expr,
+    names: Sequence[str],
+    functions: Collection[str] = (),
+    exact_decimals: bool = False,
+) -> sympy.Expr:
+    """In plain symbols with these names, and with these unknown `functions`.
+
+    An expression goes through text too, so that the same limits and checks apply to both.
+    """
+    unknown = {name: sympy.Function(name) for name in functions}
+    return parse(_as_text(given, names), names, exact_decimals=exact_decimals, functions=unknown)
+
+
+def unknown_names(
+    given: str | sympy.Expr, names: Sequence[str], meant: Collection[str] = ()
+) -> tuple[list[str], list[str]]:
+    """The variables that are not among `names`, and the functions that are not built in.
+
+    `pi` and `E` are numbers, unless they are `meant` or are symbols of an expression.
+    """
+    variables, functions = names_in(_as_text(given, names))
+    if not isinstance(given, str):
+        meant = {*meant, *(symbol.name for symbol in given.free_symbols)}
+        own = {call.name for call in given.atoms(AppliedUndef)}
+        functions = [name for name in functions if name in own]
+    unknown = (name for name in variables if name not in ("pi", "E") or name in meant)
+    # A longer name is more likely a misspelt or missing function than an unknown one.
+    letters = [name for name in functions if len(name.rstrip("0123456789_")) == 1]
+    return [name for name in unknown if name not in names], letters
+
+
+def with_numbers(expr: sympy.Expr, numbers: Mapping[sympy.Symbol, float]) -> sympy.Expr:
+    return expr.xreplace({symbol: sympy.Float(value) for symbol, value in numbers.items()})
+
+
+def _as_text(given: str | sympy.Expr, names: Sequence[str]) -> str:
+    if isinstance(given, str):
+        return given
+    level, limits = [given], ParseLimits()
+    for _ in range(2 * limits.depth):
+        level = [arg for part in level for arg in part.args]
+        if not level:
+            return text(given, names)
+        if len(level) > limits.length:
+            break
+    raise ValueError("the formula is too large or is nested too deeply")

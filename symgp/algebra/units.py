@@ -1,0 +1,113 @@
+"""Physical dimensions: reading a unit, and checking that a formula respects them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from fractions import Fraction
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+import sympy
+from sympy import Add, Mul, Pow
+
+from symgp.algebra.interning import Interned
+from symgp.algebra.primitives import Defined
+
+_LONGEST = 100
+_OWN_UNIT = re.compile(r"\[([^\W\d]\w*)\]")
+_NUMBER = r"[-+]?\d{1,2}(?:\.\d{1,3})?"
+_POWER = re.compile(
+    rf"(?:\*\*|\^)\s*(?:{_NUMBER}|\(\s*{_NUMBER}(?:/\d{{1,2}})?\s*\))(?!\s*(?:\*\*|\^))"
+)
+# What may be left of a unit once its powers are gone. Pint would compute with any other number.
+_PLAIN = re.compile(r"(?:[^\W\d]\w*+|1(?![\w.])|\*(?!\*)|[\s/()·°%⁻])*+")
+
+
+@cache
+def _registry() -> Any:
+    import pint  # It takes half a second to load.
+
+    return pint.UnitRegistry()
+
+
+@lru_cache(maxsize=1024)
+def dimension_of(unit: str) -> dict[str, Fraction]:
+    """The exponent of each base dimension. A name in brackets is a dimension of its own.
+
+    >>> dimension_of("km/h") == dimension_of("m s^-1")
+    True
+    >>> {name: int(power) for name, power in dimension_of("[USD]/kg").items()}
+    {'USD': 1, 'mass': -1}
+    """
+    own = sorted(set(_OWN_UNIT.findall(unit)))
+    spelled = _OWN_UNIT.sub(lambda match: f" own_unit_{own.index(match[1])} ", unit)
+    spelled = "" if spelled.strip() == "-" else spelled
+    if len(unit) > _LONGEST or not _PLAIN.fullmatch(_POWER.sub(" ", spelled)):
+        raise ValueError(f"cannot read the unit {unit[:_LONGEST]!r}; write it like kg*m/s^2, or 1")
+    registry = _registry()
+    for index in range(len(own)):
+        if f"own_unit_{index}" not in registry:
+            registry.define(f"own_unit_{index} = [own_{index}]")
+    try:
+        powers = registry.parse_units(spelled).dimensionality
+    except Exception as error:  # Pint raises errors of many kinds, assertions among them.
+        raise ValueError(
+            f"cannot read the unit {unit!r} ({error or 'bad syntax'}); "
+            "put a unit of your own in brackets, as in [USD]/kg"
+        ) from None
+    names = {f"[own_{index}]": name for index, name in enumerate(own)}
+    return {
+        names.get(base, base.strip("[]")): Fraction(power).limit_denominator(1000)
+        for base, power in powers.items()
+    }
+
+
+class Dimensions:
+    """The dimensions of some variables, as vectors of exponents, and those that a formula needs.
+
+    Numbers have no dimension. Terms of a sum share one, and a function or an exponent takes none.
+    """
+
+    def __init__(self, units: Mapping[sympy.Symbol, str], target: str) -> None:
+        found = [dimension_of(unit) for unit in (*units.values(), target)]
+        bases = sorted({base for dimension in found for base in dimension})
+        table = np.array([[float(d.get(base, 0)) for base in bases] for d in found])
+        self.variables, self.target = table[:-1], table[-1]
+        self._by_name = dict(zip((symbol.name for symbol in units), table, strict=False))
+        self._none = np.zeros(len(bases))
+
+    def can_reach_target(self) -> bool:
+        powers = np.linalg.lstsq(self.variables.T, self.target)[0] if self.target.any() else None
+        return powers is None or _same(powers @ self.variables, self.target)
+
+    def suit(self, node: Interned) -> bool:
+        """Whether the formula is consistent and has the target's dimension. Zero has any."""
+        found = self._of(node.expr, self._by_name)
+        return node.value == 0 or (found is not None and _same(found, self.target))
+
+    def _of(self, expr: sympy.Basic, known: Mapping[str, np.ndarray]) -> np.ndarray | None:
+        if not expr.args:
+            return known.get(expr.name) if expr.is_Symbol else self._none
+        parts: list[Any] = [self._of(arg, known) for arg in expr.args]
+        if any(part is None for part in parts):
+            return None
+        if isinstance(expr, Mul):
+            return sum(parts, self._none)
+        if isinstance(expr, Add | sympy.Abs | sympy.Min | sympy.Max):
+            return parts[0] if all(_same(part, parts[0]) for part in parts[1:]) else None
+        if isinstance(expr, Pow) and expr.exp.is_number:
+            return parts[0] * float(expr.exp)
+        if isinstance(expr, sympy.sign):
+            return self._none
+        if all(_same(part, self._none) for part in parts):
+            return self._none
+        if isinstance(expr, Defined):
+            names = (variable.name for variable in expr.definition.variables)
+            return self._of(expr.definition.expr, dict(zip(names, parts, strict=True)))
+        return None
+
+
+def _same(first: np.ndarray, second: np.ndarray) -> bool:
+    return bool(np.abs(first - second).max(initial=0.0) < 1e-9)

@@ -1,0 +1,75 @@
+"""Dimensionless groups from declared units (Buckingham 1914).
+
+With some independent columns chosen as pivots, every formula that respects the units is a product
+of the pivots' powers times a function of the other columns, each divided by such a product.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from itertools import combinations, islice
+
+import numpy as np
+import sympy
+
+from symgp.algebra.canonical import Builder
+from symgp.algebra.units import Dimensions
+from symgp.taylor.reformulation import Reformulation
+
+_MOST_TRIED = 500
+_MOST_KEPT = 6
+
+
+def dimensionless_problems(whole: Reformulation, dimensions: Dimensions) -> list[Reformulation]:
+    """The problem in dimensionless terms for a few choices of pivots, the simplest first.
+
+    There are none if every choice would divide by zero or take the root of a negative number.
+    """
+    choices = sorted(_choices(whole, dimensions), key=lambda choice: choice[0])
+    problems = (_reduced(whole, pivots, powers) for _, pivots, powers in choices[: 4 * _MOST_KEPT])
+    return list(islice(filter(None, problems), _MOST_KEPT))
+
+
+def _choices(
+    whole: Reformulation, dimensions: Dimensions
+) -> Iterator[tuple[float, tuple[int, ...], np.ndarray]]:
+    """A cost, the pivots, and their powers in each column and, last, in the target."""
+    columns, table = whole.data.columns, np.vstack([dimensions.variables, dimensions.target])
+    rank = int(np.linalg.matrix_rank(dimensions.variables)) if dimensions.variables.any() else 0
+    is_constant, is_signed = np.ptp(columns, axis=1) == 0, columns.min(axis=1) < 0
+    usable = [i for i, column in enumerate(columns) if column.all() and table[i].any()]
+    # Constants make the best pivots, as they leave the variables apart.
+    usable.sort(key=lambda i: not is_constant[i])
+    for pivots in islice(combinations(usable, rank), _MOST_TRIED):
+        basis = table[list(pivots)]
+        if rank and np.linalg.matrix_rank(basis) < rank:
+            continue
+        powers = (table @ np.linalg.pinv(basis)).round(9)
+        varying = powers[:, ~is_constant[list(pivots)]]
+        cost = np.sqrt(np.abs(varying)).sum() + 2 * np.count_nonzero(powers % 1)
+        yield float(cost + 5 * is_signed[list(pivots)].sum()), pivots, powers
+
+
+def _reduced(
+    whole: Reformulation, pivots: Sequence[int], powers: np.ndarray
+) -> Reformulation | None:
+    builder, symbols = Builder(), whole.data.symbols
+    nodes = [builder.intern(symbol) for symbol in symbols]
+
+    def product(exponents: np.ndarray, *others: int) -> sympy.Expr:
+        fractions = (Fraction(exponent).limit_denominator(1000) for exponent in exponents.tolist())
+        factors = map(builder.raised, (nodes[i] for i in pivots), fractions)
+        return builder.mul([*factors, *(nodes[i] for i in others)]).expr
+
+    others = [i for i in range(len(symbols)) if i not in pivots]
+    groups = [product(-powers[i], i) for i in others]
+    # With no group the answer is a number, but a problem needs a variable.
+    problem = whole.with_variables(groups or [sympy.S.One], product(powers[-1]))
+    if problem is None:
+        return None
+    # Where the pivots are 1, each other column is its own group.
+    meanings = dict(zip(others, problem.data.symbols, strict=False))
+    inverse = tuple((symbol, meanings.get(i, sympy.S.One)) for i, symbol in enumerate(symbols))
+    return replace(problem, inverse=inverse).without_constants()
