@@ -104,6 +104,13 @@ def join(*parts: str) -> Tex:
     return Tex("".join(map(escape, parts)))
 
 
+def labelled(label: str | None) -> Tex:
+    """The command that sets a label, or nothing for None."""
+    if label is not None and not re.fullmatch(r"[\w:.-]+", label, re.ASCII):
+        raise ValueError(f"the label {label!r} may hold only letters, digits and _ : . -")
+    return Tex("" if label is None else rf"\label{{{label}}}")
+
+
 def table(
     header: Sequence[str],
     rows: Iterable[Sequence[str]],
@@ -128,13 +135,13 @@ def table(
     \bottomrule
     \end{tabular}
     """
-    if label is not None and not re.fullmatch(r"[\w:.-]+", label, re.ASCII):
-        raise ValueError(f"the label {label!r} may hold only letters, digits and _ : . -")
+    if label is not None and caption is None:
+        raise ValueError("a table with a label needs a caption, which gives it its number")
     align = align or "l" + "r" * (len(header) - 1)
     head = [r"\toprule", _row(header), r"\midrule"] if header else [r"\toprule"]
     body = [*map(_row, rows), r"\bottomrule"]
     title = "" if caption is None else rf"\caption{{{escape(caption)}}}"
-    title += rf"\label{{{label}}}" if title and label else ""
+    title += labelled(label)
     if long:
         first = [title + r"\\", *head, r"\endfirsthead"] if title else []
         lines = [rf"\begin{{longtable}}{{{align}}}", *first, *head, r"\endhead", *body]

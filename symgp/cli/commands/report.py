@@ -1,0 +1,109 @@
+"""`symgp report` and `symgp export`, which both present a saved run."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from symgp.search.record import Run
+
+
+def register(commands: Any) -> None:
+    report = commands.add_parser(
+        "report",
+        help="write a LaTeX document about a saved run",
+        description="Write a document with the formula, its evidence, plots, the features of the "
+        "data, and what it takes to repeat the search.",
+    )
+    export = commands.add_parser(
+        "export",
+        help="print a saved run's formula as code or LaTeX",
+        description="Print a saved run's formula as a function, or as an equation.",
+    )
+    for parser in (report, export):
+        parser.add_argument("saved", metavar="RUN", help="a file from `symgp fit --save`")
+        parser.add_argument(
+            "--symbol",
+            metavar="NAME=LATEX",
+            action="append",
+            default=[],
+            help=r"a column's symbol in LaTeX, as in 'angle=\theta'; may be repeated",
+        )
+    report.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        default="report.tex",
+        help="a .tex, with figures beside it, or a .pdf (default: report.tex)",
+    )
+    report.add_argument("--title", metavar="TEXT", help="the document's title")
+    report.add_argument(
+        "--overwrite", action="store_true", help="replace files that are not an unedited report's"
+    )
+    report.set_defaults(run=_report)
+
+    export.add_argument(
+        "--to", choices=("numpy", "c", "jax", "torch", "latex"), default="numpy", type=str.lower
+    )
+    export.add_argument("--index", metavar="N", type=int, help="a formula of the front, from 0")
+    export.add_argument("--name", default="formula", help="the function's (default: formula)")
+    export.add_argument("--target", metavar="NAME", help="which, if the run has several")
+    export.set_defaults(run=_export)
+
+
+def _report(arguments: argparse.Namespace) -> str:
+    from symgp.report.document import write_report
+
+    runs = _runs(arguments.saved)
+    files = write_report(
+        runs,
+        arguments.output,
+        title=arguments.title,
+        symbols=_symbols(arguments.symbol, runs),
+        overwrite=arguments.overwrite,
+    )
+    return "\n".join(f"Wrote {file}" for file in files)
+
+
+def _export(arguments: argparse.Namespace) -> str:
+    from symgp.cli.table import find_column
+    from symgp.report.equations import Typesetter
+    from symgp.report.export import export
+    from symgp.semantics.validation import listed
+
+    runs = {run.target: run for run in _runs(arguments.saved)}
+    if arguments.target is None and len(runs) > 1:
+        raise ValueError(f"the run has the targets {listed(runs)}; choose one with --target")
+    run = runs[find_column(arguments.target or next(iter(runs)), list(runs))]
+    if arguments.to != "latex":
+        if arguments.symbol:
+            raise ValueError("--symbol is only for --to latex")
+        return export(run, arguments.to, arguments.index, arguments.name).rstrip()
+    setter = Typesetter(run, _symbols(arguments.symbol, [run]))
+    return f"{setter.equation(arguments.index)}\n{setter.legend()}".rstrip()
+
+
+def _runs(path: str) -> Sequence[Run]:
+    import symgp
+    from symgp.estimators.presentation import runs_of
+
+    runs = runs_of(symgp.load(path))
+    if not runs:
+        raise ValueError(f"{path} does not hold a fitted regressor")
+    return runs
+
+
+def _symbols(options: list[str], runs: Sequence[Run]) -> dict[str, str]:
+    from symgp.cli.table import find_column
+
+    names = list(dict.fromkeys([*runs[0].names, *(run.target for run in runs)]))
+    symbols = {}
+    for option in options:
+        name, equals, symbol = option.rpartition("=")
+        if not equals:
+            raise ValueError(f"--symbol takes NAME=LATEX, as in speed=v, not {option!r}")
+        symbols[find_column(name, names)] = symbol
+    return symbols

@@ -1,0 +1,152 @@
+"""What a fitted model offers for papers, notebooks and other programs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from symgp.report import notebook
+from symgp.report.equations import LINE_EMS, Typesetter
+from symgp.report.export import NumpyFunction, export
+from symgp.report.expressions import chosen
+from symgp.search.record import Run
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Symbols = Mapping[str, str] | None
+
+
+class Presentation:
+    """A mixin, to come before scikit-learn's classes.
+
+    Throughout, `index` picks a formula of the front, `output` picks one of several targets,
+    `symbols` maps columns' names to LaTeX, and `width` is that of a line, in ems.
+    """
+
+    if TYPE_CHECKING:
+
+        def _run(self, output: Any = None) -> Run: ...
+
+    def latex_equation(
+        self,
+        index: int | None = None,
+        *,
+        named_constants: bool = False,
+        symbols: Symbols = None,
+        label: str | None = None,
+        width: float = LINE_EMS,
+        output: Any = None,
+    ) -> str:
+        """A displayed equation with the target on the left, broken over lines if it is long.
+
+        With `named_constants`, it has c_1, c_2, ..., whose values `latex_constants` gives.
+        """
+        return Typesetter(self._run(output), symbols, width).equation(index, named_constants, label)
+
+    def latex_program(
+        self,
+        *,
+        symbols: Symbols = None,
+        label: str | None = None,
+        width: float = LINE_EMS,
+        output: Any = None,
+    ) -> str:
+        """The chosen formula as the main program and definitions that the search evolved."""
+        run = self._run(output)
+        if run.result.program is None:
+            raise ValueError("this formula was not found as a program; use latex_equation")
+        return Typesetter(run, symbols, width).program(run.result.program, label)
+
+    def latex_table(
+        self,
+        *,
+        caption: str | None = None,
+        label: str | None = None,
+        symbols: Symbols = None,
+        width: float = LINE_EMS,
+        output: Any = None,
+    ) -> str:
+        """The front as a booktabs table, which floats if it has a caption."""
+        return Typesetter(self._run(output), symbols, width).front_table(caption, label)
+
+    def latex_constants(
+        self,
+        *,
+        caption: str | None = None,
+        label: str | None = None,
+        symbols: Symbols = None,
+        output: Any = None,
+    ) -> str:
+        """`constants_` with their standard errors as a booktabs table; empty if there are none."""
+        return Typesetter(self._run(output), symbols).constants_table(caption, label)
+
+    def latex_legend(self, *, symbols: Symbols = None, output: Any = None) -> str:
+        """A sentence on the symbols that are not their columns' names; empty if all are."""
+        return Typesetter(self._run(output), symbols).legend()
+
+    def report(
+        self,
+        path: str | PathLike[str],
+        *,
+        title: str | None = None,
+        symbols: Symbols = None,
+        overwrite: bool = False,
+    ) -> Path:
+        """Write a whole document: LaTeX with figures beside it for a .tex, or else a .pdf.
+
+        Without `overwrite`, no file is replaced but those of an earlier, unedited report.
+        """
+        from symgp.report.document import write_report
+
+        runs = runs_of(self) or [self._run()]
+        return write_report(runs, path, title=title, symbols=symbols, overwrite=overwrite)[0]
+
+    def plot(
+        self,
+        kind: str = "summary",
+        index: int | None = None,
+        *,
+        ax: Axes | None = None,
+        output: Any = None,
+    ) -> Figure:
+        """The "fit", "residuals", "front" or "convergence", a "summary" of those, or the "tree"."""
+        from symgp.report.plots import plot
+
+        return plot(self._run(output), kind, index, ax)
+
+    def export(
+        self,
+        to: str = "numpy",
+        index: int | None = None,
+        *,
+        name: str = "formula",
+        output: Any = None,
+    ) -> str:
+        """Source in "numpy", "jax", "torch" or "c" for a function that agrees with `predict`."""
+        return export(self._run(output), to, index, name)
+
+    def to_numpy(self, index: int | None = None, *, output: Any = None) -> NumpyFunction:
+        """The formula as a function of the columns, in order or by name, which broadcasts."""
+        run = self._run(output)
+        positive, integer = run.settings.positive, run.settings.integer
+        return NumpyFunction.of(chosen(run, index), run.names, positive, integer)
+
+    def _repr_latex_(self) -> str | None:
+        return "\n\n".join(map(notebook.as_latex, runs_of(self))) or None
+
+    def _repr_html_(self) -> str | None:
+        return self._repr_mimebundle_().get("text/html")
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if runs := runs_of(self):
+            return {"text/plain": repr(self), "text/html": "\n".join(map(notebook.as_html, runs))}
+        return super()._repr_mimebundle_(**options)  # type: ignore[misc]
+
+
+def runs_of(model: Any) -> Sequence[Run]:
+    """A run for each of a model's targets; none if it is not fitted."""
+    return getattr(model, "runs_", None) or ([model.run_] if hasattr(model, "run_") else [])

@@ -1,0 +1,39 @@
+"""Figures that need no pyplot and leave matplotlib's settings alone."""
+
+from __future__ import annotations
+
+import io
+from typing import Any
+
+from matplotlib import font_manager
+from matplotlib.figure import Figure
+
+POINTS, FORMULA, FAINT = "#1f5fa8", "#d1541e", "#8a8a8a"
+AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+"""For any label that holds a user's name."""
+
+
+class NotebookFigure(Figure):
+    """Shows itself in Jupyter even if pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png", dpi=110)
+        return image.getvalue()
+
+
+def new_figure(width: float, height: float) -> Figure:
+    return NotebookFigure(figsize=(width, height), layout="constrained")
+
+
+def legible(name: str, longest: int = 40) -> str:
+    """On one line, cut short, and with the code point of any character that the fonts lack."""
+    fonts = [
+        font_manager.get_font(font_manager.findfont(font_manager.FontProperties(family=[family])))
+        for family in font_manager.FontProperties().get_family()
+    ]
+    shown = "".join(
+        c if any(font.get_char_index(ord(c)) for font in fonts) else f"[U+{ord(c):04X}]"
+        for c in " ".join(name.split())
+    )
+    return shown if len(shown) <= longest else shown[: longest - 1] + "…"

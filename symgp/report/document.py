@@ -1,0 +1,130 @@
+"""A whole report, written beside its figures without replacing anyone else's files."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+
+import matplotlib
+
+from symgp.report import tex
+from symgp.report.equations import Typesetter
+from symgp.report.plots import plot
+from symgp.report.sections import sections
+from symgp.search.record import Run
+from symgp.semantics.validation import listed
+
+_LINE_EMS = 40.0
+_LARGEST_TREE = 60
+_CREATOR = "symgp report"
+_STAMP = "% Written by symgp, which replaces this file only while it is unedited: {}\n"
+_STYLE = rf"""\ifdefined\pdfinfo\pdfinfo{{/Creator ({_CREATOR})}}\fi
+\setlength{{\parindent}}{{0pt}}\setlength{{\parskip}}{{6pt}}
+\setlength{{\LTpre}}{{10pt}}\setlength{{\LTpost}}{{4pt}}\setcounter{{LTchunksize}}{{500}}
+\raggedbottom"""
+
+
+def write_report(
+    runs: Sequence[Run],
+    path: str | PathLike[str],
+    *,
+    title: str | None = None,
+    symbols: Mapping[str, str] | None = None,
+    overwrite: bool = False,
+) -> list[Path]:
+    """Write a report with a part for each run, and return the files, the document first.
+
+    A path that ends in .tex gets the source, with figures beside it. One that ends in .pdf gets
+    just the compiled document. Without `overwrite`, only an earlier report's files are replaced,
+    and its source only if nobody has edited it.
+    """
+    path = Path(path)
+    if path.suffix.lower() not in (".tex", ".pdf"):
+        raise ValueError(f"a report's name must end in .tex or .pdf, but is {path.name!r}")
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"there is no folder {path.parent}")
+    if not overwrite:
+        _refuse_to_replace(path)
+    stem = _safe(path.stem)
+    source, figures = _contents(runs, stem, title, symbols or {})
+    if path.suffix.lower() == ".pdf":
+        with tempfile.TemporaryDirectory() as folder:
+            _write(Path(folder), {**figures, "report.tex": source})
+            return [tex.compile_pdf(Path(folder, "report.tex"), path)]
+    beside = [path.with_name(name) for name in figures]
+    for figure in [] if overwrite else beside:
+        _refuse_to_replace(figure)
+    _write(path.parent, {**figures, path.name: source})
+    return [path, *beside]
+
+
+def _contents(
+    runs: Sequence[Run], stem: str, title: str | None, symbols: Mapping[str, str]
+) -> tuple[bytes, dict[str, bytes]]:
+    """The source, and each figure by its file's name."""
+    targets, several = [run.target for run in runs], len(runs) > 1
+    body, figures = [_STYLE], {}
+    for place, run in enumerate(runs, 1):
+        others = set(targets) - {run.target, *run.names}
+        own = {name: symbol for name, symbol in symbols.items() if name not in others}
+        setter = Typesetter(run, own, _LINE_EMS)
+        kinds = ["summary"] + ["tree"] * (1 < run.result.best.size <= _LARGEST_TREE)
+        files = {kind: f"{stem}-{f'{place}-' * several}{kind}.pdf" for kind in kinds}
+        figures |= {file: _drawn(run, kind) for kind, file in files.items()}
+        if several:
+            body.append("\\clearpage" * (place > 1) + rf"\section{{{tex.escape(run.target)}}}")
+        for heading, paragraphs in sections(setter, files):
+            body += [rf"\{'sub' * several}section{{{heading}}}", *paragraphs]
+    if title is None:
+        names = ", ".join(targets) if len(runs) < 5 else listed(targets, 4)
+        title = f"Formulas for {names}" if several else f"A formula for {names}"
+    source = tex.document(title, "\n\n".join(body))
+    return (_stamp(source) + source).encode(), figures
+
+
+def _drawn(run: Run, kind: str) -> bytes:
+    file = io.BytesIO()
+    # Journals refuse the Type 3 fonts that matplotlib embeds by default.
+    with matplotlib.rc_context({"pdf.fonttype": 42}):
+        metadata = {"Creator": _CREATOR, "CreationDate": None}
+        plot(run, kind).savefig(file, format="pdf", metadata=metadata)
+    return file.getvalue()
+
+
+def _digest(content: str) -> str:
+    return hashlib.sha256(content.encode(errors="replace")).hexdigest()
+
+
+def _stamp(source: str) -> str:
+    return _STAMP.format(_digest(source)[:12])
+
+
+def _safe(stem: str) -> str:
+    """A start for the figures' names that TeX can read, and that no other report shares."""
+    safe = re.sub("[^A-Za-z0-9_-]+", "-", stem).strip("-")
+    return safe if safe == stem else f"{safe or 'report'}-{_digest(stem)[:6]}"
+
+
+def _refuse_to_replace(path: Path) -> None:
+    if not path.exists():
+        return
+    if path.suffix.lower() == ".pdf":
+        is_ours = f"/Creator ({_CREATOR})".encode() in path.read_bytes()
+    else:
+        first, _, source = path.read_text("utf-8", errors="replace").partition("\n")
+        is_ours = first + "\n" == _stamp(source)
+    if not is_ours:
+        raise FileExistsError(
+            f"{path} exists, and is not part of an unedited report; "
+            "choose another name, or replace it with --overwrite (overwrite=True)"
+        )
+
+
+def _write(folder: Path, files: Mapping[str, bytes]) -> None:
+    for name, content in files.items():
+        (folder / name).write_bytes(content)

@@ -1,0 +1,167 @@
+"""A run's equation, front, constants and legend, as LaTeX to put in a paper."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+import sympy
+
+from symgp.algebra.program import Program
+from symgp.report import tex
+from symgp.report.expressions import chosen, substituted
+from symgp.report.lines import Breaker, width
+from symgp.report.notation import Entry, Notation
+from symgp.report.numbers import measurement, number
+from symgp.report.tex import Tex
+from symgp.search.record import Run
+from symgp.search.result import Constant
+
+LINE_EMS = 34.0
+"""The width of a line in LaTeX's standard article class."""
+_NARROWEST_LINE = 12.0
+_EQUATION_NUMBER_EMS, _FRONT_NUMBERS_EMS = 4.0, 12.0
+
+
+class Typesetter:
+    """Sets the parts of one run in one notation. `line` is the width available, in ems."""
+
+    def __init__(
+        self, run: Run, symbols: Mapping[str, str] | None = None, line: float = LINE_EMS
+    ) -> None:
+        if not line >= _NARROWEST_LINE:
+            raise ValueError(f"a line must be at least {_NARROWEST_LINE:g} ems wide, not {line}")
+        self.run, self._line = run, line
+        self.notation = Notation(run.names, run.target, symbols)
+        self.constants: dict[sympy.Symbol, Constant] = dict(
+            zip(self.notation.series("ckabqs"), run.result.constants, strict=False)
+        )
+
+    def fits(self, source: str) -> bool:
+        """Whether math fits on a line."""
+        return width(source) <= self._line
+
+    def with_named_constants(self) -> sympy.Expr:
+        """The chosen formula with c_1, c_2, ... in place of its fitted floats."""
+        expr = self.run.result.best.expression
+        floats = {
+            number: symbol if float(number) == constant.value else -symbol
+            for number in expr.atoms(sympy.Float)
+            for symbol, constant in self.constants.items()
+            if abs(float(number)) == abs(constant.value)
+        }
+        return substituted(expr, floats)
+
+    def equation(
+        self, index: int | None = None, named: bool = False, label: str | None = None
+    ) -> Tex:
+        """The target equal to the chosen formula, or to the front's at `index`.
+
+        With `named`, the chosen formula's constants are shown as in `constants_table`.
+        """
+        expr = chosen(self.run, index)
+        if named and expr != self.run.result.best.expression:
+            raise ValueError("only the chosen formula has named constants; leave out the index")
+        right = self.with_named_constants() if named else expr
+        return self._displayed([(self.notation.target.symbol, right)], label)
+
+    def program(self, program: Program, label: str | None = None) -> Tex:
+        """The main program, then each definition."""
+        sides = [
+            (
+                sympy.Function(name)(*body.variables) if body.variables else sympy.Symbol(name),
+                body.expr,
+            )
+            for name, body in program.definitions
+        ]
+        parts = [*program.main, *(side for pair in sides for side in pair)]
+        self.notation.adopt(sorted({s.name for part in parts for s in part.atoms(sympy.Symbol)}))
+        target, several = self.notation.target.symbol, len(program.main) > 1
+        outputs = [
+            (rf"\mathrm{{main}}_{{{place}}}" if several else target, output)
+            for place, output in enumerate(program.main)
+        ]
+        definitions = [(self.notation.show(left), right) for left, right in sides]
+        return self._displayed(outputs + definitions, label)
+
+    def _displayed(self, equations: list[tuple[str, sympy.Basic]], label: str | None) -> Tex:
+        """With one number, on the last line of the first equation."""
+        margin = _EQUATION_NUMBER_EMS + max(width(f"{left} =") for left, _ in equations)
+        breaker = Breaker(self.notation, max(self._line - margin, _NARROWEST_LINE / 2))
+        blocks = []
+        for left, right in equations:
+            lines, parts = breaker.broken(right)
+            blocks += [(left, lines), *parts]
+        mark = tex.labelled(label)
+        if len(blocks) == 1 and len(blocks[0][1]) == 1:
+            left, (line,) = blocks[0]
+            return Tex(f"\\begin{{equation}}{mark}\n{left} = {line}\n\\end{{equation}}")
+        rows = [
+            rf"&\quad {line}" if place else f"{left} &= {line}"
+            for left, lines in blocks
+            for place, line in enumerate(lines)
+        ]
+        numbered = len(blocks[0][1]) - 1
+        body = " \\\\\n".join(
+            row + (mark if place == numbered else r" \notag") for place, row in enumerate(rows)
+        )
+        return Tex(f"\\begin{{align}}\n{body}\n\\end{{align}}")
+
+    def front_table(
+        self, caption: str | None = None, label: str | None = None, long: bool = False
+    ) -> Tex:
+        """The best formula at each size with its loss. A star marks the chosen one."""
+        result = self.run.result
+        limit = max(self._line - _FRONT_NUMBERS_EMS, _NARROWEST_LINE / 2)
+        breaker, rows = Breaker(self.notation, limit), []
+        for formula in result.front:
+            star = r"\star\ " if formula.expression == result.best.expression else ""
+            lead = [tex.math(f"{star}{formula.size}"), tex.math(number(formula.loss))]
+            lines, parts = breaker.broken(formula.expression)
+            for symbol, (first, *rest) in parts:
+                lines += [f"{symbol} = {first}", *(rf"\quad {line}" for line in rest)]
+            for place, line in enumerate(lines):
+                space = r"\addlinespace " if rows and not place else ""
+                size, loss = ("", "") if place else lead
+                rows.append([Tex(space + size), loss, tex.math(rf"\displaystyle {line}")])
+        header = ["Size", "Loss", tex.join("Formula for ", tex.math(self.notation.target.symbol))]
+        return tex.table(header, rows, align="rll", caption=caption, label=label, long=long)
+
+    def constants_table(
+        self, caption: str | None = None, label: str | None = None, long: bool = False
+    ) -> Tex:
+        """Each fitted constant with its standard error; empty if the formula has none."""
+        if not self.constants:
+            return Tex("")
+        rows = [
+            [
+                tex.math(self.notation.show(symbol)),
+                tex.math(measurement(constant.value, constant.standard_error)),
+                _relative_error(constant),
+            ]
+            for symbol, constant in self.constants.items()
+        ]
+        header = ["Constant", "Value ± standard error", "Relative error"]
+        return tex.table(header, rows, align="cll", caption=caption, label=label, long=long)
+
+    def unobvious(self) -> list[Entry]:
+        """The target and the columns on the front whose symbols are not their names."""
+        used = {s.name for f in self.run.result.front for s in f.expression.free_symbols}
+        return [
+            entry
+            for entry in self.notation.entries
+            if not entry.is_obvious and (entry.name in used or entry is self.notation.target)
+        ]
+
+    def legend(self) -> Tex:
+        """A sentence that says what those symbols stand for; empty if there are none."""
+        phrases = [tex.join(tex.math(e.symbol), f" is “{e.name}”") for e in self.unobvious()]
+        listed = " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
+        return Tex(f"Here {listed}." if phrases else "")
+
+
+def _relative_error(constant: Constant) -> str:
+    if not math.isfinite(constant.standard_error) or not constant.value:
+        return "not determined"
+    share = constant.standard_error / abs(constant.value)
+    return tex.math(number(100 * share, 2) + r"\,\%" if share >= 1e-4 else number(share, 2))

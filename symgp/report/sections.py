@@ -1,0 +1,216 @@
+"""The sections of a report on one run."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symgp.algebra.parsing import spell
+from symgp.algebra.primitives import BUILT_IN, Primitive
+from symgp.algebra.printing import text
+from symgp.report import tex
+from symgp.report.equations import Typesetter
+from symgp.report.numbers import short
+from symgp.report.tex import Tex
+from symgp.taylor.analysis import analyze
+from symgp.taylor.report import _score, _Style
+
+_MOST_CORRELATED = 8
+_LONGEST_SETTING = 1500
+_RAGGED = r">{\raggedright\arraybackslash}p{%s\linewidth}"
+
+
+def sections(setter: Typesetter, figures: Mapping[str, str]) -> Iterator[tuple[str, list[str]]]:
+    """Each section's title and paragraphs. `figures` has the file of each kind of plot."""
+    yield "Formula", list(_formula(setter))
+    yield "Evidence", list(_evidence(setter, figures))
+    yield "Simpler and closer formulas", list(_front(setter))
+    yield "Data", list(_data(setter))
+    yield "Taylor features of the data", list(_taylor(setter))
+    yield "Repeating the search", list(_repeating(setter))
+
+
+def _formula(setter: Typesetter) -> Iterator[str]:
+    result = setter.run.result
+    opening = f"The formula chosen for {tex.math(setter.notation.target.symbol)} is"
+    yield f"{opening}\n{setter.equation(named=True)}\n{setter.legend()} {_domain(setter)}"
+    if setter.constants:
+        yield "Its constants were fitted to the data. The errors are those of the linearised fit."
+        yield setter.constants_table(long=True)
+        yield from _correlations(setter)
+    if result.program is not None and result.program.definitions:
+        yield f"It was found as a program with definitions:\n{setter.program(result.program)}"
+
+
+def _domain(setter: Typesetter) -> str:
+    domain = setter.run.result.domain
+    if domain is sympy.true:
+        return "The formula is defined for all real values."
+    parts = sympy.ordered(domain.args) if isinstance(domain, sympy.And) else [domain]
+    conditions = [setter.notation.show(part) for part in parts]
+    if not all(map(setter.fits, conditions)):
+        return f"The formula is defined where {_verbatim(text(domain, setter.run.names))}."
+    return f"The formula is defined where {' and '.join(map(tex.math, conditions))}."
+
+
+def _correlations(setter: Typesetter) -> Iterator[str]:
+    covariance = setter.run.result.covariance
+    with np.errstate(all="ignore"):
+        deviations = np.sqrt(np.diagonal(covariance))
+        matrix = covariance / deviations / deviations[:, None]
+    if 1 < len(matrix) <= _MOST_CORRELATED and np.isfinite(matrix).all():
+        names = [tex.math(setter.notation.show(symbol)) for symbol in setter.constants]
+        rows = [
+            [
+                name,
+                *(tex.math(f"{matrix[i, j]:z.3f}") if j < i else "" for j in range(len(names) - 1)),
+            ]
+            for i, name in enumerate(names)
+        ]
+        yield _centred(tex.table(["Correlation", *names[:-1]], rows[1:]))
+
+
+def _evidence(setter: Typesetter, figures: Mapping[str, str]) -> Iterator[str]:
+    run = setter.run
+    yield run.result.evidence.latex()
+    if run.result.claims:
+        items = "\n".join(rf"\item{{}} {tex.escape(claim)}" for claim in run.result.claims)
+        yield f"Of what was declared beforehand:\n\\begin{{itemize}}\n{items}\n\\end{{itemize}}"
+    shown = len(run.sample)
+    sample = f", on {shown:,} of the {run.rows:,} rows" if shown < run.rows else ""
+    yield _figure(
+        figures["summary"],
+        f"Above, the fit and its residuals{sample}. Below, the least loss at each size, with a "
+        "star on the chosen formula, and the loss of the best formula as the search went on.",
+    )
+    if "tree" in figures:
+        yield _figure(
+            figures["tree"],
+            "The formula's tree. A node's impact is the magnitude of the mean, over the rows, of "
+            "the formula's derivative with respect to that node's value.",
+        )
+
+
+def _front(setter: Typesetter) -> Iterator[str]:
+    yield (
+        "No formula that was found is both smaller and closer to the data than one of these. "
+        r"The size counts the nodes of its tree, and $\star$ marks the chosen one."
+    )
+    yield setter.front_table(long=True)
+
+
+def _data(setter: Typesetter) -> Iterator[str]:
+    run = setter.run
+    used = {symbol.name for symbol in run.result.best.expression.free_symbols}
+    roles = ["target", *("used" if name in used else "not used" for name in run.names)]
+    columns = [run.sample.target, *run.sample.columns]
+    rows = [
+        [tex.math(entry.symbol), _breakable(entry.name), role]
+        + [tex.math(short(end, 4)) for end in (values.min(), values.max())]
+        for entry, role, values in zip(setter.notation.entries, roles, columns, strict=True)
+    ]
+    is_wide = max(len(row[1]) for row in rows) > 30
+    align = f"c{_RAGGED % 0.36 if is_wide else 'l'}lrr"
+    yield f"The table has {run.rows:,} row{'s' * (run.rows != 1)}."
+    yield tex.table(["Symbol", "Column", "Role", "Least", "Greatest"], rows, align=align, long=True)
+
+
+def _taylor(setter: Typesetter) -> Iterator[str]:
+    data = setter.run.sample
+    columns = dict(zip(data.names, data.columns, strict=True))
+    analysis = analyze(columns, data.target, sample_weight=data.weights)
+    style = _Style(setter.notation.show, r"\{%s\}", "$%s$", r"\dots")
+    rows = [
+        [Tex(label), Tex(found.value.replace(", ", r",\allowbreak\ ")), _score(found)]
+        for label, found in analysis._rows(style)
+        if found.value != "unknown"
+    ]
+    yield (
+        "These are read from polynomials fitted to the data, without the formula. "
+        "Confidence runs from 0 to 1, and what the data cannot tell is left out."
+    )
+    header = ["Feature", "Value", "Confidence"]
+    yield tex.table(header, rows, align=f"l{_RAGGED % 0.52}r", long=True)
+
+
+def _repeating(setter: Typesetter) -> Iterator[str]:
+    run, spent = setter.run, setter.run.result.statistics
+    yield tex.escape(
+        f"The search scored {spent.evaluations:,} formulas in {spent.seconds:.2f} s, and stopped "
+        f"because {run.result.stop_reason}. The same data, seed, settings and versions give the "
+        "same result, unless a time limit or an interruption ends the search."
+    )
+    settings = {"seed": run.seed, **_fields(run.settings)}
+    formula = f"{spell(run.target)} = {text(run.result.best.expression, run.names)}"
+    rows = [
+        *([name, _verbatim(_described(v))] for name, v in settings.items() if not _is_unset(v)),
+        ["versions", ", ".join(f"{library} {version}" for library, version in run.versions)],
+    ]
+    yield tex.table(["Setting", "Value"], rows, align=f"l{_RAGGED % 0.72}", long=True)
+    yield "With every digit, the formula is"
+    yield rf"{{\raggedright {_verbatim(formula)}\par}}"
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+
+
+def _is_unset(value: Any) -> bool:
+    return value is None or (isinstance(value, tuple | list | dict) and not value)
+
+
+def _described(value: Any) -> str:
+    """Without the addresses that a `repr` may hold, so that a report is the same each time."""
+    if isinstance(value, Primitive):
+        return value.name if value == BUILT_IN.get(value.name) else f"{value.name}: {value.form}"
+    if isinstance(value, sympy.Basic):
+        return text(value)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        given = (f"{k}={_described(v)}" for k, v in _fields(value).items() if not _is_unset(v))
+        return f"{type(value).__name__}({', '.join(given)})"
+    if isinstance(value, Mapping):
+        return f"{{{', '.join(f'{key}: {_described(item)}' for key, item in value.items())}}}"
+    if isinstance(value, tuple | list):
+        listed = ", ".join(map(_described, value))
+        return f"[{listed[:_LONGEST_SETTING]}{'…' * (len(listed) > _LONGEST_SETTING)}]"
+    if callable(value):
+        return getattr(value, "__qualname__", type(value).__qualname__)
+    return str(value)
+
+
+def _verbatim(words: str) -> Tex:
+    source = _breakable(words).replace(r"\_", r"\char95{}").replace("{`}", r"\char18{}")
+    return Tex(rf"{{\small\ttfamily {source}}}")
+
+
+def _breakable(words: str, longest: int = 24) -> Tex:
+    """Text in which a long word may break over lines."""
+    return Tex(
+        " ".join(
+            r"\allowbreak{}".join(map(tex.escape, word))
+            if len(word) > longest
+            else tex.escape(word)
+            for word in words.split()
+        )
+    )
+
+
+def _centred(source: str) -> str:
+    return f"\\begin{{center}}\n{source}\n\\end{{center}}"
+
+
+def _figure(file: str, caption: str) -> str:
+    """Shrunk further only if it is too wide for the page."""
+    return "\n".join(
+        [
+            r"\begin{figure}[!htbp]\centering",
+            rf"\sbox0{{\includegraphics[scale=0.78]{{{file}}}}}",
+            r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi",
+            rf"\caption{{{tex.escape(caption)}}}",
+            r"\end{figure}",
+        ]
+    )
