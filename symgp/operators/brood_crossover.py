@@ -44,8 +44,7 @@ class BroodCrossover:
             return subtree_crossover(parents, context, rng)[:1]
         matings = range((self.brood + 1) // 2)
         brood = [child for _ in matings for child in subtree_crossover(parents, context, rng)]
-        context.trials += self.brood - 1
-        context.work += (self.brood - 1) * (4e-5 + 16e-9 * len(weights))
+        context.count_trials(self.brood - 1, 5 + sum(intern(p).size for p in parents) / 2)
         best, least = parents[0], math.inf
         floor = _SAME**2 * weights.dot(first**2 + second**2) if self.competent else -1.0
         for child in brood[: self.brood]:

@@ -12,6 +12,7 @@ import sympy
 
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
+from symgp.algebra.sites import Path
 from symgp.semantics.bank import Bank
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
@@ -52,6 +53,7 @@ class Context:
             data.symbols, data.columns, min(_CACHED_VECTORS * 8 * max(len(data), 300), _MOST_BYTES)
         )
         self.errors: dict[Interned, float] = {}
+        self.impacts: dict[tuple[Interned, str], tuple[list[Path], np.ndarray]] = {}
         self.work = 0.0
         self.trials = 0
         # Set by a method whose genotypes are weighted sums.
@@ -95,6 +97,11 @@ class Context:
         for meter in meters:
             meter.work = 0.0
         return total + (self._sample.take_work() if "_sample" in made else 0.0)
+
+    def count_trials(self, count: int, size: float) -> None:
+        """Charge for making and running so many candidates, of about this size, to discard."""
+        self.trials += count
+        self.work += count * (3e-6 + size * (8e-7 + 4e-10 * len(self.data)))
 
     @Values.guard()
     def outputs(self, node: Interned) -> np.ndarray | None:
@@ -154,6 +161,7 @@ class Context:
             return False
         self.builder.keep_only(live)
         self.errors.clear()
+        self.impacts.clear()
         self._node_limit = len(self.builder) + _SPARE_NODES
         return True
 

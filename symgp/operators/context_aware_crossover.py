@@ -27,8 +27,8 @@ def context_aware_crossover(
     paths = [path for path, _ in walk(recipient) if path] or [()]
     children = [replace(builder, recipient, path, donor) for path in paths]
     legal = list(filter(context.language.allows, children))
-    context.work += 2e-5 * len(children) + (2e-5 + 14e-9 * len(context.data)) * len(legal)
+    context.work += 6e-7 * recipient.size * (len(children) - len(legal))
     if not legal:
         return [parents[0]]
-    context.trials += len(legal) - 1
+    context.count_trials(len(legal) - 1, recipient.size)
     return [min(legal, key=context.trial_error).expr]

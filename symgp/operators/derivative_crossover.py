@@ -34,5 +34,5 @@ def derivative_crossover(
     uphill = np.sign((outputs - view.data.target) * impact_at(root, path, view.values))
     donors, theirs = view.subtrees.of(mate)
     votes = ((theirs - view.values.of(node)) * uphill < 0) @ view.data.weights
-    context.work += 5e-5 + 6e-9 * theirs.size
+    context.work += 6e-5 + 8e-9 * theirs.size
     return [context.admit(replace(builder, root, path, donors[votes.argmax()]), parents[0])]

@@ -36,5 +36,5 @@ def one_of_each_class(
     classes: dict[tuple[float, ...], Individual] = {}
     for mark, member in zip(marks.round(_DIGITS).tolist(), valid, strict=True):
         classes.setdefault(tuple(mark), member)
-    context.work += 5e-9 * outputs.size
+    context.work += 3e-6 * len(valid) + 1e-8 * outputs.size
     return list(classes.values() or population)

@@ -40,7 +40,9 @@ def deterministic_crossover(
     if first is None or second is None:
         return [parents[1] if first is None else parents[0]]
     share = nearest_share(first, second, context)
-    return [_combined([(share, parents[0]), (1 - share, parents[1])], 0.0, context)]
+    parts = [(share, parents[0]), (1 - share, parents[1])]
+    # The better parent goes first, to stand in for a child that is past the limits.
+    return [_combined(parts if share >= 0.5 else parts[::-1], 0.0, context)]
 
 
 @np.errstate(all="ignore")

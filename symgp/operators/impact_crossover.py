@@ -15,6 +15,8 @@ from symgp.algebra.sites import Path, pick_site, replace, walk
 from symgp.operators.context import Context
 from symgp.semantics.impact import backpropagate
 
+_MOST_PARENTS = 2000
+
 
 @dataclass(frozen=True)
 class ImpactCrossover:
@@ -24,7 +26,7 @@ class ImpactCrossover:
     parent is poor if its root mean squared error is above `threshold` times the target's standard
     deviation; high and low are the two halves of the ranking, with ties in random order; and the
     root is cut only if it is the one site. `measure` is the paper's magnitude of the mean, or the
-    mean magnitude, in which rows of opposite sign do not cancel.
+    mean magnitude, in which rows of opposite sign do not cancel. A threshold of 0 always cuts high.
     """
 
     threshold: float = 0.1
@@ -42,7 +44,7 @@ class ImpactCrossover:
         builder = context.builder
         recipient, mate = builder.intern(parents[0]), builder.intern(parents[1])
         ranked = self.ranked_sites(recipient, context, rng)
-        poor = math.sqrt(context.error(recipient)) > self.threshold
+        poor = not self.threshold or math.sqrt(context.error(recipient)) > self.threshold
         half = (len(ranked) + 1) // 2
         rank = int(rng.random() * half)
         path = ranked[-1 - rank] if poor else ranked[rank]
@@ -56,14 +58,24 @@ class ImpactCrossover:
         if context.error(root) == math.inf:  # An invalid parent has no impacts: all sites tie.
             paths = [path for path, _ in walk(root) if path]
             return [paths[i] for i in rng.permutation(len(paths))] or [()]
+        key, known = (root, self.measure), context.impacts
+        if key not in known:  # A good parent is chosen many times.
+            if len(known) >= _MOST_PARENTS:
+                known.clear()
+            known[key] = self._impacts(root, context)
+        paths, impacts = known[key]
+        context.work += root.size * (1.5e-6 + 5e-10 * len(context.data))
+        order = np.lexsort((rng.random(len(paths)), impacts))
+        return [paths[i] for i in order.tolist()] or [()]
+
+    @np.errstate(all="ignore")
+    def _impacts(self, root: Interned, context: Context) -> tuple[list[Path], np.ndarray]:
         weights = context.data.weights / len(context.data)
         paths, impacts = [], []
-        with np.errstate(all="ignore"):
-            for path, _, per_row in backpropagate(root, context.values):
-                per_row = np.abs(per_row) if self.measure == "magnitude" else per_row
-                impact = abs(weights.dot(per_row) if isinstance(per_row, np.ndarray) else per_row)
-                if path and impact < math.inf:
-                    paths.append(path)
-                    impacts.append(impact)
-        context.work += root.size * (3e-6 + 1e-9 * len(weights))
-        return [paths[i] for i in np.lexsort((rng.random(len(paths)), impacts))] or [()]
+        for path, _, per_row in backpropagate(root, context.values):
+            per_row = np.abs(per_row) if self.measure == "magnitude" else per_row
+            impact = abs(weights.dot(per_row) if isinstance(per_row, np.ndarray) else per_row)
+            if path and impact < math.inf:
+                paths.append(path)
+                impacts.append(impact)
+        return paths, np.array(impacts, dtype=float)

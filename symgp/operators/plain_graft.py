@@ -37,7 +37,7 @@ def plain_graft(
         (present + change, impact),
     )[move]
     line = view.library.best_line(aim, leverage * leverage)
-    context.work += 6e-5
+    context.work += 8e-5
     if line is None:
         return [parents[0]]
     donor = line if move == 2 else builder.build((sympy.Add, sympy.Mul)[move], [node, line])

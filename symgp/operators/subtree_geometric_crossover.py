@@ -20,6 +20,7 @@ from symgp.operators.subtree_crossover import (
 )
 
 _SWITCHES = RandomTrees("grow", (2, 2))
+_TRIES = 10
 _size = attrgetter("size")
 
 
@@ -29,8 +30,9 @@ class SubtreeGeometricCrossover:
 
     In each parent, of `samples` proper subtrees within `sizes`, S is the nearest to the parent's
     outputs by absolute difference; a parent that has none stands for itself. The children are
-    R*S1 + (1 - R)*S2 and its mirror image. R is the logistic function of a random tree of depth 2,
-    or a random number where the primitives cannot spell that. Other matings are standard.
+    R*S1 + (1 - R)*S2 and its mirror image. R is the logistic function of a random tree of depth 2
+    that is defined on the rows, or a random number where the primitives cannot spell that. Other
+    matings are standard.
     """
 
     rate: float = 0.3
@@ -52,7 +54,7 @@ class SubtreeGeometricCrossover:
         first, second = (self._likest(root, view, rng) for root in roots)
         share = _random_share(context, rng)
         rest = builder.add([builder.one, builder.scale(-1, share)])
-        context.work += 1.5e-4
+        context.work += 1.8e-4
         return [
             context.admit(builder.add([builder.mul([a, first]), builder.mul([b, second])]), parent)
             for a, b, parent in ((share, rest, parents[0]), (rest, share, parents[1]))
@@ -71,7 +73,10 @@ class SubtreeGeometricCrossover:
 
 def _random_share(context: Context, rng: np.random.Generator) -> Interned:
     builder = context.builder
-    if not context.language.offers(interning.RECIPROCAL | builder.bit(sympy.exp)):
-        return builder.number(rng.random())
-    decay = builder.apply(sympy.exp, builder.scale(-1, builder.intern(_SWITCHES(context, rng))))
-    return builder.raised(builder.add([builder.one, decay]), -1)
+    if context.language.offers(interning.RECIPROCAL | builder.bit(sympy.exp)):
+        for _ in range(_TRIES):
+            tree = builder.intern(_SWITCHES(context, rng))
+            decay = builder.apply(sympy.exp, builder.scale(-1, tree))
+            if context.outputs(tree) is not None and context.outputs(decay) is not None:
+                return builder.raised(builder.add([builder.one, decay]), -1)
+    return builder.number(rng.random())

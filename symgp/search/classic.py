@@ -100,6 +100,8 @@ def run_classic(task: Task) -> str:
         task.language = replace(task.settings, limits=_GEOMETRIC_LIMITS).language(task.data)
     context = Context(task.language, task.data, loss=None if is_squared else loss)
     outputs_fit = options.population_size * len(task.data) <= _MOST_OUTPUTS
-    if grows and is_squared and outputs_fit and _breeds_only_sums(method):
+    # These conditions can be checked only on an expression.
+    is_free = task.language.rule is None and not task.language.limits.nesting
+    if grows and is_squared and is_free and outputs_fit and _breeds_only_sums(method):
         return evolve_sums(task, method, context, observe, max(target_error, EXACT_ERROR))
     return task.evolve(method, context, observe)

@@ -73,10 +73,14 @@ class Library:
         if len(choices) == 1:
             distances = self._squares @ weights - self.outputs @ (2 * weights * first)
             distances += weights @ first**2
-            self.work += 2e-5 + 4e-10 * self.outputs.size
+            self.work += 3e-5 + 4e-10 * self.outputs.size
         else:
-            distances = _distances(self.outputs, choices, weights)
-            self.work += 2e-5 + 1e-9 * self.outputs.size * len(choices)
+            # Most trees miss by more on a few rows than the best constant does on all.
+            few = self._first_outputs.shape[1]
+            distances = _distances(self._first_outputs, choices[:, :few], weights[:few])
+            close = np.flatnonzero(distances < misses.min())
+            distances[close] = _distances(self.outputs[close], choices, weights)
+            self.work += 6e-5 + 2e-9 * len(close) * choices.size
         if len(self) and distances.min() < misses.min():
             return self.tree(int(distances.argmin()))
         return self._builder.number(float(constants[misses.argmin()]))
@@ -98,7 +102,7 @@ class Library:
         shifts, moments = centred @ weights, squares @ weights
         covariances, variances = centred @ (weights * (aim - mean)), moments - shifts**2
         gains = np.where(variances > 1e-9 * moments, covariances**2 / variances, 0.0)
-        self.work += 3e-5 + 6e-10 * self.outputs.size
+        self.work += 4e-5 + 6e-10 * self.outputs.size
         if not len(self) or not gains.max() > 1e-28 * mean * mean:
             return builder.number(mean)
         # Of trees that differ by an offset or a factor, rounding must not favour the larger.
@@ -106,6 +110,10 @@ class Library:
         slope = float(covariances[best] / variances[best])
         offset = mean - slope * float(centres[best] + shifts[best])
         return builder.add([builder.number(offset), builder.scale(slope, self.tree(best))])
+
+    @cached_property
+    def _first_outputs(self) -> np.ndarray:
+        return np.asfortranarray(self.outputs[:, : 1 + len(self._weights) // 8])
 
     @cached_property
     def _squares(self) -> np.ndarray:

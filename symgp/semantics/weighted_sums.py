@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import sympy
@@ -86,7 +87,8 @@ class Basis:
         """The offset plus multiples of sums that have outputs; None if that is past the limits."""
         dense = np.zeros(len(self._terms))
         dense[0] = offset
-        outputs, drift = np.float64(offset), 1.0
+        outputs: Any = offset
+        drift = 1.0
         for factor, part in parts:
             dense[part.terms] += factor * part.weights
             outputs = outputs + factor * part.outputs  # type: ignore[operator]
@@ -97,7 +99,7 @@ class Basis:
             return None
         if drift > _MOST_DRIFT:
             return self._evaluated(terms, dense[terms], int(size))
-        return WeightedSum(terms, dense[terms], int(size), outputs, drift)  # type: ignore[arg-type]
+        return WeightedSum(terms, dense[terms], int(size), outputs, drift)
 
     def expression(self, total: WeightedSum) -> Interned:
         builder = self._language.builder
