@@ -11,7 +11,7 @@ import sympy
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
-from symgp.algebra.primitives import Primitive
+from symgp.algebra.primitives import Primitive, expand_definitions
 from symgp.algebra.program import Program
 from symgp.gep.chromosome import Chromosome
 
@@ -149,8 +149,8 @@ class Decoder:
             # A power of a negative number is defined only once its exponent proves to be whole.
             main.append(expr if cell is builder.undefined else cell.expr)
         definitions = tuple(
-            (call.expr.name, sympy.Lambda((), gene.expr))
+            (call.expr.name, sympy.Lambda((), expand_definitions(gene.expr)))
             for gene, call in calls.items()
             if any(expr.has(call.expr) for expr in main)
         )
-        return Program(definitions, tuple(main))
+        return Program(definitions, tuple(map(expand_definitions, main)))
