@@ -2,7 +2,9 @@
 
 import csv
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,14 +22,16 @@ from symgp.experiments.problems import (
     load_suite,
     read_formula,
 )
+from symgp.operators.catalogue import CATALOGUE
 from symgp.search.methods import METHODS
-from symgp.search.options import GPOptions
-from symgp.semantics.validation import checked_target, named_columns
+from symgp.search.options import PRESETS, GPOptions
+from symgp.semantics.validation import checked_target, column_labels, named_columns
 
 FORMULA_ROWS = 100
 _DEFAULT_RANGE = (-1.0, 1.0)
 _FEWEST_ROWS = 8
-_FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
+_FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xls", ".ods")
+_LONGEST_HEADER = 100_000
 
 AnyProblem = Problem | MeasuredProblem
 
@@ -56,11 +60,13 @@ def _method_name(method: Any) -> str:
     return method if isinstance(method, str) else getattr(method, "__name__", type(method).__name__)
 
 
-def _estimator(method: Any, sizes: dict[str, int], settings: dict[str, Any]) -> Any:
+def _estimator(method: Any, sizes: dict[str, Any], settings: dict[str, Any]) -> Any:
     if isinstance(method, type):
         raise TypeError(f"give an instance, {method.__name__}(), and not the class")
     if hasattr(method, "fit") and hasattr(method, "get_params"):
         return method
+    if isinstance(method, str):
+        method = method.strip().lower().replace("-", "_")
     if isinstance(method, str) and method in METHODS:
         kind = METHODS[method].options_class
         has_population = any(field.name in sizes for field in dataclasses.fields(kind))
@@ -72,10 +78,10 @@ def _estimator(method: Any, sizes: dict[str, int], settings: dict[str, Any]) -> 
     if callable(method):
         return SymbolicRegressor("gp", options=GPOptions(crossover=method, **sizes), **settings)
     for name, entry in METHODS.items():
-        if entry.options.endswith(f":{type(method).__name__}"):
-            options = method
+        if isinstance(method, entry.options_class):
+            options: Any = method
             if sizes and _is_default(method, "population_size"):
-                options = dataclasses.replace(method, **sizes)
+                options = dataclasses.replace(options, **sizes)
             return SymbolicRegressor(name, options=options, **settings)
     raise TypeError(f"a method is a name, options, an operator or an estimator, not {method!r}")
 
@@ -84,8 +90,18 @@ def _is_default(options: Any, name: str) -> bool:
     return hasattr(options, name) and getattr(options, name) == getattr(type(options)(), name)
 
 
-def _options_named(name: str, sizes: dict[str, int]) -> GPOptions:
-    return GPOptions.preset(name, **sizes)
+def _options_named(name: str, sizes: dict[str, Any]) -> GPOptions:
+    if name in PRESETS:  # One whose children are costly has a small population for that reason.
+        own = PRESETS[name].get("population_size", math.inf)
+        return GPOptions.preset(name, **{key: min(size, own) for key, size in sizes.items()})
+    if name not in CATALOGUE or CATALOGUE[name].kind == "move":
+        usable = (key for key, entry in CATALOGUE.items() if entry.kind != "move")
+        known = ", ".join(dict.fromkeys([*METHODS, *PRESETS, *usable]))
+        raise ValueError(f"unknown method {name!r}; choose from {known}")
+    kind = CATALOGUE[name].kind
+    # At the usual mutation rate of 1%, a comparison of mutations would show nothing.
+    role: dict[str, Any] = {"crossover" if kind == "mutation" else kind: name}
+    return GPOptions(**role | sizes)
 
 
 def problems_of(problems: Any, rows: int | None = None) -> dict[str, AnyProblem]:
@@ -102,7 +118,7 @@ def problems_of(problems: Any, rows: int | None = None) -> dict[str, AnyProblem]
             label = problem.name
             if name:
                 label = name if len(read) == 1 else f"{name}: {problem.name}"
-            found.append((label, dataclasses.replace(problem, rows=rows or problem.rows)))
+            found.append((label, dataclasses.replace(problem, rows=rows) if rows else problem))
     return _by_name(found, "problem")
 
 
@@ -110,16 +126,53 @@ def _problems(given: Any, name: str) -> list[AnyProblem]:
     if isinstance(given, AnyProblem):
         return [given]
     if _is_data(given):
-        names, columns = named_columns(given[0])
-        target = checked_target(given[1], columns.shape[1])
-        if len(target) < _FEWEST_ROWS:
-            raise ValueError(f"{name} needs {_FEWEST_ROWS} rows to be split, but has {len(target)}")
-        return [MeasuredProblem(name, np.array(columns.T), target, names=tuple(names))]
+        return [_measured(name, *given)]
+    if column_labels(given) is not None:
+        return [table_problem(name, given)]
     if names_a_file(given):
-        return [*load_suite(given)] if is_suite(Path(given)) else [load_measured(given)]
+        path = Path(given)
+        return [*load_suite(path)] if is_suite(path) else [table_problem(path.stem, _columns(path))]
     if isinstance(given, str | sympy.Expr):
         return [_formula_problem(str(given))]
     raise TypeError(f"a problem is a formula, a pair (X, y), a file or a Problem, not {given!r}")
+
+
+def table_problem(name: str, table: Any, target: str | None = None) -> MeasuredProblem:
+    """A mapping or frame of columns, of which `target`, or else the last, is to be explained."""
+    columns = dict(zip(*named_columns(table), strict=True))
+    if len(columns) < 2:
+        raise ValueError(f"{name} needs a column for the target and at least one other")
+    y = columns.pop(target or list(columns)[-1])
+    return _measured(name, columns, y)
+
+
+def _measured(name: str, X: Any, y: Any) -> MeasuredProblem:
+    names, columns = named_columns(X)
+    target = checked_target(y, columns.shape[1])
+    if len(target) < _FEWEST_ROWS:
+        raise ValueError(f"{name} needs {_FEWEST_ROWS} rows to be split, but has {len(target)}")
+    return MeasuredProblem(name, np.array(columns.T), target, names=tuple(names))
+
+
+def _columns(path: Path) -> dict[str, np.ndarray]:
+    try:
+        problem, header = load_measured(path), _header(path)
+        if len(set(header)) != problem.X.shape[1] + 1 or not all(map(_is_name, header)):
+            raise ValueError("its first row does not name each column once")
+    except ValueError as error:
+        raise ValueError(
+            f"{path} is not a plain CSV table ({error}); give symgp.read_table(path) in its place"
+        ) from error
+    return dict(zip(header, [*problem.X.T, problem.y], strict=True))
+
+
+def _is_name(cell: str) -> bool:
+    return bool(cell.strip("0123456789+-.eE")) or cell in ("e", "E")
+
+
+def _header(path: Path) -> list[str]:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return [cell.strip() for cell in next(csv.reader([file.readline(_LONGEST_HEADER)]), [])]
 
 
 def names_a_file(given: Any) -> bool:
@@ -130,8 +183,7 @@ def names_a_file(given: Any) -> bool:
 
 def is_suite(path: Path) -> bool:
     """Whether the file lists formulas, and not rows of data."""
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        header = set(next(csv.reader([file.readline()]), ()))
+    header = set(_header(path))
     return header >= {"formula", "variables"} or header >= {"Filename", "Formula"}
 
 
@@ -147,17 +199,23 @@ def _formula_problem(text: str) -> Problem:
 
 
 def _is_data(given: Any) -> bool:
-    single = (str, PathLike, sympy.Expr, Problem, MeasuredProblem)
-    is_pair = isinstance(given, tuple) and len(given) == 2
-    return is_pair and not any(isinstance(part, single) or _is_data(part) for part in given)
+    """Whether this is a pair (X, y), and not two problems or two methods."""
+    if not isinstance(given, tuple) or len(given) != 2:
+        return False
+    y = given[1]
+    return (hasattr(y, "__array__") and not hasattr(y, "columns")) or _lists_numbers(y)
+
+
+def _lists_numbers(values: Any) -> bool:
+    return isinstance(values, Sequence) and all(isinstance(value, Real) for value in values)
 
 
 def _entries(given: Any) -> Iterator[tuple[str | None, Any]]:
-    if isinstance(given, Mapping):
+    if isinstance(given, Mapping) and not hasattr(given, "columns"):
         return ((str(name), value) for name, value in given.items())
-    is_one = isinstance(given, str) or not isinstance(given, Iterable) or hasattr(given, "fit")
-    is_arrays = _is_data(given) and np.ndim(given[1]) > 0
-    return ((None, value) for value in ([given] if is_one or is_arrays else given))
+    is_one = isinstance(given, str) or not isinstance(given, Iterable) or _is_data(given)
+    is_one = is_one or hasattr(given, "fit") or hasattr(given, "columns")
+    return ((None, value) for value in ([given] if is_one else given))
 
 
 def _by_name(named: Iterable[tuple[str, Any]], kind: str) -> dict[str, Any]:

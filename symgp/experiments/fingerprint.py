@@ -102,8 +102,8 @@ def _changed(kind: type, settings: dict[str, Any]) -> list[tuple[str, Any]]:
     """Less a library's defaults, so that a setting that it gains does not outdate stored runs."""
     defaults = {name: p.default for name, p in inspect.signature(kind).parameters.items()}
     if dataclasses.is_dataclass(kind):
-        made = (f for f in dataclasses.fields(kind) if callable(f.default_factory))
-        defaults |= {f.name: f.default_factory() for f in made}  # type: ignore[misc]
+        factories = ((f.name, f.default_factory) for f in dataclasses.fields(kind))
+        defaults |= {name: make() for name, make in factories if callable(make)}
     return [
         (name, value)
         for name, value in sorted(settings.items())

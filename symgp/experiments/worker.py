@@ -93,7 +93,8 @@ class Worker:
 
 
 @functools.cache
-def _resolve(function: str) -> Callable[..., Any]:
+def resolve(function: str) -> Callable[..., Any]:
+    """What "module:name" or "file.py:name" stands for."""
     source, name = function.rsplit(":", 1)
     if source.endswith(".py"):
         return runpy.run_path(source)[name]
@@ -111,7 +112,7 @@ def _serve() -> None:
             value = error = None
             start, cpu_start = time.perf_counter(), time.process_time()
             try:
-                value = _resolve(function)(*args, **kwargs)
+                value = resolve(function)(*args, **kwargs)
             except Exception as exception:
                 error = f"{type(exception).__name__}: {exception}"
             seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
