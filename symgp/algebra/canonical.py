@@ -18,6 +18,7 @@ import numpy as np
 import sympy
 from sympy import Add, Mul, Pow, exp, log
 
+from symgp.algebra.conditionals import MOST_IN_CONDITION
 from symgp.algebra.interning import DELICATE, Interned, InternTable, Number
 from symgp.algebra.leading_sign import LeadingSign
 from symgp.algebra.primitives import Defined, Primitive, primitive_of
@@ -38,6 +39,12 @@ _U = sympy.Symbol("u")
 def _composition(outer: Any, inner: Any) -> sympy.Expr:
     """Such as sqrt(1 - u**2) for cos(asin(u))."""
     return outer(inner(_U))
+
+
+def _conditionals(node: Interned) -> int:
+    if not node.args:
+        return 0
+    return getattr(node.head, "is_conditional", False) + sum(map(_conditionals, node.args))
 
 
 Spelling = Callable[["Builder", Sequence[Interned]], Interned]
@@ -263,8 +270,14 @@ class Builder(InternTable):
         if head is log:
             return argument.args[0] if argument.head is exp else self.node(log, args)
         if issubclass(head, Defined):
-            return self.node(head, args)
+            return self._guarded(head, args)
         return self._through_sympy(head, args)
+
+    def _guarded(self, head: Any, args: tuple[Interned, ...]) -> Interned:
+        """A call to a definition, unless its conditions would be too large to write out."""
+        if head.compared and sum(_conditionals(args[i]) for i in head.compared) > MOST_IN_CONDITION:
+            return self.undefined
+        return self.node(head, args)
 
     def _exponential(self, argument: Interned) -> Interned:
         pulled_out, kept = [], []

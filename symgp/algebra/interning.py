@@ -222,7 +222,11 @@ class InternTable:
         """Treat what has parts that are not numbers, such as `Piecewise`, as one primitive."""
         variables = tuple(sympy.ordered(expr.free_symbols))
         head = Primitive(type(expr).__name__, sympy.Lambda(variables, expr)).head
-        return self.node(head, tuple(map(self.intern, variables)))
+        node = self.node(head, tuple(map(self.intern, variables)))
+        if type(node.expr) is head:
+            self._by_id[id(expr)] = self._by_id.pop(id(node.expr))
+            node.expr = expr
+        return node
 
 
 # SymPy knows the sign of these, and rewrites what is built on them accordingly.

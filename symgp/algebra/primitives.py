@@ -11,8 +11,11 @@ from typing import Any, ClassVar, Literal, TypeAlias
 import numpy as np
 import sympy
 from sympy import Add, Lambda, Mul, Pow
+from sympy.core.relational import Relational
 
-_x, _y = sympy.symbols("x y")
+from symgp.algebra.conditionals import applied
+
+_x, _y, _u, _v = sympy.symbols("x y u v")
 
 
 class Defined(sympy.Function):
@@ -22,6 +25,9 @@ class Defined(sympy.Function):
     """
 
     definition: ClassVar[Lambda]
+    compared: ClassVar[tuple[int, ...]]
+    is_conditional: ClassVar[bool]
+    is_commutative = True  # SymPy doubts it where an argument is a truth value.
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         return _call_definition, (type(self).__name__, self.definition, self.args)
@@ -34,9 +40,20 @@ class Defined(sympy.Function):
         return self.definition(*self.args)._eval_evalf(prec) if self.is_number else None
 
 
+def compared_positions(definition: Lambda) -> tuple[int, ...]:
+    """Which arguments of a definition stand in a comparison."""
+    compared = {s for relation in definition.expr.atoms(Relational) for s in relation.free_symbols}
+    return tuple(i for i, variable in enumerate(definition.variables) if variable in compared)
+
+
 @lru_cache(maxsize=1024)
 def _defined_head(name: str, definition: Lambda) -> type:
-    attributes = {"definition": definition, "nargs": len(definition.variables)}
+    attributes = {
+        "definition": definition,
+        "nargs": len(definition.variables),
+        "compared": compared_positions(definition),
+        "is_conditional": definition.expr.has(sympy.Piecewise),
+    }
     return sympy.FunctionClass(name, (Defined,), attributes)
 
 
@@ -46,7 +63,7 @@ def _call_definition(name: str, definition: Lambda, args: tuple[sympy.Expr, ...]
 
 def expand_definitions(expr: sympy.Expr) -> sympy.Expr:
     """Write out every composite primitive, leaving SymPy's own functions only."""
-    return expr.replace(lambda e: isinstance(e, Defined), lambda e: e.definition(*e.args))
+    return expr.replace(lambda e: isinstance(e, Defined), lambda e: applied(e.definition, e.args))
 
 
 def _lambdify(
@@ -283,6 +300,20 @@ BUILT_IN: dict[str, Primitive] = {
     )
 }
 
+# Koza's operators that are defined everywhere, and his conditional on numbers.
+PROTECTED: dict[str, Primitive] = {
+    primitive.name: primitive
+    for primitive in (
+        _binary("protected_div", sympy.Piecewise((1, sympy.Eq(_y, 0)), (_x / _y, True)), 2),
+        _unary("protected_log", sympy.Piecewise((0, sympy.Eq(_x, 0)), (sympy.log(abs(_x)), True))),
+        _unary("protected_sqrt", sympy.sqrt(abs(_x))),
+        Primitive(
+            "iflte", Lambda((_x, _y, _u, _v), sympy.Piecewise((_u, _x <= _y), (_v, True))), 3
+        ),
+    )
+}
+_NAMED = BUILT_IN | PROTECTED
+
 DEFAULT_NAMES = (
     *("add", "sub", "mul", "div", "pow", "sqrt"),
     *("exp", "log", "sin", "cos", "tanh", "asin", "acos", "atan"),
@@ -290,6 +321,7 @@ DEFAULT_NAMES = (
 _ALIASES = {
     **{"+": "add", "-": "sub", "*": "mul", "/": "div", "**": "pow", "^": "pow", "power": "pow"},
     **{"ln": "log", "arcsin": "asin", "arccos": "acos", "arctan": "atan"},
+    **{"pdiv": "protected_div", "plog": "protected_log", "psqrt": "protected_sqrt"},
 }
 _BY_HEAD: dict[type | None, Primitive] = {
     **{primitive.head: primitive for primitive in BUILT_IN.values() if primitive.head},
@@ -320,33 +352,34 @@ def resolve_primitives(wanted: Iterable[PrimitiveLike] | None = None) -> tuple[P
         wanted = DEFAULT_NAMES
     if isinstance(wanted, str | Lambda) or not isinstance(wanted, Iterable):
         raise TypeError(f"primitives must be a list, such as ['+', '*', 'sin'], not {wanted!r}")
-    found = tuple(dict.fromkeys(_resolve(item, i) for i, item in enumerate(wanted)))
+    found = tuple(dict.fromkeys(resolve_primitive(item, i) for i, item in enumerate(wanted)))
     if not found:
         raise ValueError("primitives is empty; leave it out to get the default set")
     return found
 
 
-def _resolve(item: PrimitiveLike, position: int) -> Primitive:
+def resolve_primitive(item: PrimitiveLike, position: int) -> Primitive:
+    """The record for one item. A `Lambda` is named after its `position` in the list."""
     if isinstance(item, str):
         name = item.strip().lower()
         name = _ALIASES.get(name, name)
-        if name not in BUILT_IN:
+        if name not in _NAMED:
             raise ValueError(
-                f"unknown primitive {item!r}; choose from {', '.join(BUILT_IN)}, "
+                f"unknown primitive {item!r}; choose from {', '.join(_NAMED)}, "
                 "or give your own as a SymPy Lambda"
             )
-        return BUILT_IN[name]
+        return _NAMED[name]
     if isinstance(item, Lambda):
-        known = (p for p in BUILT_IN.values() if _same(p.form, item))
+        known = (p for p in BUILT_IN.values() if is_same_form(p.form, item))
         item = next(known, None) or Primitive(f"f{position}", item)
     if not isinstance(item, Primitive) or not isinstance(item.form, Lambda):
         raise TypeError(f"a primitive is a name, a SymPy Lambda or a Primitive, not {item!r}")
-    if item != BUILT_IN.get(item.name):
+    if item != _NAMED.get(item.name):
         _probe(item)
     return item
 
 
-def _same(first: Lambda, second: Lambda) -> bool:
+def is_same_form(first: Lambda, second: Lambda) -> bool:
     same_arity = len(first.variables) == len(second.variables)
     return same_arity and second(*first.variables) == first.expr
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -9,7 +10,10 @@ import sympy
 from sympy import Basic, Lambda, Symbol
 
 from symgp.algebra import printing
+from symgp.algebra.conditionals import applied, rebuilt
 from symgp.algebra.packing import reduce_verbatim
+
+_LARGEST_FLAT = 100_000
 
 
 @dataclass(frozen=True)
@@ -34,11 +38,43 @@ class Program:
 
     __reduce__ = reduce_verbatim
 
+    @property
+    def output(self) -> Basic:
+        """The main program, where there is only one."""
+        if len(self.main) != 1:
+            raise ValueError(f"the program has {len(self.main)} outputs, not one")
+        return self.main[0]
+
+    def flat_size(self) -> int:
+        """How many nodes the outputs have when written out, before any terms are collected."""
+        known: dict[str, tuple[tuple[Symbol, ...], Counter[Symbol | None]]] = {}
+
+        def copies(expr: Basic, parameters: tuple[Symbol, ...]) -> Counter[Symbol | None]:
+            """Of each parameter, and under None of all other nodes."""
+            if expr in parameters:
+                return Counter([expr])
+            inner, times = known.get(_name(expr), ((), Counter()))
+            is_call = bool(times) and len(inner) == len(expr.args)
+            total: Counter[Symbol | None] = Counter({None: times[None] if is_call else 1})
+            for position, arg in enumerate(expr.args):
+                factor = times[inner[position]] if is_call else 1
+                total.update({key: factor * n for key, n in copies(arg, parameters).items()})
+            return total
+
+        for name, definition in self.definitions:
+            known[name] = (definition.variables, copies(definition.expr, definition.variables))
+        return sum(copies(output, ())[None] for output in self.main)
+
     def flat(self) -> tuple[Basic, ...]:
         """The outputs with every definition written out.
 
-        Equal parts are shared, but as a tree the result can be exponentially larger.
+        That can be exponentially larger than the program, and is refused past 100,000 nodes.
         """
+        if (size := self.flat_size()) > _LARGEST_FLAT:
+            raise ValueError(
+                f"written out, the program would have {size:,} nodes, and the limit is "
+                f"{_LARGEST_FLAT:,}; use its definitions and its main program instead"
+            )
         written: dict[str, Lambda] = {}
         for name, definition in self.definitions:
             body = _written_out(definition.expr, written, {v: v for v in definition.variables})
@@ -81,13 +117,16 @@ class Program:
         return {*names, *(symbol.name for side in sides for symbol in side.atoms(Symbol))}
 
 
+def _name(expr: Basic) -> str:
+    return expr.name if expr.is_Symbol else type(expr).__name__
+
+
 def _written_out(expr: Basic, definitions: dict[str, Lambda], done: dict[Basic, Basic]) -> Basic:
     if expr not in done:
         args = tuple(_written_out(arg, definitions, done) for arg in expr.args)
-        definition = definitions.get(expr.name if expr.is_Symbol else type(expr).__name__)
+        definition = definitions.get(_name(expr))
         if definition is not None and len(definition.variables) == len(args):
-            bound = dict(zip(definition.variables, args, strict=True))
-            done[expr] = _written_out(definition.expr, {}, bound)
+            done[expr] = applied(definition, args)
         else:
-            done[expr] = expr if args == expr.args else expr.func(*args)
+            done[expr] = expr if args == expr.args else rebuilt(expr.func, args)
     return done[expr]

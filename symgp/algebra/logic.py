@@ -1,0 +1,154 @@
+"""The fast constructor for Boolean expressions, and for calls to functions that evolve."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any, ClassVar
+
+import sympy
+from sympy import ITE, And, Lambda, Nand, Nor, Not, Or, Xor
+from sympy.core.function import UndefinedFunction
+from sympy.logic.boolalg import BooleanAtom, BooleanFunction
+
+from symgp.algebra.canonical import Builder
+from symgp.algebra.interning import Interned
+from symgp.algebra.primitives import Defined, compared_positions
+
+
+class BooleanCall(BooleanFunction):
+    """A call that gives a truth value: to a comparison, a user's primitive or an ADF.
+
+    An ADF has no `definition` here, since each program has its own.
+    """
+
+    definition: ClassVar[Lambda | None]
+    compared: ClassVar[tuple[int, ...]]
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return _call_predicate, (type(self).__name__, self.definition, self.args)
+
+
+@lru_cache(maxsize=1024)
+def predicate_head(name: str, definition: Lambda | None) -> type:
+    compared = () if definition is None else compared_positions(definition)
+    return sympy.FunctionClass(
+        name, (BooleanCall,), {"definition": definition, "compared": compared}
+    )
+
+
+def _call_predicate(name: str, definition: Lambda | None, args: tuple[Any, ...]) -> sympy.Basic:
+    return predicate_head(name, definition)(*args)
+
+
+def is_logical(head: Any) -> bool:
+    """Whether nodes of this class are truth values. A `Symbol` may or may not be one."""
+    return issubclass(head, (BooleanFunction, BooleanAtom))
+
+
+class LogicBuilder(Builder):
+    """Also builds `And`, `Or`, `Not`, `Xor`, `Nand`, `Nor` and `ITE` just as SymPy would.
+
+    >>> builder = LogicBuilder()
+    >>> a, b = map(builder.intern, sympy.symbols("a b"))
+    >>> builder.build(Nand, [b, builder.build(And, [a, b])]).expr
+    ~(a & b)
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.true, self.false = self.intern(sympy.true), self.intern(sympy.false)
+        self._sort_keys: dict[Interned, tuple[float, Any]] = {}
+
+    def keep_only(self, expressions: Iterable[sympy.Expr]) -> None:
+        super().keep_only([sympy.true, sympy.false, *expressions])
+        self._sort_keys.clear()
+
+    def build(self, head: Any, args: Sequence[Interned]) -> Interned:
+        if self.undefined in args:
+            return self.undefined
+        if head is Not:
+            return self._negated(args[0])
+        if head is And or head is Or:
+            return self._joined(head, args)
+        if head is Nand or head is Nor:
+            return self._negated(self._joined(And if head is Nand else Or, args))
+        if head is Xor:
+            return self._exclusive(args)
+        if head is ITE:
+            return self._choice(*args)
+        if type(head) is UndefinedFunction:
+            return self.node(head, tuple(args))
+        if BooleanCall in head.__bases__:
+            return self._guarded(head, tuple(args))
+        return super().build(head, args)
+
+    def _negated(self, node: Interned) -> Interned:
+        if node.head is Not:
+            return node.args[0]
+        if node is self.true or node is self.false:
+            return self.false if node is self.true else self.true
+        return self.node(Not, (node,))
+
+    def _joined(self, head: Any, args: Sequence[Interned]) -> Interned:
+        neutral, absorbing = (self.true, self.false) if head is And else (self.false, self.true)
+        parts: dict[Interned, None] = {}
+        for arg in args:
+            if arg.head is head:
+                parts.update(dict.fromkeys(arg.args))
+            elif arg is absorbing:
+                return arg
+            elif arg is not neutral:
+                parts[arg] = None
+        return self._unordered(head, parts) if parts else neutral
+
+    def _exclusive(self, args: Sequence[Interned]) -> Interned:
+        parts: dict[Interned, bool] = {}
+        for arg in args:
+            for part in arg.args if arg.head is Xor else (arg,):
+                if part is not self.false and not parts.pop(part, False):
+                    parts[part] = True
+        is_negated = parts.pop(self.true, False)
+        rest = self._unordered(Xor, parts) if parts else self.false
+        return self._negated(rest) if is_negated else rest
+
+    def _choice(self, condition: Interned, then: Interned, otherwise: Interned) -> Interned:
+        if condition is self.true or then is otherwise:
+            return then
+        if condition is self.false:
+            return otherwise
+        if then is self.true and otherwise is self.false:
+            return condition
+        if then is self.false and otherwise is self.true:
+            return self._negated(condition)
+        return self.node(ITE, (condition, then, otherwise))
+
+    def _unordered(self, head: Any, parts: Iterable[Interned]) -> Interned:
+        args = tuple(sorted(parts, key=self._sort_key))
+        if len(args) == 1:
+            return args[0]
+        node = self.node(head, args)
+        node.expr._argset = frozenset(node.expr._args)
+        return node
+
+    def _sort_key(self, node: Interned) -> tuple[float, Any]:
+        """Sorts as `sympy.ordered` does: by the count of nodes, then by `Basic.sort_key`."""
+        key = self._sort_keys.get(node)
+        if key is None:
+            if node.args and is_logical(node.head):
+                counts, parts = zip(*map(self._sort_key, node.args), strict=True)
+                key = (1 + sum(counts), (node.head.class_key(), (len(parts), parts)))
+            else:
+                key = (_count(node), node.expr.sort_key())
+            self._sort_keys[node] = key
+        return key
+
+    def _take_in(self, expr: sympy.Expr) -> Interned:
+        if not isinstance(expr, BooleanFunction | Defined):
+            return super()._take_in(expr)
+        head, args = type(expr), tuple(map(self.intern, expr.args))
+        return self._unordered(head, args) if head in (And, Or, Xor) else self.node(head, args)
+
+
+def _count(node: Interned) -> float:
+    return 0.5 if node.expr.is_Float else 1 + sum(map(_count, node.args))
