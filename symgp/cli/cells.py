@@ -3,15 +3,38 @@
 from __future__ import annotations
 
 import csv
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from fractions import Fraction
 
+Exact = int | Fraction | Decimal
+
+MAX_DIGITS = 20_000
+LARGEST_WHOLE = 2**53
+_DOUBLE_DIGITS = 17
 SPACES = " "
 _SEPARATORS = ("\t", ";", ",", "|", SPACES)
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
 _TRAILING_COMMENT = re.compile(r"(?<=[0-9])\s+#(?:\s.*)?$")
-_MISSING = {"", "-", "?", ".", "na", "n/a", "#n/a", "nan", "null", "none"}
-_GROUP_MARKS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\u2019"
+_MISSING = {
+    "",
+    "-",
+    "?",
+    ".",
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "null",
+    "none",
+    "<na>",
+    "\u2013",
+    "\u2014",
+}
+_SPACE_MARKS = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
+_GROUP_MARKS = _SPACE_MARKS + "'\u2019"
 
 
 def _spelling(decimal: str, group: str) -> tuple[re.Pattern[str], dict[int, str | None]]:
@@ -20,9 +43,12 @@ def _spelling(decimal: str, group: str) -> tuple[re.Pattern[str], dict[int, str 
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{marks}][0-9]{{3}})+)"
     fraction = r"\.[0-9]*" if decimal == "." else ",[0-9]+"
     mantissa = rf"(?:{whole}(?:{fraction})?|[{decimal}][0-9]+)"
+    # A leading zero, as in 03/07, belongs to a date.
+    ratio = "(?:0|[1-9][0-9]*)/[1-9][0-9]*"
     # Fortran writes the exponent of a double with a D.
     plain = {**dict.fromkeys(marks), decimal: ".", "\N{MINUS SIGN}": "-", "D": "e", "d": "e"}
-    return re.compile(rf"{sign}{mantissa}(?:[eEdD]{sign}[0-9]+)?"), str.maketrans(plain)
+    pattern = rf"{sign}(?:{mantissa}(?:[eEdD]{sign}[0-9]+|[{_SPACE_MARKS}]?%)?|{ratio})"
+    return re.compile(pattern), str.maketrans(plain | {"%": "e-2"})
 
 
 _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
@@ -31,15 +57,70 @@ _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
 def number(cell: str, decimal: str) -> float | None:
     """The cell's value with that decimal mark, or None if it is not a number.
 
-    >>> number("1.234,5", ","), number("1.234,5", ".")
-    (1234.5, None)
+    >>> number("1.234,5", ","), number("1.234,5", "."), number("-3/4", "."), number("7%", ".")
+    (1234.5, None, -0.75, 0.07)
     """
     pattern, plain = _SPELLINGS[decimal]
-    return float(cell.translate(plain)) if pattern.fullmatch(cell) else None
+    if not pattern.fullmatch(cell):
+        return None
+    if "/" not in cell:
+        return float(cell.translate(plain))
+    try:
+        return float(exact_number(cell, decimal))
+    except OverflowError:
+        return math.inf
+
+
+def exact_number(cell: str, decimal: str) -> Exact:
+    """Every digit of a cell that is a number.
+
+    >>> exact_number("1 000", "."), exact_number("6/4", "."), exact_number("0,10", ",")
+    (1000, Fraction(3, 2), Decimal('0.10'))
+    """
+    text = cell.translate(_SPELLINGS[decimal][1])
+    if len(text) > MAX_DIGITS or abs(float(text.lower().partition("e")[2] or 0)) > MAX_DIGITS:
+        raise ValueError(f"{cell!r:.30} is past the limit of {MAX_DIGITS:,} digits")
+    # Through Decimal, since int refuses text of more than 4,300 digits.
+    if "/" in text:
+        ratio = Fraction(*(int(Decimal(part)) for part in text.split("/")))
+        return int(ratio) if ratio.denominator == 1 else ratio
+    return int(Decimal(text)) if text.lstrip("+-").isdigit() else Decimal(text)
+
+
+def loses_digits(value: Exact) -> bool:
+    """Whether a double cannot stand for it. Digits that only spell out a double are not lost.
+
+    >>> [loses_digits(Decimal(f"0.10000000000000000{end}")) for end in ("56", "01")]
+    [False, True]
+    """
+    if not isinstance(value, Decimal):
+        return isinstance(value, Fraction) or abs(value) > LARGEST_WHOLE
+    digits = len(bytes(value.as_tuple().digits).rstrip(b"\0"))
+    return digits > _DOUBLE_DIGITS and Decimal(f"{float(value):.{digits - 1}e}") != value
 
 
 def is_number(cell: str) -> bool:
     return any(pattern.fullmatch(cell) for pattern, _ in _SPELLINGS.values())
+
+
+def decimal_mark(cells: Iterable[tuple[str, str]], usual: str) -> str:
+    """The mark that the first telling cell uses: 1,5 and 1.234,5 tell, but 1,234 does not.
+
+    Each cell comes after its place, for the error if cells have the unusual mark but none tells.
+    """
+    doubtful = None
+    for place, cell in cells:
+        marks = [mark for mark, (pattern, _) in _SPELLINGS.items() if pattern.fullmatch(cell)]
+        if len(marks) == 1:
+            return marks[0]
+        if marks and not doubtful and ("," if usual == "." else ".") in cell:
+            doubtful = f"{place}: {cell!r}"
+    if not doubtful:
+        return usual
+    raise ValueError(
+        f"{doubtful} could have a decimal mark or a thousands separator; "
+        "say which mark is decimal with --decimal , or --decimal ."
+    )
 
 
 def is_missing(cell: str) -> bool:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import NamedTuple
 
 from symgp.cli.cells import SPACES, find_separator, is_missing, is_number, split
@@ -12,6 +14,9 @@ from symgp.cli.cells import SPACES, find_separator, is_missing, is_number, split
 MAX_LINE_LENGTH = 100_000
 MAX_LINES_ABOVE = 10_000
 _SAMPLE_LINES = 60
+_MOST_WRAPPED_LINES = 100
+_OPENS_CELL = re.compile(r'(?:^|[,;|\t ])"(?:[^"]|"")*+$')
+_CLOSES_CELL = re.compile(r'(?:[^"]|"")*+"(?:$|[,;|\t ])')
 _EMPTY = re.compile(r"""[\s,;|"\x1a]*$|(?=.*(?:---|===))[-=+:|,;\s]*$""")
 # A spreadsheet's error value, such as #N/A or #DIV/0!, is a cell and not a comment.
 _COMMENT = re.compile(r"\s*(?:#(?!N/A|[A-Z/0]+[!?]|##+[,;\t])#*|//|%+(?=\s|$))")
@@ -35,11 +40,11 @@ class Layout:
     notes: list[str]
 
 
-def find_layout(text: str) -> Layout:
+def find_layout(text: str, separator: str | None = None) -> Layout:
     """Locate the header and rows. A line that may be data is never passed over as a title."""
     lines, comments = _content(text)
     sample = [line.text for line in lines[-_SAMPLE_LINES:]]
-    shape = _Shape(sample, find_separator(sample))
+    shape = _Shape(sample, separator or find_separator(sample))
     first = next((i for i, line in enumerate(lines[:MAX_LINES_ABOVE]) if shape.is_row(line)), None)
     if first is None:
         raise ValueError(f"found no row of numbers in the first {MAX_LINES_ABOVE} lines")
@@ -71,7 +76,8 @@ def find_layout(text: str) -> Layout:
 def _content(text: str) -> tuple[list[Line], list[Line]]:
     """The lines that hold something, and the comments without their marks."""
     lines, comments = [], []
-    for number, line in enumerate(text.split("\n"), 1):
+    numbered = enumerate(text.split("\n"), 1)
+    for number, line in _unwrapped(list(numbered)) if '"' in text else numbered:
         if len(line) > MAX_LINE_LENGTH:
             raise ValueError(f"line {number} is past the limit of {MAX_LINE_LENGTH} characters")
         if not line[:1].isdigit():
@@ -82,6 +88,20 @@ def _content(text: str) -> tuple[list[Line], list[Line]]:
                 continue
         lines.append(Line(number, line))
     return lines, comments
+
+
+def _unwrapped(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Join the lines of a quoted cell. A quote that nothing closes is left alone."""
+    start = 0
+    while start < len(lines):
+        (number, line), end = lines[start], start + 1
+        if line.count('"') % 2 and _OPENS_CELL.search(line) and not _COMMENT.match(line):
+            ahead = range(end, min(end + _MOST_WRAPPED_LINES, len(lines)))
+            last = next((i for i in ahead if lines[i][1].count('"') % 2), None)
+            if last is not None and _CLOSES_CELL.match(lines[last][1]):
+                line, end = " ".join(text for _, text in lines[start : last + 1]), last + 1
+        yield number, line
+        start = end
 
 
 class _Shape:
@@ -143,7 +163,9 @@ class _Shape:
 def _gives_units(line: Line, above: Line, shape: _Shape) -> bool:
     """Whether the line holds only units, right below a line that could name the columns."""
     is_below_names = line.number == above.number + 1 and shape.names(above) is not None
-    is_units = all(map(_UNIT.fullmatch, shape.cells(line)))
+    # A name that is merged over both rows of a workbook stands in both.
+    own = [c for c, name in zip_longest(shape.cells(line), shape.cells(above)) if c and c != name]
+    is_units = bool(own) and all(map(_UNIT.fullmatch, own))
     return is_units and is_below_names and not shape.has_number(above)
 
 
@@ -152,27 +174,15 @@ def _header_above(lines: list[Line], first: int, shape: _Shape) -> tuple[Line | 
     start = first
     while start and shape.may_be_row(lines[start - 1]):
         start -= 1
-    if start:
-        line = _with_wrapped_cells(lines, start - 1)
-        if shape.names(line):
-            return line, start
+    if start and shape.names(lines[start - 1]):
+        return lines[start - 1], start
     # A header may name some columns by whole numbers, such as years.
     for index in range(start, first):
         names = shape.names(lines[index]) or []
-        words = [name for name in names if not name.isdigit()]
+        words = [name for name in names if not name.replace("/", "", 1).isdigit()]
         if words and all(word[:1].isalpha() and not is_missing(word) for word in words):
             return lines[index], index + 1
     return None, start
-
-
-def _with_wrapped_cells(lines: list[Line], last: int) -> Line:
-    """Join a header whose quoted names hold line breaks."""
-    joined = lines[last]
-    for line in reversed(lines[:last]):
-        if joined.text.count('"') % 2 == 0:
-            break
-        joined = Line(line.number, f"{line.text} {joined.text}")
-    return joined if joined.text.count('"') % 2 == 0 else lines[last]
 
 
 def _commented_header(comments: list[Line], first_row: Line, shape: _Shape) -> Line | None:

@@ -1,91 +1,126 @@
-"""Reading a table of numbers from a text file, as people really save them."""
+"""Reading a table of numbers from a text file or a workbook, as people really save them."""
 
 from __future__ import annotations
 
+import codecs
 import io
-import math
-import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from typing import BinaryIO
 
+import chardet
 import numpy as np
 
-from symgp.cli.cells import SPACES, is_missing, is_number, number, split
+from symgp.cli.cells import (
+    LARGEST_WHOLE,
+    Exact,
+    decimal_mark,
+    is_number,
+    loses_digits,
+    split,
+)
 from symgp.cli.layout import Layout, Line, find_layout
-from symgp.semantics.validation import check_names, listed
+from symgp.cli.names import find_column, find_columns, tidy
+from symgp.cli.rows import CHUNK_ROWS, Rows
+from symgp.semantics.validation import check_names, listed, named_columns
+
+__all__ = ["Table", "find_column", "find_columns", "read_table"]
 
 MAX_BYTES = 500_000_000
-_CHUNK_ROWS = 10_000
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_EXCELS_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 
-@dataclass(frozen=True)
-class Table:
-    """Finite numbers in an array of shape (columns, rows), and remarks on what was left out."""
+class Table(dict[str, np.ndarray]):
+    """Columns by name: doubles, or exact numbers in a column where doubles would lose digits.
 
-    names: tuple[str, ...]
-    columns: np.ndarray
-    notes: tuple[str, ...]
-
-
-def read_table(file: BinaryIO, ignore: Iterable[str] = (), decimal: str | None = None) -> Table:
-    r"""Read every column but those in `ignore`. `decimal` is "." or ",", or None to work it out.
-
-    >>> table = read_table(io.BytesIO(b"Trial 7\n\ntime;height\n0,5;1,25\n1;5\n"))
-    >>> table.names, table.columns.tolist()
-    (('time', 'height'), [[0.5, 1.0], [1.25, 5.0]])
+    `exact` has every column as ints, `Fraction`s and `Decimal`s if any column needs that, or if
+    all numbers are whole; otherwise it is empty. `notes` are remarks on how the file was read.
     """
-    layout = find_layout(_text(file))
-    names, notes = _names(layout)
-    ignored = find_columns(ignore, list(names.values()))
-    names = {index: name for index, name in names.items() if name not in ignored}
-    if len(names) < 2:
-        raise ValueError(
-            f"a fit needs at least two columns, but found {listed(names.values()) or 'none'}"
-        )
-    reader = _RowReader(layout, names, decimal or _decimal_mark(layout, names))
-    starts = range(0, len(layout.rows), _CHUNK_ROWS)
-    chunks = [reader.read(layout.rows[start : start + _CHUNK_ROWS]) for start in starts]
-    columns = np.ascontiguousarray(np.concatenate(chunks).T)
-    return Table(tuple(names.values()), columns, (*layout.notes, *notes))
+
+    def __init__(
+        self,
+        columns: Mapping[str, np.ndarray],
+        exact: Mapping[str, list[Exact]] | None = None,
+        notes: Iterable[str] = (),
+    ) -> None:
+        super().__init__(columns)
+        self.exact, self.notes = dict(exact or {}), tuple(notes)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self)
+
+    @property
+    def columns(self) -> np.ndarray:
+        """Doubles, in an array of shape (columns, rows)."""
+        return named_columns(self)[1]
 
 
-def find_column(wanted: str, names: Sequence[str]) -> str:
-    """The column of that name, or else the only one that differs in letter case or spacing."""
-    if wanted in names:
-        return wanted
-    matches = [name for name in names if _folded(name) == _folded(wanted)]
-    if len(matches) > 1:
-        raise ValueError(f"{wanted!r} could be any of the columns {listed(matches)}")
-    if not matches:
-        raise ValueError(f"there is no column {wanted!r}; the columns are {listed(names)}")
-    return matches[0]
+def read_table(
+    source: str | os.PathLike[str] | BinaryIO,
+    ignore: Iterable[str] = (),
+    decimal: str | None = None,
+    *,
+    columns: Sequence[str] | None = None,
+    sheet: str | int | None = None,
+    drop_missing: bool = False,
+    encoding: str | None = None,
+) -> Table:
+    r"""Read a CSV, a similar text file or a workbook, from a path or a binary file.
 
+    It reads just `columns`, or else all but those in `ignore`. `decimal` is "." or ",", or None to
+    work it out. `sheet` is a name, or a number from 1. A missing value is an error, unless
+    `drop_missing` asks to leave its row out.
 
-def find_columns(options: Iterable[str], names: Sequence[str]) -> list[str]:
-    """The columns that options name, each being one name or several with commas between."""
-    known = set(map(_folded, names))
-    groups = ([option] if _folded(option) in known else option.split(",") for option in options)
-    return [find_column(wanted.strip(), names) for group in groups for wanted in group]
+    >>> read_table(io.BytesIO(b"Trial 7\n\ntime;height\n0,5;1,25\n1;5\n"))
+    {'time': array([0.5, 1. ]), 'height': array([1.25, 5.  ])}
+    >>> read_table(io.BytesIO(b"n a\n1 3/7\n2 18446744073709551617")).exact
+    {'n': [1, 2], 'a': [Fraction(3, 7), 18446744073709551617]}
+    """
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
+    ignore, wanted = _as_list(ignore), None if columns is None else _as_list(columns)
+    content = _content(source)
+    if not content.startswith(_WORKBOOK_STARTS):
+        if sheet is not None:
+            raise ValueError("a sheet was asked for, but the file is text and not a workbook")
+        text, notes = _text(content, encoding)
+        del content
+        return _table(find_layout(text), ignore, wanted, decimal, drop_missing, notes)
 
+    from symgp.cli.workbook import read_sheet
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", _tidy(name)).casefold()
-
-
-def _tidy(name: str) -> str:
-    """Single spaces, and no control characters for a terminal to obey."""
-    return "".join(filter(str.isprintable, " ".join(name.split())))
-
-
-def _text(file: BinaryIO) -> str:
-    too_large = file.seekable() and _bytes_left(file) > MAX_BYTES
-    if too_large or len(content := file.read(MAX_BYTES + 1)) > MAX_BYTES:
-        raise ValueError(f"the file is past the limit of {MAX_BYTES:,} bytes; fit a sample of it")
+    found = read_sheet(content, sheet, decimal)
     try:
-        return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
-    except UnicodeDecodeError:
-        raise ValueError("the file is not UTF-8 text; save it as CSV in UTF-8") from None
+        layout = find_layout(found.text, "\t")
+        table = _table(layout, ignore, wanted, found.decimal, drop_missing, found.notes)
+    except ValueError as error:
+        hint = found.hint if "missing" in str(error) else ""
+        raise ValueError(f"sheet {found.name!r}, {_in_rows(str(error))}{hint}") from None
+    table.notes = tuple(map(_in_rows, table.notes))
+    return table
+
+
+def _as_list(names: Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _in_rows(message: str) -> str:
+    return re.sub(r"\bline(?= \d)", "row", message)
+
+
+def _content(source: str | os.PathLike[str] | BinaryIO) -> bytes:
+    is_path = isinstance(source, str | os.PathLike)
+    if not is_path and (isinstance(source, io.TextIOBase) or not hasattr(source, "read")):
+        raise TypeError(f"a table is read from a path or a binary file, not {source!r:.60}")
+    with open(source, "rb") if is_path else nullcontext(source) as file:  # type: ignore
+        too_large = file.seekable() and _bytes_left(file) > MAX_BYTES
+        if too_large or len(content := file.read(MAX_BYTES + 1)) > MAX_BYTES:
+            raise ValueError(f"the file is past the limit of {MAX_BYTES:,} bytes; fit a sample")
+    return content
 
 
 def _bytes_left(file: BinaryIO) -> int:
@@ -93,11 +128,77 @@ def _bytes_left(file: BinaryIO) -> int:
     return file.seek(0, io.SEEK_END) - file.seek(position)
 
 
+def _text(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
+    """With a note if the encoding is one that no file can prove."""
+    guess = chardet.detect(content, max_bytes=MAX_BYTES, include_encodings=_EXCELS_ENCODINGS)
+    name = encoding or guess["encoding"] or "utf-8"
+    try:
+        text = io.TextIOWrapper(io.BytesIO(content), name).read().removeprefix("\ufeff")
+    except LookupError:
+        raise ValueError(f"there is no encoding {name!r}; try utf-8 or cp1251") from None
+    except UnicodeError:
+        raise ValueError(
+            f"the file is not text in {name}; save it as CSV in UTF-8, or give --encoding"
+        ) from None
+    is_doubtful = not encoding and codecs.lookup(name).name == "cp1252" and not text.isascii()
+    return text, [f"Read the text as {name}; if names look wrong, give --encoding."] * is_doubtful
+
+
+def _table(
+    layout: Layout,
+    ignore: list[str],
+    wanted: list[str] | None,
+    decimal: str | None,
+    drop_missing: bool,
+    notes: list[str],
+) -> Table:
+    found, naming_notes = _names(layout)
+    names = _selected(found, ignore, wanted)
+    rows = Rows(layout, names, decimal or _decimal_mark(layout, names), drop_missing)
+    columns, exact = dict(zip(names.values(), rows.values, strict=True)), {}
+    if rows.need_exact:
+        for name, numbers in zip(names.values(), rows.exact(), strict=True):
+            if any(map(loses_digits, numbers)):
+                exact[name], columns[name] = numbers, np.array(numbers, dtype=object)
+            else:
+                exact[name] = _as_ints(columns[name]) if _is_whole(columns[name]) else numbers
+    elif all(map(_is_whole, columns.values())):
+        exact = {name: _as_ints(column) for name, column in columns.items()}
+    return Table(columns, exact, (*notes, *layout.notes, *naming_notes, *rows.notes()))
+
+
+def _is_whole(column: np.ndarray) -> bool:
+    return bool(np.abs(column).max() <= LARGEST_WHOLE and (column == column.round()).all())
+
+
+def _as_ints(column: np.ndarray) -> list[Exact]:
+    return column.astype(np.int64).tolist()
+
+
+def _selected(found: dict[int, str], ignore: list[str], wanted: list[str] | None) -> dict[int, str]:
+    """The positions to read, each with the name that it goes by."""
+    names = list(found.values())
+    ignored = find_columns(ignore, names)
+    matches = [find_column(name, names) for name in wanted or ()]
+    check_names([name for name in names if name not in ignored and (not wanted or name in matches)])
+    if wanted is None:
+        selected = {index: name for index, name in found.items() if name not in ignored}
+    else:
+        position = {name: index for index, name in found.items()}
+        selected = {position[match]: name for match, name in zip(matches, wanted, strict=True)}
+        for match in matches if len(selected) < len(wanted) else ():
+            if same := [n for m, n in zip(matches, wanted, strict=True) if m == match][1:]:
+                raise ValueError(f"the column {match!r} cannot also stand for {same[0]!r}")
+    if not selected:
+        raise ValueError("no column is left to read")
+    return selected
+
+
 def _names(layout: Layout) -> tuple[dict[int, str], list[str]]:
     """Names by position. Margins and row numbers, which have no name, are not columns."""
     names: dict[int, str] = {}
     notes = []
-    for index, name in enumerate(map(_tidy, layout.header)):
+    for index, name in enumerate(map(tidy, layout.header)):
         if not name:
             if not any(_cell(layout, row, index) for row in layout.rows):
                 continue
@@ -109,7 +210,6 @@ def _names(layout: Layout) -> tuple[dict[int, str], list[str]]:
         notes.append(f"The file has no header, so its columns are {listed(names.values())}.")
     elif any(map(is_number, names.values())):
         notes.append(f"Read line {layout.header_line.number} as the header.")
-    check_names(list(names.values()))
     return names, notes
 
 
@@ -118,92 +218,21 @@ def _cell(layout: Layout, row: Line, index: int) -> str:
 
 
 def _numbers_the_rows(layout: Layout, index: int) -> bool:
-    cells = [_cell(layout, row, index) for row in layout.rows[:_CHUNK_ROWS]]
+    cells = [_cell(layout, row, index) for row in layout.rows[:CHUNK_ROWS]]
     return all(map(str.isdigit, cells)) and len(set(cells)) == len(cells)
 
 
 def _decimal_mark(layout: Layout, names: dict[int, str]) -> str:
-    """The mark that the first telling cell uses: 1,5 and 1.234,5 tell, but 1,234 does not."""
     # Semicolons come from places that write 1,234 for a decimal and 1.234 for a thousand.
     usual, suspect = (",", ".") if layout.separator == ";" else (".", ",")
     sign_of_suspect = '"' if layout.separator == suspect else suspect
     if not any(sign_of_suspect in row.text for row in layout.rows):
         return usual
-    doubtful = None
+    return decimal_mark(_placed_cells(layout, names), usual)
+
+
+def _placed_cells(layout: Layout, names: dict[int, str]) -> Iterator[tuple[str, str]]:
     for row in layout.rows:
         for index, cell in enumerate(split(row.text, layout.separator)):
             if index in names and not cell.isdigit():
-                marks = [mark for mark in ".," if number(cell, mark) is not None]
-                if len(marks) == 1:
-                    return marks[0]
-                if marks and suspect in cell and not doubtful:
-                    doubtful = f"line {row.number}, column {names[index]!r}: {cell!r}"
-    if not doubtful:
-        return usual
-    raise ValueError(
-        f"{doubtful} could have a decimal mark or a thousands separator; "
-        "say which mark is decimal with --decimal , or --decimal ."
-    )
-
-
-@dataclass(frozen=True)
-class _RowReader:
-    layout: Layout
-    names: dict[int, str]
-    decimal: str
-
-    def read(self, rows: list[Line]) -> np.ndarray:
-        values = self.read_plain(rows)
-        if values is None:
-            # Files joined end to end repeat their header.
-            header = self.layout.header_line
-            kept = (row for row in rows if header is None or row.text != header.text)
-            values = np.array([self.read_row(row) for row in kept]).reshape(-1, len(self.names))
-        return values
-
-    def read_plain(self, rows: list[Line]) -> np.ndarray | None:
-        """NumPy's fast reader, or None if any row needs a closer look."""
-        separator, width = self.layout.separator, len(self.layout.header)
-        lines = [row.text.rstrip(separator) for row in rows]
-        if self.decimal == ",":
-            if separator == "," or any("." in line for line in lines):
-                return None
-            lines = [line.replace(",", ".") for line in lines]
-        try:
-            values = np.loadtxt(
-                lines,
-                delimiter=None if separator == SPACES else separator,
-                converters={i: lambda _: 0.0 for i in range(width) if i not in self.names},
-                comments=None,
-                quotechar='"',
-                ndmin=2,
-            )
-        except ValueError:
-            return None
-        is_whole = values.shape == (len(rows), width) and np.isfinite(values).all()
-        return values[:, list(self.names)] if is_whole else None
-
-    def read_row(self, row: Line) -> list[float]:
-        cells, width = split(row.text, self.layout.separator), len(self.layout.header)
-        if len(cells) > width or (len(cells) < width and self.layout.separator == SPACES):
-            raise ValueError(
-                f"line {row.number} has {len(cells)} value(s), but the table has {width} columns"
-            )
-        cells += [""] * (width - len(cells))
-        values = []
-        for index, name in self.names.items():
-            value = number(cells[index], self.decimal)
-            if value is None or math.isinf(value):
-                raise ValueError(f"line {row.number}, column {name!r}: {self.fault(cells[index])}")
-            values.append(value)
-        return values
-
-    def fault(self, cell: str) -> str:
-        if is_missing(cell):
-            shown = f" ({cell})" if cell else ""
-            return f"the value is missing{shown}; fill it in or remove the row"
-        if cell.lower().lstrip("+-") in ("inf", "infinity") or number(cell, self.decimal):
-            return f"{cell!r:.60} is infinite, or too large for a double"
-        if is_number(cell):
-            return f"{cell!r:.60} is not a number where the decimal mark is {self.decimal!r}"
-        return f"{cell!r:.60} is not a number; correct it, or leave the column out with --ignore"
+                yield f"line {row.number}, column {names[index]!r}", cell

@@ -1,5 +1,7 @@
 import csv
 import io
+from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from symgp.cli.table import find_column, find_columns, read_table
 COLUMNS = [[0.5, -2, 3], [1200.25, 4, 6e-7]]
 ROWS = "0.5,1200.25\n-2,4\n3,6e-7\n"
 CLEAN = "t,y\n" + ROWS
+LONG_DECIMALS = st.integers(10**20, 10**40).map(lambda digits: Decimal(f"{digits}1e-30"))
 
 
 def read(text, **options):
@@ -40,6 +43,9 @@ SAME_TABLE = {
     "footnote": CLEAN + "Source: the 2020 survey\n",
     "margins": "".join(f",{line},\n" for line in CLEAN.splitlines()),
     "row numbers": ",t,y\n0,0.5,1200.25\n1,-2,4\n2,3,6e-7",
+    "a remark": CLEAN.replace("-2,4", "-2,4,,measured twice"),
+    "per cent": CLEAN.replace("0.5", "50%"),
+    "Excel's hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "repeated header": CLEAN.replace("-2", "t,y\n-2"),
     "Markdown": "| t | y |\n|---|--:|\n| 0.5 | 1200.25 |\n| -2 | 4 |\n| 3 | 6e-7 |",
 }
@@ -59,6 +65,7 @@ def test_saved_forms_give_the_same_table(text):
         ('"mass, dry",温度\n', ("mass, dry", "温度")),
         ('"flow\nrate",y\n', ("flow rate", "y")),
         ("age,2020\n", ("age", "2020")),
+        ("age,2019/2020\n", ("age", "2019/2020")),
         ("Na,K\n", ("Na", "K")),
         ("m,g\n", ("m", "g")),
         ("%RH,y\x1b\n", ("%RH", "y")),
@@ -86,7 +93,11 @@ def test_doubles_are_read_exactly(rows, separator, decimal):
     [
         ("", "no rows"),
         ("t,y\n", "no rows"),
-        ("y\n1\n2\n", "at least two columns"),
+        ("t,y\n2024-03-01,1\n", "line 2, column 't': '2024-03-01' is a date"),
+        ("t,y\n03/07,1\n", "'03/07' is not a number"),
+        ("t,y\n1/0,1\n", "'1/0' is not a number"),
+        ("t,y\n1," + "7" * 20_001, "column 'y'.* limit of 20,000 digits"),
+        ("t,y\n1/3,1e-99999999999999999999", "limit of 20,000 digits"),
         ("t,t\n1,2\n", "2 columns are named 't'"),
         ("t,y\n1,\n" + ROWS, "line 2, column 'y': the value is missing"),
         ("t,y\n1,\n2,\n", "line 2, column 'y': the value is missing"),
@@ -130,15 +141,80 @@ def test_a_text_column_is_left_out_only_on_request():
     assert read(text, ignore=["name"]).columns.tolist() == [[1, 3], [2, 4]]
 
 
-@pytest.mark.parametrize("form", ["units", "footnote", "row numbers"])
+@pytest.mark.parametrize("form", ["units", "footnote", "row numbers", "a remark", "per cent"])
 def test_what_is_skipped_is_reported(form):
     assert len(read(SAME_TABLE[form]).notes) == 1
     assert not read(CLEAN).notes
 
 
-def test_other_encodings_and_huge_files_are_refused(monkeypatch):
-    with pytest.raises(ValueError, match="UTF-8"):
-        read_table(io.BytesIO(CLEAN.encode("utf-16")))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_excels_encodings(encoding, tmp_path):
+    (tmp_path / "t.csv").write_text("Größe (µm),T (°C)\n" + ROWS, encoding, newline="\r\n")
+    table = read_table(tmp_path / "t.csv")
+    assert (table.names, table.columns.tolist()) == (("Größe (µm)", "T (°C)"), COLUMNS)
+
+
+def test_another_encoding_can_be_named():
+    content = ("温度,y\n" + ROWS).encode("gbk")
+    assert read_table(io.BytesIO(content), encoding="gbk").names == ("温度", "y")
+    for encoding, cause in [("utf-8", "not text in utf-8"), ("klingon", "no encoding")]:
+        with pytest.raises(ValueError, match=cause):
+            read_table(io.BytesIO(content), encoding=encoding)
+
+
+def test_rows_are_dropped_only_on_request_and_are_counted():
+    text = "t,y,note\n,1,a\n" + ROWS.replace("-2", "7,NA\n-2") + "8"
+    with pytest.raises(ValueError, match=r"line 2, column 't'.*--drop-missing"):
+        read(text, ignore="note")
+    table = read(text, ignore="note", drop_missing=True)
+    assert table.columns.tolist() == COLUMNS
+    assert table.notes == ("Dropped 3 of 6 rows for missing values, the first at line 2.",)
+    with pytest.raises(ValueError, match="'oops' is not a number"):
+        read(CLEAN + "oops,1", drop_missing=True)
+    with pytest.raises(ValueError, match="every row has a missing value"):
+        read("t,y\n1,\n2,", drop_missing=True)
+
+
+def test_just_the_wanted_columns_are_read():
+    text = 'id,T,id,remark,y\nA,1,,"two\nlines",2.5\nB,3,,"5"" wide",4\nC,5,,6" long,6'
+    table = read(text, columns=["y", "t"])
+    assert (table.names, table.columns.tolist()) == (("y", "t"), [[2.5, 4, 6], [1, 3, 5]])
+    for wanted, cause in [("z", "no column 'z'"), ("id", "2 columns"), (["t", "T"], "also stand")]:
+        with pytest.raises(ValueError, match=cause):
+            read(text, columns=wanted)
+    assert read("mass, dry\n1\n2.5").columns.tolist() == [[1, 2.5]]
+
+
+@given(
+    st.lists(
+        st.integers() | st.integers(-(10**400), 10**400) | st.fractions() | LONG_DECIMALS,
+        min_size=1,
+    ),
+    st.sampled_from(",; "),
+)
+def test_no_digit_is_lost(numbers, separator):
+    table = read("\n".join(f"{n}{separator}{v}" for n, v in [("n", "v"), *enumerate(numbers)]))
+    assert table.exact == {"n": list(range(len(numbers))), "v": numbers}
+    assert table["v"].tolist() == numbers
+
+
+@pytest.mark.parametrize("last", [2**53 + 1, Decimal("0.123456789012345678"), Fraction(1, 3)])
+def test_one_long_number_among_many_is_seen(last):
+    rows = "".join(f"{10**19 + k},{k / 7},{k}e20\n" for k in range(200))
+    table = read(f"id,y,z\n{rows}7,{last},1\n", ignore="id")
+    assert table.exact["y"][-1] == table["y"][-1] == last
+    assert table["z"].dtype == table.columns.dtype == float
+
+
+@pytest.mark.parametrize("form", ["%.18e", "%r", "%.25f"])
+def test_doubles_stay_plain_however_they_are_spelled(form):
+    values = np.random.default_rng(0).lognormal(0, 25, (80, 2)).tolist()
+    table = read("\n".join(f"{form % a} {form % b}" for a, b in values))
+    assert not table.exact
+    assert table["x0"].dtype == float
+
+
+def test_huge_files_are_refused(monkeypatch):
     monkeypatch.setattr(table_module, "MAX_BYTES", 10)
     with pytest.raises(ValueError, match="limit of 10 bytes"):
         read(CLEAN)
