@@ -68,7 +68,7 @@ def evolve_sums(
     record, unwritten = math.inf, None
 
     def score(total: WeightedSum, context: Context, budget: Budget) -> list[Individual]:
-        budget.charge(total.size, 2e-5 + 1e-8 * len(total.terms) + 6e-9 * len(context.data))
+        budget.charge(total.size, 2.8e-5 + 1e-8 * len(total.terms) + 6e-9 * len(context.data))
         return [Individual((), context.error_of(total.outputs), total.size, total)]
 
     def write_out() -> str | None:
