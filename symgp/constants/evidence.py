@@ -5,10 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import StrEnum
 
+UNITS = ("row", "term", "point", "digit")
+
 
 class Level(StrEnum):
+    PROVED = "proved"
+    """Satisfies the given equation identically, on a stated domain."""
     EXACT = "exact"
-    """Fits to the data's precision on rows that the search did not use."""
+    """Confirmed, exactly or to the input's precision, on data that the search did not use."""
     APPROXIMATE = "approximate"
     NONE = "none"
     """No law was found."""
@@ -18,38 +22,74 @@ class Level(StrEnum):
 class Evidence:
     """A level, the number of unused rows that were checked, and the digits agreed on them.
 
+    `unit` says what `unused_rows` counts. `is_lossless` says that the check was made in exact
+    arithmetic. A proof has a `domain`, as text and as LaTeX for math mode.
+
     >>> print(Evidence(Level.APPROXIMATE, unused_rows=250, digits=2.4))
     Approximate: agrees to about 2 digits on 250 rows that the search did not use.
+    >>> print(Evidence.confirmed(7, "term"))
+    Conjecture: confirmed exactly on 7 unused terms.
+    >>> print(Evidence.confirmed(31, "digit"))
+    Conjecture: confirmed on 31 unused digits.
     """
 
     level: Level
     unused_rows: int = 0
     digits: float = 0.0
+    unit: str = "row"
+    is_lossless: bool = False
+    domain: str = ""
+    domain_latex: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "level", Level(self.level))
         if self.unused_rows < 0 or not 0 <= self.digits < float("inf"):
             raise ValueError(f"unused_rows and digits must be finite and not negative: {self!r}")
+        if self.unit not in UNITS:
+            raise ValueError(f"unit must be one of {', '.join(UNITS)}, not {self.unit!r}")
         if self.level is Level.EXACT and not self.unused_rows:
-            raise ValueError("exact evidence needs at least one row that the search did not use")
+            raise ValueError(
+                f"exact evidence needs at least one {self.unit} that the search did not use"
+            )
+        if self.level is Level.PROVED and not (self.domain and self.domain_latex):
+            raise ValueError("a proof must name the domain where it holds")
+
+    @classmethod
+    def confirmed(cls, unused: int, unit: str, digits: float | None = None) -> Evidence:
+        """A conjecture that holds on `unused` units: exactly, or else to so many `digits`."""
+        if unit == "digit":
+            return cls(Level.EXACT, unused, unused if digits is None else digits, unit)
+        return cls(Level.EXACT, unused, digits or 0.0, unit, is_lossless=digits is None)
+
+    @classmethod
+    def proved(cls, domain: str, domain_latex: str) -> Evidence:
+        return cls(Level.PROVED, is_lossless=True, domain=domain, domain_latex=domain_latex)
 
     def __str__(self) -> str:
-        return ": ".join(self._parts())
+        return ": ".join(self._parts(self.domain))
 
     def latex(self) -> str:
         """The sentence, for LaTeX's text mode."""
-        return r"\emph{{{}}}: {}".format(*self._parts())
+        return r"\emph{{{}}}: {}".format(*self._parts(f"${self.domain_latex}$"))
 
-    def _parts(self) -> tuple[str, str]:
+    def _parts(self, domain: str) -> tuple[str, str]:
         digits = _count(int(self.digits), "digit")
-        rows = f"{_count(self.unused_rows, 'row')} that the search did not use"
+        rows = f"{_count(self.unused_rows, self.unit)} that the search did not use"
         if self.level is Level.NONE:
             return "No law found", "no formula explains the data better than a constant."
+        if self.level is Level.PROVED:
+            return "Proved", f"satisfies the given equation for {domain}."
         if self.level is Level.EXACT:
-            return "Conjecture", f"fits to the data's precision ({digits}) on {rows}."
+            if self.unit == "row" and not self.is_lossless:
+                return "Conjecture", f"fits to the data's precision ({digits}) on {rows}."
+            how = " exactly" if self.is_lossless else f" to {digits}" * (self.unit != "digit")
+            return (
+                "Conjecture",
+                f"confirmed{how} on {_count(self.unused_rows, 'unused ' + self.unit)}.",
+            )
         agreement = f"about {digits}" if self.digits >= 1 else "less than one digit"
-        where = rows if self.unused_rows else "the rows that it was fitted to, with none held out"
-        return "Approximate", f"agrees to {agreement} on {where}."
+        fitted = f"the {self.unit}s that it was fitted to, with none held out"
+        return "Approximate", f"agrees to {agreement} on {rows if self.unused_rows else fitted}."
 
 
 def _count(number: int, noun: str) -> str:

@@ -1,3 +1,6 @@
+import json
+from dataclasses import asdict
+
 import pytest
 
 from symgp.constants.evidence import Evidence, Level
@@ -17,8 +20,24 @@ def test_says_what_was_not_checked_or_found():
 
 
 @pytest.mark.parametrize(
-    "fields", [("exact", 0, 15), ("proved", 5, 1), ("none", -1, 0), ("none", 1, float("nan"))]
+    "fields",
+    [
+        ("exact", 0, 15),
+        ("proved", 5, 1),
+        ("sure", 5, 1),
+        ("none", -1, 0),
+        ("none", 1, float("nan")),
+    ],
 )
 def test_refuses_what_makes_no_sense(fields):
-    with pytest.raises(ValueError, match=r"row|Level"):
+    with pytest.raises(ValueError, match=r"row|Level|domain"):
         Evidence(*fields)
+
+
+def test_only_a_proof_is_not_called_a_conjecture_and_it_names_its_domain():
+    points = Evidence.confirmed(8, "point", 40)
+    assert str(points) == "Conjecture: confirmed to 40 digits on 8 unused points."
+    proof = Evidence.proved("x < pi", r"x < \pi")
+    assert str(proof) == "Proved: satisfies the given equation for x < pi."
+    assert proof.latex().endswith(r"for $x < \pi$.")
+    assert Evidence(**json.loads(json.dumps(asdict(proof)))) == proof

@@ -1,0 +1,1 @@
+"""Exact mathematics: closed forms for sequences, numbers, series, functions and equations."""

@@ -1,0 +1,111 @@
+"""What the exact methods return, and how a subcommand prints it."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import sympy
+
+from symgp.algebra.packing import reduce_verbatim
+from symgp.algebra.printing import latex, sympy_aliases, sympy_text, text
+from symgp.constants.evidence import Evidence
+
+Line = tuple[str, Any]
+"""A label, and a SymPy object or a tuple of them."""
+
+
+@dataclass(frozen=True, repr=False)
+class Conjecture:
+    """A formula with its evidence, which may amount to a proof.
+
+    `subject`, such as y(x), is what the formula equals. Text, LaTeX and JSON all come from
+    `lines`, which a subclass with more to show overrides.
+
+    >>> x = sympy.Symbol("x")
+    >>> Conjecture(sympy.atan(1 / x), Evidence.confirmed(5, "point", 30), sympy.Function("f")(x))
+    Formula   f(x) = atan(1/x)
+    Evidence  Conjecture: confirmed to 30 digits on 5 unused points.
+    """
+
+    expression: sympy.Expr | None
+    evidence: Evidence
+    subject: sympy.Expr | None = None
+
+    __reduce__ = reduce_verbatim
+
+    def lines(self) -> list[Line]:
+        if self.expression is None:
+            return []
+        if self.subject is None:
+            return [("Formula", self.expression)]
+        return [("Formula", sympy.Eq(self.subject, self.expression, evaluate=False))]
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def text(self, with_latex: bool = False) -> str:
+        """A labelled line for each statement, and one for the evidence."""
+        lines = self.lines()
+        rows = [(label, _plain(value)) for label, value in lines]
+        rows += [("LaTeX", _latex(value)) for _, value in lines[:1] if with_latex]
+        rows.append(("Evidence", str(self.evidence)))
+        width = max(len(label) for label, _ in rows) + 2
+        return "\n".join(f"{label:<{width}}{value}" for label, value in rows)
+
+    def latex(self) -> str:
+        """The displayed statements and then the evidence, for the body of a document."""
+        return f"\\[ {self._display()} \\]\n{self.evidence.latex()}"
+
+    def _repr_latex_(self) -> str:
+        # Notebooks typeset only math mode.
+        sentence = self.evidence.latex().replace(r"\emph{", "").replace("}:", ":", 1)
+        return f"$\\displaystyle {self._display()}$\n\n{sentence}"
+
+    def _display(self) -> str:
+        statements = [_latex(value) for _, value in self.lines()]
+        if len(statements) == 1:
+            return statements[0]
+        return r"\begin{gathered} " + r" \\ ".join(statements) + r" \end{gathered}"
+
+    def as_dict(self) -> dict[str, Any]:
+        """For JSON. `expression` is as `sympy.sympify` reads it, with `symbols` for odd names."""
+        formula = self.expression
+        symbols = () if formula is None else formula.atoms(sympy.Symbol)
+        aliases = sympy_aliases(sorted(symbol.name for symbol in symbols))
+        return {
+            "expression": None if formula is None else sympy_text(formula, aliases),
+            "latex": None if formula is None else latex(formula),
+            "symbols": aliases,
+            "statements": [
+                {"label": label, "text": _plain(value), "latex": _latex(value)}
+                for label, value in self.lines()
+            ],
+            "evidence": {**asdict(self.evidence), "statement": str(self.evidence)},
+        }
+
+
+def printed(found: Conjecture | None, as_json: bool, sought: str = "closed form") -> str:
+    """A subcommand's output.
+
+    >>> printed(None, False), printed(None, True)
+    ('No closed form was found.', '{"found": false}')
+    """
+    if found is None:
+        return json.dumps({"found": False}) if as_json else f"No {sought} was found."
+    if as_json:
+        return json.dumps({"found": True, **found.as_dict()}, indent=2)
+    return found.text(with_latex=True)
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, tuple | list):
+        return ", ".join(map(_plain, value))
+    if isinstance(value, sympy.Equality):
+        return f"{text(value.lhs)} = {text(value.rhs)}"
+    return text(sympy.sympify(value, strict=True))
+
+
+def _latex(value: Any) -> str:
+    return r",\quad ".join(map(_latex, value)) if isinstance(value, tuple | list) else latex(value)
