@@ -25,7 +25,7 @@ TARGET_MET = "the target loss was met"
 
 def gep(options: GEPOptions, context: CellContext) -> Method:
     """Each generation is the best individual and the children of selected couples."""
-    layout, size = options.layout(context.language, context.outputs), options.population_size
+    layout, size = options.layout(context.language, context.output_count), options.population_size
 
     select = resolve("selection", options.selection)
     if isinstance(select, SemanticSelection) and isinstance(context, TeamContext):

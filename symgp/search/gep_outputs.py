@@ -39,7 +39,7 @@ class _OutputsContext(TeamContext):
             self._parts.append(part)
 
     def joint_error(self, cells: Sequence[Interned]) -> float:
-        return sum(map(Context.error, self._parts, cells)) / self.outputs
+        return sum(map(Context.error, self._parts, cells)) / self.output_count
 
     def split(self, individual: Individual) -> list[Individual]:
         """An individual for each output."""

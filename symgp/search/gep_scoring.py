@@ -35,7 +35,7 @@ def small_cache(data: Dataset, share: float = 1.0) -> Values:
 class CellContext(Context):
     """Scores chromosomes for one output: each is as good as its best cell."""
 
-    outputs = 1
+    output_count = 1
 
     def __init__(self, language: Language, data: Dataset, loss: Additive | None = None) -> None:
         super().__init__(language, data, loss=loss)
@@ -82,7 +82,7 @@ class TeamContext(CellContext, ABC):
 
     def __init__(self, language: Language, data: Dataset, outputs: int) -> None:
         super().__init__(language, data)
-        self.outputs = outputs
+        self.output_count = outputs
         self._teams: dict[tuple[Interned, ...], float] = {}
 
     @abstractmethod
@@ -93,7 +93,7 @@ class TeamContext(CellContext, ABC):
         return self.joint_error((cell,))
 
     def score(self, chromosome: Chromosome, budget: Budget) -> Individual:
-        if self.outputs == 1:
+        if self.output_count == 1:
             return super().score(chromosome, budget)
         team = tuple(self.decoder.decode(chromosome))
         error, new_cells = self._teams.get(team), 0
