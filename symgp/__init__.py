@@ -26,6 +26,8 @@ _MODULE_OF = {
     "GPOptions": "search.options",
     "Limits": "algebra.language",
     "ParseLimits": "algebra.parsing",
+    "CaseTable": "semantics.case_table",
+    "TruthTable": "semantics.truth_table",
     "Prior": "search.prior",
     "read_table": "cli.table",
     "load": "estimators.loading",

@@ -6,7 +6,7 @@ import argparse
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,14 @@ from rich.console import Console
 from rich.text import Text
 
 from symgp.algebra.printing import text
+from symgp.cli.files import open_table
 from symgp.cli.output import as_json, as_text
-from symgp.cli.table import Table, find_column, find_columns, read_table
+from symgp.cli.search_options import settings_from
+from symgp.cli.table import find_column, find_columns
+from symgp.estimators.job import Job, Target
 from symgp.search.result import Progress
-from symgp.search.run import search
-from symgp.search.settings import Settings
 from symgp.semantics.dataset import Dataset
-from symgp.semantics.validation import checked_errors, named_columns
+from symgp.semantics.validation import checked_errors, listed, named_columns
 
 _SECONDS_BETWEEN_UPDATES = 0.2
 
@@ -28,35 +29,42 @@ _SECONDS_BETWEEN_UPDATES = 0.2
 def fit(arguments: argparse.Namespace) -> str:
     if arguments.seed < 0:
         raise ValueError(f"--seed must not be negative, but is {arguments.seed}")
-    table = _read(arguments)
-    for note in table.notes:
-        print(f"symgp: {note}", file=sys.stderr)
+    path = _checkpoint_path(arguments)
+    table = open_table(arguments, arguments.ignore)
     columns = dict(zip(table.names, table.columns, strict=True))
     stated = _take_errors(arguments.error, columns)
-    wanted = list(columns)[-1] if arguments.target is None else arguments.target
-    target = find_column(wanted, tuple(columns))
-    y, y_error = columns.pop(target), stated.pop(target, None)
+    chosen = find_columns(arguments.target, tuple(columns)) or list(columns)[-1:]
+    if len(columns) <= len(set(chosen)):
+        raise ValueError(f"a fit needs at least two columns, but found {listed(columns) or 'none'}")
+    outputs = {name: (columns.pop(name), stated.pop(name, None)) for name in dict.fromkeys(chosen)}
     names, inputs = named_columns(columns)
-    positive = find_columns(arguments.positive, table.names)
-    integer = find_columns(arguments.integer, table.names)
-    if target in positive + integer:
-        raise ValueError(f"--positive and --integer describe inputs, but {target!r} is the target")
-    primitives = arguments.primitives
-    settings = Settings(
-        method=arguments.method,
-        primitives=None if primitives is None else primitives.replace(",", " ").split(),
-        max_time=arguments.max_time,
-        max_evaluations=arguments.max_evaluations,
-        n_jobs=arguments.jobs,
-        positive=positive,
-        integer=integer,
-        loss=arguments.loss,
-    )
-    errors = checked_errors(y_error, stated or None, names, len(y))
-    data = Dataset.of(names, inputs, y, errors=errors)
+    targets = []
+    for name, (y, y_error) in outputs.items():
+        errors = checked_errors(y_error, stated or None, names, len(y))
+        targets.append(Target(name, Dataset.of(names, inputs, y, errors=errors), len(y)))
+    settings = settings_from(arguments, names, list(outputs))
     with _live_progress() as on_progress:
-        result = search(data, settings, arguments.seed, on_progress)
-    return (as_json if arguments.json else as_text)(result, target, names)
+        job = Job(
+            targets,
+            settings,
+            arguments.seed,
+            True,
+            time.time(),
+            on_progress,
+            path,
+            arguments.checkpoint_every,
+        )
+        if arguments.resume is not None and not job.resume():
+            print(f"symgp: {path} is not there yet, so the search starts afresh", file=sys.stderr)
+        runs = job.run()
+    return as_json(runs) if arguments.json else "\n\n".join(map(as_text, runs))
+
+
+def _checkpoint_path(arguments: argparse.Namespace) -> str | None:
+    paths = {arguments.save, arguments.resume} - {None, ""}
+    if len(paths) > 1 or (arguments.resume == "" and not paths):
+        raise ValueError("--resume needs one file, named by itself or by --save")
+    return paths.pop() if paths else None
 
 
 def _take_errors(options: list[str], columns: dict[str, np.ndarray]) -> dict[str, Any]:
@@ -76,18 +84,6 @@ def _take_errors(options: list[str], columns: dict[str, np.ndarray]) -> dict[str
         raise ValueError(f"column {name!r} cannot both hold uncertainties and have them")
     held = {name: columns.pop(name) for name in sources}
     return {name: held.get(error, error) for name, error in stated.items()}
-
-
-def _read(arguments: argparse.Namespace) -> Table:
-    path = arguments.file
-    label = "standard input" if path == "-" else path
-    try:
-        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
-            return read_table(file, arguments.ignore, arguments.decimal)
-    except OSError as error:
-        raise ValueError(f"cannot read {label}: {error.strerror}") from None
-    except ValueError as error:
-        raise ValueError(f"{label}: {error}") from None
 
 
 @contextmanager

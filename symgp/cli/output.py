@@ -1,22 +1,27 @@
-"""A result as text for people and as JSON for programs."""
+"""A result as text for people, and as JSON and CSV for programs."""
 
 from __future__ import annotations
 
+import csv
+import io
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from itertools import chain
 from typing import Any
 
 import sympy
 
 from symgp.algebra.parsing import spell
 from symgp.algebra.printing import latex, sympy_aliases, sympy_text, text
-from symgp.search.result import Formula, Result
+from symgp.search.record import Run
+from symgp.search.result import Formula
 
 
-def as_text(result: Result, target: str, names: Sequence[str]) -> str:
+def as_text(run: Run) -> str:
     """Formulas are never wrapped or cut, so that they can be copied."""
+    result, target, names = run.result, run.target, run.names
     best, spent = result.best.expression, result.statistics
     front = [
         f"{'*' if formula.expression == best else ' '} {formula.size:>4}  {formula.loss:<10.4g}"
@@ -24,7 +29,11 @@ def as_text(result: Result, target: str, names: Sequence[str]) -> str:
         for formula in result.front
     ]
     domain = "all real values" if result.domain is sympy.true else text(result.domain, names)
-    constants = ", ".join(f"{c.value!r} +- {c.standard_error:.2g}" for c in result.constants)
+    constants = ", ".join(
+        f"{c.name and spell(c.name) + ' = '}{c.value!r} +- {c.standard_error:.2g}"
+        for c in result.constants
+    )
+    program = [] if result.program is None else result.program.text(names).splitlines()
     return "\n".join(
         [
             f"  size  {'loss':<10}  formula",
@@ -34,7 +43,9 @@ def as_text(result: Result, target: str, names: Sequence[str]) -> str:
             "",
             f"LaTeX     {latex(best, names)}",
             *([f"Constants {constants}"] if constants else []),
+            *_labelled("Program", program),
             f"Evidence  {result.evidence}",
+            *_labelled("Prior", result.claims),
             f"Domain    {domain}",
             f"Stopped   {result.stop_reason} "
             f"({spent.evaluations:,} formulas in {spent.seconds:.2f} s)",
@@ -42,7 +53,31 @@ def as_text(result: Result, target: str, names: Sequence[str]) -> str:
     )
 
 
-def as_json(result: Result, target: str, names: Sequence[str]) -> str:
+def _labelled(label: str, lines: Sequence[str]) -> list[str]:
+    return [f"{'' if place else label:<10}{line}" for place, line in enumerate(lines)]
+
+
+def as_csv(columns: Mapping[str, Sequence[Any]]) -> str:
+    """Text that a spreadsheet would take for a formula is marked as text."""
+
+    def cell(value: Any) -> Any:
+        is_risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{value}" if is_risky else value
+
+    out = io.StringIO()
+    rows = zip(*columns.values(), strict=True)
+    csv.writer(out, lineterminator="\n").writerows(map(cell, row) for row in chain([columns], rows))
+    return out.getvalue().removesuffix("\n")
+
+
+def as_json(runs: Sequence[Run]) -> str:
+    """One object, or a list of them for several targets."""
+    documents = list(map(_document, runs))
+    return json.dumps(documents if len(runs) > 1 else documents[0], indent=2)
+
+
+def _document(run: Run) -> dict[str, Any]:
+    result, target, names = run.result, run.target, run.names
     aliases = sympy_aliases(names)
 
     def record(formula: Formula) -> dict[str, Any]:
@@ -54,22 +89,27 @@ def as_json(result: Result, target: str, names: Sequence[str]) -> str:
             "description_length": _finite(formula.description_length),
         }
 
-    document = {
+    return {
         "target": target,
         **record(result.best),
         "symbols": aliases,
         "constants": [
-            {"value": constant.value, "standard_error": _finite(constant.standard_error)}
+            {
+                **({"name": constant.name} if constant.name else {}),
+                "value": constant.value,
+                "standard_error": _finite(constant.standard_error),
+            }
             for constant in result.constants
         ],
         "covariance": [list(map(_finite, row)) for row in result.covariance],
         "evidence": {**asdict(result.evidence), "statement": str(result.evidence)},
         "domain": sympy_text(result.domain, aliases),
+        "claims": list(result.claims),
+        "program": result.program and result.program.text(names),
         "stop_reason": result.stop_reason,
         "statistics": asdict(result.statistics),
         "front": [record(formula) for formula in result.front],
     }
-    return json.dumps(document, indent=2)
 
 
 def _finite(value: float) -> float | None:

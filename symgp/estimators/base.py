@@ -1,4 +1,4 @@
-"""What all our estimators share: seeds, and remembering and matching columns."""
+"""What all our estimators share: seeds, remembering and matching columns, and saving."""
 
 from __future__ import annotations
 
@@ -8,13 +8,30 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
 
+from symgp.estimators.columns import column_attributes
+from symgp.search.saved import files
 from symgp.semantics.validation import column_labels, named_columns
 
 
 class SymbolicEstimator(BaseEstimator):
     random_state: Any
+    n_features_in_: int
     _names: tuple[str, ...]
+
+    def save(self, path: files.PathLike) -> None:
+        """Write the fitted model as JSON, which `symgp.load` opens.
+
+        A user's own functions, such as a loss, are left out; the model predicts without them.
+        """
+        check_is_fitted(self)
+        name = next(c.__name__ for c in type(self).__mro__ if c.__module__.startswith("symgp."))
+        parameters = self.get_params(deep=False)
+        learnt = {key: value for key, value in vars(self).items() if key not in parameters}
+        if not isinstance(parameters["random_state"], Integral):
+            parameters["random_state"] = None
+        files.write(path, files.Saved(name, parameters, learnt))
 
     def _draw_seed(self) -> int:
         state = self.random_state
@@ -30,12 +47,8 @@ class SymbolicEstimator(BaseEstimator):
         return int.from_bytes(state.bytes(4))
 
     def _remember_columns(self, names: Sequence[str], are_labelled: bool) -> None:
-        self._names = tuple(names)
-        self.n_features_in_ = len(names)
-        if are_labelled:
-            self.feature_names_in_ = np.array(names, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        vars(self).pop("feature_names_in_", None)
+        vars(self).update(column_attributes(names, are_labelled))
 
     def _matched_columns(self, X: Any) -> np.ndarray:
         """By name where both sides have names, and otherwise by position; one row a column."""

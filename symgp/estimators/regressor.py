@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any, Self
 
 import numpy as np
@@ -17,23 +18,26 @@ from symgp.algebra.language import Limits
 from symgp.algebra.primitives import PrimitiveLike
 from symgp.algebra.printing import latex
 from symgp.estimators.base import SymbolicEstimator
-from symgp.search.record import Run
+from symgp.estimators.job import Job, Target
+from symgp.estimators.presentation import Presentation
+from symgp.report.notebook import live_progress
+from symgp.search.prior import Prior
+from symgp.search.record import Output, Run, run_for
 from symgp.search.result import Progress
-from symgp.search.run import search
+from symgp.search.saved.files import PathLike
 from symgp.search.settings import Settings
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.losses import RowLoss
 from symgp.semantics.validation import (
     checked_errors,
-    checked_target,
     checked_weights,
     column_labels,
     named_columns,
+    named_targets,
 )
-from symgp.semantics.values import evaluate
 
 
-class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
+class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
     """Finds a formula for y in terms of the columns of X. The formula is the whole model.
 
     Parameters
@@ -50,6 +54,8 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
     loss : "auto" (squared error, weighted to suit the noise), "squared", "relative", "absolute",
         "robust", or a function of the target and the prediction that gives each row's loss.
     intervals : the interval arithmetic, "mpmath" or "pyinterval".
+    prior : a `Prior` with guesses, a template, units, named constants or a declared shape.
+    warm_start : whether `fit` goes on from the last fit.
 
     Attributes
     ----------
@@ -57,8 +63,12 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
     evidence_ : how well the data supports the chosen formula.
     domain_ : a SymPy condition for where the chosen formula is defined.
     constants_, covariance_ : the chosen formula's floats with standard errors; their covariance.
+    parameters_ : the constants of the user's own formula, by name.
+    claims_ : how each piece of prior knowledge is known to hold.
     n_evaluations_ : the number of formulas scored, repeats included.
     result_ : all of these, with statistics and the reason for stopping.
+
+    With several targets, each but `n_evaluations_` is a tuple.
 
     Examples
     --------
@@ -81,6 +91,8 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         options: Any = None,
         intervals: str = "mpmath",
         loss: str | RowLoss = "auto",
+        prior: Prior | None = None,
+        warm_start: bool = False,
     ) -> None:
         self.method = method
         self.primitives = primitives
@@ -94,6 +106,8 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         self.options = options
         self.intervals = intervals
         self.loss = loss
+        self.prior = prior
+        self.warm_start = warm_start
 
     def fit(
         self,
@@ -103,65 +117,162 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         on_progress: Callable[[Progress], None] | None = None,
         y_error: Any = None,
         X_error: Any = None,
+        *,
+        checkpoint: PathLike | None = None,
+        checkpoint_every: float = 10.0,
+        resume: bool = False,
     ) -> Self:
         """Search for a formula. X is an array (columns x0, x1, ...), a mapping or a frame.
 
         `y_error` and `X_error` are standard uncertainties: one number, or one for each row.
-        `X_error` has the shape of X, or maps some columns' names to theirs.
+        `X_error` has the shape of X, or maps some columns' names to theirs. y may be a table of
+        several targets.
+
+        The model is saved at `checkpoint` about every `checkpoint_every` seconds, and at the end.
+        With `resume`, the search goes on from that file if it is there.
         """
         started = time.time()
         parameters = self.get_params(deep=False)
-        del parameters["random_state"]
-        seed = self._draw_seed()
-        settings = Settings(**parameters)
-        names, columns = named_columns(X)
-        target = checked_target(y, columns.shape[1])
-        if np.asarray(y).ndim == 2:
-            warnings.warn(
-                "A column-vector y was passed when a 1d array was expected; it was flattened.",
-                DataConversionWarning,
-                stacklevel=2,
+        del parameters["random_state"], parameters["warm_start"]
+        seed, settings = self._draw_seed(), Settings(**parameters)
+        targets = _targets(X, y, sample_weight, y_error, X_error)
+        with nullcontext(on_progress) if on_progress else live_progress() as watcher:
+            is_labelled = column_labels(X) is not None
+            job = Job(
+                targets, settings, seed, is_labelled, started, watcher, checkpoint, checkpoint_every
             )
-        weights = checked_weights(sample_weight, len(target))
-        errors = checked_errors(y_error, X_error, names, len(target))
-        data = Dataset.of(names, columns, target, weights, errors)
-        result = search(data, settings, seed, on_progress, started)
-
-        self.result_ = result
-        self.front_ = result.front
-        self.evidence_ = result.evidence
-        self.constants_, self.covariance_ = result.constants, result.covariance
-        self.domain_ = result.domain
-        self.n_evaluations_ = result.statistics.evaluations
-        self.run_ = Run.of(result, settings, seed, "y", data, len(target))
-        self._remember_columns(names, column_labels(X) is not None)
-        self._positive, self._integer = settings.positive, settings.integer
+            if not (resume and job.resume()) and self.warm_start and hasattr(self, "runs_"):
+                job.warm_start(self.runs_)
+            self.runs_ = job.run()
+        self._remember_columns(targets[0].data.names, is_labelled)
         return self
 
-    def sympy(self, index: int | None = None) -> Expr:
-        """The chosen formula, or `front_[index]`, in plain symbols named after the columns."""
-        check_is_fitted(self)
-        return (self.result_.best if index is None else self.front_[index]).expression
+    def sympy(self, index: int | None = None, output: Output = None) -> Any:
+        """The chosen formula, or `front_[index]`, in plain symbols named after the columns.
 
-    def latex(self, index: int | None = None) -> str:
-        """The chosen formula, or `front_[index]`, for LaTeX's math mode."""
-        return latex(self.sympy(index), self._names)
+        With several targets there is one for each, unless `output` gives a name or a position.
+        """
+        return self._of_each(lambda run: run.formula(index), output)
+
+    def latex(self, index: int | None = None, output: Output = None) -> Any:
+        """The same, for LaTeX's math mode."""
+        return self._of_each(lambda run: latex(run.formula(index), run.names), output)
 
     def predict(self, X: Any, index: int | None = None) -> np.ndarray:
         """The values of the chosen formula, or `front_[index]`; NaN outside its domain."""
-        formula = self.sympy(index)
-        columns = self._matched_columns(X)
-        values = evaluate(formula, self._names, columns)
-        used = {symbol.name for symbol in formula.free_symbols}
-        for name, column in zip(self._names, columns, strict=True):
-            if name in used and name in self._positive:
-                values[column <= 0] = np.nan
-            if name in used and name in self._integer:
-                values[column % 1 != 0] = np.nan
-        if undefined := int(np.isnan(values).sum()):
-            warnings.warn(
-                f"{undefined} of {len(values)} rows are outside the formula's domain and give NaN",
-                RuntimeWarning,
-                stacklevel=2,
-            )
-        return values
+        check_is_fitted(self)
+        columns, values = self._matched_columns(X), []
+        for run in self.runs_:
+            values.append(run.predict(columns, index))
+        return values[0] if len(values) == 1 else np.column_stack(values)
+
+    @property
+    def run_(self) -> Any:
+        return self._of_each(lambda run: run)
+
+    @property
+    def result_(self) -> Any:
+        return self._of_each(lambda run: run.result)
+
+    @property
+    def front_(self) -> Any:
+        return self._of_each(lambda run: run.result.front)
+
+    @property
+    def evidence_(self) -> Any:
+        return self._of_each(lambda run: run.result.evidence)
+
+    @property
+    def domain_(self) -> Any:
+        return self._of_each(lambda run: run.result.domain)
+
+    @property
+    def constants_(self) -> Any:
+        return self._of_each(lambda run: run.result.constants)
+
+    @property
+    def parameters_(self) -> Any:
+        return self._of_each(lambda run: {c.name: c for c in run.result.constants if c.name})
+
+    @property
+    def covariance_(self) -> Any:
+        return self._of_each(lambda run: run.result.covariance)
+
+    @property
+    def claims_(self) -> Any:
+        return self._of_each(lambda run: run.result.claims)
+
+    @property
+    def n_evaluations_(self) -> int:
+        check_is_fitted(self)
+        counts = [run.result.statistics.evaluations for run in self.runs_]
+        # Under GEP the outputs come from one search.
+        return counts[0] if self.runs_[0].settings.method == "gep" else sum(counts)
+
+    def _of_each(self, read: Callable[[Run], Any], output: Output = None) -> Any:
+        check_is_fitted(self)
+        if output is None and len(self.runs_) > 1:
+            return tuple(map(read, self.runs_))
+        return read(self._run(output))
+
+    def _run(self, output: Output = None) -> Run:
+        check_is_fitted(self)
+        return run_for(self.runs_, output)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+def fit_formula(
+    formula: str | Expr,
+    X: Any,
+    y: Any,
+    start: Mapping[str, float] | None = None,
+    *,
+    loss: str | RowLoss = "auto",
+    **fit_options: Any,
+) -> SymbolicRegressor:
+    """Fit the names in a formula that are not columns, by least squares and with no search.
+
+    Those without a value in `start` are sought over a wide range. `fit_options`, such as
+    `y_error`, go to `SymbolicRegressor.fit`.
+
+    >>> x = np.array([0.5, 1, 2, 4, 8, 16])
+    >>> model = fit_formula("a*x/(b + x)", {"x": x}, 3 * x / (2 + x))
+    >>> {name: round(constant.value, 9) for name, constant in model.parameters_.items()}
+    {'a': 3.0, 'b': 2.0}
+    """
+    prior = Prior(template=formula, start=start or {})
+    return SymbolicRegressor(prior=prior, loss=loss, random_state=0).fit(X, y, **fit_options)
+
+
+def _targets(X: Any, y: Any, sample_weight: Any, y_error: Any, x_error: Any) -> list[Target]:
+    names, columns = named_columns(X)
+    rows = columns.shape[1]
+    given = named_targets(y, rows, names)
+    if len(given) == 1 and column_labels(y) is None and np.asarray(y).ndim == 2:
+        warnings.warn(
+            "A column-vector y was passed when a 1d array was expected; it was flattened.",
+            DataConversionWarning,
+            stacklevel=3,
+        )
+    weights, targets = checked_weights(sample_weight, rows), []
+    for place, (name, target) in enumerate(given.items()):
+        own_error = y_error if len(given) == 1 else _error_of(y_error, name, place, len(given))
+        errors = checked_errors(own_error, x_error, names, rows)
+        targets.append(Target(name, Dataset.of(names, columns, target, weights, errors), rows))
+    return targets
+
+
+def _error_of(y_error: Any, name: str, place: int, count: int) -> Any:
+    """One target's part of the uncertainties of several."""
+    labels = column_labels(y_error)
+    if labels is not None:
+        return {str(label): y_error[label] for label in labels}.get(name)
+    if np.ndim(y_error) == 0:
+        return y_error
+    if np.shape(y_error)[1:] != (count,):
+        raise ValueError("y_error must be one number, have the shape of y, or be given by name")
+    return np.asarray(y_error)[:, place]

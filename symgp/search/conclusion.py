@@ -158,7 +158,9 @@ class Conclusion:
                 return None
             losses, unit = candidate.noise.per_row(fitted)
             total += float(block.weights @ losses)
-        formula = Formula(node.expr, node.size, total / len(data), candidate.description_length)
+        # A conditional is one node to the search, but is shown written out.
+        size = sum(1 for _ in sympy.preorder_traversal(node.expr))
+        formula = Formula(node.expr, size, total / len(data), candidate.description_length)
         return (formula, unit) if total < math.inf else None
 
     def _front(self, best: Formula, chosen: Candidate, ranked: list[Candidate]) -> list[Formula]:

@@ -50,7 +50,9 @@ def _floated(expr: sympy.Expr, forms: Mapping[sympy.Expr, sympy.Expr] | None = N
 
 
 def _form(value: float, error: float, named: Mapping[str, float]) -> sympy.Expr | None:
-    best, least = None, _MAX_CHANCE
+    alone = best_match(value, error)
+    # A number that is simple as it stands must become simpler still.
+    best, least = None, _MAX_CHANCE if alone is None else alone.chance
     for tried, powers in enumerate(islice(_products(named), _MOST_PRODUCTS), start=1):
         logarithm = sum(power * math.log(abs(named[name])) for name, power in powers)
         if abs(math.log(value) - logarithm) > math.log(1e4):

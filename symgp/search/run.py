@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
+import sympy
 from threadpoolctl import ThreadpoolController
 
 from symgp.search.budget import Budget
@@ -29,6 +30,7 @@ from symgp.semantics.fitting import load_kernels
 UNFINISHED = "it was still running"
 
 _LARGEST_MAGNITUDE = 50
+_SEARCH_PER_CHECKPOINT = 4
 _SCALE_FREE_LOSSES = ("auto", "squared", "relative")
 
 
@@ -36,11 +38,13 @@ _SCALE_FREE_LOSSES = ("auto", "squared", "relative")
 class Continuity:
     """An `earlier` result on the same data to go on from, and whom to give the best so far.
 
+    `starts` are formulas from other data, of which those still allowed serve as guesses.
     `on_checkpoint` is called between steps, about `every` seconds. With
     `renews_work`, the default amount of work is done once more.
     """
 
     earlier: Result | None = None
+    starts: tuple[sympy.Expr, ...] = ()
     renews_work: bool = False
     on_checkpoint: Callable[[Result], None] | None = None
     every: float = 10.0
@@ -97,6 +101,7 @@ def search(
 def unstarted(data: Dataset, settings: Settings) -> Result:
     """The mean, as the result of a search that has not begun."""
     data = with_constants(data, settings.prior)
+    settings.check_against(data)
     task = Task(data, settings, Budget(), 0)
     return Conclusion(task, data, None, polish=False).result(UNFINISHED)
 
@@ -111,6 +116,9 @@ def _unit(data: Dataset, settings: Settings) -> float:
 
 
 def _connect(task: Task, continuity: Continuity, conclude: Callable[[str], Result]) -> None:
+    builder = task.language.builder
+    starts = (builder.scale(1 / task.unit, builder.canonical(expr)) for expr in continuity.starts)
+    task.guesses += [node.expr for node in starts if task.language.fault(node) is None]
     if continuity.earlier is not None:
         task.go_on_from(continuity.earlier)
         if continuity.renews_work:
@@ -124,7 +132,9 @@ def _connect(task: Task, continuity: Continuity, conclude: Callable[[str], Resul
         if due <= (began := time.time()) < task.budget.deadline:
             keep(conclude(UNFINISHED))
             # However costly a checkpoint is, most of the time goes on the search.
-            due = time.time() + max(continuity.every, 4 * (time.time() - began))
+            due = time.time() + max(
+                continuity.every, _SEARCH_PER_CHECKPOINT * (time.time() - began)
+            )
 
     task.on_mark = checkpoint_if_due
 

@@ -63,7 +63,7 @@ class Settings:
             )
         backend_named(self.intervals)
         expected = METHODS[self.method].options_class
-        if self.options is not None and not isinstance(self.options, expected):
+        if self.options is not None and not _suits(self.options, expected):
             takes = f"takes symgp.{expected.__name__}"
             raise TypeError(f"method {self.method!r} {takes}, but options={self.options!r}")
         for name in ("positive", "integer"):
@@ -108,3 +108,9 @@ class Settings:
             knowledge.check(
                 Language(data.symbols, self.primitives, self.limits or Limits()), self.positive
             )  # type: ignore[arg-type]
+
+
+def _suits(options: Any, expected: type) -> bool:
+    """Another method's options do not, even where they extend this one's."""
+    ours = (kind for kind in type(options).__mro__ if kind.__module__.startswith("symgp."))
+    return next(ours, None) is expected

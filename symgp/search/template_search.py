@@ -23,6 +23,7 @@ from symgp.search.auto import run_auto
 from symgp.search.budget import WORK_DONE, Budget
 from symgp.search.own_formula import starting_point
 from symgp.search.prior import Prior
+from symgp.search.promotion import Promoter
 from symgp.search.task import EXACT_FIT, INTERRUPTED, Task
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
@@ -36,6 +37,7 @@ _ROWS = 2000
 _FIRST_WORK = 0.4
 _SHORTLIST = 5
 _NEWS = 4.0
+_ALL_BUT_EXACT = 1e-10
 _STEP_SIZES = np.array([1, 0.3, 3, 0.03, 30, 1e-3, 1e-6])[:, None]
 _RESTARTS = (1.0, -1.0, 0.1, -0.1, 10.0, -10.0)
 
@@ -101,6 +103,10 @@ class _TemplateSearch:
         task = self._task
         node = task.language.builder.canonical(self._filled(filling))
         candidate = self._appraiser.appraise(node.expr) if task.language.allows(node) else None
+        if candidate is not None and candidate.error < _ALL_BUT_EXACT and not candidate.fits_digits:
+            # Pruning ignores the template, but what is exact and this close is the same function.
+            pruned = Promoter(self._appraiser, task.budget.deadline).promote(node.expr)
+            candidate = pruned if pruned and pruned.fits_digits else candidate
         if candidate is not None:
             task.keep(candidate)
             self._best = min(self._best, candidate, key=lambda c: c.description_length)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -71,6 +72,13 @@ class Dataset:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(symbol.name for symbol in self.symbols)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(repr(self.names).encode())
+        for table in (self.columns, self.target, self.weights, self.errors):
+            digest.update(b"" if table is None else np.ascontiguousarray(table, "<f8").data)
+        return digest.hexdigest()
 
     @cached_property
     def spread(self) -> float:

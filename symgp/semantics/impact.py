@@ -79,11 +79,13 @@ def backpropagate(
 def _partials(node: Interned, values: Values) -> list[Any]:
     if not node.args:
         return []
+    if node.head is sympy.Add:
+        return [1] * len(node.args)
     primitive = primitive_of(node.head, len(node.args))
     outputs = [values.of(arg) for arg in node.args]
     if primitive.arity == len(outputs):
         return [partial(*outputs) for partial in primitive.partials]
-    # A flattened sum or product: each argument against all the others combined.
+    # A flattened product or extreme: each argument against all the others combined.
     return [
         primitive.partials[0](output, reduce(primitive.evaluate, outputs[:i] + outputs[i + 1 :]))
         for i, output in enumerate(outputs)

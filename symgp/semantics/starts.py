@@ -26,15 +26,18 @@ def best_start(
     """A point near the best fit, or None if the formula is undefined wherever it was tried.
 
     Parameters that enter linearly are solved for. The others are drawn at the scales of the data,
-    except those `given`, by position. Later rounds redraw a few parameters of the best points,
-    which moves one peak or frequency and keeps the rest. `must_stop` is told each round's work.
+    except those `given`, by position. Later rounds redraw or nudge a few parameters of the best
+    points, which moves one peak or frequency and keeps the rest. `must_stop` is told each round's
+    work.
     """
     model = Parametric(whole.expr, whole.parameters, whole.data.with_extremes(_ROWS))
     free = [i for i in range(len(model.parameters)) if i not in given and i not in model.linear]
     start = np.array([given.get(i, 1.0) for i in range(len(model.parameters))])
     if not free:
-        points, errors = model.descended(start[None], 20 * _STEPS)
-        return points[0] if errors[0] < math.inf else None
+        # Projection gets further from a poor start, but may merge terms that the start kept apart.
+        points = np.array([model.polished(start), model.descended(start[None], 20 * _STEPS)[0][0]])
+        errors = model.errors(points) * [1, 1 + 1e-6]
+        return points[errors.argmin()] if errors.min() < math.inf else None
     count = max(_BATCH // len(model.data), 2 * _DESCENTS)
     best, lowest = np.empty((0, len(start))), np.empty(0)
     idle = 0
@@ -45,7 +48,10 @@ def best_start(
             kept = rng.random(trials.shape) > 1.5 / len(free)
             kept[np.arange(count), rng.choice(free, count)] = False
             kept[: count // 3] = False
-            trials = np.where(kept, best[(len(best) * rng.random(count) ** 3).astype(int)], trials)
+            parents = best[(len(best) * rng.random(count) ** 3).astype(int)]
+            nudges = rng.normal(size=trials.shape) * 10 ** rng.uniform(-2, -0.5, (count, 1))
+            trials[-count // 5 :] = (parents * (1 + nudges))[-count // 5 :]
+            trials = np.where(kept, parents, trials)
         trials, errors = model.projected(trials)
         # The best at first sight often lie on a plateau, so others get a turn too.
         ranks = (np.isfinite(errors).sum() * np.linspace(0, 0.7, _DESCENTS) ** 3).astype(int)

@@ -62,6 +62,32 @@ def checked_target(target: Any, rows: int) -> np.ndarray:
     return _one_per_row(target, rows, "the target y")
 
 
+def named_targets(targets: Any, rows: int, inputs: Sequence[str]) -> dict[str, np.ndarray]:
+    """One target or a table of several, by name. Unnamed ones are y, or y0, y1, ..."""
+    labels = column_labels(targets)
+    if labels is not None and not isinstance(targets, np.ndarray):
+        check_names(list(map(str, labels)))
+        given = {str(label): targets[label] for label in labels}
+    elif targets is not None and (table := _array(targets, "the target y")).shape[1:] > (1,):
+        given = {f"y{place}": table[:, place] for place in range(table.shape[1])}
+    else:
+        name = getattr(targets, "name", None)
+        given = {name if isinstance(name, str) and name else "y": targets}
+    if not given:
+        raise ValueError("the target y has no columns")
+    checked = {}
+    for name, target in given.items():
+        values = (
+            checked_target(target, rows)
+            if len(given) == 1
+            else _one_per_row(target, rows, f"the target {name!r}")
+        )
+        while name in inputs or name in checked:
+            name += "'"
+        checked[name] = values
+    return checked
+
+
 def checked_weights(weights: Any, rows: int) -> np.ndarray | None:
     """One weight for each row, none negative and not all zero; None stays None."""
     if weights is None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
+from symgp.cli.files import add_table_options
+
 
 def register(commands: Any) -> None:
     fit = commands.add_parser(
@@ -13,11 +15,19 @@ def register(commands: Any) -> None:
         description="Find a formula for one column of a table in terms of the others. "
         "Ctrl-C stops the search and prints the best so far.",
     )
-    fit.add_argument("file", metavar="FILE", help="a CSV or similar table; - for standard input")
+    fit.add_argument(
+        "file", metavar="FILE", help="a CSV, xlsx or similar table; - for standard input"
+    )
     fit.add_argument("--json", action="store_true", help="print the result as JSON")
 
     table = fit.add_argument_group("the table")
-    table.add_argument("--target", metavar="NAME", help="the column to explain (default: the last)")
+    table.add_argument(
+        "--target",
+        metavar="NAMES",
+        action="append",
+        default=[],
+        help="the columns to explain (default: the last)",
+    )
     for option, meaning in (
         ("--ignore", "columns to leave out"),
         ("--positive", "columns that are always positive"),
@@ -33,9 +43,7 @@ def register(commands: Any) -> None:
         default=[],
         help="a column's standard uncertainty, as a number or another column, as in y=dy",
     )
-    table.add_argument(
-        "--decimal", choices=(".", ","), metavar="MARK", help=". or , if the file is ambiguous"
-    )
+    add_table_options(table)
 
     search = fit.add_argument_group("the search")
     search.add_argument("--max-time", metavar="S", type=float, help="stop after S seconds")
@@ -43,7 +51,9 @@ def register(commands: Any) -> None:
         "--max-evaluations", metavar="N", type=int, help="stop after scoring N formulas"
     )
     search.add_argument("--seed", metavar="N", type=int, default=0, help="(default: 0)")
-    search.add_argument("--method", metavar="NAME", default="auto", help="(default: auto)")
+    search.add_argument(
+        "--method", metavar="NAME", help="auto (the default), gp, iac, taylor, gep or adf"
+    )
     search.add_argument(
         "--primitives", metavar="NAMES", help="the operations to use, as in add,mul,div,sin"
     )
@@ -51,7 +61,63 @@ def register(commands: Any) -> None:
         "--loss", metavar="NAME", default="auto", help="auto, squared, relative, absolute or robust"
     )
     search.add_argument("--jobs", metavar="N", type=int, help="processes; -1 for all cores")
+    _add_prior_options(fit.add_argument_group("prior knowledge"))
+    _add_method_options(fit.add_argument_group("the published methods"))
+
+    saving = fit.add_argument_group("saving")
+    saving.add_argument(
+        "--save", metavar="RUN", help="save the run here, as it goes and at the end"
+    )
+    saving.add_argument(
+        "--resume",
+        metavar="RUN",
+        nargs="?",
+        const="",
+        help="go on from a saved run, with the same options",
+    )
+    saving.add_argument(
+        "--checkpoint-every", metavar="S", type=float, default=10.0, help="(default: 10 seconds)"
+    )
     fit.set_defaults(run=_run)
+
+
+def _add_prior_options(group: Any) -> None:
+    group.add_argument(
+        "--template",
+        "--formula",
+        metavar="FORMULA",
+        help="the answer's form, as in 'exp(-t)*f(x)'; with no unknown function, as in "
+        "'a*x/(b + x)', it is fitted with no search",
+    )
+    for option, value, meaning in (
+        ("--start", "NAME=VALUE", "starting values for the formula's unknowns, as in a=1,b=2"),
+        ("--guess", "FORMULA", "a formula to start from; may be repeated"),
+        ("--unit", "NAME=UNIT", "units for all columns and constants, as in v=m/s,t=s"),
+        ("--constant", "NAME=VALUE", "named constants, as in c=299792458"),
+        ("--odd", "NAMES", "columns in which the formula is odd"),
+        ("--even", "NAMES", "columns in which it is even"),
+        ("--increasing", "NAMES", "columns in which it never falls"),
+        ("--decreasing", "NAMES", "columns in which it never rises"),
+        ("--range", "NAME=LOW:HIGH", "where those and the bounds hold, beyond the data"),
+        ("--nesting", "OUTER:INNER=N", "how deeply one function may nest in another: exp:exp=0"),
+    ):
+        group.add_argument(option, metavar=value, action="append", default=[], help=meaning)
+    group.add_argument("--bounds", metavar="LOW:HIGH", help="as in 0:1, 0: or --bounds=-1:1")
+    group.add_argument("--max-size", metavar="N", type=int, help="nodes in the formula")
+    group.add_argument("--max-depth", metavar="N", type=int, help="levels in the formula")
+
+
+def _add_method_options(group: Any) -> None:
+    group.add_argument("--population", metavar="N", type=int, help="individuals in a generation")
+    group.add_argument("--generations", metavar="N", type=int, help="stop after N of them")
+    for option, meaning in (
+        ("--preset", "a paper's whole configuration of tree GP, such as gsgp or rdo"),
+        ("--crossover", "such as ssc; an unknown name lists them all"),
+        ("--mutation", "such as hoist"),
+        ("--selection", "such as lexicase"),
+        ("--population-step", "such as equivalence_classes"),
+    ):
+        group.add_argument(option, metavar="NAME", help=meaning)
 
 
 def _run(arguments: argparse.Namespace) -> str:

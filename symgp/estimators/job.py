@@ -1,0 +1,176 @@
+"""A whole regression as the estimator and the command line run it: several targets, checkpoints
+and going on from an earlier run. It does not import scikit-learn, which takes a second."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+from symgp.estimators.columns import column_attributes
+from symgp.search.budget import WORK_DONE
+from symgp.search.options import require_number
+from symgp.search.prior import Prior
+from symgp.search.record import Run
+from symgp.search.result import Progress, Result
+from symgp.search.run import UNFINISHED, Continuity, search, unstarted
+from symgp.search.saved import files
+from symgp.search.saved.values import to_json
+from symgp.search.settings import Settings
+from symgp.search.task import INTERRUPTED
+from symgp.semantics.dataset import Dataset
+
+REGRESSOR = "SymbolicRegressor"
+_MAY_CHANGE = ("max_time", "max_evaluations", "n_jobs")
+
+
+@dataclass(frozen=True)
+class Target:
+    """A column to explain, its rows, and their number before repeats were merged."""
+
+    name: str
+    data: Dataset
+    rows: int
+
+
+@dataclass
+class Job:
+    """`is_labelled` says that the user named the columns. `started` is a `time.time()`."""
+
+    targets: Sequence[Target]
+    settings: Settings
+    seed: int
+    is_labelled: bool
+    started: float = field(default_factory=time.time)
+    on_progress: Callable[[Progress], None] | None = None
+    checkpoint: files.PathLike | None = None
+    checkpoint_every: float = 10.0
+    _earlier: Sequence[Run] = ()
+    _is_warm: bool = False
+
+    def resume(self) -> bool:
+        """Go on from the checkpoint, with its seed, and its budget if none is set.
+
+        False if there is no such file yet.
+        """
+        if self.checkpoint is None:
+            raise ValueError("resuming needs the checkpoint's path")
+        if not Path(self.checkpoint).exists():
+            return False
+        earlier = read_runs(self.checkpoint)
+        if (change := self._change_from(earlier)) is not None:
+            raise ValueError(f"cannot resume from {self.checkpoint}: {change}")
+        self._earlier, self.seed = earlier, earlier[0].seed
+        if self.settings.max_time is None and self.settings.max_evaluations is None:
+            before = earlier[0].settings
+            budget = {"max_time": before.max_time, "max_evaluations": before.max_evaluations}
+            self.settings = replace(self.settings, **budget)  # type: ignore[arg-type]
+        return True
+
+    def warm_start(self, earlier: Sequence[Run]) -> None:
+        """Go on from these runs; or start from their fronts, if the data or settings differ."""
+        names = [target.data.names for target in self.targets]
+        if [run.inputs for run in earlier] != names:
+            raise ValueError("a warm start needs the same columns and targets as the earlier fit")
+        self._earlier, self._is_warm = earlier, True
+        if self._change_from(earlier) is None:
+            self.seed = earlier[0].seed
+        elif (
+            self.settings.method != "auto" or (self.settings.prior or Prior()).template is not None
+        ):
+            raise ValueError(
+                f"cannot warm start: {self._change_from(earlier)}, which only the default search "
+                "without a template can take"
+            )
+
+    def run(self) -> tuple[Run, ...]:
+        """One run for each target. They take turns, and share the budget."""
+        require_number("checkpoint_every", self.checkpoint_every, 0, 1e9)
+        results: list[Result | None] = [run.result for run in self._earlier]
+        if not results or self._change_from(self._earlier) is not None:
+            results = [None] * len(self.targets)
+        if self.checkpoint is not None:
+            self._check_replaceable(self.checkpoint)
+            self._save(results)
+        if len(self.targets) > 1 and self.settings.method == "gep":
+            from symgp.search.gep_outputs import search_outputs
+
+            datasets = [target.data for target in self.targets]
+            return self._save(search_outputs(datasets, self.settings, self.seed, self.started))
+        for place in range(len(self.targets)):
+            results[place] = result = self._search(place, results)
+            if result.stop_reason == INTERRUPTED:
+                break
+        return self._save(results)
+
+    def _search(self, place: int, results: list[Result | None]) -> Result:
+        settings, earlier, count = self.settings, results[place], len(self.targets)
+        started = self.started if count == 1 else time.time()
+        if count > 1 and settings.max_time is not None:
+            left = self.started + settings.max_time - started
+            settings = replace(settings, max_time=max(left / (count - place), 1e-3))
+        if count > 1 and settings.max_evaluations is not None:
+            settings = replace(settings, max_evaluations=max(settings.max_evaluations // count, 1))
+
+        def keep(result: Result) -> None:
+            self._save([*results[:place], result, *results[place + 1 :]])
+
+        front = self._earlier[place].result.front if self._earlier and earlier is None else ()
+        continuity = Continuity(
+            earlier,
+            tuple(formula.expression for formula in front),
+            self._is_warm and earlier is not None and earlier.stop_reason == WORK_DONE,
+            None if self.checkpoint is None else keep,
+            self.checkpoint_every,
+        )
+        data = self.targets[place].data
+        return search(data, settings, self.seed, self.on_progress, started, continuity)
+
+    def _save(self, results: Sequence[Result | None]) -> tuple[Run, ...]:
+        settings, runs = self.settings, []
+        for result, target in zip(results, self.targets, strict=True):
+            result = result or unstarted(target.data, settings)
+            runs.append(Run.of(result, settings, self.seed, target.name, target.data, target.rows))
+        if self.checkpoint is not None:
+            parameters = {each.name: getattr(settings, each.name) for each in fields(settings)}
+            parameters["random_state"] = self.seed
+            attributes = {
+                "runs_": tuple(runs),
+                **column_attributes(runs[0].inputs, self.is_labelled),
+            }
+            files.write(self.checkpoint, files.Saved(REGRESSOR, parameters, attributes))
+        return tuple(runs)
+
+    def _check_replaceable(self, path: files.PathLike) -> None:
+        files.check_writable(path)
+        if self._earlier or not Path(path).exists():
+            return
+        try:
+            reasons = {run.result.stop_reason for run in read_runs(path)}
+        except ValueError:
+            return
+        if reasons & {UNFINISHED, INTERRUPTED}:
+            raise ValueError(f"{path} holds an unfinished run; resume it, or delete it first")
+
+    def _change_from(self, earlier: Sequence[Run]) -> str | None:
+        if [run.fingerprint for run in earlier] != [t.data.fingerprint for t in self.targets]:
+            return "the data is not the same"
+        for each in fields(Settings):
+            before, now = (getattr(s, each.name) for s in (earlier[0].settings, self.settings))
+            if each.name not in _MAY_CHANGE and _content(before) != _content(now):
+                return f"the setting {each.name} is not the same"
+        return None
+
+
+def _content(setting: Any) -> Any:
+    return to_json(None if isinstance(setting, Prior) and setting == Prior() else setting)
+
+
+def read_runs(path: files.PathLike) -> tuple[Run, ...]:
+    saved = files.read(path)
+    runs = saved.attributes.get("runs_")
+    if not isinstance(runs, tuple) or not runs or not all(isinstance(run, Run) for run in runs):
+        raise ValueError(f"{path} holds a {saved.estimator:.40}, and not a regression")
+    return runs

@@ -1,0 +1,1 @@
+"""The saved form of a run: versioned JSON that holds data and never code."""

@@ -1,0 +1,102 @@
+import json
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+import symgp
+from symgp import GPOptions, SymbolicRegressor
+from symgp.search.saved import files
+
+rng = np.random.default_rng(0)
+X = {"a": rng.uniform(1, 4, 60), "b": rng.uniform(1, 4, 60)}
+Y = np.sin(X["a"] * np.exp(np.cos(3 * X["b"]))) / X["b"] + np.log(X["a"] + np.sin(5 * X["b"]) + 1)
+
+
+def outcome(model):
+    return model.front_, model.sympy(), model.n_evaluations_
+
+
+@pytest.mark.parametrize(
+    ("evaluations", "parameters"),
+    [
+        (3500, {}),
+        (600, {"method": "gp", "options": GPOptions(60)}),
+        (600, {"method": "gp", "options": GPOptions.preset("gsgp", population_size=60)}),
+        (600, {"method": "gep", "options": symgp.GEPOptions(population_size=40)}),
+        (600, {"method": "adf", "options": symgp.ADFOptions(population_size=60)}),
+    ],
+    ids=["auto", "gp", "gsgp", "gep", "adf"],
+)
+def test_going_on_from_a_checkpoint_equals_an_unbroken_run(
+    evaluations, parameters, tmp_path, monkeypatch
+):
+    def model(**more):
+        return SymbolicRegressor(max_evaluations=evaluations, **parameters, **more)
+
+    path, written, write = tmp_path / "run.json", [], files.write
+    monkeypatch.setattr(files, "write", lambda _, saved: written.append(saved))
+    monkeypatch.setattr("symgp.search.run._SEARCH_PER_CHECKPOINT", 0)
+    unbroken = model(random_state=1).fit(X, Y, checkpoint=path, checkpoint_every=0)
+    checkpoints = written[len(written) * 2 // 3], written[-2]
+    assert len(written) > 6
+    for saved in checkpoints:
+        write(path, saved)
+        assert outcome(model().fit(X, Y, checkpoint=path, resume=True)) == outcome(unbroken)
+
+
+@pytest.mark.parametrize("parameters", [{}, {"method": "gp", "options": GPOptions(100)}])
+def test_a_warm_start_with_a_larger_budget_equals_one_run(parameters, tmp_path):
+    model = SymbolicRegressor(max_evaluations=1300, random_state=1, **parameters)
+    model.fit(X, Y).save(tmp_path / "run.json")
+    warm = symgp.load(tmp_path / "run.json").set_params(warm_start=True, max_evaluations=1800)
+    steps = []
+    warm.fit(X, Y, on_progress=steps.append)
+    assert steps[0].evaluations > 900
+    assert outcome(warm) == outcome(model.set_params(max_evaluations=1800).fit(X, Y))
+
+
+def test_a_warm_start_on_other_rows_begins_from_the_front():
+    truth = "sin(a*exp(cos(3*b)))/b"
+    target = symgp.impact(symgp.parse(truth), X)[0].outputs
+    model = SymbolicRegressor(max_evaluations=3, prior=symgp.Prior([truth]), warm_start=True)
+    model.fit(X, target).set_params(prior=None).fit(X, 2 * target)
+    assert model.sympy() == 2 * symgp.parse(truth)
+    with pytest.raises(ValueError, match="same columns"):
+        model.fit({"a": X["a"]}, target)
+
+
+def test_other_data_or_settings_are_refused_and_the_file_stays(tmp_path):
+    path = tmp_path / "run.json"
+
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    model = SymbolicRegressor(max_evaluations=5).fit(X, Y, on_progress=interrupt, checkpoint=path)
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match="the data is not the same"):
+        model.fit(X, Y + 1e-9, checkpoint=path, resume=True)
+    with pytest.raises(ValueError, match="the setting loss is not the same"):
+        model.set_params(loss="robust").fit(X, Y, checkpoint=path, resume=True)
+    with pytest.raises(ValueError, match="unfinished run"):
+        model.fit(X, Y, checkpoint=path)
+    assert path.read_bytes() == before
+
+
+def test_a_killed_command_resumes_in_a_new_process(tmp_path):
+    table, path = tmp_path / "table.csv", tmp_path / "run.json"
+    np.savetxt(table, np.c_[X["a"], X["b"], Y], delimiter=",", header="a,b,y", comments="")
+    command = [sys.executable, "-m", "symgp", "fit", table, "--json", "--population", "200"]
+    budget = ["--max-evaluations", "20000", "--checkpoint-every", "0"]
+    with subprocess.Popen([*command, *budget, "--save", path], stdout=subprocess.DEVNULL) as first:
+        while first.poll() is None and not (path.exists() and symgp.load(path).n_evaluations_):
+            time.sleep(0.01)
+        first.kill()
+    resumed = json.loads(subprocess.check_output([*command, "--resume", path]))
+    unbroken = SymbolicRegressor(
+        "gp", options=GPOptions(200), max_evaluations=20000, random_state=0
+    )
+    assert outcome(symgp.load(path)) == outcome(unbroken.fit(X, Y))
+    assert resumed["statistics"]["evaluations"] == 20000
