@@ -1,0 +1,87 @@
+"""What the classifier and the transformer share: their settings, and evaluating their formulas."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils.validation import check_is_fitted
+from sympy import Expr
+
+from symgp.algebra.language import Limits
+from symgp.algebra.primitives import PrimitiveLike
+from symgp.estimators.base import SymbolicEstimator
+from symgp.search.settings import Settings
+from symgp.search.term_search import Learnt
+from symgp.semantics.labels import label_array
+from symgp.semantics.validation import column_labels
+from symgp.semantics.values import evaluate
+
+_METHODS = ("auto", "gep")
+# One unsafe cell spoils a whole chromosome, so with more cells none would be valid by chance.
+_MOST_CELLS_THAT_DIVIDE = 3
+
+
+class SymbolicLearner(SymbolicEstimator):
+    method: str
+    primitives: Sequence[PrimitiveLike] | None
+    max_time: float | None
+    max_evaluations: int | None
+    limits: Limits | None
+    options: Any
+    formulas_: tuple[Expr, ...]
+
+    def _settings(self, cells: int) -> Settings:
+        if not isinstance(self.method, str) or self.method not in _METHODS:
+            raise ValueError(f"unknown method {self.method!r}; choose from {', '.join(_METHODS)}")
+        primitives = self.primitives
+        if primitives is None and self.method == "gep":
+            primitives = ["+", "-", "*", *(["/"] if cells <= _MOST_CELLS_THAT_DIVIDE else [])]
+        return Settings(
+            self.method,
+            primitives,
+            self.max_time,
+            self.max_evaluations,
+            limits=self.limits,
+            options=self.options,
+        )
+
+    @staticmethod
+    def _labels(y: Any, rows: int) -> np.ndarray:
+        labels = label_array(y, rows)
+        if np.asarray(y).ndim == 2:
+            warnings.warn(
+                "A column-vector y was passed when a 1d array was expected; it was flattened.",
+                DataConversionWarning,
+                stacklevel=3,
+            )
+        return labels
+
+    def _keep(self, learnt: Learnt, names: Sequence[str], X: Any) -> None:
+        self.formulas_, self.program_ = learnt.formulas, learnt.program
+        self.n_evaluations_, self.stop_reason_ = learnt.evaluations, learnt.stop_reason
+        self.ranges_ = learnt.ranges
+        self._remember_columns(names, column_labels(X) is not None)
+
+    def _values(self, X: Any) -> np.ndarray:
+        """A column for each formula. Where one has no value, the row moves into `ranges_`."""
+        check_is_fitted(self)
+        columns = self._matched_columns(X)
+
+        def on(columns: np.ndarray) -> np.ndarray:
+            return np.column_stack([evaluate(f, self._names, columns) for f in self.formulas_])
+
+        values = on(columns)
+        outside = ~np.isfinite(values).all(axis=1)
+        if outside.any():
+            values[outside] = on(columns[:, outside].clip(self.ranges_[:, :1], self.ranges_[:, 1:]))
+            warnings.warn(
+                f"{outside.sum()} of {len(values)} rows are outside a formula's domain, and were "
+                "moved to the nearest point within the training columns' ranges",
+                RuntimeWarning,
+                stacklevel=3,
+            )
+        return values
