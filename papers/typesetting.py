@@ -62,8 +62,12 @@ def caveat(quick: bool, result: Comparison, planned: int) -> tex.Tex:
 
 
 def wide(table: Table) -> tex.Tex:
-    style = r"\scriptsize\setlength{\tabcolsep}{2pt}"
-    return tex.table(table.header, table.rows, caption=table.title, style=style)
+    """Scaled to the width of the text."""
+    return tex.Tex(
+        rf"\begin{{table}}[htbp]\centering\caption{{{tex.escape(table.title)}}}\smallskip"
+        "\n\\setlength{\\tabcolsep}{3pt}\\resizebox{\\textwidth}{!}{%\n"
+        f"{tex.table(table.header, table.rows)}}}\n\\end{{table}}"
+    )
 
 
 def signs(result: Comparison, measure: Measure) -> dict[str, int]:

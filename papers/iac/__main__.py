@@ -74,9 +74,9 @@ def others_gaps(result: Comparison) -> dict[str, str]:
         return f"{name} is number {1 + sum(rank < ranks[name] for rank in ranks.values())}"
 
     blind = "has not been compared with its blind control yet"
-    if "IAC, blind" in ranks:
-        pair = result.select(["IAC", "IAC, blind"])
-        blind = "is " + standing(pair, "test").replace("IAC, blind", "its blind control")
+    if "Blind IAC" in ranks:
+        pair = result.select(["IAC", "Blind IAC"])
+        blind = "is " + standing(pair, "test").replace("Blind IAC", "its blind control")
     medians = result.table(baseline="IAC", transpose=True)
     short = [
         name.replace("Vladislavleva", "Vlad.").replace("Keijzer", "Keij.")

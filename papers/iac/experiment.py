@@ -9,8 +9,7 @@ from symgp.experiments.entrants import problems_of
 from symgp.experiments.problems import load_measured
 from symgp.operators.impact_crossover import ImpactCrossover
 
-# From Koza (1994), Uy et al. (2011), Krawiec and Pawlak (2013), Keijzer (2003) and Vladislavleva
-# et al. (2009), with the rows and ranges of dso-org/deep-symbolic-optimization.
+# With the names, rows and ranges that dso-org/deep-symbolic-optimization (BSD-3) lists.
 CLASSIC = {
     "Koza-2": ("x^5 - 2*x^3 + x; x:-1:1", 20, "uniform"),
     "Nguyen-6": ("sin(x) + sin(x + x^2); x:-1:1", 20, "uniform"),
@@ -32,8 +31,8 @@ PAPER_METHODS = {
 }
 OTHER_METHODS = {
     "Graft": "graft",
-    "IAC, magnitude": GPOptions(crossover=ImpactCrossover(measure="magnitude")),
-    "IAC, blind": GPOptions(crossover=BlindCrossover()),
+    "Magnitude IAC": GPOptions(crossover=ImpactCrossover(measure="magnitude")),
+    "Blind IAC": GPOptions(crossover=BlindCrossover()),
     "Context-aware": "context_aware",
     "SAC": "sac",
     "SSC": "ssc",
@@ -68,7 +67,7 @@ class Plan:
 
 
 FULL = Plan()
-QUICK = Plan(120, 30, 2, 1, ("Koza-2", "Keijzer-14"), (), ("Graft", "IAC, blind", "SSC"), 10)
+QUICK = Plan(120, 30, 2, 1, ("Koza-2", "Keijzer-14"), (), ("Graft", "Blind IAC", "SSC"), 10)
 
 
 def classic_problem(name: str):

@@ -11,6 +11,7 @@ from papers.typesetting import caveat, signs, standing
 from symgp.experiments.standings import Comparison, figure
 from symgp.experiments.store import read_lines
 from symgp.experiments.summary import Table
+from symgp.experiments.trial import EXACT
 from symgp.report import tex
 
 TITLE = "Does Taylor GP fit better and converge faster?"
@@ -43,6 +44,15 @@ def tally(result: Comparison) -> str:
     ]
     return (
         f"Of these {len(ours[1])} sets, its median is below that of {typesetting.listed(counts)}."
+    )
+
+
+def solved_early(result: Comparison, population: int) -> str:
+    exact = [trial for trial in result.trials if trial.test <= EXACT]
+    early = sum(trial.evaluations <= population for trial in exact)
+    return (
+        f"It is exact in {len(exact)} of {len(result.trials)} runs, and {early} of those ended "
+        f"within {population} evaluations, before any breeding."
     )
 
 
@@ -116,7 +126,8 @@ def write(options) -> dict[str, str]:
         "speed_verdict": claim_verdict(among(EVOLUTIONARY, formulas), early_error),
         "regressor_standing": standing(among((TAYLOR, *REGRESSORS), formulas), "test"),
         "measured_verdict": claim_verdict(among(EVOLUTIONARY, measured.problems), "test"),
-        "measured_tally": tally(measured),
+        "measured_tally": tally(among(EVOLUTIONARY + REGRESSORS, measured.problems)),
+        "solved_early": solved_early(among([TAYLOR], formulas), plan.population),
         "work_verdict": work_verdict(synthetic),
         "formula_summary": titled("The formulas.", synthetic.summary()),
         "measured_summary": titled("The measured sets.", measured.summary()),
