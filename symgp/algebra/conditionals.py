@@ -36,9 +36,16 @@ def rebuilt(head: Any, args: Sequence[Basic]) -> Basic:
     if issubclass(head, Relational) and any(arg.has(Piecewise) for arg in args):
         return _by_cases(head, args)
     expr = head(*args)
-    if head is sympy.Abs and expr.has(sympy.re, sympy.im, sympy.arg):  # As for Abs(exp(x)).
+    if head is not sympy.Abs:
+        return expr
+    if expr.has(sympy.re, sympy.im, sympy.arg):  # As for Abs(exp(x)).
         return sympy.sqrt(args[0] ** 2)
-    return expr
+    return _evaluated(expr)
+
+
+def _evaluated(expr: Basic) -> Basic:
+    """`Abs` can leave a product such as -(x - 1) inside, which would not survive pickling."""
+    return expr.func(*map(_evaluated, expr.args)) if expr.args else expr
 
 
 def _by_cases(relation: Any, sides: Sequence[Basic]) -> Basic:

@@ -19,7 +19,7 @@ from symgp.algebra.logic import LogicBuilder, is_logical
 from symgp.algebra.primitives import Primitive
 
 Kind = type
-KINDS = (float, bool)
+KINDS: tuple[Kind, ...] = (float, bool)
 
 _ARITHMETIC = interning.SUM | interning.RECIPROCAL | interning.ROOT | interning.GENERAL_POWER
 
@@ -129,7 +129,7 @@ class Grammar:
 
     def require_use_of(self, operations: Iterable[Operation]) -> None:
         """Refuse a problem in which some primitive or terminal could never appear."""
-        word = {float: "number", bool: "truth value"}
+        word: dict[Kind, str] = {float: "number", bool: "truth value"}
         if self.least_depth[self.kind] == math.inf:
             raise ValueError(f"these primitives and terminals cannot form a {word[self.kind]}")
         for operation in operations:

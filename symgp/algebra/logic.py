@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, ClassVar
 
 import sympy
@@ -14,6 +15,8 @@ from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.algebra.primitives import Defined, compared_positions
+
+_by_size = attrgetter("size")
 
 
 class BooleanCall(BooleanFunction):
@@ -124,10 +127,16 @@ class LogicBuilder(Builder):
         return self.node(ITE, (condition, then, otherwise))
 
     def _unordered(self, head: Any, parts: Iterable[Interned]) -> Interned:
-        args = tuple(sorted(parts, key=self._sort_key))
+        args = sorted(parts, key=_by_size)
         if len(args) == 1:
             return args[0]
-        node = self.node(head, args)
+        # Sizes are SymPy's counts where there are no floats, and only small parts tend to tie.
+        tied = len(args)
+        while tied > 1 and not self._floats and args[tied - 1].size != args[tied - 2].size:
+            tied -= 1
+        if tied > 1:
+            args[:tied] = sorted(args[:tied], key=self._sort_key)
+        node = self.node(head, tuple(args))
         node.expr._argset = frozenset(node.expr._args)
         return node
 

@@ -116,7 +116,7 @@ def evolve(
     scored = budget.evaluations
     return Evolution(
         tuple(run.solution(member, sign) for member in run.top),
-        run.last and run.solution(run.last, sign),
+        None if run.last is None else run.solution(run.last, sign),
         tuple(run.solution(member, sign) for member in run.history),
         reason == _TARGET_REACHED,
         reason,

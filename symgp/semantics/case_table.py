@@ -121,7 +121,7 @@ class _Evaluator:
         return entry[0]
 
     def _compute(self, expr: Basic) -> Any:
-        head = type(expr)
+        head: Any = type(expr)
         if head is sympy.Piecewise:
             values: Any = np.float64(np.nan)
             for value, condition in reversed(expr.args):
