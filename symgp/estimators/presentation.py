@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 from symgp.report import notebook
 from symgp.report.equations import LINE_EMS, Typesetter
 from symgp.report.export import NumpyFunction, export
-from symgp.report.expressions import chosen
-from symgp.search.record import Run
+from symgp.search.record import Output, Run
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,7 +28,7 @@ class Presentation:
 
     if TYPE_CHECKING:
 
-        def _run(self, output: Any = None) -> Run: ...
+        def _run(self, output: Output = None) -> Run: ...
 
     def latex_equation(
         self,
@@ -39,11 +38,12 @@ class Presentation:
         symbols: Symbols = None,
         label: str | None = None,
         width: float = LINE_EMS,
-        output: Any = None,
+        output: Output = None,
     ) -> str:
         """A displayed equation with the target on the left, broken over lines if it is long.
 
-        With `named_constants`, it has c_1, c_2, ..., whose values `latex_constants` gives.
+        With `named_constants`, it has c_1, c_2, ..., or the parameters of the user's own formula,
+        whose values `latex_constants` gives.
         """
         return Typesetter(self._run(output), symbols, width).equation(index, named_constants, label)
 
@@ -53,7 +53,7 @@ class Presentation:
         symbols: Symbols = None,
         label: str | None = None,
         width: float = LINE_EMS,
-        output: Any = None,
+        output: Output = None,
     ) -> str:
         """The chosen formula as the main program and definitions that the search evolved."""
         run = self._run(output)
@@ -68,7 +68,7 @@ class Presentation:
         label: str | None = None,
         symbols: Symbols = None,
         width: float = LINE_EMS,
-        output: Any = None,
+        output: Output = None,
     ) -> str:
         """The front as a booktabs table, which floats if it has a caption."""
         return Typesetter(self._run(output), symbols, width).front_table(caption, label)
@@ -79,12 +79,12 @@ class Presentation:
         caption: str | None = None,
         label: str | None = None,
         symbols: Symbols = None,
-        output: Any = None,
+        output: Output = None,
     ) -> str:
         """`constants_` with their standard errors as a booktabs table; empty if there are none."""
         return Typesetter(self._run(output), symbols).constants_table(caption, label)
 
-    def latex_legend(self, *, symbols: Symbols = None, output: Any = None) -> str:
+    def latex_legend(self, *, symbols: Symbols = None, output: Output = None) -> str:
         """A sentence on the symbols that are not their columns' names; empty if all are."""
         return Typesetter(self._run(output), symbols).legend()
 
@@ -102,7 +102,7 @@ class Presentation:
         """
         from symgp.report.document import write_report
 
-        runs = runs_of(self) or [self._run()]
+        runs = self._runs() or [self._run()]
         return write_report(runs, path, title=title, symbols=symbols, overwrite=overwrite)[0]
 
     def plot(
@@ -111,7 +111,7 @@ class Presentation:
         index: int | None = None,
         *,
         ax: Axes | None = None,
-        output: Any = None,
+        output: Output = None,
     ) -> Figure:
         """The "fit", "residuals", "front" or "convergence", a "summary" of those, or the "tree"."""
         from symgp.report.plots import plot
@@ -124,29 +124,28 @@ class Presentation:
         index: int | None = None,
         *,
         name: str = "formula",
-        output: Any = None,
+        output: Output = None,
     ) -> str:
         """Source in "numpy", "jax", "torch" or "c" for a function that agrees with `predict`."""
         return export(self._run(output), to, index, name)
 
-    def to_numpy(self, index: int | None = None, *, output: Any = None) -> NumpyFunction:
+    def to_numpy(self, index: int | None = None, *, output: Output = None) -> NumpyFunction:
         """The formula as a function of the columns, in order or by name, which broadcasts."""
         run = self._run(output)
         positive, integer = run.settings.positive, run.settings.integer
-        return NumpyFunction.of(chosen(run, index), run.names, positive, integer)
+        return NumpyFunction.of(run.formula(index), run.inputs, positive, integer, run.constants)
+
+    def _runs(self) -> Sequence[Run]:
+        """One for each target; none before fitting."""
+        return getattr(self, "runs_", ())
 
     def _repr_latex_(self) -> str | None:
-        return "\n\n".join(map(notebook.as_latex, runs_of(self))) or None
+        return "\n\n".join(map(notebook.as_latex, self._runs())) or None
 
     def _repr_html_(self) -> str | None:
         return self._repr_mimebundle_().get("text/html")
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        if runs := runs_of(self):
+        if runs := self._runs():
             return {"text/plain": repr(self), "text/html": "\n".join(map(notebook.as_html, runs))}
         return super()._repr_mimebundle_(**options)  # type: ignore[misc]
-
-
-def runs_of(model: Any) -> Sequence[Run]:
-    """A run for each of a model's targets; none if it is not fitted."""
-    return getattr(model, "runs_", None) or ([model.run_] if hasattr(model, "run_") else [])

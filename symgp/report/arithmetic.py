@@ -17,33 +17,39 @@ from symgp.report.dialects import DIALECTS, Dialect
 from symgp.semantics.values import evaluate
 
 _SMALL = 2**31
+_LONGEST_PART = 120
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
 
 
 class Arithmetic:
     """Writes operations in the order in which `predict` does them, so that they round alike.
 
-    `helpers` collects the parameters and body of each helper that the text so far calls.
+    `helpers` collects the parameters and body of each helper that the text so far calls, and
+    `steps` the long parts, which get a variable each so that parentheses never nest deeply.
     """
 
     def __init__(self, dialect: Dialect, identifiers: Mapping[str, str], prefix: str) -> None:
         self._dialect, self._identifiers, self._prefix = dialect, identifiers, prefix
         self.helpers: dict[str, tuple[str, str]] = {}
+        self.steps: dict[str, str] = {}
+        self._step_of: dict[sympy.Basic, str] = {}
         self.nan = self._literal(math.nan)
 
     def write(self, expr: sympy.Basic, within: int = _SUM) -> str:
         """In parentheses, if it binds less tightly than its place needs."""
-        text, binding = self._written(expr)
-        return text if binding >= within else f"({text})"
+        if expr not in self._step_of:
+            text, binding = self._written(expr)
+            if len(text) <= _LONGEST_PART or not expr.args:
+                return text if binding >= within else f"({text})"
+            self._step_of[expr] = f"{self._prefix}{len(self.steps) + 1}"
+            self.steps[self._step_of[expr]] = text
+        return self._step_of[expr]
 
     def terms(self, expr: sympy.Basic) -> list[str]:
         """The terms of a sum, each but the first with its sign in front."""
-        if not expr.free_symbols:
-            return [self._number(expr)[0]]
-        first, *rest = (
-            self.write(term, _PRODUCT if term.is_Add else _SUM)
-            for term in sympy.Add.make_args(expr)
-        )
+        if not (expr.is_Add and expr.free_symbols):
+            return [self._written(expr)[0]]
+        first, *rest = (self.write(term, _PRODUCT if term.is_Add else _SUM) for term in expr.args)
         return [first, *(f"- {term[1:]}" if term[0] == "-" else f"+ {term}" for term in rest)]
 
     def choice(self, condition: str, then: str, otherwise: str) -> str:

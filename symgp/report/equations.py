@@ -9,10 +9,10 @@ import sympy
 
 from symgp.algebra.program import Program
 from symgp.report import tex
-from symgp.report.expressions import chosen, substituted
 from symgp.report.lines import Breaker, width
 from symgp.report.notation import Entry, Notation
-from symgp.report.numbers import measurement, number
+from symgp.report.numbers import measurement, number, short
+from symgp.report.substitution import substituted
 from symgp.report.tex import Tex
 from symgp.search.record import Run
 from symgp.search.result import Constant
@@ -21,6 +21,11 @@ LINE_EMS = 34.0
 """The width of a line in LaTeX's standard article class."""
 _NARROWEST_LINE = 12.0
 _EQUATION_NUMBER_EMS, _FRONT_NUMBERS_EMS = 4.0, 12.0
+
+
+def named_in(run: Run) -> list[str]:
+    """The columns, the named constants, and the parameters of the user's own formula."""
+    return [*run.names, *(constant.name for constant in run.result.constants if constant.name)]
 
 
 class Typesetter:
@@ -32,17 +37,21 @@ class Typesetter:
         if not line >= _NARROWEST_LINE:
             raise ValueError(f"a line must be at least {_NARROWEST_LINE:g} ems wide, not {line}")
         self.run, self._line = run, line
-        self.notation = Notation(run.names, run.target, symbols)
-        self.constants: dict[sympy.Symbol, Constant] = dict(
-            zip(self.notation.series("ckabqs"), run.result.constants, strict=False)
-        )
+        self.notation = Notation(named_in(run), run.target, symbols)
+        numbered = self.notation.series("ckabqs")
+        self.constants: dict[sympy.Symbol, Constant] = {
+            sympy.Symbol(constant.name) if constant.name else next(numbered): constant
+            for constant in run.result.constants
+        }
 
     def fits(self, source: str) -> bool:
         """Whether math fits on a line."""
         return width(source) <= self._line
 
     def with_named_constants(self) -> sympy.Expr:
-        """The chosen formula with c_1, c_2, ... in place of its fitted floats."""
+        """The chosen formula with c_1, c_2, ... for its floats, or in its own parameters."""
+        if self.run.result.form is not None:
+            return self.run.result.form
         expr = self.run.result.best.expression
         floats = {
             number: symbol if float(number) == constant.value else -symbol
@@ -59,7 +68,7 @@ class Typesetter:
 
         With `named`, the chosen formula's constants are shown as in `constants_table`.
         """
-        expr = chosen(self.run, index)
+        expr = self.run.formula(index)
         if named and expr != self.run.result.best.expression:
             raise ValueError("only the chosen formula has named constants; leave out the index")
         right = self.with_named_constants() if named else expr
@@ -146,16 +155,23 @@ class Typesetter:
 
     def unobvious(self) -> list[Entry]:
         """The target and the columns on the front whose symbols are not their names."""
-        used = {s.name for f in self.run.result.front for s in f.expression.free_symbols}
+        formulas = [self.with_named_constants(), *(f.expression for f in self.run.result.front)]
+        used = {symbol.name for formula in formulas for symbol in formula.free_symbols}
         return [
             entry
             for entry in self.notation.entries
             if not entry.is_obvious and (entry.name in used or entry is self.notation.target)
         ]
 
+    def given_constants(self) -> list[str]:
+        """An equation for each named constant that the user gave."""
+        show = self.notation.show
+        return [f"{show(sympy.Symbol(k))} = {short(v)}" for k, v in self.run.constants.items()]
+
     def legend(self) -> Tex:
-        """A sentence that says what those symbols stand for; empty if there are none."""
+        """A sentence on those symbols and constants; empty if there are none."""
         phrases = [tex.join(tex.math(e.symbol), f" is “{e.name}”") for e in self.unobvious()]
+        phrases += map(tex.math, self.given_constants())
         listed = " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
         return Tex(f"Here {listed}." if phrases else "")
 

@@ -6,7 +6,7 @@ import keyword
 import re
 import textwrap
 import unicodedata
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -15,7 +15,7 @@ import sympy
 
 from symgp.report.arithmetic import Arithmetic
 from symgp.report.dialects import DIALECTS, Dialect
-from symgp.report.expressions import chosen, substituted
+from symgp.report.substitution import substituted
 from symgp.search.record import Run
 from symgp.semantics.validation import listed
 
@@ -31,9 +31,8 @@ stdin stdout stderr I log pow"""
 
 def export(run: Run, to: str = "numpy", index: int | None = None, name: str = "formula") -> str:
     """The source of a function that takes every column, in order. See `source`."""
-    settings = run.settings
-    expr = chosen(run, index)
-    return source(expr, run.names, to, name, run.target, settings.positive, settings.integer)
+    declared = run.settings.positive, run.settings.integer, run.constants
+    return source(run.formula(index), run.inputs, to, name, run.target, *declared)
 
 
 def source(
@@ -44,15 +43,18 @@ def source(
     target: str = "y",
     positive: Collection[str] = (),
     integer: Collection[str] = (),
+    constants: Mapping[str, float] | None = None,
 ) -> str:
     """A whole file that defines the function `name`, in doubles, and NaN outside the domain.
+
+    The function takes the columns in `names`, and defines the named `constants` itself.
 
     >>> x, rate = sympy.symbols(["x", "rate_%"])
     >>> print(source(0.1 * sympy.sin(x) ** 2 * rate, ["x", "rate_%"], "c"))
     #include <math.h>
     <BLANKLINE>
     // Gives 'y', or NaN where the formula is not defined. Written by symgp.
-    // rate is the column 'rate_%'.
+    // rate stands for 'rate_%'.
     double formula(double x, double rate) {
         return 0.1 * rate * pow(sin(x), 2);
     }
@@ -64,7 +66,8 @@ def source(
     if not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name) or _is_reserved(name, dialect):
         raise ValueError(f"{name!r} cannot be the name of a function there; choose another")
     prefix = f"{name}_" if dialect.is_c else "_"
-    identifiers = _identifiers(names, dialect, prefix)
+    fixed = {k: v for k, v in (constants or {}).items() if sympy.Symbol(k) in expr.free_symbols}
+    identifiers = _identifiers([*names, *fixed], dialect, prefix)
     writer = Arithmetic(dialect, identifiers, prefix)
     used = [column for column in names if sympy.Symbol(column) in expr.free_symbols]
     terms = writer.terms(expr)
@@ -75,11 +78,13 @@ def source(
     # As ASCII in quotes, so that no name can end its comment.
     comments = [
         f"Gives {target!a}, or NaN where the formula is not defined. Written by symgp.",
-        *(f"{alias} is the column {old!a}." for old, alias in identifiers.items() if alias != old),
+        *(f"{alias} stands for {old!a}." for old, alias in identifiers.items() if alias != old),
     ]
     if to == "jax":
         comments.append('For doubles, call jax.config.update("jax_enable_x64", True) first.')
-    function = _Function(name, list(identifiers.values()), terms, comments, writer.helpers)
+    steps = {identifiers[k]: dialect.argument.format(repr(float(v))) for k, v in fixed.items()}
+    parameters = [identifiers[column] for column in names]
+    function = _Function(name, parameters, steps | writer.steps, terms, comments, writer.helpers)
     if dialect.is_c:
         return _in_c(function, [identifiers[column] for column in names if column not in used])
     return _in_python(function, dialect, is_constant=not used)
@@ -100,11 +105,11 @@ def _identifiers(names: Sequence[str], dialect: Dialect, prefix: str) -> dict[st
     """Each column keeps its name if it can, and different columns stay different."""
     identifiers: dict[str, str] = {}
     taken = {prefix + helper.lower() for helper in dialect.helpers}
-    columns = set(names)
+    columns, step = set(names), re.compile(f"{prefix}[0-9]+")
     for position, name in enumerate(names):
         words = re.findall("[A-Za-z0-9]+", "".join(map(_in_ascii, name)))
         alias = "_".join(words) or str(position)
-        alias = alias if alias.isidentifier() else f"x{alias}"
+        alias = alias if alias.isidentifier() and not step.fullmatch(alias) else f"x{alias}"
         while _is_reserved(alias, dialect) or alias in taken or alias in columns - {name}:
             alias += "_"
         taken.add(alias)
@@ -125,6 +130,7 @@ def _in_ascii(character: str) -> str:
 class _Function:
     name: str
     parameters: list[str]
+    steps: dict[str, str]
     terms: list[str]
     comments: list[str]
     helpers: dict[str, tuple[str, str]]
@@ -151,6 +157,7 @@ def _in_c(function: _Function, unused: list[str]) -> str:
         *(f"// {comment}" for comment in function.comments),
         head(function.name, function.parameters),
         *(f"    (void){parameter};" for parameter in unused),
+        *(f"    const double {step} = {value};" for step, value in function.steps.items()),
         f"    return {function.value};\n}}\n",
     ]
     return "\n".join(lines)
@@ -160,11 +167,12 @@ def _in_python(function: _Function, dialect: Dialect, is_constant: bool) -> str:
     module, parameters = dialect.module, ", ".join(function.parameters)
     value = function.value
     if is_constant:
-        value = f"{module}.full_like({function.parameters[0]}, {value})"
+        value = f"{module}.zeros_like({function.parameters[0]}) + {value}"
     inputs = [f"    {p} = {dialect.argument.format(p)}" for p in function.parameters]
     if len(inputs) > 1:
         broadcast = "broadcast_tensors" if module == "torch" else "broadcast_arrays"
         inputs.append(f"    {parameters} = {module}.{broadcast}({parameters})")
+    inputs += [f"    {step} = {text}" for step, text in function.steps.items()]
     main = [
         *(f"# {comment}" for comment in function.comments),
         *(['@np.errstate(all="ignore")'] if module == "np" else []),
@@ -199,12 +207,16 @@ class NumpyFunction:
         names: Sequence[str],
         positive: Collection[str] = (),
         integer: Collection[str] = (),
+        constants: Mapping[str, float] | None = None,
     ) -> NumpyFunction:
         # This source is executed, so it holds none of the user's text.
-        plain = {name: f"x{position}" for position, name in enumerate(names)}
+        constants = constants or {}
+        plain = {name: f"x{position}" for position, name in enumerate([*names, *constants])}
         renamed = substituted(expr, {sympy.Symbol(a): sympy.Symbol(b) for a, b in plain.items()})
         positive, integer = ([plain[name] for name in group] for group in (positive, integer))
-        code = source(renamed, list(plain.values()), positive=positive, integer=integer)
+        fixed = {plain[name]: value for name, value in constants.items()}
+        inputs = [plain[name] for name in names]
+        code = source(renamed, inputs, positive=positive, integer=integer, constants=fixed)
         return cls(tuple(names), code)
 
     def __call__(self, /, *columns: Any, **named: Any) -> Any:

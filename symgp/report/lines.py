@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 import sympy
 
-from symgp.report.expressions import substituted
 from symgp.report.notation import Notation
+from symgp.report.substitution import substituted
 
 _TOKEN = re.compile(r"\\(?:begin|end)\{cases\}|\\[A-Za-z]+|\\.|\S")
 _EMS = {

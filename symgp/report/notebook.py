@@ -35,6 +35,7 @@ def as_html(run: Run) -> str:
         for symbol, constant in setter.constants.items()
     ]
     legend = [f"{_math(entry.symbol)} is {_text(entry.name)}" for entry in setter.unobvious()]
+    legend += map(_math, setter.given_constants())
     program = result.program
     paragraphs = [
         _math(equation),

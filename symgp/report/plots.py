@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from symgp.report.canvas import AS_TEXT, FAINT, FORMULA, POINTS, legible, new_figure
-from symgp.report.expressions import chosen
 from symgp.report.tree import Tree
 from symgp.search.record import Run
 from symgp.semantics.values import evaluate
@@ -24,7 +23,7 @@ def plot(
     """One plot, on `ax` if given, or a "summary" of four. `index` picks a formula of the front."""
     if kind not in KINDS:
         raise ValueError(f"unknown plot {kind!r}; choose from {', '.join(KINDS)}")
-    expr = chosen(run, index)
+    expr = run.formula(index)
     if kind == "summary":
         if ax is not None:
             raise ValueError(f"the summary has four plots; with ax, choose from {_SINGLE}")
@@ -56,7 +55,11 @@ def _fit(ax: Axes, run: Run, expr: sympy.Expr) -> None:
     grid = spaced(known.min(), known.max(), _CURVE_POINTS) if len(known) else known
     if across.name in run.settings.integer:
         grid = np.unique(grid.round())
-    curve = grid if across.name is None else evaluate(expr, [across.name], grid[None])
+    curve = grid
+    if across.name is not None:  # Any other column in the formula is a named constant.
+        columns = np.repeat(data.columns[:, :1], len(grid), axis=1)
+        columns[data.names.index(across.name)] = grid
+        curve = evaluate(expr, data.names, columns)
     ax.plot(grid, curve, color=FORMULA, linewidth=1.2, label="formula", zorder=3)
     ax.legend(frameon=False)
 
@@ -114,7 +117,7 @@ class _Across:
 
     def __init__(self, run: Run, expr: sympy.Expr) -> None:
         data = run.sample
-        used = [symbol.name for symbol in expr.free_symbols] or data.names[:1]
+        used = [name for name in run.inputs if expr.has(sympy.Symbol(name))] or run.inputs[:1]
         self.name = used[0] if len(used) == 1 else None
         self.predicted = evaluate(expr, data.names, data.columns)
         self.values = (

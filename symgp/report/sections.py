@@ -10,7 +10,7 @@ import numpy as np
 import sympy
 
 from symgp.algebra.parsing import spell
-from symgp.algebra.primitives import BUILT_IN, Primitive
+from symgp.algebra.primitives import BUILT_IN, PROTECTED, Primitive
 from symgp.algebra.printing import text
 from symgp.report import tex
 from symgp.report.equations import Typesetter
@@ -28,7 +28,8 @@ def sections(setter: Typesetter, figures: Mapping[str, str]) -> Iterator[tuple[s
     """Each section's title and paragraphs. `figures` has the file of each kind of plot."""
     yield "Formula", list(_formula(setter))
     yield "Evidence", list(_evidence(setter, figures))
-    yield "Simpler and closer formulas", list(_front(setter))
+    if len(setter.run.result.front) > 1:
+        yield "Simpler and closer formulas", list(_front(setter))
     yield "Data", list(_data(setter))
     yield "Taylor features of the data", list(_taylor(setter))
     yield "Repeating the search", list(_repeating(setter))
@@ -36,7 +37,7 @@ def sections(setter: Typesetter, figures: Mapping[str, str]) -> Iterator[tuple[s
 
 def _formula(setter: Typesetter) -> Iterator[str]:
     result = setter.run.result
-    opening = f"The formula chosen for {tex.math(setter.notation.target.symbol)} is"
+    opening = f"The formula for {tex.math(setter.notation.target.symbol)} is"
     yield f"{opening}\n{setter.equation(named=True)}\n{setter.legend()} {_domain(setter)}"
     if setter.constants:
         yield "Its constants were fitted to the data. The errors are those of the linearised fit."
@@ -106,12 +107,12 @@ def _front(setter: Typesetter) -> Iterator[str]:
 def _data(setter: Typesetter) -> Iterator[str]:
     run = setter.run
     used = {symbol.name for symbol in run.result.best.expression.free_symbols}
-    roles = ["target", *("used" if name in used else "not used" for name in run.names)]
+    roles = ["target", *("used" if name in used else "not used" for name in run.inputs)]
     columns = [run.sample.target, *run.sample.columns]
     rows = [
         [tex.math(entry.symbol), _breakable(entry.name), role]
         + [tex.math(short(end, 4)) for end in (values.min(), values.max())]
-        for entry, role, values in zip(setter.notation.entries, roles, columns, strict=True)
+        for entry, role, values in zip(setter.notation.entries, roles, columns, strict=False)
     ]
     is_wide = max(len(row[1]) for row in rows) > 30
     align = f"c{_RAGGED % 0.36 if is_wide else 'l'}lrr"
@@ -121,7 +122,7 @@ def _data(setter: Typesetter) -> Iterator[str]:
 
 def _taylor(setter: Typesetter) -> Iterator[str]:
     data = setter.run.sample
-    columns = dict(zip(data.names, data.columns, strict=True))
+    columns = dict(zip(setter.run.inputs, data.columns, strict=False))
     analysis = analyze(columns, data.target, sample_weight=data.weights)
     style = _Style(setter.notation.show, r"\{%s\}", "$%s$", r"\dots")
     rows = [
@@ -166,7 +167,8 @@ def _is_unset(value: Any) -> bool:
 def _described(value: Any) -> str:
     """Without the addresses that a `repr` may hold, so that a report is the same each time."""
     if isinstance(value, Primitive):
-        return value.name if value == BUILT_IN.get(value.name) else f"{value.name}: {value.form}"
+        is_ours = value == (BUILT_IN | PROTECTED).get(value.name)
+        return value.name if is_ours else f"{value.name}: {value.form}"
     if isinstance(value, sympy.Basic):
         return text(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):

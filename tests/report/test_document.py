@@ -87,7 +87,7 @@ def test_plots_show_the_run():
     assert lines("convergence")[0][:, -1].tolist() == [5000, front[-1].loss]
     with pytest.raises(ValueError, match="choose from summary"):
         plot(run, "pie")
-    with pytest.raises(ValueError, match="no index 2"):
+    with pytest.raises(IndexError, match="from 0 to 1"):
         plot(run, "fit", 2)
 
 

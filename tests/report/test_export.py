@@ -121,6 +121,23 @@ def test_a_cube_root_of_a_negative_and_declared_columns(tmp_path):
     assert in_c(source(expr, "xy", "c", **declared), tmp_path)("formula", columns) == expected
 
 
+def test_deep_and_shared_parts_get_steps_of_their_own(tmp_path):
+    expr, names = x, [*NAMES[:2], "formula_1"]
+    for _ in range(7):
+        expr = sympy.atan(expr / y, evaluate=False) + sympy.Max(expr, 0.5, evaluate=False)
+    code = source(expr, names, "c")
+    assert len(code) < len(str(expr)) / 2
+    assert_agrees(expr, in_c(code, tmp_path)("formula", ROWS))
+    assert_agrees(expr, in_python(source(expr, names))(*ROWS))
+
+
+def test_named_constants_are_defined_and_not_taken(tmp_path):
+    constants, expected = {"y": 1e200, "z": 0.1 + 0.2}, [np.inf, np.inf]
+    assert NumpyFunction.of(y**2, ["x"], constants=constants)([1, 2]).tolist() == expected
+    call = in_c(source(x * z, ["x"], "c", constants=constants), tmp_path)
+    assert call("formula", [[1.0]]) == 0.1 + 0.2
+
+
 def test_numpy_reaches_the_rest_of_scipy():
     expr = sympy.LambertW(x) + sympy.besselj(1, y)
     assert_agrees(expr, in_python(source(expr, NAMES))(*ROWS))

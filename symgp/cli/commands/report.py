@@ -69,7 +69,7 @@ def _report(arguments: argparse.Namespace) -> str:
 
 
 def _export(arguments: argparse.Namespace) -> str:
-    from symgp.cli.table import find_column
+    from symgp.cli.names import find_column
     from symgp.report.equations import Typesetter
     from symgp.report.export import export
     from symgp.semantics.validation import listed
@@ -78,6 +78,10 @@ def _export(arguments: argparse.Namespace) -> str:
     if arguments.target is None and len(runs) > 1:
         raise ValueError(f"the run has the targets {listed(runs)}; choose one with --target")
     run = runs[find_column(arguments.target or next(iter(runs)), list(runs))]
+    try:
+        run.formula(arguments.index)
+    except IndexError as error:
+        raise ValueError(f"--{error}") from None
     if arguments.to != "latex":
         if arguments.symbol:
             raise ValueError("--symbol is only for --to latex")
@@ -88,18 +92,18 @@ def _export(arguments: argparse.Namespace) -> str:
 
 def _runs(path: str) -> Sequence[Run]:
     import symgp
-    from symgp.estimators.presentation import runs_of
 
-    runs = runs_of(symgp.load(path))
+    runs = getattr(symgp.load(path), "runs_", ())
     if not runs:
         raise ValueError(f"{path} does not hold a fitted regressor")
     return runs
 
 
 def _symbols(options: list[str], runs: Sequence[Run]) -> dict[str, str]:
-    from symgp.cli.table import find_column
+    from symgp.cli.names import find_column
+    from symgp.report.equations import named_in
 
-    names = list(dict.fromkeys([*runs[0].names, *(run.target for run in runs)]))
+    names = list(dict.fromkeys(name for run in runs for name in (*named_in(run), run.target)))
     symbols = {}
     for option in options:
         name, equals, symbol = option.rpartition("=")

@@ -1,4 +1,4 @@
-"""Picking a formula from a run, and putting symbols in place of its parts."""
+"""Putting symbols in place of parts of a formula."""
 
 from __future__ import annotations
 
@@ -6,15 +6,7 @@ from collections.abc import Mapping
 
 import sympy
 
-from symgp.search.record import Run
-
-
-def chosen(run: Run, index: int | None) -> sympy.Expr:
-    """The chosen formula, or the front's at that index."""
-    front = run.result.front
-    if index is not None and not -len(front) <= index < len(front):
-        raise ValueError(f"there is no index {index}; the front's run from 0 to {len(front) - 1}")
-    return (run.result.best if index is None else front[index]).expression
+_EXTREMES = (sympy.Min, sympy.Max)
 
 
 def substituted(expr: sympy.Basic, parts: Mapping[sympy.Basic, sympy.Basic]) -> sympy.Basic:
@@ -37,6 +29,3 @@ def substituted(expr: sympy.Basic, parts: Mapping[sympy.Basic, sympy.Basic]) -> 
         return expr.func._from_args(args)
     can_wait = expr.is_Pow or expr.is_Function or expr.is_Relational or expr.func in _EXTREMES
     return expr.func(*args, evaluate=False) if can_wait else expr.func(*args)
-
-
-_EXTREMES = (sympy.Min, sympy.Max)
