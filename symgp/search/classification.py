@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import sympy
 
 from symgp.algebra.primitives import expand_definitions
+from symgp.search.budget import Budget
 from symgp.search.settings import Settings
 from symgp.search.term_cells import evolve_terms
 from symgp.search.term_models import Judge
-from symgp.search.term_search import INTERRUPTED, SEARCH_ROWS, Learnt, Workshop, searching
+from symgp.search.term_search import INTERRUPTED, SEARCH_ROWS, Learnt, Workshop, portion, searching
 from symgp.semantics.cases import Cases
 from symgp.semantics.coefficients import USUAL_PRECISION, Regression, pass_work
 
@@ -32,16 +34,20 @@ def classify(cases: Cases, settings: Settings, seed: int, started: float) -> Lea
             return Learnt((sympy.S.Zero,), shop.ranges, 0, "there is only one class")
         if settings.method == "gep":
             return _by_cells(shop)
-        with shop.portion(_SEARCH_SHARE) as budget:
-            judge, reason = shop.search(shop.cases, budget)
-        formulas = judge.best.formulas
-        try:
-            if reason != INTERRUPTED:
-                formulas = _imitating_all_columns(shop, judge)
-        except KeyboardInterrupt:
-            reason = INTERRUPTED
+        judge, formulas, reason = class_scores(shop, shop.budget)
         formulas = tuple(map(expand_definitions, _rounded(shop, judge, formulas)))
         return Learnt(formulas, shop.ranges, shop.budget.evaluations, reason)
+
+
+def class_scores(shop: Workshop, budget: Budget) -> tuple[Judge, tuple[sympy.Expr, ...], str]:
+    """The default search's judge, its formulas before rounding, and why it stopped."""
+    with portion(budget, _SEARCH_SHARE) as part:
+        judge, reason = shop.search(shop.cases, part)
+    judge.budget = budget
+    with suppress(KeyboardInterrupt):
+        if reason != INTERRUPTED:
+            return judge, _imitating_all_columns(shop, judge), reason
+    return judge, judge.best.formulas, INTERRUPTED
 
 
 def _imitating_all_columns(shop: Workshop, judge: Judge) -> tuple[sympy.Expr, ...]:
@@ -53,13 +59,12 @@ def _imitating_all_columns(shop: Workshop, judge: Judge) -> tuple[sympy.Expr, ..
     cases, sparse = judge.cases, judge.best
     terms = list(dict.fromkeys(term for _, term in sparse.entries))
     count = cases.outputs * (1 + len({*cases.data.symbols, *terms}))
-    if shop.budget.exhausted() or pass_work(cases, count) > _MOST_REFERENCE_WORK:
+    if judge.budget.exhausted() or pass_work(cases, count) > _MOST_REFERENCE_WORK:
         return sparse.formulas
-    judge.budget = shop.budget
     scores, length = judge.with_every_column(sparse)
     if not length < sparse.length - 1:
         return sparse.formulas
-    imitator = shop.judge(cases.believing(scores, _REPEATS), shop.budget)
+    imitator = shop.judge(cases.believing(scores, _REPEATS), judge.budget)
     imitator.fit(sparse.entries, replace(sparse, length=np.inf))
     shop.evolve(imitator, _IMITATION_PATIENCE, [term for term in terms if term.args])
     return imitator.best.formulas

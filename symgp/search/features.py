@@ -10,16 +10,19 @@ import sympy
 
 from symgp.algebra.primitives import expand_definitions
 from symgp.search.budget import Budget
+from symgp.search.classification import class_scores
 from symgp.search.feature_set import Feature, FeatureSet
 from symgp.search.gep_cells import ErrorOf
 from symgp.search.settings import Settings
 from symgp.search.term_cells import evolve_terms
 from symgp.search.term_models import terms_in, weighted_sum
-from symgp.search.term_search import INTERRUPTED, SEARCH_ROWS, Learnt, Workshop, searching
+from symgp.search.term_search import INTERRUPTED, SEARCH_ROWS, Learnt, Workshop, portion, searching
 from symgp.semantics.cases import Cases
 
 _MOST_ROWS = 20_000
 _PROBES = 20
+# With more, a model of all classes at once has too many terms to go into each feature.
+_FEW_CLASSES = 6
 _MOST_LOOKS = 150
 # How far rounding may move a feature, in its standard deviations.
 _ROUNDING = 0.01
@@ -107,26 +110,57 @@ class _Builder:
     def _directions(self) -> tuple[list[Feature], str]:
         """A formula for each contrast, and more for what those had no room to say."""
         shop, count = self._shop, self._wanted.count
-        planned = min(count, max(self._cases.classes - 1, 1))
         found: list[Feature] = []
-        values, is_cramped, reason = np.zeros((0, len(self._cases))), False, INTERRUPTED
+        planned, reason = min(count, max(self._cases.classes - 1, 1)), INTERRUPTED
         try:
-            while len(found) < (count if is_cramped else planned):
-                is_odds = self._cases.classes == 2 and not found
-                cases = shop.cases if is_odds else self._next_target(values)
-                sure = max(planned - len(found), 1)
-                with shop.portion(1 / (sure + 0.5 * min(count - len(found) - sure, 3))) as budget:
-                    judge, reason = shop.search(cases, budget)
-                builder = shop.language.builder
-                if feature := terms_in(builder.intern(judge.best.formulas[0]), builder):
-                    found.append(feature)
-                    values = np.vstack([values, self._chosen.values_of(feature)[0]])
-                    is_cramped = is_cramped or judge.room(feature) < 4
-                if not feature or reason == INTERRUPTED:
+            if 2 <= self._cases.classes <= _FEW_CLASSES:
+                with portion(shop.budget, 0.7) as budget:
+                    _, formulas, reason = class_scores(shop, budget)
+                if reason == INTERRUPTED or self._judge.room(self._terms(*formulas)) >= 0:
+                    found, planned = self._contrasts(formulas)[:count], 0
+            while len(found) < (count if any(map(self._is_full, found)) else planned):
+                if found and reason == INTERRUPTED:
                     break
+                values = np.reshape(
+                    [self._chosen.values_of(feature)[0] for feature in found],
+                    (len(found), len(self._cases)),
+                )
+                sure = max(planned - len(found), 1)
+                shares = sure + 0.5 * min(count - len(found) - sure, 3)
+                with portion(shop.budget, 1 / shares) as budget:
+                    judge, reason = shop.search(self._next_target(values), budget)
+                if not judge.best.entries:
+                    break
+                found.append(self._terms(*judge.best.formulas))
         except KeyboardInterrupt:
             reason = INTERRUPTED
-        return found, reason
+        return [feature for feature in found if self._judge.room(feature) >= 0], reason
+
+    def _terms(self, *formulas: sympy.Expr) -> Feature:
+        builder = self._shop.language.builder
+        each = (terms_in(builder.intern(formula), builder) for formula in formulas)
+        return {term: weight for terms in each for term, weight in terms.items()}
+
+    def _is_full(self, feature: Feature) -> bool:
+        return self._judge.room(feature) < 4
+
+    def _contrasts(self, formulas: tuple[sympy.Expr, ...]) -> list[Feature]:
+        """Uncorrelated mixtures of the classes' scores, the most telling first."""
+        terms, shares = list(self._terms(*formulas)), self._cases.shares
+        if not terms:
+            return []
+        table, _, deviations = self._cases.standardised(np.array([*map(self._judge.values, terms)]))
+        each = map(self._terms, formulas)
+        mixtures = np.array([[own.get(term, 0.0) for term in terms] for own in each]) * deviations
+        if len(mixtures) > 1:  # What all scores have in common says nothing.
+            mixtures -= mixtures.mean(axis=0)
+        scores = mixtures @ table
+        variances, axes = np.linalg.eigh((scores * shares) @ scores.T)
+        kept = variances > 1e-6 * variances[-1]
+        mixtures = (axes[:, kept] / np.sqrt(variances[kept])).T @ mixtures
+        turns = np.linalg.svd(((mixtures @ table) * shares) @ self._targets.T)[0]
+        weights = turns.T @ mixtures / np.where(deviations > 0, deviations, np.inf)
+        return [{t: w for t, w in zip(terms, row, strict=True) if w} for row in weights.tolist()]
 
     def _parts(self, found: list[Feature]) -> list[Feature]:
         """The formulas cut up, the longest first, until there are enough."""
@@ -138,12 +172,12 @@ class _Builder:
 
     def _add_next_best(self) -> bool:
         """The column or bank entry that best follows what is unexplained, as it is if possible."""
-        shop, screen, builder = self._shop, self._screen, self._shop.language.builder
+        shop, screen = self._shop, self._screen
         judge = shop.judge(self._next_target(self._chosen.values).sample(SEARCH_ROWS), Budget())
         ranked = screen.ranked(judge, judge.empty, 0, [screen.columns, screen.bank], np.zeros(1))
         later = []
         for _, node in islice(ranked, _MOST_LOOKS):
-            feature = terms_in(node, builder)
+            feature = self._terms(node.expr)
             if feature and all(map(judge.term, feature)) and judge.room(feature) >= 0:
                 if self._chosen.offer(feature, may_change=False):
                     return True

@@ -199,7 +199,7 @@ class Moves:
         symbol = among[rng.integers(len(among))]
         kept = [(k, t) for k, t in model.entries if k != output or t.free_symbols != {symbol}]
         if smaller := self._fit(kept, model):
-            pool = self._screen.shapes(self._judge, [symbol], rng)
+            pool = self._screen.shapes(self._judge, symbol, rng)
             if larger := self._grown(smaller, [pool], [output], (), 1.0):
                 self._pruned(self.tuned(larger, output))
 

@@ -21,6 +21,7 @@ from symgp.semantics.stock import Stock
 
 _BANK_ENTRIES = 1000
 _PAIRS = 8
+_PARABOLA_RATE = 0.3
 # The least curvature for each unit of pull: it bounds the step that a misjudged row asks for.
 _DAMPING = 0.1
 
@@ -74,6 +75,10 @@ class Screen:
     def _column(self, index: int) -> Interned:
         return self._language.builder.intern(self._language.symbols[index])
 
+    def _centred(self, index: int) -> Interned:
+        builder = self._language.builder
+        return builder.add([self._column(index), builder.number(-float(self._means[index]))])
+
     def working(self, judge: Judge, model: Model, output: int) -> Working:
         scores, slopes = judge.state(model)
         pulls, weights = slopes.pulls[output, self.rows], slopes.curvature(output)[self.rows]
@@ -119,11 +124,15 @@ class Screen:
         judge.budget.work += 1e-4 + 2e-8 * values.size
         return Pool(values, np.full(len(values), length), expression)
 
-    def shapes(self, judge: Judge, symbols: Sequence[sympy.Expr], rng: np.random.Generator) -> Pool:
-        """Functions of these columns, with their inner constants on a grid."""
-        places = [self._language.positions[symbol] for symbol in symbols]
-        costs = np.ones(len(places))
-        cores = Donors.of(self._data.columns[places], costs, lambda i: self._column(places[i]))
+    def shapes(self, judge: Judge, symbol: sympy.Symbol, rng: np.random.Generator) -> Pool:
+        """Functions of a column, with their inner constants on a grid.
+
+        Any smooth bump passes for a parabola, so sometimes that has the field to itself.
+        """
+        place = self._language.positions[symbol]
+        if rng.random() < _PARABOLA_RATE:
+            return self.listed(judge, [self._language.builder.raised(self._centred(place), 2)])
+        cores = Donors.of(self._data.columns[[place]], np.ones(1), lambda _: self._column(place))
         shapes = self._stock.shapes_of(cores, rng) if len(cores) else cores
         judge.budget.work += 2e-4 + 1e-8 * shapes.values.size
         lengths = judge.nats_per_variable + NATS_PER_SYMBOL * (shapes.costs + 1)
@@ -142,10 +151,7 @@ class Screen:
         for flat in np.argsort(-strengths, axis=None, kind="stable")[:_PAIRS].tolist():
             pair = divmod(flat, len(values))
             products.append(builder.mul(map(self._column, pair)))
-            centred = (
-                builder.add([self._column(i), builder.number(-float(self._means[i]))]) for i in pair
-            )
-            products.append(builder.mul(centred))
+            products.append(builder.mul(map(self._centred, pair)))
         return products
 
     def listed(self, judge: Judge, nodes: Sequence[Interned]) -> Pool:

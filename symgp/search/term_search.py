@@ -69,18 +69,6 @@ class Workshop:
     def options(self) -> AutoOptions:
         return self.settings.options or AutoOptions()
 
-    @contextmanager
-    def portion(self, share: float) -> Iterator[Budget]:
-        """A share of what is left of the budget."""
-        whole, now = self.budget, time.time()
-        evaluations = np.ceil(share * (whole.max_evaluations - whole.evaluations))
-        work, seconds = whole.max_work - whole.work, whole.deadline - now
-        part = Budget(float(evaluations), share * work, now + share * seconds)
-        try:
-            yield part
-        finally:
-            whole.absorb(part)
-
     def judge(self, cases: Cases, budget: Budget) -> Judge:
         return Judge(self.language, cases, budget, self.choices)
 
@@ -197,6 +185,19 @@ class Learnt(NamedTuple):
     evaluations: int
     stop_reason: str
     program: Program | None = None
+
+
+@contextmanager
+def portion(whole: Budget, share: float) -> Iterator[Budget]:
+    """A share of what is left of a budget, which is charged for it afterwards."""
+    now = time.time()
+    evaluations = float(np.ceil(share * (whole.max_evaluations - whole.evaluations)))
+    work, seconds = whole.max_work - whole.work, whole.deadline - now
+    part = Budget(evaluations, share * work, now + share * seconds)
+    try:
+        yield part
+    finally:
+        whole.absorb(part)
 
 
 @contextmanager

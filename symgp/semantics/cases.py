@@ -121,9 +121,10 @@ class Cases:
 
     def class_weighted(self, factors: np.ndarray) -> Cases:
         """Weighting adds no evidence, so the total becomes Kish's effective number of rows."""
-        scale = factors[self.labels] / factors.max()
+        scale = factors[self.labels]
         if not scale.any():
             raise ValueError("class_weight is zero for every class that has rows")
+        scale /= scale.max()
         counts = self.counts * scale
         counts *= counts.sum() / (counts @ scale)
         kept = counts > 0

@@ -96,8 +96,8 @@ class Regression:
     ) -> Coefficients:
         """Newton's method from the scores `near`, where the likelihood has these `slopes`.
 
-        A fit whose surprise will plainly stay above the `goal` is left unfinished, and so is one that
-        has taken a few steps when the `deadline` has passed.
+        A fit is left unfinished if its surprise will plainly stay above the `goal`, or after a few
+        steps if the `deadline` has passed.
         """
         held = slopes.diagonal * near
         if slopes.coupling is not None:
