@@ -86,8 +86,33 @@ def steps(**changed_rates: float) -> dict[str, Step]:
 
 
 @dataclass(frozen=True)
+class OneByOne:
+    """A user's operator on one chromosome, as a step's operator. Its children are checked."""
+
+    operator: Operator
+
+    def __call__(
+        self, parents: Sequence[Chromosome], context: Context, rng: np.random.Generator
+    ) -> list[Chromosome]:
+        children = []
+        for parent in parents:
+            match self.operator([parent], context, rng):
+                case [Chromosome() as child] if child.layout == parent.layout:
+                    for fault in child.faults():
+                        raise ValueError(f"{self.operator!r} made an invalid chromosome: {fault}")
+                    children.append(child)
+                case _:
+                    message = "must return a list of one chromosome, with its parent's layout"
+                    raise TypeError(f"{self.operator!r} {message}")
+        return children
+
+
+@dataclass(frozen=True)
 class Breeding:
-    """An operator made of steps, which takes two parents and gives two children."""
+    """An operator made of steps. It gives a child for each parent, and parents pair up in order.
+
+    A step is given all the chromosomes that it strikes at once, so that it can draw in bulk.
+    """
 
     steps: tuple[Step, ...]
 
@@ -99,15 +124,19 @@ class Breeding:
     def __call__(
         self, parents: Sequence[Chromosome], context: Context, rng: np.random.Generator
     ) -> list[Chromosome]:
-        first, second = parents
-        draws = rng.random((len(self.steps), 2)).tolist()
-        for (operator, chance, takes, _), (one, other) in zip(self.steps, draws, strict=True):
-            if takes == 2:
-                if one < chance:
-                    first, second = operator((first, second), context, rng)
+        brood = list(parents)
+        draws = rng.random((len(self.steps), len(brood))).tolist()
+        for step, row in zip(self.steps, draws, strict=True):
+            if step.chance == 1 and step.parents == 1:
+                brood = step.operator(brood, context, rng)
                 continue
-            if one < chance:
-                (first,) = operator((first,), context, rng)
-            if other < chance:
-                (second,) = operator((second,), context, rng)
-        return [first, second]
+            chance = step.chance
+            firsts = range(0, len(brood) - step.parents + 1, step.parents)
+            struck = [first for first in firsts if row[first] < chance]
+            if step.parents == 2:
+                struck = [index for first in struck for index in (first, first + 1)]
+            if struck:
+                children = step.operator([brood[index] for index in struck], context, rng)
+                for index, child in zip(struck, children, strict=True):
+                    brood[index] = child
+        return brood

@@ -27,15 +27,27 @@ class Domain:
     def function_share(self) -> float:
         """Symbols are equally likely in a head, unless many terminals would crowd functions out."""
         count = len(self.functions)
-        return max(0.5, count / (count + len(self.terminals))) if count else 0.0
+        return max(0.5, count / (count + len(self.terminals)))
 
-    def symbol(self, offset: int, draw: float) -> int:
-        """A symbol that may stand at this offset, chosen by a number in [0, 1)."""
-        share = self.function_share if offset < self.head else 0.0
-        if draw < share:
-            return self.functions[int(draw / share * len(self.functions))]
-        count = len(self.terminals)  # Rounding can bring the quotient up to 1.
-        return self.terminals[int((draw - share) / (1 - share) * count) % count]
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """Of all its symbols in the chromosome, stretch after stretch."""
+        return np.add.outer(np.array(self.starts, dtype=int), np.arange(self.length)).ravel()
+
+    def draw(
+        self, places: np.ndarray, rng: np.random.Generator, rooted: bool = False
+    ) -> np.ndarray:
+        """A random symbol for each index into `positions`. If `rooted`, roots are functions."""
+        offsets = places % self.length
+        kinds, choices = rng.random((2, len(places)))
+        terminals = self.terminals.start + (choices * len(self.terminals)).astype(int)
+        if not self.functions:
+            return terminals
+        functions = np.take(self.functions, (choices * len(self.functions)).astype(int))
+        is_function = (offsets < self.head) & (kinds < self.function_share)
+        return np.where(
+            is_function | (offsets == 0) if rooted else is_function, functions, terminals
+        )
 
     def admits(self, offset: int, symbol: int) -> bool:
         return symbol in self.terminals or (offset < self.head and symbol in self.functions)
@@ -163,13 +175,11 @@ def random_chromosome(layout: Layout, rng: np.random.Generator) -> Chromosome:
     >>> random_chromosome(layout, np.random.default_rng(0)).faults()
     []
     """
-    draws = rng.random(layout.bounds[-1]).tolist()
-    symbols = [0] * len(draws)
+    symbols = np.empty(layout.bounds[-1], dtype=int)
     for domain in layout.domains.values():
-        for start in domain.starts:
-            draws[start] *= domain.function_share or 1.0
-            for offset in range(domain.length):
-                symbols[start + offset] = domain.symbol(offset, draws[start + offset])
+        if domain.starts:
+            places = np.arange(len(domain.positions))
+            symbols[domain.positions] = domain.draw(places, rng, rooted=True)
     arrays = rng.random((layout.genes, layout.constants)).tolist()
     constants = tuple(tuple(map(layout.constant, array)) for array in arrays)
-    return Chromosome(layout, tuple(symbols), constants)
+    return Chromosome(layout, tuple(symbols.tolist()), constants)

@@ -1,4 +1,4 @@
-"""Operators that redraw symbols or constants, each on its own with one probability."""
+"""Operators that redraw symbols or constants. They give one child for each parent."""
 
 from __future__ import annotations
 
@@ -11,14 +11,12 @@ from symgp.gep.chromosome import Chromosome, DomainName
 from symgp.operators.context import Context
 
 
-def _struck(count: int, rate: float, rng: np.random.Generator) -> list[int]:
-    """Each of `count` places with probability `rate`. Drawing the gaps skips all the others."""
-    places = []
-    place = rng.geometric(rate) - 1 if rate else count
-    while place < count:
-        places.append(place)
-        place += rng.geometric(rate)
-    return places
+def _struck(
+    parents: int, places: int, rate: float, rng: np.random.Generator
+) -> tuple[list[int], np.ndarray]:
+    """Each place of each parent with probability `rate`: which parents, and which places."""
+    which, where = (rng.random((parents, places)) < rate).nonzero()
+    return which.tolist(), where
 
 
 @dataclass(frozen=True)
@@ -31,16 +29,17 @@ class PointMutation:
     def __call__(
         self, parents: Sequence[Chromosome], context: Context, rng: np.random.Generator
     ) -> list[Chromosome]:
-        parent = parents[0]
-        domain = parent.layout.domains[self.domain]
-        places = _struck(len(domain.starts) * domain.length, self.rate, rng)
-        if not places:
-            return [parent]
-        symbols = list(parent.symbols)
-        for place in places:
-            gene, offset = divmod(place, domain.length)
-            symbols[domain.starts[gene] + offset] = domain.symbol(offset, rng.random())
-        return [Chromosome(parent.layout, tuple(symbols), parent.constants)]
+        layout = parents[0].layout
+        domain = layout.domains[self.domain]
+        which, places = _struck(len(parents), len(domain.positions), self.rate, rng)
+        positions, drawn = domain.positions[places].tolist(), domain.draw(places, rng).tolist()
+        edited = {index: list(parents[index].symbols) for index in dict.fromkeys(which)}
+        for index, position, symbol in zip(which, positions, drawn, strict=True):
+            edited[index][position] = symbol
+        children = list(parents)
+        for index, symbols in edited.items():
+            children[index] = Chromosome(layout, tuple(symbols), parents[index].constants)
+        return children
 
 
 @dataclass(frozen=True)
@@ -52,14 +51,13 @@ class ConstantRedraw:
     def __call__(
         self, parents: Sequence[Chromosome], context: Context, rng: np.random.Generator
     ) -> list[Chromosome]:
-        parent = parents[0]
-        layout = parent.layout
-        places = _struck(layout.genes * layout.constants, self.rate, rng)
-        if not places:
-            return [parent]
-        arrays = list(parent.constants)
-        for place in places:
-            gene, index = divmod(place, layout.constants)
-            array = arrays[gene]
-            arrays[gene] = (*array[:index], layout.constant(rng.random()), *array[index + 1 :])
-        return [Chromosome(layout, parent.symbols, tuple(arrays))]
+        layout = parents[0].layout
+        which, places = _struck(len(parents), layout.genes * layout.constants, self.rate, rng)
+        children = list(parents)
+        draws = rng.random(len(which)).tolist()
+        for index, place, draw in zip(which, places.tolist(), draws, strict=True):
+            gene, slot = divmod(place, layout.constants)
+            arrays = list(children[index].constants)
+            arrays[gene] = (*arrays[gene][:slot], layout.constant(draw), *arrays[gene][slot + 1 :])
+            children[index] = Chromosome(layout, children[index].symbols, tuple(arrays))
+        return children

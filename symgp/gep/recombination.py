@@ -1,9 +1,12 @@
-"""Operators by which two chromosomes exchange what they hold at the same positions."""
+"""Operators by which chromosomes exchange what they hold at the same positions.
+
+Parents pair up in order, and each couple gives two children.
+"""
 
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -12,19 +15,17 @@ from symgp.gep.transposition import distinct_pair
 from symgp.operators.context import Context
 
 
-def _exchanged(parents: Sequence[Chromosome], start: int, end: int) -> list[Chromosome]:
+def _exchanged(parents: Sequence[Chromosome], spans: Iterable[Sequence[int]]) -> list[Chromosome]:
     """An array of constants goes where the last symbol of its gene's Dc domain goes."""
-    first, second = parents[:2]
-    layout = first.layout
-    low, high = bisect_right(layout.bounds, start) - 1, bisect_right(layout.bounds, end) - 1
-    return [
-        Chromosome(
-            layout,
-            host.symbols[:start] + donor.symbols[start:end] + host.symbols[end:],
-            host.constants[:low] + donor.constants[low:high] + host.constants[high:],
-        )
-        for host, donor in ((first, second), (second, first))
-    ]
+    layout = parents[0].layout
+    children = []
+    for first, second, (start, end) in zip(parents[::2], parents[1::2], spans, strict=True):
+        low, high = bisect_right(layout.bounds, start) - 1, bisect_right(layout.bounds, end) - 1
+        for host, donor in (first, second), (second, first):
+            symbols = host.symbols[:start] + donor.symbols[start:end] + host.symbols[end:]
+            arrays = host.constants[:low] + donor.constants[low:high] + host.constants[high:]
+            children.append(Chromosome(layout, symbols, arrays))
+    return children
 
 
 def one_point_recombination(
@@ -32,15 +33,17 @@ def one_point_recombination(
 ) -> list[Chromosome]:
     """Exchange everything after a random point."""
     length = len(parents[0].symbols)
-    return _exchanged(parents, 1 + int(rng.random() * (length - 1)), length)
+    draws = rng.random(len(parents) // 2).tolist()
+    return _exchanged(parents, [(1 + int(draw * (length - 1)), length) for draw in draws])
 
 
 def two_point_recombination(
     parents: Sequence[Chromosome], context: Context, rng: np.random.Generator
 ) -> list[Chromosome]:
     """Exchange what lies between two random points."""
-    points = distinct_pair(len(parents[0].symbols) + 1, rng.random(), rng.random())
-    return _exchanged(parents, *points)
+    points = len(parents[0].symbols) + 1
+    draws = rng.random((len(parents) // 2, 2)).tolist()
+    return _exchanged(parents, [distinct_pair(points, one, other) for one, other in draws])
 
 
 def gene_recombination(
@@ -48,5 +51,5 @@ def gene_recombination(
 ) -> list[Chromosome]:
     """Exchange one whole gene, ordinary or homeotic."""
     bounds = parents[0].layout.bounds
-    gene = int(rng.random() * (len(bounds) - 1))
-    return _exchanged(parents, bounds[gene], bounds[gene + 1])
+    genes = [int(draw * (len(bounds) - 1)) for draw in rng.random(len(parents) // 2).tolist()]
+    return _exchanged(parents, [bounds[gene : gene + 2] for gene in genes])

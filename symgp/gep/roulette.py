@@ -1,4 +1,4 @@
-"""Roulette-wheel selection, and the survival of the best."""
+"""Roulette-wheel selection, and the best individual, which is copied."""
 
 from __future__ import annotations
 
@@ -33,10 +33,6 @@ class Roulette:
         return [population[i] for i in chosen.tolist()]
 
 
-def best_and_children(
-    population: Sequence[Individual], children: list[Individual]
-) -> list[Individual]:
-    """The last of equals counts as the best, so that neutral changes can accumulate in it."""
-    if not population:
-        return children
-    return [min(reversed(population), key=attrgetter("error")), *children]
+def best_of(population: Sequence[Individual]) -> Individual:
+    """The last of equals, so that neutral changes can accumulate in the one that is copied."""
+    return min(reversed(population), key=attrgetter("error"))

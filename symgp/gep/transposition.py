@@ -1,8 +1,11 @@
-"""Operators that move symbols within one chromosome. One with nothing to move copies its parent."""
+"""Operators that move symbols within a chromosome.
+
+They give one child for each parent, which is the parent itself if there is nothing to move.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,6 +42,12 @@ def _inserted(
     return parent.spliced(position, shifted[: head_end - position])
 
 
+def _with_draws(
+    parents: Sequence[Chromosome], count: int, rng: np.random.Generator
+) -> Iterator[tuple[Chromosome, list[float]]]:
+    return zip(parents, rng.random((len(parents), count)).tolist(), strict=True)
+
+
 @dataclass(frozen=True)
 class Inversion:
     """Reverse a stretch of one head, or of one Dc domain."""
@@ -48,15 +57,16 @@ class Inversion:
     def __call__(
         self, parents: Sequence[Chromosome], context: Context, rng: np.random.Generator
     ) -> list[Chromosome]:
-        parent = parents[0]
-        domain = parent.layout.domains[self.domain]
+        domain = parents[0].layout.domains[self.domain]
         if not domain.starts or domain.head < 2:
-            return [parent]
-        gene, *ends = rng.random(3).tolist()
-        start = _start(domain, gene)
-        first, last = distinct_pair(domain.head, *ends)
-        stretch = parent.symbols[start + first : start + last + 1]
-        return [parent.spliced(start + first, stretch[::-1])]
+            return list(parents)
+        children = []
+        for parent, (gene, one_end, other_end) in _with_draws(parents, 3, rng):
+            start = _start(domain, gene)
+            first, last = distinct_pair(domain.head, one_end, other_end)
+            stretch = parent.symbols[start + first : start + last + 1]
+            children.append(parent.spliced(start + first, stretch[::-1]))
+        return children
 
 
 @dataclass(frozen=True)
@@ -71,16 +81,17 @@ class ISTransposition:
     def __call__(
         self, parents: Sequence[Chromosome], context: Context, rng: np.random.Generator
     ) -> list[Chromosome]:
-        parent = parents[0]
-        domain = parent.layout.domains[self.domain]
+        domain = parents[0].layout.domains[self.domain]
         first = 1 if domain.functions else 0
         if not domain.starts or domain.head <= first:
-            return [parent]
-        donor, offset, length, host, site = rng.random(5).tolist()
-        source, start = _start(domain, donor), _start(domain, host)
-        element = _element(parent, domain, source, int(offset * domain.length), length)
-        position = start + first + int(site * (domain.head - first))
-        return [_inserted(parent, element, position, start + domain.head)]
+            return list(parents)
+        children = []
+        for parent, (donor, offset, length, host, site) in _with_draws(parents, 5, rng):
+            source, start = _start(domain, donor), _start(domain, host)
+            element = _element(parent, domain, source, int(offset * domain.length), length)
+            position = start + first + int(site * (domain.head - first))
+            children.append(_inserted(parent, element, position, start + domain.head))
+        return children
 
 
 @dataclass(frozen=True)
@@ -95,17 +106,18 @@ class RISTransposition:
     def __call__(
         self, parents: Sequence[Chromosome], context: Context, rng: np.random.Generator
     ) -> list[Chromosome]:
-        parent = parents[0]
-        domain = parent.layout.domains[self.domain]
+        domain = parents[0].layout.domains[self.domain]
         if not domain.starts:
-            return [parent]
-        gene, point, length = rng.random(3).tolist()
-        start = _start(domain, gene)
-        for offset in range(int(point * domain.head), domain.head):
-            if parent.symbols[start + offset] in domain.functions:
-                element = _element(parent, domain, start, offset, length)
-                return [_inserted(parent, element, start, start + domain.head)]
-        return [parent]
+            return list(parents)
+        children = list(parents)
+        for index, (parent, (gene, point, length)) in enumerate(_with_draws(parents, 3, rng)):
+            start = _start(domain, gene)
+            for offset in range(int(point * domain.head), domain.head):
+                if parent.symbols[start + offset] in domain.functions:
+                    element = _element(parent, domain, start, offset, length)
+                    children[index] = _inserted(parent, element, start, start + domain.head)
+                    break
+        return children
 
 
 def gene_transposition(
@@ -115,11 +127,15 @@ def gene_transposition(
 
     Cells call genes by their place, so they then call other genes.
     """
-    parent = parents[0]
-    layout, symbols, arrays = parent.layout, parent.symbols, parent.constants
+    layout = parents[0].layout
     if layout.genes < 2:
-        return [parent]
-    gene = 1 + int(rng.random() * (layout.genes - 1))
-    start, end = layout.bounds[gene : gene + 2]
-    moved = symbols[start:end] + symbols[:start] + symbols[end:]
-    return [Chromosome(layout, moved, (arrays[gene], *arrays[:gene], *arrays[gene + 1 :]))]
+        return list(parents)
+    children = []
+    for parent, (draw,) in _with_draws(parents, 1, rng):
+        gene = 1 + int(draw * (layout.genes - 1))
+        start, end = layout.bounds[gene : gene + 2]
+        symbols, arrays = parent.symbols, parent.constants
+        moved = symbols[start:end] + symbols[:start] + symbols[end:]
+        constants = (arrays[gene], *arrays[:gene], *arrays[gene + 1 :])
+        children.append(Chromosome(layout, moved, constants))
+    return children

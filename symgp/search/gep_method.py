@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from symgp.gep.chromosome import Chromosome, random_chromosome
-from symgp.gep.roulette import best_and_children
+from symgp.gep.roulette import best_of
 from symgp.operators.catalogue import resolve
 from symgp.operators.context import Context
 from symgp.operators.selection import Individual, SemanticSelection
 from symgp.search.budget import Budget
 from symgp.search.gep_options import GEPOptions
 from symgp.search.gep_scoring import CellContext, TeamContext
-from symgp.search.loop import Method, Variation
+from symgp.search.loop import Method, Population, Variation, _choose_parents
 from symgp.search.task import Task
 from symgp.semantics.losses import Additive, noise_models
 
@@ -41,8 +43,21 @@ def gep(options: GEPOptions, context: CellContext) -> Method:
         return (context.score(chromosome, budget),)
 
     breeding = Variation(options.breeding(layout), 1.0, (select, select))
+
+    def renew(population: Population, _: Context, rng: np.random.Generator) -> list[Any]:
+        couples = _choose_parents(breeding, population, size // 2, context, rng)
+        children = breeding.operator(list(chain.from_iterable(couples)), context, rng)
+        return [best_of(population), *children[: size - 1]]
+
+    # All couples breed at once in the population step, so the loop has no matings of its own.
     return Method(
-        founders, (breeding,), score, best_and_children, size // 2, size - 1, options.generations
+        founders,
+        (breeding,),
+        score,
+        survive=lambda population, founded: population or founded,
+        matings=0,
+        generations=options.generations,
+        revise=renew,
     )
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from symgp.algebra.language import Language
 from symgp.algebra.primitives import PrimitiveLike, resolve_primitives
-from symgp.gep.breeding import RATES, Breeding, Step, steps
+from symgp.gep.breeding import RATES, Breeding, OneByOne, Step, steps
 from symgp.gep.chromosome import Layout
 from symgp.operators.catalogue import resolve
 from symgp.operators.context import Operator
@@ -135,7 +135,7 @@ class GEPOptions:
         return language.primitives.index(min(binary, key=lambda p: p.name != "add"))
 
     def breeding(self, layout: Layout) -> Breeding:
-        added = (Step(operator, rate) for operator, rate in self.operators)
+        added = (Step(OneByOne(operator), rate) for operator, rate in self.operators)
         return Breeding.of(layout, [*steps(**dict(self.rates)).values(), *added])
 
 

@@ -9,7 +9,7 @@ from symgp import GEPOptions
 from symgp.gep.breeding import RATES, steps
 from symgp.gep.chromosome import Chromosome, random_chromosome
 from symgp.gep.mutation import PointMutation
-from symgp.gep.roulette import Roulette, best_and_children
+from symgp.gep.roulette import Roulette, best_of
 from symgp.operators.selection import Individual
 from tests.gep.chromosomes import couples, generators, language_of
 
@@ -18,11 +18,10 @@ LAYOUT = GEPOptions(genes=3, head=5, cells=2, constants=4).layout(language_of(["
 
 
 def offspring(name, trials=150):
-    """Pairs of parents and children, the same parents for every operator."""
+    """Each parent with its child."""
     rng, step = np.random.default_rng(0), STEPS[name]
-    for _ in range(trials):
-        parents = [random_chromosome(LAYOUT, rng) for _ in range(step.parents)]
-        yield parents, step.operator(parents, None, rng)
+    parents = [random_chromosome(LAYOUT, rng) for _ in range(trials)]
+    return zip(parents, step.operator(parents, None, rng), strict=True)
 
 
 def changed(parent, child):
@@ -61,14 +60,14 @@ def test_faults_are_seen():
 def test_an_operator_reaches_all_of_its_part_and_nothing_else(name):
     domain = LAYOUT.domains[STEPS[name].domain]
     reach = domain.length if "mutation" in name else domain.head
-    touched = {i for (parent,), (child,) in offspring(name) for i in changed(parent, child)}
+    touched = {i for parent, child in offspring(name) for i in changed(parent, child)}
     assert touched == {start + offset for start in domain.starts for offset in range(reach)}
 
 
 def test_mutation_strikes_each_symbol_at_its_rate():
     rng = np.random.default_rng(0)
     blank = Chromosome(LAYOUT, (-1,) * LAYOUT.bounds[-1], ())
-    children = [PointMutation("genes", 0.1)([blank], None, rng)[0] for _ in range(4000)]
+    children = PointMutation("genes", 0.1)([blank] * 4000, None, rng)
     struck = Counter(i for child in children for i in changed(blank, child))
     assert len(struck) == 33 and all(330 < count < 470 for count in struck.values())
     roots = Counter(child.symbols[0] for child in children if child.symbols[0] >= 0)
@@ -79,7 +78,7 @@ def test_mutation_strikes_each_symbol_at_its_rate():
 
 @pytest.mark.parametrize("name", [name for name in RATES if "inversion" in name])
 def test_inversion_reverses_one_stretch(name):
-    for (parent,), (child,) in offspring(name):
+    for parent, child in offspring(name):
         if places := changed(parent, child):
             stretch = slice(places[0], places[-1] + 1)
             assert child.symbols[stretch] == parent.symbols[stretch][::-1]
@@ -90,7 +89,7 @@ def test_transposition_inserts_a_short_copy_and_cuts_the_overflow(name):
     domain = LAYOUT.domains[STEPS[name].domain]
     sites = [0] if "ris" in name else range(name != "dc_transposition", domain.head)
     moved = 0
-    for (parent,), (child,) in offspring(name):
+    for parent, child in offspring(name):
         before = stretches(parent, domain)
         elements = {s[i : i + n] for s in before for i in range(len(s)) for n in (1, 2, 3)}
         if "ris" in name:
@@ -113,7 +112,7 @@ def whole_genes(chromosome):
 def test_gene_transposition_moves_a_gene_and_its_constants_to_the_front():
     orders = {
         tuple(map(whole_genes(parent).index, whole_genes(child)))
-        for (parent,), (child,) in offspring("gene_transposition")
+        for parent, child in offspring("gene_transposition")
     }
     assert orders == {(1, 0, 2, 3, 4), (2, 0, 1, 3, 4)}
 
@@ -123,8 +122,8 @@ def test_recombination_exchanges_one_stretch(name):
     rng, length = np.random.default_rng(0), LAYOUT.bounds[-1]
     parents = [Chromosome(LAYOUT, (mark,) * length, ((mark,),) * 3) for mark in (0, 1)]
     spans = set()
-    for _ in range(300):
-        first, second = STEPS[name].operator(parents, None, rng)
+    children = STEPS[name].operator(parents * 300, None, rng)
+    for first, second in zip(children[::2], children[1::2], strict=True):
         places = changed(parents[0], first)
         assert places == changed(parents[1], second) == list(range(places[0], places[-1] + 1))
         assert all(symbols[-1:] == array for symbols, array in whole_genes(first)[:3])
@@ -138,7 +137,7 @@ def test_recombination_exchanges_one_stretch(name):
 
 
 def test_the_redraw_changes_only_constants():
-    pairs = [(parent, child) for (parent,), (child,) in offspring("constant_redraw")]
+    pairs = [(parent, child) for parent, child in offspring("constant_redraw")]
     assert all(parent.symbols == child.symbols for parent, child in pairs)
     share = np.mean([np.not_equal(parent.constants, child.constants) for parent, child in pairs])
     assert share == pytest.approx(0.3, abs=0.04)
@@ -154,8 +153,23 @@ def test_breeding_applies_each_operator_at_its_own_rate():
     rates = {**dict.fromkeys(RATES, 0.0), "gene_recombination": 0.3}
     breed = GEPOptions(rates=rates, operators=[(watcher, 0.1)]).breeding(LAYOUT)
     parents = [random_chromosome(LAYOUT, rng) for _ in range(2)]
-    recombined = sum(breed(parents, None, rng) != parents for _ in range(2000))
+    children = breed(parents * 2000, None, rng)
+    recombined = sum(children[i : i + 2] != parents for i in range(0, 4000, 2))
     assert 540 < recombined < 660 and 340 < len(seen) < 460
+
+
+@pytest.mark.parametrize(
+    ("operator", "cause"),
+    [
+        (lambda parents, *_: [parents[0].spliced(5, (0,))], "cannot stand at position 5"),
+        (lambda parents, *_: parents[0], "a list of one chromosome"),
+    ],
+)
+def test_a_faulty_operator_is_named(operator, cause):
+    rng = np.random.default_rng(0)
+    breed = GEPOptions(operators=[(operator, 1)]).breeding(LAYOUT)
+    with pytest.raises((TypeError, ValueError), match=cause):
+        breed([random_chromosome(LAYOUT, rng)] * 2, None, rng)
 
 
 def population(*errors):
@@ -169,6 +183,6 @@ def test_roulette_chooses_in_proportion_to_fitness():
     assert {i.error for i in Roulette(10)(population(12, np.inf), 50, rng)} == {12, np.inf}
 
 
-def test_the_last_best_is_copied():
-    parents, children = population(2, 1, 1, 3), population(5, 6, 7)
-    assert best_and_children(parents, children) == [parents[2], *children]
+def test_the_last_of_equals_is_the_best():
+    members = population(2, 1, 1, 3)
+    assert best_of(members) is members[2]

@@ -138,7 +138,8 @@ def test_outputs_share_their_definitions():
 
 
 def test_unfinished_outputs_still_come_from_one_chromosome():
-    settings = Settings("gep", ARITHMETIC, max_evaluations=2000, options=GEPOptions(genes=2))
+    options = GEPOptions(genes=2, cell_head=1)
+    settings = Settings("gep", ARITHMETIC, max_evaluations=2000, options=options)
     results = search_outputs(datasets(np.sin(5 * A), A**B, np.log(B)), settings, 0)
     definitions = [pair for result in results for pair in result.program.definitions]
     assert len(set(definitions)) == len(dict(definitions)) < len(definitions)
