@@ -1,6 +1,7 @@
 """The benchmark suites and the methods compared on them."""
 
 import argparse
+import csv
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -29,6 +30,7 @@ def all_methods(pysr_python: str) -> dict[str, Method]:
     peers = HERE / "peers.py"
     methods = [
         symgp_method("symgp"),
+        replace(symgp_method("symgp-units"), takes_units=True),
         symgp_method("symgp-gp", method="gp"),
         symgp_method("symgp-iac", method="iac"),
         symgp_method("symgp-taylor", method="taylor"),
@@ -48,7 +50,25 @@ def load_feynman(data: Path) -> list[Problem]:
     if not published.is_dir():
         return load_suite(data / "feynman.csv", PROTOCOL_ROWS)
     tables = ("FeynmanEquations.csv", "BonusEquations.csv")
-    return [problem for table in tables for problem in load_suite(published / table)]
+    problems = [problem for table in tables for problem in load_suite(published / table)]
+    if not (published / "units.csv").exists():
+        return problems
+    outputs = {
+        row["Filename"]: row["Output"] for table in tables for row in rows_of(published / table)
+    }
+    # The table's T is a temperature.
+    bases = {"m": "m", "s": "s", "kg": "kg", "T": "K", "V": "V"}
+    units = {
+        row["Variable"]: "*".join(f"{unit}^{row[base]}" for base, unit in bases.items())
+        for row in rows_of(published / "units.csv")
+    }
+    return [
+        replace(p, units=tuple(units[n] for n in (*p.names, outputs[p.name]))) for p in problems
+    ]
+
+
+def rows_of(path: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
 
 
 def load_problems(

@@ -68,7 +68,7 @@ def _nested(node: Interned, outer: Any, inner: Any) -> tuple[int, int]:
     """How deeply `inner` is nested in the formula, and how deeply within some `outer`."""
     below = [_nested(arg, outer, inner) for arg in node.args if arg.args]
     depth, within = (max(side) for side in zip((0, 0), *below, strict=True))
-    bits = interning._power_bits(node.args[1].value) if node.head is sympy.Pow else 0
+    bits = interning.power_bits(node.args[1].value) if node.head is sympy.Pow else 0
 
     def matches(marker: Any) -> bool:
         return bool(bits & marker) if isinstance(marker, int) else node.head is marker

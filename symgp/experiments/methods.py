@@ -21,6 +21,7 @@ class Method:
 
     `function` is "module:name" or "file.py:name". It runs under the command `interpreter`, gets X
     and y as lists and returns text. A run of a `strict` method past 1.2 times the limit is a miss.
+    One that `takes_units` is also given the problem's `units`.
     """
 
     name: str
@@ -28,6 +29,7 @@ class Method:
     options: Mapping[str, Any] = field(default_factory=dict)
     interpreter: tuple[str, ...] = (sys.executable,)
     strict: bool = False
+    takes_units: bool = False
 
 
 def symgp_method(name: str = "symgp", **options: Any) -> Method:
@@ -43,6 +45,9 @@ def fit_symgp(X: list, y: list, max_time: float, seed: int, **options: Any) -> s
     """The formula that `SymbolicRegressor` picks. Its `options` may be given as a plain dict."""
     if isinstance(fields := options.get("options"), dict):
         options["options"] = METHODS[options.get("method", "auto")].options_class(**fields)
+    if units := options.pop("units", None):
+        by_name = {f"x{place}": unit for place, unit in enumerate(units[:-1])}
+        options["prior"] = symgp.Prior(units=by_name, target_unit=units[-1])
     model = symgp.SymbolicRegressor(max_time=max_time, random_state=seed, **options)
     return formula_text(model.fit(np.array(X), np.array(y)).sympy())
 

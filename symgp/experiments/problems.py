@@ -70,7 +70,7 @@ class Problem:
     """A true formula over x0, x1, ..., and how to draw data from it.
 
     `sampling` is "uniform" or "grid". Noise of level p is Gaussian, with p times the target's
-    root mean square as its deviation.
+    root mean square as its deviation. `units`, if known, are the columns' and then the target's.
 
     >>> x0, x1 = column_symbols(2)
     >>> ohm = Problem("ohm", x0 / x1, (Variable("U", 1, 5), Variable("R", 1, 5)), rows=50)
@@ -85,6 +85,7 @@ class Problem:
     rows: int = 1000
     sampling: str = "uniform"
     noise: float = 0.0
+    units: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.sampling not in ("uniform", "grid"):

@@ -131,8 +131,11 @@ def _fit(
     if not worker.running:
         warm_up(worker, method, max_time)
     X, y = problem.sample(seed)
+    options = dict(method.options)
+    if method.takes_units and isinstance(problem, Problem):
+        options["units"] = problem.units
     outcome = worker.call(
-        method.function, 3 * max_time, X.tolist(), y.tolist(), max_time, seed, **method.options
+        method.function, 3 * max_time, X.tolist(), y.tolist(), max_time, seed, **options
     )
     error = outcome.error
     if not error and method.strict and outcome.seconds > GRACE * max_time:
