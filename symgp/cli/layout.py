@@ -20,6 +20,7 @@ _CLOSES_CELL = re.compile(r'(?:[^"]|"")*+"(?:$|[,;|\t ])')
 _EMPTY = re.compile(r"""[\s,;|"\x1a]*$|(?=.*(?:---|===))[-=+:|,;\s]*$""")
 # A spreadsheet's error value, such as #N/A or #DIV/0!, is a cell and not a comment.
 _COMMENT = re.compile(r"\s*(?:#(?!N/A|[A-Z/0]+[!?]|##+[,;\t])#*|//|%+(?=\s|$))")
+_NUMERIC_NAME = re.compile(r"\d+(?:/\d+)?|[\d.,]+ ?%")
 _SYMBOL = r"(?:[kMGcmnµμ]?(?:m|s|g|K|A|V|N|J|W|L|Hz|Pa|mol|eV|bar|rad)|°[CF]?|deg|min|h|%)"
 _UNIT = re.compile(rf"\(.*\)|\[.*\]|-|{_SYMBOL}(?:[/*·^]{{0,2}}(?:{_SYMBOL}|-?[0-9²³])){{0,6}}|")
 
@@ -147,7 +148,8 @@ class _Shape:
     def is_footnote(self, line: Line) -> bool:
         cells = self.cells(line)
         is_prose = self.separator == SPACES or len(cells) != self.width
-        return is_prose and not self.may_be_row(line) and not any(map(is_number, cells[:1]))
+        starts_with_number = any(is_number(cell) and cell[-1] != "%" for cell in cells[:1])
+        return is_prose and not self.may_be_row(line) and not starts_with_number
 
     def names(self, line: Line) -> list[str] | None:
         """The line as a header, or None if it does not name these columns."""
@@ -176,10 +178,13 @@ def _header_above(lines: list[Line], first: int, shape: _Shape) -> tuple[Line | 
         start -= 1
     if start and shape.names(lines[start - 1]):
         return lines[start - 1], start
-    # A header may name some columns by whole numbers, such as years.
+    # A header may name some columns by whole numbers, such as years, or by percentages.
+    top, *below = lines[start : start + 2]
+    if all(cell.endswith("%") for cell in shape.cells(top)) and below and "%" not in below[0].text:
+        return top, start + 1
     for index in range(start, first):
         names = shape.names(lines[index]) or []
-        words = [name for name in names if not name.replace("/", "", 1).isdigit()]
+        words = [name for name in names if not _NUMERIC_NAME.fullmatch(name)]
         if words and all(word[:1].isalpha() and not is_missing(word) for word in words):
             return lines[index], index + 1
     return None, start

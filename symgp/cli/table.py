@@ -7,7 +7,6 @@ import io
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
 from typing import BinaryIO
 
 import chardet
@@ -113,13 +112,14 @@ def _in_rows(message: str) -> str:
 
 
 def _content(source: str | os.PathLike[str] | BinaryIO) -> bytes:
-    is_path = isinstance(source, str | os.PathLike)
-    if not is_path and (isinstance(source, io.TextIOBase) or not hasattr(source, "read")):
+    if isinstance(source, str | os.PathLike):
+        with open(source, "rb") as file:
+            return _content(file)
+    if isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
         raise TypeError(f"a table is read from a path or a binary file, not {source!r:.60}")
-    with open(source, "rb") if is_path else nullcontext(source) as file:  # type: ignore
-        too_large = file.seekable() and _bytes_left(file) > MAX_BYTES
-        if too_large or len(content := file.read(MAX_BYTES + 1)) > MAX_BYTES:
-            raise ValueError(f"the file is past the limit of {MAX_BYTES:,} bytes; fit a sample")
+    too_large = source.seekable() and _bytes_left(source) > MAX_BYTES
+    if too_large or len(content := source.read(MAX_BYTES + 1)) > MAX_BYTES:
+        raise ValueError(f"the file is past the limit of {MAX_BYTES:,} bytes; fit a sample of it")
     return content
 
 

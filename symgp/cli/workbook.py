@@ -122,7 +122,7 @@ def _grid(book: CalamineWorkbook, name: str) -> Grid:
         sheet, has_merges = book.get_sheet_by_name(name, load_merged_cells=False), False
     if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > MAX_CELLS:
         raise ValueError(f"sheet {name!r} is past the limit of {MAX_CELLS:,} cells")
-    grid = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    grid: Grid = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
         for row in grid[top + 1 : bottom + 1]:
             if left < len(row):

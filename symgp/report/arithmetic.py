@@ -148,7 +148,7 @@ class Arithmetic:
             return reduce(lambda a, b: self._call(name, a, b), arguments), _ATOM
         if name in dialect.functions or name in dialect.helpers:
             return self._call(name, *arguments), _ATOM
-        primitive = primitive_of(type(expr), len(expr.args))
+        primitive = primitive_of(expr.func, len(expr.args))
         if dialect is DIALECTS["numpy"]:  # SymPy knows SciPy's name for many more functions.
             parameters = ", ".join(map(str, primitive.form.variables))
             value = SciPyPrinter({"strict": False}).doprint(primitive.form.expr)

@@ -68,7 +68,8 @@ def _contents(
 ) -> tuple[bytes, dict[str, bytes]]:
     """The source, and each figure by its file's name."""
     targets, several = [run.target for run in runs], len(runs) > 1
-    body, figures = [_STYLE], {}
+    body = [_STYLE]
+    figures: dict[str, bytes] = {}
     for place, run in enumerate(runs, 1):
         others = set(targets) - {run.target, *run.names}
         own = {name: symbol for name, symbol in symbols.items() if name not in others}

@@ -122,7 +122,8 @@ class Typesetter:
         """The best formula at each size with its loss. A star marks the chosen one."""
         result = self.run.result
         limit = max(self._line - _FRONT_NUMBERS_EMS, _NARROWEST_LINE / 2)
-        breaker, rows = Breaker(self.notation, limit), []
+        breaker = Breaker(self.notation, limit)
+        rows: list[list[str]] = []
         for formula in result.front:
             star = r"\star\ " if formula.expression == result.best.expression else ""
             lead = [tex.math(f"{star}{formula.size}"), tex.math(number(formula.loss))]

@@ -70,7 +70,8 @@ class Breaker:
     def broken(self, expr: sympy.Basic) -> tuple[list[str], list[tuple[str, list[str]]]]:
         """The formula's lines; and the symbol and lines of each part that was named."""
         named: dict[sympy.Basic, sympy.Symbol] = {}
-        lines, parts = self._lines(expr, named), []
+        lines = self._lines(expr, named)
+        parts: list[tuple[str, list[str]]] = []
         while len(parts) < len(named):  # Breaking one part may name more.
             part, symbol = list(named.items())[len(parts)]
             parts.append((self._notation.show(symbol), self._lines(part, named)))

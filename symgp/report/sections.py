@@ -27,9 +27,13 @@ _RAGGED = r">{\raggedright\arraybackslash}p{%s\linewidth}"
 def sections(setter: Typesetter, figures: Mapping[str, str]) -> Iterator[tuple[str, list[str]]]:
     """Each section's title and paragraphs. `figures` has the file of each kind of plot."""
     yield "Formula", list(_formula(setter))
-    yield "Evidence", list(_evidence(setter, figures))
+    evidence = list(_evidence(setter, figures["summary"]))
+    tree = [_tree(figures["tree"])] if "tree" in figures else []
     if len(setter.run.result.front) > 1:
-        yield "Simpler and closer formulas", list(_front(setter))
+        yield "Evidence", evidence
+        yield "Simpler and closer formulas", [*_front(setter), *tree]
+    else:
+        yield "Evidence", evidence + tree
     yield "Data", list(_data(setter))
     yield "Taylor features of the data", list(_taylor(setter))
     yield "Repeating the search", list(_repeating(setter))
@@ -75,7 +79,7 @@ def _correlations(setter: Typesetter) -> Iterator[str]:
         yield _centred(tex.table(["Correlation", *names[:-1]], rows[1:]))
 
 
-def _evidence(setter: Typesetter, figures: Mapping[str, str]) -> Iterator[str]:
+def _evidence(setter: Typesetter, figure: str) -> Iterator[str]:
     run = setter.run
     yield run.result.evidence.latex()
     if run.result.claims:
@@ -84,16 +88,18 @@ def _evidence(setter: Typesetter, figures: Mapping[str, str]) -> Iterator[str]:
     shown = len(run.sample)
     sample = f", on {shown:,} of the {run.rows:,} rows" if shown < run.rows else ""
     yield _figure(
-        figures["summary"],
+        figure,
         f"Above, the fit and its residuals{sample}. Below, the least loss at each size, with a "
         "star on the chosen formula, and the loss of the best formula as the search went on.",
     )
-    if "tree" in figures:
-        yield _figure(
-            figures["tree"],
-            "The formula's tree. A node's impact is the magnitude of the mean, over the rows, of "
-            "the formula's derivative with respect to that node's value.",
-        )
+
+
+def _tree(file: str) -> str:
+    return _figure(
+        file,
+        "The formula's tree. A node's impact is the magnitude of the mean, over the rows, of "
+        "the formula's derivative with respect to that node's value.",
+    )
 
 
 def _front(setter: Typesetter) -> Iterator[str]:
@@ -114,7 +120,7 @@ def _data(setter: Typesetter) -> Iterator[str]:
         + [tex.math(short(end, 4)) for end in (values.min(), values.max())]
         for entry, role, values in zip(setter.notation.entries, roles, columns, strict=False)
     ]
-    is_wide = max(len(row[1]) for row in rows) > 30
+    is_wide = max(len(ascii(name)) for name in (run.target, *run.inputs)) > 30
     align = f"c{_RAGGED % 0.36 if is_wide else 'l'}lrr"
     yield f"The table has {run.rows:,} row{'s' * (run.rows != 1)}."
     yield tex.table(["Symbol", "Column", "Role", "Least", "Greatest"], rows, align=align, long=True)

@@ -143,9 +143,9 @@ def table(
     title = "" if caption is None else rf"\caption{{{escape(caption)}}}"
     title += labelled(label)
     if long:
-        first = [title + r"\\", *head, r"\endfirsthead"] if title else []
-        lines = [rf"\begin{{longtable}}{{{align}}}", *first, *head, r"\endhead", *body]
-        lines.append(r"\end{longtable}")
+        # A header that repeats lines up only on a second run, which a caption's number needs too.
+        top = [title + r"\\", *head, r"\endfirsthead", *head, r"\endhead"] if title else head
+        lines = [rf"\begin{{longtable}}{{{align}}}", *top, *body, r"\end{longtable}"]
     else:
         lines = [rf"\begin{{tabular}}{{{align}}}", *head, *body, r"\end{tabular}"]
     if title and not long:

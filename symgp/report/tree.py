@@ -61,8 +61,8 @@ class Tree:
         ax.add_collection(LineCollection(edges, colors=FAINT, linewidths=0.8))
         for path, point in points.items():
             value = self.impacts.get(path, math.nan)
-            share = math.nan if math.isnan(value) else scale.norm(min(max(value, low), high))
-            fill = "#dddddd" if math.isnan(share) else scale.cmap(share)
+            share = math.log(min(max(value, low), high) / low) / math.log(high / low)
+            fill = "#dddddd" if math.isnan(value) else scale.cmap(share)
             ax.text(
                 *point,
                 self.labels[path],

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sympy import Eq, Float, Piecewise, Rational
 
-from symgp.algebra.primitives import BUILT_IN, expand_definitions
+from symgp.algebra.primitives import BUILT_IN, PROTECTED, expand_definitions
 from symgp.report.export import NumpyFunction, source
 from symgp.semantics.values import evaluate
 from tests.report.runs import AWKWARD
@@ -24,9 +24,11 @@ ROWS = np.hstack(
         _RNG.uniform(-3, 3, (3, 40)),
     ]
 )
-FORMULAS = formulas((*BUILT_IN, LOGISTIC)).map(expand_definitions)
+_KOZA = formulas(("+", "-", "*", "sin", *PROTECTED), max_leaves=5)
+FORMULAS = (formulas((*BUILT_IN, LOGISTIC)) | _KOZA).map(expand_definitions)
 CASES = [
     *(primitive.form(*SYMBOLS[: primitive.arity]) for primitive in BUILT_IN.values()),
+    PROTECTED["iflte"].form(sympy.sqrt(x), y, 1 / z, x),
     *(f(sympy.log(x), y) for f in (sympy.Min, sympy.Max, sympy.Pow)),
     *(sympy.atan(1 / x), y ** sympy.log(x), sympy.sign(sympy.sqrt(x)), sympy.exp(sympy.log(x) * y)),
     *(sympy.Max(x, y, 2), 2**x, (-2) ** x, x**-3 / sympy.sqrt(y), (x + y) ** Rational(-3, 2)),
