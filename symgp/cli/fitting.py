@@ -15,13 +15,13 @@ from rich.text import Text
 
 from symgp.algebra.printing import text
 from symgp.cli.files import open_table
+from symgp.cli.names import find_column, find_columns
 from symgp.cli.output import as_json, as_text
 from symgp.cli.search_options import settings_from
-from symgp.cli.table import find_column, find_columns
-from symgp.estimators.job import Job, Target
+from symgp.estimators.job import Job
+from symgp.estimators.targets import targets_of
 from symgp.search.result import Progress
-from symgp.semantics.dataset import Dataset
-from symgp.semantics.validation import checked_errors, listed, named_columns
+from symgp.semantics.validation import listed
 
 _SECONDS_BETWEEN_UPDATES = 0.2
 
@@ -31,18 +31,18 @@ def fit(arguments: argparse.Namespace) -> str:
         raise ValueError(f"--seed must not be negative, but is {arguments.seed}")
     path = _checkpoint_path(arguments)
     table = open_table(arguments, arguments.ignore)
-    columns = dict(zip(table.names, table.columns, strict=True))
+    columns: dict[str, Any] = dict(zip(table.names, table.columns, strict=True))
     stated = _take_errors(arguments.error, columns)
     chosen = find_columns(arguments.target, tuple(columns)) or list(columns)[-1:]
     if len(columns) <= len(set(chosen)):
         raise ValueError(f"a fit needs at least two columns, but found {listed(columns) or 'none'}")
-    outputs = {name: (columns.pop(name), stated.pop(name, None)) for name in dict.fromkeys(chosen)}
-    names, inputs = named_columns(columns)
-    targets = []
-    for name, (y, y_error) in outputs.items():
-        errors = checked_errors(y_error, stated or None, names, len(y))
-        targets.append(Target(name, Dataset.of(names, inputs, y, errors=errors), len(y)))
-    settings = settings_from(arguments, names, list(outputs))
+    columns |= {name: table.exact[name] for name in columns if table.exact and not stated}
+    outputs = {name: columns.pop(name) for name in dict.fromkeys(chosen)}
+    y_errors = {name: stated.pop(name, None) for name in outputs}
+    y_error = None if all(error is None for error in y_errors.values()) else y_errors
+    y_error = y_errors[chosen[0]] if len(outputs) == 1 else y_error
+    targets = targets_of(columns, outputs, None, y_error, stated or None)
+    settings = settings_from(arguments, list(columns), list(outputs))
     with _live_progress() as on_progress:
         job = Job(
             targets,

@@ -19,6 +19,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit status."""
     parser = _parser()
     arguments = parser.parse_args(argv)
+    most_digits = sys.get_int_max_str_digits()
+    sys.set_int_max_str_digits(0)  # Exact results can be long; readers have limits of their own.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -39,6 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("symgp: interrupted before there was a result", file=sys.stderr)
         return _INTERRUPTED
+    finally:
+        sys.set_int_max_str_digits(most_digits)
     return 0
 
 

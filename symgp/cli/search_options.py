@@ -9,7 +9,7 @@ from typing import Any
 
 from symgp.algebra.language import Limits
 from symgp.algebra.parsing import parse
-from symgp.cli.table import find_column, find_columns
+from symgp.cli.names import find_column, find_columns
 from symgp.search.methods import METHODS
 from symgp.search.options import GPOptions
 from symgp.search.prior import Prior

@@ -52,12 +52,29 @@ class SymbolicEstimator(BaseEstimator):
 
     def _matched_columns(self, X: Any) -> np.ndarray:
         """By name where both sides have names, and otherwise by position; one row a column."""
-        labels = column_labels(X)
-        if labels is not None and (
-            hasattr(self, "feature_names_in_") or set(self._names) & set(labels)
-        ):
+        if self._matches_by_name(X):
             return named_columns(X, self._names)[1]
-        _, columns = named_columns(X)
+        return self._counted(named_columns(X)[1])
+
+    def _columns_as_given(self, X: Any) -> dict[str, Any]:
+        """The same, by name, and with the numbers neither checked nor rounded."""
+        labels = column_labels(X)
+        if labels is None:
+            given = list(np.atleast_2d(np.array(X, dtype=object)).T)
+        else:
+            given = [X[label] for label in labels]
+        if not self._matches_by_name(X):
+            return dict(zip(self._names, self._counted(given), strict=True))
+        by_name = dict(zip(map(str, labels or ()), given, strict=True))
+        return {name: by_name[name] for name in self._names if name in by_name}
+
+    def _matches_by_name(self, X: Any) -> bool:
+        labels = column_labels(X)
+        return labels is not None and (
+            hasattr(self, "feature_names_in_") or bool(set(self._names) & set(labels))
+        )
+
+    def _counted(self, columns: Any) -> Any:
         if len(columns) != self.n_features_in_:
             raise ValueError(
                 f"X has {len(columns)} features, but {type(self).__name__} is expecting "

@@ -6,10 +6,12 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from symgp.estimators.columns import column_attributes
+from symgp.estimators.targets import Target
 from symgp.search.budget import WORK_DONE
 from symgp.search.options import require_number
 from symgp.search.prior import Prior
@@ -20,19 +22,9 @@ from symgp.search.saved import files
 from symgp.search.saved.values import to_json
 from symgp.search.settings import Settings
 from symgp.search.task import INTERRUPTED
-from symgp.semantics.dataset import Dataset
 
 REGRESSOR = "SymbolicRegressor"
 _MAY_CHANGE = ("max_time", "max_evaluations", "n_jobs")
-
-
-@dataclass(frozen=True)
-class Target:
-    """A column to explain, its rows, and their number before repeats were merged."""
-
-    name: str
-    data: Dataset
-    rows: int
 
 
 @dataclass
@@ -125,8 +117,12 @@ class Job:
             None if self.checkpoint is None else keep,
             self.checkpoint_every,
         )
-        data = self.targets[place].data
-        return search(data, settings, self.seed, self.on_progress, started, continuity)
+        target, run = self.targets[place], partial(search, continuity=continuity)
+        if target.exact is None:
+            return run(target.data, settings, self.seed, self.on_progress, started)
+        from symgp.exact.fit import fit_exact
+
+        return fit_exact(target.exact, settings, self.seed, self.on_progress, started, run)
 
     def _save(self, results: Sequence[Result | None]) -> tuple[Run, ...]:
         settings, runs = self.settings, []

@@ -18,23 +18,17 @@ from symgp.algebra.language import Limits
 from symgp.algebra.primitives import PrimitiveLike
 from symgp.algebra.printing import latex
 from symgp.estimators.base import SymbolicEstimator
-from symgp.estimators.job import Job, Target
+from symgp.estimators.job import Job
 from symgp.estimators.presentation import Presentation
+from symgp.estimators.targets import targets_of
 from symgp.report.notebook import live_progress
 from symgp.search.prior import Prior
 from symgp.search.record import Output, Run, run_for
 from symgp.search.result import Progress
 from symgp.search.saved.files import PathLike
 from symgp.search.settings import Settings
-from symgp.semantics.dataset import Dataset
 from symgp.semantics.losses import RowLoss
-from symgp.semantics.validation import (
-    checked_errors,
-    checked_weights,
-    column_labels,
-    named_columns,
-    named_targets,
-)
+from symgp.semantics.validation import column_labels
 
 
 class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
@@ -135,7 +129,13 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
         parameters = self.get_params(deep=False)
         del parameters["random_state"], parameters["warm_start"]
         seed, settings = self._draw_seed(), Settings(**parameters)
-        targets = _targets(X, y, sample_weight, y_error, X_error)
+        targets = targets_of(X, y, sample_weight, y_error, X_error)
+        if len(targets) == 1 and column_labels(y) is None and np.asarray(y).ndim == 2:
+            warnings.warn(
+                "A column-vector y was passed when a 1d array was expected; it was flattened.",
+                DataConversionWarning,
+                stacklevel=2,
+            )
         with nullcontext(on_progress) if on_progress else live_progress() as watcher:
             is_labelled = column_labels(X) is not None
             job = Job(
@@ -164,6 +164,22 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
         columns, values = self._matched_columns(X), []
         for run in self.runs_:
             values.append(run.predict(columns, index))
+        return values[0] if len(values) == 1 else np.column_stack(values)
+
+    def predict_exactly(self, X: Any, index: int | None = None, digits: int | None = None) -> Any:
+        """Like `predict`, in ints and Fractions where the value is rational, and otherwise in
+        mpmath numbers of so many `digits`.
+
+        >>> n = list(range(20))
+        >>> model = SymbolicRegressor().fit({"n": n}, [3**k + 1 for k in n])
+        >>> model.predict_exactly({"n": [50]})[0] == 3**50 + 1
+        True
+        """
+        check_is_fitted(self)
+        from symgp.estimators.exact_predictions import exact_predictions
+
+        columns = self._columns_as_given(X)
+        values = [exact_predictions(run, columns, index, digits) for run in self.runs_]
         return values[0] if len(values) == 1 else np.column_stack(values)
 
     @property
@@ -246,33 +262,3 @@ def fit_formula(
     """
     prior = Prior(template=formula, start=start or {})
     return SymbolicRegressor(prior=prior, loss=loss, random_state=0).fit(X, y, **fit_options)
-
-
-def _targets(X: Any, y: Any, sample_weight: Any, y_error: Any, x_error: Any) -> list[Target]:
-    names, columns = named_columns(X)
-    rows = columns.shape[1]
-    given = named_targets(y, rows, names)
-    if len(given) == 1 and column_labels(y) is None and np.asarray(y).ndim == 2:
-        warnings.warn(
-            "A column-vector y was passed when a 1d array was expected; it was flattened.",
-            DataConversionWarning,
-            stacklevel=3,
-        )
-    weights, targets = checked_weights(sample_weight, rows), []
-    for place, (name, target) in enumerate(given.items()):
-        own_error = y_error if len(given) == 1 else _error_of(y_error, name, place, len(given))
-        errors = checked_errors(own_error, x_error, names, rows)
-        targets.append(Target(name, Dataset.of(names, columns, target, weights, errors), rows))
-    return targets
-
-
-def _error_of(y_error: Any, name: str, place: int, count: int) -> Any:
-    """One target's part of the uncertainties of several."""
-    labels = column_labels(y_error)
-    if labels is not None:
-        return {str(label): y_error[label] for label in labels}.get(name)
-    if np.ndim(y_error) == 0:
-        return y_error
-    if np.shape(y_error)[1:] != (count,):
-        raise ValueError("y_error must be one number, have the shape of y, or be given by name")
-    return np.asarray(y_error)[:, place]

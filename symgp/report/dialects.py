@@ -48,7 +48,7 @@ def _array_dialect(
         "log": ("x", f"{m}.log({m}.where(x > 0, x, {m}.nan))"),
         "pow": ("x, y", f"{m}.where(({is_real}) & (y == y), x**y, {m}.nan)"),
         "gamma": ("x", f"{m}.where((x > 0) | ({m}.floor(x) != x), @tgamma(x), {m}.nan)"),
-        "factorial": ("x", f"{m}.where(x < 0, 0.0, @tgamma(x + 1))"),
+        "factorial": ("x", f"{m}.where((x >= 0) | ({m}.floor(x) != x), @tgamma(x + 1), {m}.nan)"),
         "binomial": ("n, k", "@tgamma(n + 1) / (@tgamma(k + 1) * @tgamma(n - k + 1))"),
     }
     return Dialect({**common, **functions}, {**guarded, **helpers}, m, **rest)  # type: ignore[arg-type]
@@ -106,7 +106,7 @@ DIALECTS = {
             "Min": ("x, y", "x < y || isnan(x) ? x : y"),
             "Max": ("x, y", "x > y || isnan(x) ? x : y"),
             "gamma": ("x", "x > 0 || floor(x) != x ? tgamma(x) : NAN"),
-            "factorial": ("x", "x < 0 ? 0 : tgamma(x + 1)"),
+            "factorial": ("x", "x >= 0 || floor(x) != x ? tgamma(x + 1) : NAN"),
             "binomial": ("n, k", "tgamma(n + 1) / (tgamma(k + 1) * tgamma(n - k + 1))"),
         },
     ),

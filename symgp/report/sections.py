@@ -17,7 +17,7 @@ from symgp.report.equations import Typesetter
 from symgp.report.numbers import short
 from symgp.report.tex import Tex
 from symgp.taylor.analysis import analyze
-from symgp.taylor.report import _score, _Style
+from symgp.taylor.report import Style, score_of
 
 _MOST_CORRELATED = 8
 _LONGEST_SETTING = 1500
@@ -130,10 +130,10 @@ def _taylor(setter: Typesetter) -> Iterator[str]:
     data = setter.run.sample
     columns = dict(zip(setter.run.inputs, data.columns, strict=False))
     analysis = analyze(columns, data.target, sample_weight=data.weights)
-    style = _Style(setter.notation.show, r"\{%s\}", "$%s$", r"\dots")
+    style = Style(setter.notation.show, r"\{%s\}", "$%s$", r"\dots")
     rows = [
-        [Tex(label), Tex(found.value.replace(", ", r",\allowbreak\ ")), _score(found)]
-        for label, found in analysis._rows(style)
+        [Tex(label), Tex(found.value.replace(", ", r",\allowbreak\ ")), score_of(found)]
+        for label, found in analysis.rows(style)
         if found.value != "unknown"
     ]
     yield (

@@ -74,17 +74,22 @@ class Run:
         values = evaluate(
             formula, self.names, np.vstack([columns, fixed]) if len(fixed) else columns
         )
-        used = {symbol.name for symbol in formula.free_symbols}
-        for name, column in zip(self.inputs, columns, strict=True):
-            if name in used and name in self.settings.positive:
-                values[column <= 0] = np.nan
-            if name in used and name in self.settings.integer:
-                values[column % 1 != 0] = np.nan
-        if undefined := int(np.isnan(values).sum()):
+        return self.within_domain(values, formula, dict(zip(self.inputs, columns, strict=True)))
+
+    def within_domain(
+        self, values: np.ndarray, formula: sympy.Expr, columns: Mapping[str, np.ndarray]
+    ) -> np.ndarray:
+        """NaN where a column is not as it was declared, and a warning that counts all NaNs."""
+        for name in (symbol.name for symbol in formula.free_symbols):
+            if name in self.settings.positive:
+                values[columns[name] <= 0] = np.nan
+            if name in self.settings.integer:
+                values[columns[name] % 1 != 0] = np.nan
+        if undefined := int((values != values).sum()):
             warnings.warn(
                 f"{undefined} of {len(values)} rows are outside the formula's domain and give NaN",
                 RuntimeWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
         return values
 

@@ -55,37 +55,27 @@ def named_columns(
     return chosen, np.array(columns)
 
 
-def checked_target(target: Any, rows: int) -> np.ndarray:
+def checked_target(target: Any, rows: int, label: str = "the target y") -> np.ndarray:
     """One finite float64 for each row. A table with a single column will do."""
     if target is None:
         raise ValueError("fitting requires y to be passed, but the target y is None")
-    return _one_per_row(target, rows, "the target y")
+    return _one_per_row(target, rows, label)
 
 
-def named_targets(targets: Any, rows: int, inputs: Sequence[str]) -> dict[str, np.ndarray]:
-    """One target or a table of several, by name. Unnamed ones are y, or y0, y1, ..."""
+def split_targets(targets: Any) -> dict[str, Any]:
+    """One target or a table of several, unchecked, by name. Unnamed ones are y, or y0, y1, ..."""
     labels = column_labels(targets)
-    if labels is not None and not isinstance(targets, np.ndarray):
+    if labels is not None:
         check_names(list(map(str, labels)))
-        given = {str(label): targets[label] for label in labels}
-    elif targets is not None and (table := _array(targets, "the target y")).shape[1:] > (1,):
-        given = {f"y{place}": table[:, place] for place in range(table.shape[1])}
-    else:
-        name = getattr(targets, "name", None)
-        given = {name if isinstance(name, str) and name else "y": targets}
-    if not given:
-        raise ValueError("the target y has no columns")
-    checked = {}
-    for name, target in given.items():
-        values = (
-            checked_target(target, rows)
-            if len(given) == 1
-            else _one_per_row(target, rows, f"the target {name!r}")
-        )
-        while name in inputs or name in checked:
-            name += "'"
-        checked[name] = values
-    return checked
+        if not labels:
+            raise ValueError("the target y has no columns")
+        return {str(label): targets[label] for label in labels}
+    if targets is not None and (table := _array(targets, "the target y")).shape[1:] > (1,):
+        # NumPy would round a list's long integers.
+        table = np.array(targets, dtype=object) if isinstance(targets, list | tuple) else table
+        return {f"y{place}": table[:, place] for place in range(table.shape[1])}
+    name = getattr(targets, "name", None)
+    return {name if isinstance(name, str) and name else "y": targets}
 
 
 def checked_weights(weights: Any, rows: int) -> np.ndarray | None:

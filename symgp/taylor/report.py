@@ -40,19 +40,20 @@ class Analysis:
     confidence: dict[str, Any]
 
     def __repr__(self) -> str:
-        rows = list(self._rows(_Style(lambda expr: text(expr, self.names), "{%s}", "%s", "...")))
+        rows = list(self.rows(Style(lambda expr: text(expr, self.names), "{%s}", "%s", "...")))
         width = max(len(label) for label, _ in rows)
         lines = (
-            f"{label:<{width}}  {found.value}" + (f"  ({_score(found)})" if _score(found) else "")
+            f"{label:<{width}}  {found.value}"
+            + (f"  ({score_of(found)})" if score_of(found) else "")
             for label, found in rows
         )
         return "\n".join(lines)
 
     def latex(self) -> str:
         """A `tabular` that needs only amsmath."""
-        style = _Style(lambda expr: latex(expr, self.names), r"\{%s\}", "$%s$", r"\dots")
+        style = Style(lambda expr: latex(expr, self.names), r"\{%s\}", "$%s$", r"\dots")
         rows = (
-            rf"{label} & {found.value} & {_score(found)} \\" for label, found in self._rows(style)
+            rf"{label} & {found.value} & {score_of(found)} \\" for label, found in self.rows(style)
         )
         head = [
             r"\begin{tabular}{lp{0.55\linewidth}l}",
@@ -61,7 +62,7 @@ class Analysis:
         ]
         return "\n".join([*head, *rows, r"\end{tabular}"])
 
-    def _rows(self, style: _Style) -> Iterator[tuple[str, Finding[str]]]:
+    def rows(self, style: Style) -> Iterator[tuple[str, Finding[str]]]:
         def names(group: set[str]) -> str:
             listed = (style.show(sympy.Symbol(name)) for name in self.names if name in group)
             return style.math % (style.braces % ", ".join(listed))
@@ -89,7 +90,7 @@ class Analysis:
                     label = f"{feature} in {style.math % style.show(sympy.Symbol(name))}"
                     yield label, Finding(value, self.confidence[feature][name])
 
-    def _polynomial(self, style: _Style) -> str:
+    def _polynomial(self, style: Style) -> str:
         """Its lowest terms, with floats cut short."""
         if self.polynomial is None:
             return "unknown"
@@ -103,14 +104,14 @@ class Analysis:
 
 
 @dataclass(frozen=True)
-class _Style:
+class Style:
     show: Callable[[sympy.Expr], str]
     braces: str
     math: str
     dots: str
 
 
-def _score(found: Finding[str]) -> str:
+def score_of(found: Finding[str]) -> str:
     if found.confidence == 1:
         return "proved"
     return f"{min(found.confidence, 0.99):.2f}" if found.confidence else ""

@@ -28,17 +28,35 @@ def _predict(arguments: argparse.Namespace) -> str:
 
     from symgp.cli.output import as_csv
     from symgp.estimators.job import read_runs
+    from symgp.search.record import Run
 
     runs = read_runs(arguments.saved)
     table = open_table(arguments, columns=runs[0].inputs)
+
+    def predicted(run: Run) -> list[Any]:
+        if not (table.exact and run.result.evidence.level == "exact"):
+            return run.predict(table.columns, arguments.index).tolist()
+        from symgp.estimators.exact_predictions import exact_predictions
+
+        return [_written(value) for value in exact_predictions(run, table.exact, arguments.index)]
+
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            values = {
-                run.target: run.predict(table.columns, arguments.index).tolist() for run in runs
-            }
+            values = {run.target: predicted(run) for run in runs}
         except IndexError as error:
             raise ValueError(f"--{error}") from None
     for warning in caught:
         print(f"symgp: {warning.message}", file=sys.stderr)
     return as_csv(values)
+
+
+def _written(value: Any) -> Any:
+    """An mpmath number with all its digits; it would print with 15."""
+    from decimal import Decimal
+
+    import mpmath
+
+    if not isinstance(value, mpmath.mpf) or mpmath.isnan(value):
+        return value
+    return Decimal(mpmath.nstr(value, max(mpmath.libmp.prec_to_dps(value.bc), 15)))

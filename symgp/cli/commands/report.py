@@ -91,12 +91,9 @@ def _export(arguments: argparse.Namespace) -> str:
 
 
 def _runs(path: str) -> Sequence[Run]:
-    import symgp
+    from symgp.estimators.job import read_runs
 
-    runs = getattr(symgp.load(path), "runs_", ())
-    if not runs:
-        raise ValueError(f"{path} does not hold a fitted regressor")
-    return runs
+    return read_runs(path)
 
 
 def _symbols(options: list[str], runs: Sequence[Run]) -> dict[str, str]:

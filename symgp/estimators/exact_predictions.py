@@ -1,0 +1,25 @@
+"""A run's formula on exact numbers, without rounding."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from symgp.exact.numbers import fraction
+from symgp.exact.prediction import evaluate_exactly
+from symgp.search.record import Run
+
+
+def exact_predictions(
+    run: Run, columns: Mapping[str, Any], index: int | None = None, digits: int | None = None
+) -> np.ndarray:
+    formula = run.formula(index)
+    given = {
+        name: np.array(list(map(fraction, column)), object) for name, column in columns.items()
+    }
+    rows = max(map(len, given.values()), default=0)
+    given |= {name: np.full(rows, Fraction(repr(value))) for name, value in run.constants.items()}
+    return run.within_domain(evaluate_exactly(formula, given, digits), formula, given)

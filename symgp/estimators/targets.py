@@ -1,0 +1,73 @@
+"""From what a user hands to a fit, to checked rows for each target."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symgp.exact.rows import ExactRows, exact_rows
+from symgp.semantics.dataset import Dataset
+from symgp.semantics.validation import (
+    checked_errors,
+    checked_target,
+    checked_weights,
+    column_labels,
+    named_columns,
+    split_targets,
+)
+
+
+@dataclass(frozen=True)
+class Target:
+    """A column to explain, its rows, and their number before repeats were merged.
+
+    `exact` holds the same rows without rounding, if they were given as exact numbers.
+    """
+
+    name: str
+    data: Dataset
+    rows: int
+    exact: ExactRows | None = None
+
+
+def targets_of(
+    X: Any, y: Any, sample_weight: Any = None, y_error: Any = None, x_error: Any = None
+) -> list[Target]:
+    """Weights and uncertainties mark the numbers as measurements, which doubles can hold."""
+    given, targets = split_targets(y), []
+    is_plain = sample_weight is None and y_error is None and x_error is None
+    inputs = None
+    for place, (name, values) in enumerate(given.items()):
+        if is_plain and (exact := exact_rows(X, values)) is not None:
+            targets.append(Target(_unused(name, exact.names), exact.dataset, len(exact), exact))
+            continue
+        names, columns = inputs = inputs or named_columns(X)
+        rows, is_alone = columns.shape[1], len(given) == 1
+        target = checked_target(
+            values, rows, "the target y" if is_alone else f"the target {name!r}"
+        )
+        own_error = y_error if is_alone else _error_of(y_error, name, place, len(given))
+        weights = checked_weights(sample_weight, rows)
+        errors = checked_errors(own_error, x_error, names, rows)
+        data = Dataset.of(names, columns, target, weights, errors)
+        targets.append(Target(_unused(name, names), data, rows))
+    return targets
+
+
+def _unused(name: str, inputs: Sequence[str]) -> str:
+    return _unused(f"{name}'", inputs) if name in inputs else name
+
+
+def _error_of(y_error: Any, name: str, place: int, count: int) -> Any:
+    """One target's part of the uncertainties of several."""
+    labels = column_labels(y_error)
+    if labels is not None:
+        return {str(label): y_error[label] for label in labels}.get(name)
+    if np.ndim(y_error) == 0:
+        return y_error
+    if np.shape(y_error)[1:] != (count,):
+        raise ValueError("y_error must be one number, have the shape of y, or be given by name")
+    return np.asarray(y_error)[:, place]
