@@ -13,7 +13,7 @@ from typing import Any
 import sympy
 from sympy import Basic, Lambda
 
-from symgp.algebra.conditionals import applied, rebuilt
+from symgp.algebra.conditionals import NOT_REAL, applied, rebuilt
 from symgp.algebra.grammar import Grammar, Operation, Terminal
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Limits
@@ -27,7 +27,6 @@ _Scope = tuple[Interned, ...]
 
 _SPARE_ENTRIES = 100_000
 _DEEPEST = 100
-_NOT_REAL = (sympy.I, sympy.zoo, sympy.nan, sympy.oo, -sympy.oo)
 
 
 class Architecture:
@@ -138,7 +137,9 @@ class Architecture:
         if not node.uses & self._any_composite:
             return node.expr
         written = self._write(node)
-        return None if written is None or written[0].has(*_NOT_REAL) else written[0]
+        if written is None or written[0].has(*NOT_REAL):
+            return None
+        return written[0]
 
     def _write(self, node: Interned) -> tuple[Basic, int] | None:
         """The expression, and about how many nodes it has."""

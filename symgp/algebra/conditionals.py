@@ -1,4 +1,4 @@
-"""Substituting into expressions that may hold conditions, without SymPy's slowest paths."""
+"""Substitution and derivatives where there may be conditions, without SymPy's slowest paths."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from sympy.core.relational import Relational
 # SymPy allows no `Piecewise` inside a condition, so each one there doubles the condition's cases.
 MOST_IN_CONDITION = 3
 _MOST_SPLIT = 10
+NOT_REAL = (sympy.I, sympy.nan, sympy.zoo, sympy.oo, -sympy.oo)
 
 
 def substituted(expr: Basic, done: dict[Basic, Basic]) -> Basic:
@@ -36,11 +37,52 @@ def rebuilt(head: Any, args: Sequence[Basic]) -> Basic:
     if issubclass(head, Relational) and any(arg.has(Piecewise) for arg in args):
         return _by_cases(head, args)
     expr = head(*args)
+    if head is sympy.Pow and expr.has(*NOT_REAL):  # SymPy raises a Piecewise branch by branch.
+        return expr.replace(Piecewise, _where_real)
     if head is not sympy.Abs:
         return expr
     if expr.has(sympy.re, sympy.im, sympy.arg):  # As for Abs(exp(x)).
         return sympy.sqrt(args[0] ** 2)
     return _evaluated(expr)
+
+
+def slope(expr: Basic, variable: sympy.Symbol) -> Basic:
+    """The derivative within each branch, by the chain rule with every part taken as real.
+
+    `diff` doubts that a `Piecewise` is real, and splits it into real and imaginary parts.
+    """
+    if expr == variable or not expr.has(variable):
+        return sympy.Integer(expr == variable)
+    if isinstance(expr, Piecewise):
+        return Piecewise(*((slope(value, variable), condition) for value, condition in expr.args))
+    stand_ins = {arg: sympy.Dummy(real=True) for arg in expr.args if not arg.is_number}
+    outer = expr.func(*(stand_ins.get(arg, arg) for arg in expr.args))
+    done = {stand_in: arg for arg, stand_in in stand_ins.items()}
+    return sympy.Add(
+        *(
+            substituted(smooth_part(outer.diff(stand_in)), done) * slope(arg, variable)
+            for arg, stand_in in stand_ins.items()
+            if arg.has(variable)
+        )
+    )
+
+
+def smooth_part(derivative: Basic) -> Basic:
+    """A jump has no slope that data could show."""
+    smooth = derivative.replace(sympy.DiracDelta, lambda *_: sympy.S.Zero)
+    # powsimp turns y*x**y/x into y*x**(y - 1), which is defined at zero.
+    return sympy.powsimp(smooth)
+
+
+def _where_real(*branches: Basic) -> Basic:
+    """A `Piecewise` without the branches that have no real value; it is undefined there."""
+    kept, elsewhere = [], sympy.true
+    for value, condition in branches:
+        if value.has(*NOT_REAL):
+            elsewhere &= ~condition
+        else:
+            kept.append((value, condition & elsewhere))
+    return Piecewise(*kept) if kept else sympy.nan
 
 
 def _evaluated(expr: Basic) -> Basic:
@@ -51,13 +93,17 @@ def _evaluated(expr: Basic) -> Basic:
 def _by_cases(relation: Any, sides: Sequence[Basic]) -> Basic:
     parts = (part for side in sides for part in sympy.preorder_traversal(side))
     choices = list(dict.fromkeys(part for part in parts if isinstance(part, Piecewise)))
+    if not choices:
+        # Splitting also makes cases that never arise, such as x/0 behind a test that rules it out.
+        return sympy.false if any(side.has(*NOT_REAL) for side in sides) else relation(*sides)
     if len(choices) > _MOST_SPLIT:
         raise ValueError(f"a condition on {len(choices)} conditionals is too large to write out")
+    outermost = max(choices, key=lambda choice: len(choice.atoms(Piecewise)))
     result = None
-    for value, condition in reversed(choices[0].args):
-        done = {choices[0]: value}
+    for value, condition in reversed(outermost.args):
+        done = {outermost: value}
         try:
-            case = rebuilt(relation, [substituted(side, done) for side in sides])
+            case = _by_cases(relation, [substituted(side, done) for side in sides])
         except (TypeError, ValueError):  # SymPy refuses to compare what is not real.
             case = sympy.false
         result = case if result is None else sympy.ITE(condition, case, result)

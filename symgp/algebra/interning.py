@@ -172,7 +172,7 @@ class InternTable:
                 rest = args if args[0].value is None else args[1:]
                 node.unscaled = rest if len(rest) > 1 else rest[0]
             elif head is Pow:
-                uses |= _power_bits(args[1].value)
+                uses |= power_bits(args[1].value)
         node.expr, node.head, node.args = expr, head, args
         node.size, node.inner, node.depth = size, inner, depth + 1
         node.uses, node.order, node.value = uses, tuple(order), None
@@ -233,7 +233,7 @@ class InternTable:
 _DELICATE_HEADS = (sympy.Abs, sympy.sign, sympy.Min, sympy.Max)
 
 
-def _power_bits(exponent: Number | None) -> int:
+def power_bits(exponent: Number | None) -> int:
     if exponent is None or isinstance(exponent, float):
         return GENERAL_POWER
     denominator = exponent.denominator

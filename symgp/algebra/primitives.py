@@ -11,9 +11,10 @@ from typing import Any, ClassVar, Literal, TypeAlias
 import numpy as np
 import sympy
 from sympy import Add, Lambda, Mul, Pow
+from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 
-from symgp.algebra.conditionals import applied
+from symgp.algebra.conditionals import applied, rebuilt, slope, smooth_part
 
 _x, _y, _u, _v = sympy.symbols("x y u v")
 
@@ -63,15 +64,31 @@ def _call_definition(name: str, definition: Lambda, args: tuple[sympy.Expr, ...]
 
 def expand_definitions(expr: sympy.Expr) -> sympy.Expr:
     """Write out every composite primitive, leaving SymPy's own functions only."""
-    return expr.replace(lambda e: isinstance(e, Defined), lambda e: applied(e.definition, e.args))
+    args = tuple(map(expand_definitions, expr.args))
+    if isinstance(expr, Defined):
+        definition = expr.definition
+        return applied(Lambda(definition.variables, expand_definitions(definition.expr)), args)
+    is_unchanged = all(new is old for new, old in zip(args, expr.args, strict=True))
+    return expr if is_unchanged else rebuilt(expr.func, args)
 
 
 def _lambdify(
     variables: Iterable[sympy.Symbol], body: sympy.Basic, modules: Any = ("scipy", "numpy")
 ) -> Callable[..., Any]:
+    """The one way to generated code. It is run, so no name from outside may be printed in it."""
+    variables = tuple(variables)
+    body = expand_definitions(body)
+    unknown = [call.name for call in body.atoms(AppliedUndef)]
+    unknown += [
+        symbol.name
+        for symbol in body.atoms(sympy.Symbol) - set(variables)
+        if symbol in body.free_symbols or not symbol.name.isidentifier()
+    ]
+    if unknown:
+        raise ValueError(f"{min(unknown)!r} cannot be computed, as it is not defined")
     # lambdify prints a 53-bit float with 15 digits, which is not the same double.
     body = body.xreplace({f: sympy.Float(f, 20) for f in body.atoms(sympy.Float)})
-    return sympy.lambdify(tuple(variables), body, modules=list(modules), dummify=True)
+    return sympy.lambdify(variables, body, modules=list(modules), dummify=True)
 
 
 @dataclass(frozen=True)
@@ -139,12 +156,12 @@ class Primitive:
     @cached_property
     def derivatives(self) -> tuple[Lambda, ...]:
         """SymPy's partial derivative in each argument, taken on the real line."""
+        variables = self.form.variables
+        if self.form.expr.has(sympy.Piecewise):
+            return tuple(Lambda(variables, slope(self.form.expr, v)) for v in variables)
         real = sympy.symbols(f"a:{self.arity}", real=True)
         body = self.form(*real)
-        # A jump has no slope that data could show.
-        slopes = (body.diff(v).replace(sympy.DiracDelta, lambda *_: sympy.S.Zero) for v in real)
-        # powsimp turns y*x**y/x into y*x**(y - 1), which is defined at zero.
-        return tuple(Lambda(real, sympy.powsimp(slope)) for slope in slopes)
+        return tuple(Lambda(real, smooth_part(body.diff(v))) for v in real)
 
     @cached_property
     def evaluate(self) -> Callable[..., Any]:
@@ -157,7 +174,7 @@ class Primitive:
 
     @cached_property
     def partials(self) -> tuple[Callable[..., Any], ...]:
-        return tuple(_lambdify(slope.variables, slope.expr) for slope in self.derivatives)
+        return tuple(_lambdify(partial.variables, partial.expr) for partial in self.derivatives)
 
     @cached_property
     def is_defined_at(self) -> Callable[..., Any] | None:

@@ -7,10 +7,11 @@ import sympy
 from symgp import SymbolicRegressor
 from symgp.algebra.canonical import Builder
 from symgp.algebra.conditionals import MOST_IN_CONDITION
-from symgp.algebra.primitives import PROTECTED, Defined, expand_definitions
+from symgp.algebra.primitives import PROTECTED, Defined, Primitive, expand_definitions
 from symgp.semantics.values import evaluate
 
 x, y = sympy.symbols("x y")
+DIV, LOG = PROTECTED["protected_div"].head, PROTECTED["protected_log"].head
 GRID = np.array([[0.0, 0.0, -4.0, 2.0], [0.0, 3.0, 0.0, -1.0]])
 
 
@@ -21,19 +22,31 @@ GRID = np.array([[0.0, 0.0, -4.0, 2.0], [0.0, 3.0, 0.0, -1.0]])
         ("protected_log", (x,), [0, 0, np.log(4), np.log(2)]),
         ("protected_sqrt", (x,), [0, 0, 2, 2**0.5]),
         ("protected_sqrt", (sympy.exp(2 * y),), np.exp(GRID[1])),
+        ("protected_div", (y, LOG(x)), [1, 1, 0, -1 / np.log(2)]),
         ("iflte", (x, y, x + 1, y), [1, 1, -3, -1]),
-        ("protected_div", (y, PROTECTED["protected_div"].head(x, y)), [0, 1, 0, 0.5]),
+        ("protected_div", (y, DIV(x, y)), [0, 1, 0, 0.5]),
+        ("protected_div", (y, 1 + DIV(y, LOG(x))), [0, 1.5, 0, 1 / (1 / np.log(2) - 1)]),
     ],
 )
 def test_a_protected_operator_is_the_same_written_out(name, args, expected):
     call = PROTECTED[name].head(*args)
     written = expand_definitions(call)
-    assert not written.has(Defined, sympy.re)
+    assert not written.has(Defined, sympy.re, sympy.zoo)
     assert pickle.loads(pickle.dumps(written)) == written
     for form in (call, written):
         np.testing.assert_allclose(evaluate(form, "xy", GRID), expected)
     by_sympy = [float(written.subs({x: p, y: q})) for p, q in GRID.T]
     np.testing.assert_allclose(by_sympy, expected)
+
+
+def test_nested_protections_have_the_slopes_of_their_values():
+    written = expand_definitions(LOG(LOG(x)) * DIV(y, x * LOG(y)))
+    whole = Primitive("whole", sympy.Lambda((x, y), written))
+    point = np.array([[0.3, -2.0], [1.7, -0.4]])
+    with np.errstate(all="ignore"):
+        for partial, step in zip(whole.partials, 1e-6 * np.eye(2)[:, :, None], strict=True):
+            rise = whole.evaluate(*(point + step)) - whole.evaluate(*(point - step))
+            np.testing.assert_allclose(partial(*point), rise / 2e-6, rtol=1e-6)
 
 
 def test_a_condition_holds_only_a_few_conditionals():

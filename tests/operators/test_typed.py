@@ -65,6 +65,7 @@ def test_what_is_scored_is_plain_canonical_and_means_what_the_genome_does(name, 
         architecture.program(branches),
     )
     if flat is None:
+        assert name != "protected"  # Such programs are defined everywhere.
         return
     assert rebuilt(flat) == flat == pickle.loads(pickle.dumps(flat))
     assert all(type(p).__module__.startswith("sympy") for p in sympy.preorder_traversal(flat))
