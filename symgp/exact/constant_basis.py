@@ -54,7 +54,7 @@ class Basis:
 
     def values(self) -> list[mpmath.mpf]:
         """At mpmath's present precision."""
-        value = {f: f.expression._to_mpmath(mpmath.mp.prec) for f in self._factors}
+        value = {f: mpmath.mpf(f.expression.evalf(mpmath.mp.dps)) for f in self._factors}
         return [mpmath.fprod(value[f] for f in product) for product in self.products]
 
     def bits(self, index: int) -> float:
@@ -69,7 +69,8 @@ class Basis:
         """The elements of one weight, and those made of one, two or three families."""
         families = [{factor.family for factor in product} for product in self.products]
         weights = [_weight(product) for product in self.products]
-        groups = []
+        # Integrals of algebraic functions give sums of roots and logarithms.
+        groups = [[i for i, w in enumerate(weights) if w in (0, 1) and len(families[i]) == 1]]
         for weight in range(8):
             members = [i for i, w in enumerate(weights) if w == weight]
             groups += [members, [i for i in members if len(families[i]) == 1]]
@@ -78,7 +79,7 @@ class Basis:
         for count, among in ((1, 12), (2, 8), (3, 5)):
             for chosen in map(set, combinations(leading[:among], count)):
                 groups.append([i for i, used in enumerate(families) if used <= chosen])
-        sizes = (dimension // 2, dimension)
+        sizes = (dimension // 2, dimension, dimension * 4 // 3)
         subsets = (tuple(sorted({0, *group})[:size]) for size in sizes for group in groups)
         return [subset for subset in dict.fromkeys(subsets) if len(subset) > 2]
 

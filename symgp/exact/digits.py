@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 from functools import cached_property
@@ -93,6 +93,10 @@ class Digits:
     def precision(self) -> int:
         """The bits to calculate with."""
         return int(self.bits) + 80
+
+    def shortened(self, bits: int) -> Digits:
+        """The same number, known to at most so many bits."""
+        return replace(self, radius=max(self.radius, abs(self.centre) / 2**bits))
 
     def size(self) -> tuple[mpmath.mpf, mpmath.mpf]:
         """The absolute value and the radius, at mpmath's present precision."""

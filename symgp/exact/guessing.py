@@ -16,7 +16,7 @@ from symgp.exact.laws import Guess, Law, N, Terms, rational
 from symgp.exact.nonlinear import nonlinear_guesses
 from symgp.exact.recurrences import linear_guesses
 from symgp.exact.surprise import Surprise
-from symgp.exact.term_search import formula_guesses
+from symgp.exact.term_search import formula_guesses, irregular_factors
 
 SKIPS = range(5)
 """The numbers of exceptional leading terms that are tried."""
@@ -138,6 +138,8 @@ def all_stages(terms: Terms, effort: Effort) -> Iterator[Iterable[Guess]]:
     for size in (None, SMALL_BANK):
         for is_exponential in (False, True):
             yield function_guesses(short, is_exponential, effort.portion(0.15), size)
+    strict = partial(with_formula, effort.portion(0.15), False)
+    yield transforms.multiples(terms.first(_SHORT // 2), strict, irregular_factors(40))
     yield searched_transforms(short, effort.portion(0.35))
     if (size := large_bank(effort, 5e-6)) > SMALL_BANK:
         yield formula_guesses(short, size, effort)

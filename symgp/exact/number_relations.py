@@ -180,7 +180,7 @@ def _quotient(basis: Basis, top: dict[int, int], bottom: dict[int, int]) -> symp
 def _root_near(polynomial: sympy.Poly, value: mpmath.mpf) -> sympy.Expr:
     """The real root, in radicals where square roots and pure powers are enough."""
     roots = polynomial.real_roots()
-    root = min(roots, key=lambda root: abs(root._to_mpmath(100) - value))
+    root = min(roots, key=lambda root: abs(mpmath.mpf(root.evalf(30)) - value))
     if root.has(sympy.CRootOf) and polynomial.degree() <= 8:
         for radical in sympy.roots(polynomial, cubics=False, quartics=False):
             if not radical.has(sympy.I) and abs((radical / root).evalf(30) - 1) < 1e-25:

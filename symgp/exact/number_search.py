@@ -209,7 +209,7 @@ def from_both_ends(digits: Digits, atoms: Atoms, effort: Effort) -> Iterator[Exp
     formulas = _formulas(atoms, entries)
     seed = [float(size), float(size) * (1 + _NUDGE)]
     images = _Table([(seed, 0)], _BACKWARD, entries, formulas)
-    numbers = [atom._to_mpmath(mpmath.mp.prec) for atom, _ in atoms]
+    numbers = [mpmath.mpf(atom.evalf(mpmath.mp.dps)) for atom, _ in atoms]
     forms = [atom for atom, _ in atoms]
     for image, formula, bits in _matches(images, formulas, digits):
         value, other, signs = size, size + radius, []

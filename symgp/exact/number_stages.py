@@ -17,7 +17,9 @@ from symgp.exact.number_relations import ALGEBRAIC_VIEWS, ITSELF, LOGARITHM, VIE
 from symgp.exact.number_search import atoms_with, from_both_ends
 
 # With this many bits to spare, no later answer could be a different number that is more likely.
-_DECISIVE = 40
+_DECISIVE = 30
+# Further digits serve only to check an answer.
+_SEARCHED_BITS = 2600
 # A user's constants, or None for the default ones.
 Constants = Sequence[sympy.Expr] | None
 
@@ -28,8 +30,9 @@ def explanations(digits: Digits, constants: Constants, effort: Effort) -> Iterat
     sign = 1 if digits.centre > 0 else -1
     if digits.most_bits <= 0:
         return
-    with mpmath.workprec(digits.precision):
-        for stage, ends_algebra in _stages(digits, constants, effort):
+    searched = digits.shortened(_SEARCHED_BITS)
+    with mpmath.workprec(searched.precision):
+        for stage, ends_algebra in _stages(searched, constants, effort):
             for expression, bits, polynomial in stage:
                 if best is not None and bits >= best.bits + _penalty(best) - _penalty(expression):
                     continue

@@ -58,7 +58,7 @@ class Rewriting:
         yield from self._functions(law)
         if self._constant is not None:
             yield from self._functions(self._constant)
-            if law.recurrence() is None:
+            if (recurrence := law.recurrence()) is None or recurrence.initial > 1:
                 yield from self._recurrence(self._constant)
         elif law.recurrence() is None:
             yield from self._recurrence(
@@ -105,8 +105,10 @@ class Rewriting:
 
     def _formula(self, law: Law | None) -> Iterator[dict[str, Any]]:
         expression = None if law is None else law.expression()
-        if expression is not None and (first := first_index(expression, self._window)) is not None:
-            yield {"expression": expression, "holds_from": first}
+        last = self._window.after(len(self._window) - 1)
+        if expression is not None and first_index(expression, last) is not None:
+            first = first_index(expression, self._window)
+            yield from [] if first is None else [{"expression": expression, "holds_from": first}]
 
     def _recurrence(self, law: Law | None) -> Iterator[dict[str, Any]]:
         if law is not None and (recurrence := law.recurrence()):

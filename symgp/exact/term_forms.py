@@ -101,11 +101,16 @@ def hypergeometric_term(top: fmpq_poly, bottom: fmpq_poly, initial: Terms) -> sy
     binomial(2*n, n)/(n + 1)
     """
     first, value = initial.start, initial.values[0]
-    ends = any(root.q == 1 and root > first for root, _ in top.roots())
-    shape = None if ends or abs(first) > _MAX_INDEX else _shape(top, bottom)
+    # A factor r - k ends the sequence, as it does binomial(r - 1, k).
+    ends = [int(r.p) for r, times in top.roots() if r.q == 1 and r > first for _ in range(times)]
+    endless = top
+    for end in ends:
+        endless = endless // fmpq_poly([end, -1]) * fmpq_poly([0, 1])
+    shape = None if abs(first) > _MAX_INDEX else _shape(endless, bottom)
     if shape is not None:
-        later = value
-        for n in range(first + 1, max(first, 0) + 12):
+        shape *= sympy.Mul(*(sympy.binomial(end - 1, N) for end in ends))
+        n, later = first, value
+        for n in range(first + 1, min([max(first, 0) + 12, *ends])):
             later *= top(n) / bottom(n)
         if (there := shape.subs(N, n)).is_Rational and there:
             return _absorbed(rational(later) / there * shape)

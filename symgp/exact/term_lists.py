@@ -81,6 +81,7 @@ def _split(text: str) -> tuple[list[str], int]:
         del rows[0]
     pairs = sum(len(cells) == 2 for _, cells in rows)
     if len(rows) < 2 or 2 * pairs <= len(rows):
+        _check_commas(re.sub(r"#.*", "", text))
         return [cell for _, cells in rows for cell in cells], 0
     first = None
     for place, (number, cells) in enumerate(rows):
@@ -94,6 +95,17 @@ def _split(text: str) -> tuple[list[str], int]:
                 "the indices of a b-file must be consecutive"
             )
     return [cells[1] for _, cells in rows], first or 0
+
+
+def _check_commas(text: str) -> None:
+    """Where something else separates the terms, 1,024 or 2,5 may be one number."""
+    tails = re.findall(r"(?<=[0-9]),([0-9]+)", text)
+    in_threes = all(len(tail) == 3 for tail in tails) and re.search(r"[0-9],?\s+[-+0-9]", text)
+    if tails and (in_threes or ";" in text):
+        raise ValueError(
+            f"the comma before {tails[0][:20]} may be part of a number; write numbers without "
+            "commas, and separate all of them in the same way"
+        )
 
 
 def _term(item: Any, index: int) -> fmpq:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -139,6 +140,18 @@ def _grammar() -> list[tuple[sympy.Expr, float]]:
         for constant in (1, -1):
             add(cost + 3.5, Add, atom, constant)
     return sorted(atoms, key=lambda atom: atom[1])
+
+
+def irregular_factors(count: int) -> Iterator[sympy.Expr]:
+    """The simplest atoms that are not hypergeometric, and so hide a recurrence from its guesser."""
+
+    def is_irregular(atom: sympy.Expr) -> bool:
+        if not (atom.is_Pow and atom.exp.has(N)):
+            return atom.func in (harmonic, fibonacci)
+        is_quadratic = atom.exp.is_polynomial(N) and sympy.degree(atom.exp) == 2
+        return atom.exp.is_polynomial(N) and (atom.base.has(N) or is_quadratic)
+
+    return islice((atom.doit() for atom, _ in _grammar() if is_irregular(atom)), count)
 
 
 @lru_cache(maxsize=4)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 import sympy
-from flint import fmpq
+from flint import fmpq, fmpq_poly
 
 from symgp.exact.laws import A, Guess, K, Law, N, Recurrence, Terms, X, bounded, rational
 from symgp.exact.power_series import listed, precision, series_of
+from symgp.exact.term_search import Formula
 
 # The best law with a formula for all of these terms.
 Guesser = Callable[[Terms], Guess | None]
@@ -50,15 +51,15 @@ class Accumulated(Law):
 
 
 @dataclass(frozen=True)
-class TimesFactorial(Law):
+class Multiple(Law):
+    factor: Law
     inner: Law
-    start: int
 
     def values(self, count: int) -> list[fmpq]:
-        return [v * math.factorial(n) for n, v in enumerate(self.inner.values(count), self.start)]
+        return list(map(operator.mul, self.factor.values(count), self.inner.values(count)))
 
     def expression(self) -> sympy.Expr:
-        return sympy.factorial(N) * self.inner.expression()
+        return sympy.Mul(self.factor.expression(), self.inner.expression())
 
 
 @dataclass(frozen=True)
@@ -118,9 +119,21 @@ class EulerProduct(Law):
 
     def values(self, count: int) -> list[fmpq]:
         sums = _over_divisors([k * b for k, b in enumerate(self.inner.values(count), 1)])
-        with precision(count):
-            logarithm = series_of([fmpq(0), *(c / n for n, c in enumerate(sums, 1))])
-            return listed(logarithm.exp())[:count]
+        values = [fmpq(0)] * count
+
+        def solve(low: int, high: int) -> None:
+            """n a(n) is the sum of sums[k - 1] a(n - k). FLINT's exp would carry n! along."""
+            if high - low == 1:
+                values[low] = values[low] / low if low else fmpq(1)
+            elif high > low:
+                solve(low, middle := (low + high) // 2)
+                part = fmpq_poly(values[low:middle]) * fmpq_poly(sums[: high - low])
+                for n in range(middle, high):
+                    values[n] += part[n - low - 1]
+                solve(middle, high)
+
+        solve(0, count)
+        return values
 
     def generating_function(self) -> sympy.Expr:
         power = sympy.S(self.inner.expression()).subs(N, K)
@@ -156,14 +169,26 @@ def reciprocals(terms: Terms, guess: Guesser) -> Iterator[Guess]:
         yield Guess(Reciprocal(found.law), found.used, found.bits + 3)
 
 
-def factorial_multiples(terms: Terms, guess: Guesser) -> Iterator[Guess]:
-    """n! times a sequence that can be guessed, or times the sums of one."""
+def multiples(terms: Terms, guess: Guesser, factors: Iterable[sympy.Expr]) -> Iterator[Guess]:
+    """One of the factors times a sequence that can be guessed."""
     if not 0 <= terms.start <= 100:
         return
-    values = [v / math.factorial(n) for n, v in enumerate(terms.values, terms.start)]
-    inner = Terms(values, terms.start)
-    if found := guess(inner) or next(sums(inner, guess), None):
-        yield Guess(TimesFactorial(found.law, terms.start), found.used, found.bits + 4)
+    for rank, factor in enumerate(factors, 1):
+        law = Formula(factor, terms.first(0))
+        try:
+            inner = list(map(operator.truediv, terms.values, law.values(len(terms))))
+        except ArithmeticError:
+            continue
+        if found := guess(Terms(inner, terms.start)):
+            yield Guess(Multiple(law, found.law), found.used, found.bits + 4 + 2 * math.log2(rank))
+            return
+
+
+def factorial_multiples(terms: Terms, guess: Guesser) -> Iterator[Guess]:
+    """n! times a sequence that can be guessed, or times the sums of one."""
+    return multiples(
+        terms, lambda inner: guess(inner) or next(sums(inner, guess), None), [sympy.factorial(N)]
+    )
 
 
 def interlacings(terms: Terms, guess: Guesser) -> Iterator[Guess]:

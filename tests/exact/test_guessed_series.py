@@ -1,0 +1,81 @@
+import math
+import random
+from fractions import Fraction
+
+import flint
+import pytest
+import sympy
+from sympy import Rational, asin, atan, cos, exp, log, sin, sqrt, tan
+
+from symgp import guess_series
+from symgp.algebra.series import taylor_series
+from symgp.exact.effort import Effort
+from symgp.exact.guessing import Judge
+from symgp.exact.laws import rational
+from symgp.exact.power_series import NoRationalSeries, coefficients
+from symgp.exact.summation import series_guess
+from symgp.exact.term_lists import read_terms
+
+x, n = sympy.symbols("x n")
+PATIENT = 20
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        sqrt(3) * exp(-x / 2) * sin(sqrt(3) * x / 2) + cos(sqrt(2) * x),
+        sqrt(4 - x) * tan(x) / (8 + x) ** Rational(2, 3),
+        (1 + x) ** x + asin(x) * log(1 - x) - atan(sqrt(5) * x) / sqrt(5),
+    ],
+    ids=str,
+)
+def test_coefficients_agree_with_the_general_expansion(function):
+    cap = flint.ctx.cap
+    polynomial = sum(rational(c) * x**k for k, c in enumerate(coefficients(function, 7)))
+    assert polynomial == sympy.expand(taylor_series(function, {x: 0}, 6)[0])
+    assert flint.ctx.cap == cap
+
+
+@pytest.mark.parametrize("function", [1 / x, sqrt(x), log(x), exp(1 + x), sqrt(2 + x), abs(x)])
+def test_what_has_no_rational_series_is_refused(function):
+    with pytest.raises(NoRationalSeries):
+        coefficients(function, 5)
+
+
+@pytest.mark.parametrize(
+    ("function", "count"),
+    [
+        (1 / sqrt(1 - 2 * x), 7),
+        (exp(x) * cos(7 * x), 10),
+        (x / (exp(x) - 1), 12),
+        (atan(5 * x) + 3 * log(1 + x), 12),
+        ((1 - sqrt(1 - 4 * x)) / (2 * x), 10),
+        (log(cos(x)), 14),
+        (exp(2 * x) * log(1 + x) / (1 - x), 14),
+        (sin(tan(x)) - tan(sin(x)), 16),
+    ],
+    ids=str,
+)
+def test_a_function_comes_back(function, count):
+    found = guess_series(coefficients(function, count), PATIENT)
+    assert found.expression == function
+    assert found.terms(count + 4) == [rational(c) for c in coefficients(function, count + 4)]
+
+
+def test_a_hypergeometric_series_gets_its_name_and_recurrence():
+    found = guess_series("".join(f"{k} 1/{k * k}\n" for k in range(1, 12)), PATIENT)
+    assert found.expression == sympy.polylog(2, x)
+    assert found.terms(13)[12] == Fraction(1, 144)
+
+
+def test_random_coefficients_give_nothing():
+    rng = random.Random(1)
+    for scale in (lambda k: 1, math.factorial):
+        terms = read_terms([Fraction(rng.randint(-5, 5), scale(k)) for k in range(12)])
+        assert series_guess(Judge(terms), Effort(0.4)) is None
+
+
+@pytest.mark.parametrize("terms", ["-1 1\n0 1\n1 2", [1] * 5001], ids=["negative", "long"])
+def test_what_is_no_taylor_series_or_too_long_is_refused(terms):
+    with pytest.raises(ValueError, match=r"index -1|limit of 5,000"):
+        guess_series(terms)
