@@ -16,7 +16,7 @@ from symgp.operators.selection import Individual, SemanticSelection
 from symgp.search.budget import Budget
 from symgp.search.gep_options import GEPOptions
 from symgp.search.gep_scoring import CellContext, TeamContext
-from symgp.search.loop import Method, Population, Variation, _choose_parents
+from symgp.search.loop import Method, Population, Variation, choose_parents
 from symgp.search.task import Task
 from symgp.semantics.losses import Additive, noise_models
 
@@ -45,7 +45,7 @@ def gep(options: GEPOptions, context: CellContext) -> Method:
     breeding = Variation(options.breeding(layout), 1.0, (select, select))
 
     def renew(population: Population, _: Context, rng: np.random.Generator) -> list[Any]:
-        couples = _choose_parents(breeding, population, size // 2, context, rng)
+        couples = choose_parents(breeding, population, size // 2, context, rng)
         children = breeding.operator(list(chain.from_iterable(couples)), context, rng)
         return [best_of(population), *children[: size - 1]]
 

@@ -109,7 +109,7 @@ def _breed(
     schedule = np.searchsorted(thresholds, rng.random(method.matings) * thresholds[-1], "right")
     uses = np.bincount(schedule, minlength=len(thresholds)).tolist()
     couples = [
-        iter(_choose_parents(variation, population, times, context, rng))
+        iter(choose_parents(variation, population, times, context, rng))
         for variation, times in zip(method.variations, uses, strict=True)
     ]
     for choice in schedule.tolist():
@@ -118,7 +118,7 @@ def _breed(
         yield from method.variations[choice].operator(parents, context, rng) or parents[:1]
 
 
-def _choose_parents(
+def choose_parents(
     variation: Variation,
     population: Population,
     times: int,
