@@ -100,7 +100,7 @@ class SymbolicTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Sym
             choices = ", ".join(_TARGET_TYPES)
             raise ValueError(f"unknown target_type {self.target_type!r}; choose from {choices}")
         wanted = Wanted(int(self.n_components), self.max_correlation, bool(self.standardize))
-        settings = self._settings(wanted.count)
+        settings = self._settings(wanted.components)
         names, columns = named_columns(X)
         labels = self._labels(y, columns.shape[1])
         weights = checked_weights(sample_weight, len(labels))
@@ -114,7 +114,7 @@ class SymbolicTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Sym
         else:
             cases = Cases.of(names, columns, checked_target(labels, len(labels)), weights)
         learnt = build_features(cases, wanted, settings, self._draw_seed(), started)
-        if missing := wanted.count - len(learnt.formulas):
+        if missing := wanted.components - len(learnt.formulas):
             warnings.warn(
                 f"only {len(learnt.formulas)} uncorrelated features could be built from these "
                 f"columns within the limits, so the last {missing} are 0",

@@ -24,6 +24,7 @@ _SEARCH_SHARE = 0.7
 _REPEATS = 10.0
 _IMITATION_PATIENCE = 120
 _MOST_REFERENCE_WORK = 0.15
+_ROWS_TO_WHITEN = 5
 
 
 def classify(cases: Cases, settings: Settings, seed: int, started: float) -> Learnt:
@@ -64,6 +65,10 @@ def _imitating_all_columns(shop: Workshop, judge: Judge) -> tuple[sympy.Expr, ..
     scores, length = judge.with_every_column(sparse)
     if not length < sparse.length - 1:
         return sparse.formulas
+    # This prior looks at the labels, which flatters it, so it has no say in the choice above.
+    if len(cases) * cases.outputs >= _ROWS_TO_WHITEN * count and not judge.budget.exhausted():
+        other, other_length = judge.with_every_column(sparse, whiten=True)
+        scores = other if other_length < length else scores
     imitator = shop.judge(cases.believing(scores, _REPEATS), judge.budget)
     imitator.fit(sparse.entries, replace(sparse, length=np.inf))
     shop.evolve(imitator, _IMITATION_PATIENCE, [term for term in terms if term.args])

@@ -31,7 +31,7 @@ _WELL_APART = 0.5
 
 
 class Wanted(NamedTuple):
-    count: int
+    components: int
     max_correlation: float
     standardize: bool
 
@@ -62,14 +62,14 @@ class _Builder:
         shop, chosen, program = self._shop, self._chosen, None
         if shop.settings.method == "gep":
             sample = self._cases.first(SEARCH_ROWS)
-            cells = evolve_terms(shop, sample, self._wanted.count, self._cell_error(sample))
+            cells = evolve_terms(shop, sample, self._wanted.components, self._cell_error(sample))
             found, reason = [{cell: 1.0} for cell in cells.flat], cells.stop_reason
         else:
             found, reason = self._directions()
             found = self._parts(found)
         for feature in sorted(found, key=lambda feature: -self._strength(feature)):
             chosen.offer(feature)
-        while len(chosen) < self._wanted.count and self._add_next_best():
+        while len(chosen) < self._wanted.components and self._add_next_best():
             pass
         features = sorted(chosen.features, key=lambda feature: -self._strength(feature))
         sums = [chosen.scaled(feature, self._wanted.standardize) for feature in features]
@@ -109,7 +109,7 @@ class _Builder:
 
     def _directions(self) -> tuple[list[Feature], str]:
         """A formula for each contrast, and more for what those had no room to say."""
-        shop, count = self._shop, self._wanted.count
+        shop, count = self._shop, self._wanted.components
         found: list[Feature] = []
         planned, reason = min(count, max(self._cases.classes - 1, 1)), INTERRUPTED
         try:
@@ -165,7 +165,7 @@ class _Builder:
     def _parts(self, found: list[Feature]) -> list[Feature]:
         """The formulas cut up, the longest first, until there are enough."""
         sizes, counts = np.array([len(feature) for feature in found]), np.ones(len(found), int)
-        while counts.sum() < min(self._wanted.count, sizes.sum()):
+        while counts.sum() < min(self._wanted.components, sizes.sum()):
             counts[(sizes / counts).argmax()] += 1
         pairs = zip(found, counts.tolist(), strict=True)
         return [part for feature, count in pairs for part in self._chosen.split(feature, count)]

@@ -183,24 +183,32 @@ class Judge:
         shape = tuple(sorted((output, terms[expr].skeleton) for output, expr in entries))
         return Model(entries, formulas, length + found.surprise, found.precision, worths, shape)
 
-    def with_every_column(self, model: Model) -> tuple[np.ndarray, float]:
+    def with_every_column(self, model: Model, whiten: bool = False) -> tuple[np.ndarray, float]:
         """The scores and the length of a model that has these terms and all columns in each score.
 
-        It has no columns to name, and no limit on its size.
+        It has no columns to name, and no limit on its size. With `whiten`, the prior is even in
+        the coordinates in which classes are round, and not in the standardised terms.
         """
         exprs = dict.fromkeys([*self.cases.data.symbols, *(expr for _, expr in model.entries)])
         terms = {expr: term for expr in exprs if (term := self.term(expr))}
         entries = [(output, expr) for output in range(self.cases.outputs) for expr in terms]
         built = [term.length for expr, term in terms.items() if expr.args]
-        found, regression = self._regress(entries, terms, model, math.inf)
+        found, regression = self._regress(entries, terms, model, math.inf, whiten)
         length = found.surprise + sum(built) - math.lgamma(len(built) + 1)
         return regression.scores(found.values), length
 
     def _regress(
-        self, entries: Sequence[Entry], terms: dict[sympy.Expr, Term], parent: Model, goal: float
+        self,
+        entries: Sequence[Entry],
+        terms: dict[sympy.Expr, Term],
+        parent: Model,
+        goal: float,
+        whiten: bool = False,
     ) -> tuple[Coefficients, Regression]:
         count, place = self.cases.outputs, {expr: index for index, expr in enumerate(terms, 1)}
         table = np.array([np.ones(len(self.cases)), *(term.values for term in terms.values())])
+        if whiten:
+            table[1:] = self.cases.whitened(table[1:])
         outputs = np.array([*range(count), *(output for output, _ in entries)])
         places = np.array([0] * count + [place[expr] for _, expr in entries])
         regression = Regression(self.cases, table, outputs, places)

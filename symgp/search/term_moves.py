@@ -23,6 +23,7 @@ _GRAFTS: tuple[Operator, ...] = (
     *(free_factors, free_sum, change_exponent, trim),
 )
 _TRIES = 3
+_FEW_SCORES = 4
 _MOST_LOOKS = 25
 _NATS_PER_CONSTANT = 2.0
 # Tuning a graft's constants further may make up for this many nats.
@@ -62,7 +63,8 @@ class Moves:
         """Stepwise selection, first among the columns and then in the bank too."""
         linear = self.climb(start, self._plain)
         for model in dict.fromkeys([linear, start]) if self._builds else ():
-            self.climb(model, [*self._plain, self._screen.bank])
+            if not self._judge.budget.exhausted():
+                self.climb(model, [*self._plain, self._screen.bank])
 
     def _fit(self, entries: Sequence[Entry], parent: Model) -> Model | None:
         return None if self._judge.budget.exhausted() else self._judge.fit(entries, parent)
@@ -108,7 +110,13 @@ class Moves:
             if together and together.length < model.length:
                 return together
         best = sorted((offer for each in offers for offer in each), key=lambda offer: -offer[0])
-        return _shortest([self._fit([*model.entries, *new], model) for _, new in best[:_TRIES]])
+        tries = [new for _, new in best[:_TRIES]]
+        if 1 < len(outputs) <= _FEW_SCORES:
+            # A term that orders the classes may help no score much on its own.
+            leaders = (new for each in offers for _, new in each[:2])
+            tries += [[(k, term) for k in outputs for _, term in new] for new in leaders]
+        distinct = dict.fromkeys(map(tuple, tries))
+        return _shortest([self._fit([*model.entries, *new], model) for new in distinct])
 
     def _pruned(self, model: Model) -> Model:
         while model.entries and model.worths.min() < 2:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -59,15 +60,22 @@ class Screen:
         language, naming = judge.language, judge.nats_per_variable
         # Grafts build freely. Only the terms that survive their fit are proved safe.
         self._loose = language.unguarded()
-        bank = Bank(language, data.columns, len(data.symbols) + _BANK_ENTRIES, rng)
-        self._stock = Stock(self._loose, bank, data.columns)
+        self._naming, self._rng = naming, rng
         standardised, self._means, _ = judge.cases.standardised(judge.cases.data.columns)
-        lengths = np.full(len(data.symbols), naming)
-        self.columns = Pool(standardised[:, rows], lengths, self._column)
+        self.columns = Pool(standardised[:, rows], np.full(len(data.symbols), naming), self._column)
+        judge.budget.work += 5e-3 + 3e-8 * _BANK_ENTRIES * len(rows)
+
+    @cached_property
+    def _stock(self) -> Stock:
+        columns = self._data.columns
+        bank = Bank(self._loose, columns, len(columns) + _BANK_ENTRIES, self._rng)
+        return Stock(self._loose, bank, columns)
+
+    @cached_property
+    def bank(self) -> Pool:
         built = self._stock.plain.take(np.flatnonzero(self._stock.plain.costs > 1))
-        lengths = 0.5 * (built.costs + 1) * naming + built.costs - 1
-        self.bank = Pool(built.values, lengths, built.expression)
-        judge.budget.work += 5e-3 + 2e-8 * len(bank) * len(rows)
+        lengths = 0.5 * (built.costs + 1) * self._naming + built.costs - 1
+        return Pool(built.values, lengths, built.expression)
 
     def is_on(self, columns: np.ndarray) -> bool:
         return np.array_equal(columns, self._data.columns)

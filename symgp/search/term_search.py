@@ -55,7 +55,7 @@ class Workshop:
         self.budget.deadline += load_kernels()
         data = cases.data
         self.ranges = np.column_stack([data.columns.min(axis=1), data.columns.max(axis=1)])
-        kept = _likeliest_columns(cases.sample(SEARCH_ROWS), self.ranges)
+        kept = _without_copies(cases, _likeliest_columns(cases.sample(SEARCH_ROWS), self.ranges))
         symbols = tuple(data.symbols[index] for index in kept)
         self.choices = int(np.count_nonzero(self.ranges[:, 1] > self.ranges[:, 0]))
         if len(kept) < len(data.symbols):
@@ -96,9 +96,10 @@ class Workshop:
                 reason = self.evolve(judge, waits)
                 if is_last or budget.exhausted():
                     break
-            rows = len(cases) * _LAST_FIT_WORK / pass_work(cases, len(judge.best.entries) + 1)
-            if min(rows, len(cases)) > 1.5 * len(judge.cases):
-                judge = self._carried(judge, cases.sample(int(rows)))
+            affordable = len(cases) * _LAST_FIT_WORK / pass_work(cases, len(judge.best.entries) + 1)
+            has_time = time.time() < self.budget.deadline
+            if has_time and min(affordable, len(cases)) > 1.5 * len(judge.cases):
+                judge = self._carried(judge, cases.sample(int(affordable)))
         except KeyboardInterrupt:
             reason = INTERRUPTED
         return judge, reason
@@ -227,3 +228,17 @@ def _likeliest_columns(cases: Cases, ranges: np.ndarray) -> np.ndarray:
                 strengths[block] = np.maximum(strengths[block], ((shape @ probes) ** 2).max(axis=1))
         kept = np.sort(np.argsort(-strengths, kind="stable")[:_MOST_COLUMNS])
     return kept if len(kept) else np.arange(1)
+
+
+def _without_copies(cases: Cases, kept: np.ndarray) -> np.ndarray:
+    """Less those that are an earlier one in other units, over which a prior would spread a term."""
+    sample = cases.first(SEARCH_ROWS)
+    values = sample.standardised(sample.data.columns[kept])[0]
+    alike = np.tril(np.abs((values * sample.shares) @ values.T) > 1 - 1e-12, -1)
+    is_new = ~alike.any(axis=1)
+    for index in np.flatnonzero(~is_new):  # Other rows may yet tell them apart.
+        own, earlier = cases.standardised(cases.data.columns[kept[[index, alike[index].argmax()]]])[
+            0
+        ]
+        is_new[index] = abs((own * earlier) @ cases.shares) < 1 - 1e-12
+    return np.asarray(kept[is_new])

@@ -13,6 +13,8 @@ from scipy.special import expit
 
 from symgp.semantics.dataset import Dataset
 
+_SHRINKAGE = 0.1
+
 
 class Slopes(NamedTuple):
     """A negative log likelihood, and its first two derivatives in each score on each row.
@@ -112,6 +114,14 @@ class Cases:
             np.nan_to_num(mean * size)[..., 0],
             np.where(varies, deviation * size, 0.0)[..., 0],
         )
+
+    def whitened(self, table: np.ndarray) -> np.ndarray:
+        """Mixtures of standardised vectors that within a class are about uncorrelated and of
+        deviation 1."""
+        means = (table * self.counts) @ self.indicators.T / (self.class_totals + 1e-300)
+        within = table - means[:, self.labels]
+        variances, axes = np.linalg.eigh((within * self.shares) @ within.T)
+        return np.asarray((axes / np.sqrt((1 - _SHRINKAGE) * variances + _SHRINKAGE)).T @ table)
 
     def aimed_at(self, target: np.ndarray, close_enough: float = 0.0) -> Cases:
         """The same rows with a numeric target. Errors well below `close_enough` gain nothing."""

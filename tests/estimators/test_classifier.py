@@ -173,6 +173,11 @@ def test_units_and_constant_columns_do_not_matter(unit):
     assert quick().fit(rows[TRAIN], y[TRAIN]).score(rows[TEST], y[TEST]) > 0.97
 
 
+def test_a_column_given_in_two_units_is_used_once():
+    rows = X[TRAIN, :1] * [1, 1.8, -1] + [0, 32, 1]
+    assert terms(quick().fit(rows, rows[:, 0] > 0).sympy()) == {x0}
+
+
 def test_no_pole_among_the_rows_even_if_it_fits():
     y = 1 / X[:, 0] > NOISE
     model = quick(primitives=["+", "*", "/"]).fit(X[TRAIN], y[TRAIN])
