@@ -1,20 +1,17 @@
-"""Expressions for property tests."""
-
-from fractions import Fraction
+"""The kit's strategies, with reference values and samples for property tests."""
 
 import mpmath
 import numpy as np
 import sympy
-from hypothesis import strategies as st
 
-from symgp.algebra.canonical import Builder
 from symgp.algebra.language import Language, Limits
 from symgp.algebra.primitives import DEFAULT_NAMES, Defined, Primitive, resolve_primitives
 from symgp.semantics.dataset import Dataset
+from symgp.testing.strategies import NAMES, SYMBOLS, expressions
+from symgp.testing.strategies import build as build
+from symgp.testing.strategies import recipes as recipes
 
-NAMES = ("x", "y", "z")
-SYMBOLS = sympy.symbols(NAMES)
-NUMBERS = [1, -1, 2, -3, Fraction(1, 2), Fraction(-2, 3), 0.37, -1.9, 2.5]
+formulas = expressions
 POINTS = np.array([(0.71, 0.43, 0.29), (1.7, 2.3, 0.9), (-0.61, 0.83, -1.31), (-2.2, -0.35, 0.57)])
 
 _U = sympy.Symbol("u")
@@ -27,31 +24,8 @@ _IN_MPMATH = {
 }
 
 
-def recipes(names=DEFAULT_NAMES, max_leaves=8):
-    """Nested `(primitive, *arguments)` tuples over symbols and numbers."""
-    primitives = st.sampled_from(resolve_primitives(names))
-    leaves = st.sampled_from(SYMBOLS) | st.sampled_from(SYMBOLS) | st.sampled_from(NUMBERS)
-    return st.recursive(
-        leaves,
-        lambda parts: primitives.flatmap(lambda p: st.tuples(st.just(p), *[parts] * p.arity)),
-        max_leaves=max_leaves,
-    )
-
-
-def build(builder, recipe):
-    if isinstance(recipe, tuple):
-        return builder.call(recipe[0], [build(builder, part) for part in recipe[1:]])
-    return builder.intern(recipe) if isinstance(recipe, sympy.Symbol) else builder.number(recipe)
-
-
 def rebuilt(expr):
     return expr.func(*map(rebuilt, expr.args)) if expr.args else expr
-
-
-def formulas(names=DEFAULT_NAMES, max_leaves=8):
-    """Canonical expressions that hold a variable."""
-    built = recipes(names, max_leaves).map(lambda recipe: build(Builder(), recipe).expr)
-    return built.filter(lambda expr: expr.free_symbols)
 
 
 def true_value(tree, point, digits=50):

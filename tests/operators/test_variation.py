@@ -1,9 +1,9 @@
-"""What every operator promises, and what each is for."""
+"""What each operator is for. What all of them promise is in tests/testing."""
 
 import numpy as np
 import pytest
 import sympy
-from sympy import cos, exp, log, sin, sqrt
+from sympy import cos, exp, log, sin
 
 from symgp.algebra.sites import walk
 from symgp.operators.context import Context
@@ -12,26 +12,13 @@ from symgp.operators.graft import AddGraft, CollapseGraft, ExponentGraft, Replac
 from symgp.operators.impact_crossover import ImpactCrossover
 from symgp.operators.initialisation import RandomTrees
 from symgp.operators.loosening import free_factors, free_powers, free_sum, saturate
-from symgp.operators.reproduction import reproduction
 from symgp.operators.subtree_crossover import subtree_crossover
-from symgp.operators.subtree_mutation import SubtreeMutation
 from symgp.operators.trimming import trim
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.plan import LoosePlan
-from symgp.semantics.values import evaluate
-from tests.strategies import NAMES, SYMBOLS, UNUSUAL, language_of, rebuilt, sample
+from tests.strategies import NAMES, SYMBOLS, language_of, sample
 
 x, y, z = SYMBOLS
-LOOSENERS = [free_factors, free_powers, free_sum]
-OPERATORS = [
-    *(reproduction, subtree_crossover, SubtreeMutation(), ImpactCrossover()),
-    *(AddGraft(), ScaleGraft(), ExponentGraft(), ReplaceGraft(), ReplaceGraft(reshape=True)),
-    *(CollapseGraft(), change_exponent, trim, saturate, *LOOSENERS),
-]
-PARENTS = [
-    *(sympy.S.One, x, log(x - 2), 1.5 * x * sin(2.1 * y) + z, sqrt(x + y) / (z + 0.3)),
-    *(exp(-0.4 * x) * y**1.3, x**y - cos(z), sympy.Max(x, y, z) * x),
-]
 
 
 def name_of(operator):
@@ -41,36 +28,6 @@ def name_of(operator):
 def offspring(operator, parents, context, calls, seed=0):
     rng = np.random.default_rng(seed)
     return [child for _ in range(calls) for child in operator(parents, context, rng)]
-
-
-@pytest.mark.parametrize("low", [1.0, -3.0])
-@pytest.mark.parametrize("operator", OPERATORS, ids=name_of)
-def test_parents_stay_children_are_canonical_and_a_seed_repeats(operator, low):
-    data = sample(x * y + sin(z), 40, low)
-
-    def brood():
-        language = language_of((*UNUSUAL, "pow", "log", "sin", "cos"))
-        context, children = Context(language, data), []
-        for seed, couple in enumerate(zip(PARENTS, PARENTS[::-1], strict=True)):
-            parents, before = list(couple), sympy.srepr(couple)
-            children += offspring(operator, parents, context, 1, seed)
-            assert sympy.srepr(tuple(parents)) == before
-        return children
-
-    children = brood()
-    assert children == brood()
-    assert children or low < 0  # Some operators need a positive part.
-    for child in children:
-        assert child.free_symbols <= set(SYMBOLS) and not child.has(sympy.nan, sympy.I, sympy.zoo)
-        assert rebuilt(child) == child
-
-
-@pytest.mark.parametrize("operator", [o for o in OPERATORS if o not in LOOSENERS], ids=name_of)
-def test_children_keep_to_the_language(operator):
-    language = language_of(["+", "*", "sin"], max_size=12)
-    context = Context(language, sample(exp(x) / y))
-    for child in offspring(operator, [x * y + sin(z), sin(x + 2) * y], context, 10):
-        assert language.allows(language.builder.intern(child))
 
 
 @pytest.mark.parametrize(
@@ -100,16 +57,6 @@ def test_one_move_and_a_fit_find_what_is_missing(operator, parent, truth):
 
     assert fitted_error(parent) > 1e-16
     assert any(fitted_error(child) < 1e-20 for child in offspring(operator, [parent], context, 40))
-
-
-@pytest.mark.parametrize("operator", LOOSENERS, ids=name_of)
-def test_loosening_changes_the_form_but_not_the_values(operator):
-    parent, data = 1.5 * x * sin(y) + z / (x + 2), sample(x)
-    children = offspring(operator, [parent], Context(language_of(), data), 10)
-    assert set(children) - {parent}
-    for child in children:
-        found, wanted = (evaluate(expr, NAMES, data.columns) for expr in (child, parent))
-        np.testing.assert_allclose(found, wanted, rtol=1e-6)
 
 
 def test_trimming_takes_out_what_matters_least():
