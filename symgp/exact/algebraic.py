@@ -110,7 +110,9 @@ def _columns(degree: int, values: list[Any]) -> list[Column]:
     powers = [y.pow_trunc(i, count) if i else y * 0 + 1 for i in range(degree + 1)]
     rows = [[power[i] for i in range(count)] for power in powers]
     shifts = range(count // (degree + 1) + 1)
-    return [[values[0] * 0] * k + row[: count - k] for k in shifts for row in rows][:count]
+    zeros = [values[0] * 0] * count
+    columns: list[Column] = [zeros[:k] + row[: count - k] for k in shifts for row in rows]
+    return columns[:count]
 
 
 def _zeros(polynomial: fmpq_poly) -> Any:

@@ -70,6 +70,7 @@ def hits(bank: Bank, target: np.ndarray, free: np.ndarray, effort: Effort) -> It
     for extra in range(max(1, min(size // _LEAST_PASS * 2, 200))):
         count = min(size, max(_LEAST_PASS, size // (1 + extra // 2)))
         vector = bank.vectors[extra : extra + 1]
+        passes: list[tuple[np.ndarray, np.ndarray, int, tuple[int, ...]]]
         passes = [(bank.multiply(target[None], vector)[0], free, extra, ())]
         if extra:
             passes.append((target, np.vstack([free, vector]), 0, (extra,)))

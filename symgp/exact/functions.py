@@ -87,17 +87,22 @@ def _views(values: list[fmpq]) -> Iterator[_View]:
     scale, constant = rational(values[zeros]) * X**zeros, rational(values[0])
     change, zero = series_of(values) - values[0], [fmpq(0)]
     yield _View(listed(unit.log()), lambda f: scale * _exp(f), zeros, 2)
-    yield _View(listed(unit.inv()), lambda f: scale / f, zeros, 3)
+    yield _View(listed(unit.inv()), lambda f: _over(scale, f), zeros, 3)
     yield _View(listed(change.exp()), lambda f: constant + sympy.log(f), 0, 4)
     yield _View(listed(unit * unit), lambda f: scale * sympy.sqrt(f), zeros, 4)
     if zeros:
         yield _View(values[zeros:], lambda f: X**zeros * f, zeros, 4)
-    yield _View(zero + listed(unit.inv()), lambda f: scale * X / f, zeros - 1, 5)
+    yield _View(zero + listed(unit.inv()), lambda f: _over(scale * X, f), zeros - 1, 5)
     for k in (1, 2):
         yield _View(zero * k + values, lambda f, k=k: f / X**k, -k, 3 + k)  # type: ignore[misc]
     for name, inverse in (("tan", "atan"), ("sin", "asin"), ("atan", "tan"), ("asin", "sin")):
         undo = getattr(sympy, inverse)
         yield _View(listed(apply(name, change)), lambda f, g=undo: constant + g(f), 0, 6)  # type: ignore[misc]
+
+
+def _over(top: sympy.Expr, bottom: sympy.Expr) -> sympy.Expr:
+    content, primitive = bottom.as_content_primitive()
+    return sympy.Mul(top / content, 1 / primitive)
 
 
 def _exp(exponent: sympy.Expr) -> sympy.Expr:
@@ -124,9 +129,9 @@ def _by_linear_algebra(values: list[fmpq], effort: Effort) -> Iterator[Function]
             if solution := combination(columns, values):
                 terms = (rational(c) * p for c, p in zip(solution.coefficients, parts, strict=True))
                 yield Function(sympy.Add(*terms), guess.used + lag, guess.bits + 1)
-    for law, used, bits in algebraic_guesses(Terms(values), [2], effort):
+    for curve, used, bits in algebraic_guesses(Terms(values), [2], effort):
         try:
-            if law.values(len(values)) == values and (root := law.generating_function()):
+            if curve.values(len(values)) == values and (root := curve.generating_function()):
                 yield Function(root, used, bits)
         except ArithmeticError:
             continue

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 
 import sympy
@@ -173,7 +173,7 @@ def _binomials(factorials: Counter[int], rest: Factors) -> Iterator[sympy.Expr]:
 
 
 def _take(
-    rest: Factors, multiples: list[int], powers: list[int], choices: list[tuple[int, ...]]
+    rest: Factors, multiples: list[int], powers: list[int], choices: Iterable[tuple[int, ...]]
 ) -> tuple[int, ...]:
     """Shift factorials (q n)! to (q n + s)! so that the fewest linear factors are left over."""
 

@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Set
 from decimal import Decimal
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -76,9 +76,7 @@ def _split(text: str) -> tuple[list[str], int]:
         if cells := [cell for cell in _SEPARATORS.split(line, 2 * MAX_TERMS) if cell]:
             rows.append((number, cells))
             _check_count((count := count + len(cells)) // 3)
-    # A title or the columns' names.
-    while len(rows) > 1 and rows[0][1][0][0].isalpha():
-        del rows[0]
+    rows = list(dropwhile(lambda row: _is_title(row[1]), rows)) or rows
     pairs = sum(len(cells) == 2 for _, cells in rows)
     if len(rows) < 2 or 2 * pairs <= len(rows):
         _check_commas(re.sub(r"#.*", "", text))
@@ -95,6 +93,11 @@ def _split(text: str) -> tuple[list[str], int]:
                 "the indices of a b-file must be consecutive"
             )
     return [cells[1] for _, cells in rows], first or 0
+
+
+def _is_title(cells: list[str]) -> bool:
+    """Or the columns' names. A label before terms is refused, so that none is lost with it."""
+    return cells[0][0].isalpha() and sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) < 3
 
 
 def _check_commas(text: str) -> None:

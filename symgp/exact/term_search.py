@@ -31,7 +31,7 @@ class _Values:
     def __init__(self, indices: range, most_bits: int) -> None:
         self._known: dict[sympy.Expr, list[Any]] = {N: [fmpq(n) for n in indices]}
         self._most_bits = most_bits
-        self._rules: dict[type, Callable[..., Any]] = {
+        self._rules: dict[type, Any] = {
             Add: lambda *terms: sum(terms),
             Mul: lambda *factors: math.prod(factors),
             Pow: self._power,

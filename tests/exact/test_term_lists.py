@@ -53,6 +53,7 @@ def test_b_files_as_they_are_saved(content, tmp_path):
         ("1, 2, x", ValueError, "term 2 is 'x'"),
         ("1, 32, 1,024, 32,768", ValueError, "comma before 024"),
         ("1; 1,5; 2,25", ValueError, "comma before 5"),
+        ("A000108: 1, 1, 2,\n5, 14, 42", ValueError, "term 0 is 'A000108:'"),
         ("1, 1/0", ValueError, "term 1 is '1/0'"),
         ("# nothing\n", ValueError, "no terms"),
         ([1, 0.1], TypeError, "term 1 is 0.1, which is not exact"),
