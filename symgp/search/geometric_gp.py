@@ -2,7 +2,8 @@
 
 The terms are those of the founders and of mutation's pool, and a genotype is their weights. Writing
 out a sum of hundreds of terms costs a hundred times more than making and scoring it, so that is
-done only for a generation's best. The search is the same as on expressions, up to rounding.
+done only on demand, and for a generation's best.
+The search is the same as on expressions, up to rounding.
 """
 
 from __future__ import annotations
@@ -26,6 +27,17 @@ from symgp.semantics.weighted_sums import Basis, WeightedSum
 # Up to this size a new best is written out at once.
 _SMALL = 100
 _TRIES = 20
+
+
+class _SumIndividual(Individual):
+    """Its expression is decoded from its genotype when it is asked for."""
+
+    def __init__(self, total: WeightedSum, error: float, basis: Basis) -> None:
+        self.genotype, self.error, self.size, self._basis = total, error, total.size, basis
+
+    @property
+    def expressions(self) -> tuple[sympy.Expr, ...]:  # type: ignore[override]
+        return (self._basis.expression(self.genotype).expr,)
 
 
 def with_safe_founders(method: Method) -> Method:
@@ -69,7 +81,7 @@ def evolve_sums(
 
     def score(total: WeightedSum, context: Context, budget: Budget) -> list[Individual]:
         budget.charge(total.size, 2.8e-5 + 1e-8 * len(total.terms) + 6e-9 * len(context.data))
-        return [Individual((), context.error_of(total.outputs), total.size, total)]
+        return [_SumIndividual(total, context.error_of(total.outputs), basis)]
 
     def write_out() -> str | None:
         nonlocal unwritten
