@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -44,7 +45,10 @@ def build_features(
     Ctrl-C ends the search, and the cheapest way supplies the features still missing.
     """
     with searching():
-        return _Builder(Workshop(cases, settings, seed, started), wanted).run()
+        shop = Workshop(cases, settings, seed, started)
+        # Completing and rounding the features comes after the search.
+        shop.budget.deadline -= min(0.04 * wanted.components, 0.1 * (settings.max_time or 0))
+        return _Builder(shop, wanted).run()
 
 
 class _Builder:
@@ -184,6 +188,7 @@ class _Builder:
                 later.append(feature)
         return any(map(self._chosen.offer, later))
 
+    @cached_property
     def _tolerance(self) -> float:
         """Finer where the features leave little of the target, or correlations little room."""
         left = np.sqrt(np.mean(self._unexplained(self._chosen.values) ** 2 @ self._cases.shares))
@@ -195,12 +200,12 @@ class _Builder:
         builder, cases = self._shop.language.builder, self._cases.first(SEARCH_ROWS)
         deviation = self._chosen.values_of(feature)[2]
         formula = weighted_sum(feature.items(), offset, builder).expr
-        precisions = cases.shares / (deviation * self._tolerance()) ** 2
+        precisions = cases.shares / (deviation * self._tolerance) ** 2
         return expand_definitions(self._shop.rounded(formula, cases.data, precisions, 0.5))
 
     def _move(self, old: np.ndarray, new: np.ndarray) -> float:
         moves = ((new - old) / self._cases.standardised(old)[2][:, None]) ** 2 @ self._cases.shares
-        return float(moves.max()) / self._tolerance() ** 2
+        return float(moves.max()) / self._tolerance**2
 
     def _cell_error(self, sample: Cases) -> ErrorOf:
         """The share of the targets that cells leave unexplained, plus their excess correlation."""
