@@ -65,7 +65,10 @@ class LeadingSign:
             return self._rank(factor), factor, 1
         multiple = exponent.coefficient if exponent.value is None else exponent.value
         if not isinstance(multiple, int | Fraction):
-            return rank, factor, 1
+            if exponent.value is not None:
+                return rank, factor, 1
+            # A float stays in the generator, but its sign comes out.
+            return rank, (base, exponent.unscaled, 1, abs(multiple)), 1 if multiple > 0 else -1
         tail = None if exponent.value is not None else exponent.unscaled or exponent
         if tail is None and multiple.denominator == 1:
             return rank, base, multiple.numerator

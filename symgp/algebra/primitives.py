@@ -72,8 +72,18 @@ def expand_definitions(expr: sympy.Expr) -> sympy.Expr:
     return expr if is_unchanged else rebuilt(expr.func, args)
 
 
+def _factorial(x: Any) -> Any:
+    """SciPy's own gives 0 below zero."""
+    from scipy.special import gamma
+
+    return np.where((x >= 0) | (np.floor(x) != x), gamma(x + 1), np.nan)[()]
+
+
+_ON_ARRAYS = ({"factorial": _factorial}, "scipy", "numpy")
+
+
 def _lambdify(
-    variables: Iterable[sympy.Symbol], body: sympy.Basic, modules: Any = ("scipy", "numpy")
+    variables: Iterable[sympy.Symbol], body: sympy.Basic, modules: Any = _ON_ARRAYS
 ) -> Callable[..., Any]:
     """The one way to generated code. It is run, so no name from outside may be printed in it."""
     variables = tuple(variables)

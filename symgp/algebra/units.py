@@ -17,7 +17,7 @@ from symgp.algebra.primitives import Defined
 
 _LONGEST = 100
 _OWN_UNIT = re.compile(r"\[([^\W\d]\w*)\]")
-_NUMBER = r"[-+]?\d{1,2}(?:\.\d{1,3})?"
+_NUMBER = r"[-+]?\d{1,2}(?:\.\d{1,3})?(?![\w.])"
 _POWER = re.compile(
     rf"(?:\*\*|\^)\s*(?:{_NUMBER}|\(\s*{_NUMBER}(?:/\d{{1,2}})?\s*\))(?!\s*(?:\*\*|\^))"
 )

@@ -30,7 +30,8 @@ _CACHED_VECTORS, _MOST_BYTES = 6000, 256 << 20
 
 
 class Context:
-    """The language, the rows, and caches derived from them. A cache never changes a result.
+    """The language, the rows, and caches derived from them. A cache never changes a result,
+    except `stock`, which keeps the donors that earlier grafts drew.
 
     `work` adds up the estimated seconds that operators spend beyond making a child. It is counted,
     not timed, so that a budget of work gives the same search on every machine.

@@ -184,7 +184,7 @@ def test_units_are_read_as_people_write_them(unit):
     assert dimension_of(unit) == {"mass": 1, "length": 1, "time": -2}
 
 
-@pytest.mark.parametrize("unit", ["m**9**9**9", "9^99", "metersss", "m +", "m/(s", "os.system"])
+@pytest.mark.parametrize("unit", ["m**9**9**9", "9^99", "m^1e999", "metersss", "m +", "m/(s", "os.system"])
 def test_bad_units_are_refused(unit):
     with pytest.raises(ValueError, match="cannot read the unit"):
         dimension_of(unit)
