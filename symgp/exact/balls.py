@@ -1,7 +1,7 @@
 """A formula's values in rational arithmetic where that suffices, and otherwise as balls.
 
-A ball, FLINT's `arb`, is a midpoint and a radius that is certain to cover the true value. It has the
-precision set by `flint.ctx.workprec`, cannot overflow, and is NaN outside a function's domain.
+A ball, FLINT's `arb`, is a midpoint and a radius that is certain to cover the true value. It has
+the precision set by `flint.ctx.workprec`, cannot overflow, and is NaN outside a function's domain.
 """
 
 from __future__ import annotations
@@ -33,8 +33,10 @@ def values(expr: sympy.Expr, columns: Columns, count: int) -> list[Value]:
     """On each of `count` rows.
 
     >>> n = sympy.Symbol("n")
-    >>> values(sympy.sqrt(n) + 3**n, {n: [fmpq(49), fmpq(2), fmpq(-1)]}, 3)
-    [239299329230617529590090, [10.4142135623731 +/- 7.04e-15], nan]
+    >>> values(sympy.sqrt(n) + 3**n, {n: [fmpq(49), fmpq(-1)]}, 2)
+    [239299329230617529590090, nan]
+    >>> value(sympy.sqrt(n), {n: fmpq(2)}).str(5)
+    '[1.4142 +/- 1.36e-5]'
     """
     if expr.is_Symbol:
         return list(columns[expr])

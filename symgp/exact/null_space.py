@@ -102,7 +102,7 @@ def _exact(columns: Sequence[Sequence[fmpq]], powers: Powers) -> list[fmpq]:
 
 
 def bits_in(column: Sequence[fmpq], rows_used: int) -> float:
-    """About how unlikely it is to predict all but so many values by chance, were those the hardest."""
+    """About how hard it is to predict the values by chance, leaving out the hardest so many."""
     times, middle = Counter(column), sorted(column)[len(column) // 2]
     each = [
         math.log2(len(column) / times[v]) if times[v] > 1 else 1 + (v - middle).height_bits()

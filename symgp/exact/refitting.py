@@ -136,7 +136,8 @@ def _solved(model: _Model, samples: Samples) -> sympy.Expr | None:
             for symbol, ball in fitted.items():
                 if not fixed and symbol not in tried and len(tried) < _MOST_IDENTIFIED:
                     tried.add(symbol)
-                    fixed.update({symbol: number for number in _identified(ball)[-1:]})
+                    for number in _identified(ball):
+                        fixed[symbol] = number
             floats = {s: sympy.Float(as_mpf(v), _digits(bits)) for s, v in fitted.items()}
             if not fixed:
                 return None if samples.bits is None else form.xreplace(floats)

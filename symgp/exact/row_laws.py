@@ -30,7 +30,7 @@ class Law(NamedTuple):
 
 
 def decided_laws(samples: Samples, is_thorough: bool) -> Iterator[Law]:
-    """Polynomials, their ratios, and formulas for consecutive terms. The inputs must be distinct."""
+    """Polynomials, their ratios, and formulas for consecutive terms. No input may repeat."""
     yield from _rational_functions(samples, MOST_MONOMIALS if is_thorough else 84)
     if len(samples.columns) == 1:
         yield from _sequence_formulas(samples, is_thorough)

@@ -160,7 +160,7 @@ class ExactRows:
 
     @cached_property
     def unit(self) -> Fraction:
-        """What the target is divided by in `dataset`: 1 unless doubles can hold hardly any of it."""
+        """What the target is divided by in `dataset`: 1 unless doubles can hold little of it."""
         magnitudes = self.target.magnitudes
         if (np.abs(magnitudes) < _RANGE).sum() >= min(_ENOUGH_ROWS, len(self) / 2):
             return Fraction(1)
@@ -221,9 +221,9 @@ def exact_rows(X: Any, y: Any) -> ExactRows | None:
     are_floats = isinstance(target.content, np.ndarray) and target.is_decimal
     if are_floats or (target.is_measured and not target.exceeds_doubles):
         return None
-    if getattr(getattr(X, "dtype", None), "kind", None) == "f" and not target.exceeds_doubles:
-        if (np.asarray(X).flat[:64] % 1).any():
-            return None
+    is_float_table = isinstance(X, np.ndarray) and X.dtype.kind == "f"
+    if is_float_table and not target.exceeds_doubles and np.modf(X.flat[:64])[0].any():
+        return None
     if (read := read_columns(X)) is None or len(read[2][0]) != len(target):
         return None
     if not target.exceeds_doubles and any(column.is_measured for column in read[2]):

@@ -1,4 +1,4 @@
-"""Points of a function that are known exactly or to many digits, and the test of a formula on them."""
+"""A function's values, known exactly or to many digits, and the test of a formula on them."""
 
 from __future__ import annotations
 

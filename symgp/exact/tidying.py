@@ -18,6 +18,8 @@ def length(expr: sympy.Expr) -> float:
     """Nodes, with long numbers and functions counting for more, and signs for less."""
     if expr.is_Rational:
         return 0.4 if expr == -1 else 1 + 0.4 * math.log10(max(abs(expr.p), 1) * expr.q)
+    if expr.is_Pow and expr.exp == -1:
+        return 0.8 + length(expr.base)
     return (1.5 if expr.is_Function else 1) + sum(map(length, expr.args))
 
 
@@ -48,7 +50,9 @@ def _forms(expr: sympy.Expr) -> Iterator[sympy.Expr]:
     yield from (sympy.expand(expr), sympy.factor_terms(expr), sympy.together(expr))
     yield sympy.factor(expr)
     if expr.has(sympy.log):
-        yield sympy.logcombine(expr, force=True)
+        combined = sympy.logcombine(expr, force=True)
+        if all(power.exp.is_Integer for power in combined.atoms(sympy.Pow) - expr.atoms(sympy.Pow)):
+            yield combined
         yield sympy.expand(expr, force=True)
         yield sympy.expand_log(
             expr.replace(sympy.log, lambda u: sympy.log(sympy.factor(u))), force=True
