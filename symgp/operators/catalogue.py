@@ -48,6 +48,7 @@ class Entry:
     """`parents` is 0 for what acts on a population.
 
     Without `within_limits`, children may be past the language until they are fitted and pruned.
+    With `keeps_state`, they also depend on earlier calls in the same context.
     """
 
     name: str
@@ -56,6 +57,7 @@ class Entry:
     parents: int
     invariants: frozenset[str] = frozenset()
     within_limits: bool = True
+    keeps_state: bool = False
 
 
 def _crossover(name: str, operator: Any, *invariants: str) -> Entry:
@@ -97,10 +99,10 @@ CATALOGUE: dict[str, Entry] = {
         _mutation("graft", plain_graft),
         _mutation("approximation", SubtreeApproximation(), "shrinks"),
         _mutation("reproduction", reproduction, "keeps_values", "no_worse", *_KEEPS_SHAPE),
-        Entry("add_graft", graft.AddGraft(), "move", 1),
-        Entry("scale_graft", graft.ScaleGraft(), "move", 1),
-        Entry("exponent_graft", graft.ExponentGraft(), "move", 1),
-        Entry("replace_graft", graft.ReplaceGraft(), "move", 1),
+        Entry("add_graft", graft.AddGraft(), "move", 1, keeps_state=True),
+        Entry("scale_graft", graft.ScaleGraft(), "move", 1, keeps_state=True),
+        Entry("exponent_graft", graft.ExponentGraft(), "move", 1, keeps_state=True),
+        Entry("replace_graft", graft.ReplaceGraft(), "move", 1, keeps_state=True),
         Entry("reshape_graft", graft.ReplaceGraft(reshape=True), "move", 1),
         Entry("collapse_graft", graft.CollapseGraft(), "move", 1),
         Entry("change_exponent", change_exponent, "move", 1),

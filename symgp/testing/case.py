@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import cycle, islice
 from typing import Any, Literal
 
@@ -13,7 +14,7 @@ import sympy
 
 from symgp.algebra.architecture import Architecture
 from symgp.algebra.language import Language, Limits
-from symgp.algebra.primitives import PrimitiveLike, resolve_primitives
+from symgp.algebra.primitives import Primitive, PrimitiveLike, resolve_primitives
 from symgp.algebra.printing import text
 from symgp.gep.chromosome import Chromosome
 from symgp.gep.notation import to_karva
@@ -26,6 +27,8 @@ Kind = Literal["expressions", "chromosomes", "programs", "selection", "populatio
 ON_POPULATIONS = ("selection", "population_step")
 
 _MOST_ROWS_SHOWN = 12
+# A user's primitive is tried out each time that it is resolved.
+_resolved: Callable[[Any], tuple[Primitive, ...]] = lru_cache(maxsize=32)(resolve_primitives)
 
 
 def as_dataset(data: Any) -> Dataset:
@@ -62,10 +65,11 @@ class Case:
     def __post_init__(self) -> None:
         object.__setattr__(self, "parents", tuple(self.parents))
         object.__setattr__(self, "data", as_dataset(self.data))
-        object.__setattr__(self, "primitives", resolve_primitives(self.primitives))
+        given = tuple(self.primitives) if isinstance(self.primitives, list) else self.primitives
+        object.__setattr__(self, "primitives", _resolved(given))
 
     def language(self) -> Language:
-        return Language(self.data.symbols, resolve_primitives(self.primitives), self.limits)
+        return Language(self.data.symbols, _resolved(self.primitives), self.limits)
 
     def context(self) -> Context:
         """A new context, with empty caches and its own copy of the rows."""
@@ -118,7 +122,7 @@ class Case:
         word = "member" if self.kind in ON_POPULATIONS else "parent"
         lines = [(f"{word} {i}", self.shown(parent)) for i, parent in enumerate(self.parents, 1)]
         if self.kind != "programs":
-            data, names = self.data, ", ".join(p.name for p in resolve_primitives(self.primitives))
+            data, names = self.data, ", ".join(p.name for p in _resolved(self.primitives))
             columns = [*zip(data.names, data.columns, strict=True), ("target", data.target)]
             columns += [("weights", data.weights.round(4))] if np.ptp(data.weights) else []
             lines.append(("rows", "; ".join(f"{name} = {_row(v)}" for name, v in columns)))

@@ -68,6 +68,9 @@ class Examination:
             *parents, node = (decoder.decode(genome)[0] for genome in (*case.parents, child))
             if referee.builder.undefined in parents:
                 return
+            if node is referee.builder.undefined:
+                reason = "the child decodes to no real value, unlike its parents"
+                raise Counterexample(self.subject.name, min(self._checks), reason, case, [child])
         else:
             *parents, node = map(referee.builder.intern, (*case.parents, child))
         birth = Birth(parents[first:] + parents[:first], node, referee, self.subject.tolerance)

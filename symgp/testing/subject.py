@@ -24,8 +24,6 @@ from symgp.testing.case import ON_POPULATIONS, Case, Kind
 # A move's new constants start faint, and not at zero.
 _TOLERANCE, _MOVE_TOLERANCE = 1e-9, 1e-6
 _PROBES = 6
-# These draw donors from the context's stock, which each call may renew.
-_KEEP_STATE = {"add_graft", "scale_graft", "exponent_graft", "replace_graft"}
 
 
 @dataclass(frozen=True)
@@ -91,7 +89,7 @@ def _catalogued(entry: Entry) -> Subject:
         tuple(sorted(entry.invariants)),
         entry.within_limits,
         may_copy=entry.operator is reproduction,
-        keeps_state=entry.name in _KEEP_STATE,
+        keeps_state=entry.keeps_state,
         tolerance=_MOVE_TOLERANCE if entry.kind == "move" else _TOLERANCE,
     )
 

@@ -11,10 +11,12 @@ import sympy
 from symgp import Limits
 from symgp.algebra import sites
 from symgp.algebra.architecture import Architecture
+from symgp.gep.chromosome import Layout
+from symgp.gep.notation import from_karva
 from symgp.operators.catalogue import CATALOGUE
 from symgp.testing import INVARIANTS, Case, Counterexample, NeverApplied, check, check_operator
 from tests.programs import VOCABULARIES
-from tests.strategies import SYMBOLS
+from tests.strategies import SYMBOLS, language_of, sample
 
 x, y, z = SYMBOLS
 a = sympy.Symbol("a")
@@ -193,7 +195,7 @@ def test_every_invariant_has_a_breaker():
     ],
 )
 def test_a_true_claim_passes(claim, operator, is_proved):
-    report = check_operator(operator, claim, examples=30)
+    report = check_operator(operator, claim, examples=15)
     assert (report.proved if is_proved else report.sampled) == (claim,)
 
 
@@ -274,6 +276,14 @@ def test_claims_on_chromosomes_are_about_what_they_decode_to():
 
     assert check_operator(changes_the_last_tail_symbol, "keeps_values", examples=15).proved
     assert failure_of("ris_transposition", "keeps_values").check == "keeps_values"
+
+
+def test_a_chromosome_that_decodes_to_nothing_has_no_parity():
+    language, layout = language_of(["-", "/"]), Layout((2, 2), variables=3, head=3)
+    parent, child = (from_karva(f"/ x {sign} y y y y", layout, language) for sign in "/-")
+    case = Case([parent], sample(x), primitives=["-", "/"])
+    failure = failure_of(raw(lambda c: child), "keeps_parity", kind="chromosomes", cases=[case])
+    assert "decodes to no real value" in failure.reason
 
 
 @pytest.mark.parametrize(

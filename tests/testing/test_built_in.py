@@ -46,11 +46,7 @@ def test_the_convex_blend_and_the_parity_rules_are_proved():
     "name",
     ["subtree", "iac", "subtree_mutation", *(n for n, e in CATALOGUE.items() if e.kind == "move")],
 )
-def test_children_of_awkward_parents_are_as_sympy_would_build_them(name, request):
-    if name == "reshape_graft":
-        reason = "the builder leaves the sign in sin(-1 + 2*exp(-2.5*x)), and SymPy takes it out"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError))
-
+def test_children_of_awkward_parents_are_as_sympy_would_build_them(name):
     def is_fixed_point(parents, child, context):
         return rebuilt(child) == child
 
