@@ -10,7 +10,7 @@ from typing import Any
 import sympy
 
 from symgp.constants.evidence import Evidence, Level
-from symgp.exact.conjecture import Conjecture
+from symgp.exact.conjecture import Conjecture, Line
 from symgp.exact.effort import Effort
 from symgp.exact.functions import function_guesses
 from symgp.exact.guessing import SMALL_BANK, gives
@@ -33,10 +33,15 @@ _SHORT_SEARCH = 4_000
 
 @dataclass(frozen=True, repr=False)
 class Solution(Conjecture):
-    """`interval` is where it is proved, or None for a conjecture. `source` is what proposed it."""
+    """`interval` is where it is proved, or None for a conjecture, which was `tested` between two
+    points. `source` is what proposed it."""
 
     interval: sympy.Interval | None = None
     source: str = ""
+    tested: sympy.Basic | None = None
+
+    def lines(self) -> list[Line]:
+        return [*super().lines(), *([] if self.tested is None else [("Tested", self.tested)])]
 
     def as_dict(self) -> dict[str, Any]:
         return {**super().as_dict(), "source": self.source}
@@ -94,7 +99,7 @@ def _solve(read: Callable[[], Problem], max_time: float) -> Solution | None:
 def _solutions(
     read: Callable[[], Problem], source: str, propose: Callable[[_Solver], Iterable[sympy.Expr]]
 ) -> Iterator[Solution]:
-    """Better and better: a conjecture, its proof, a shorter form, and one that holds more widely."""
+    """Better and better: a conjecture, its proof, a shorter form, one that holds more widely."""
     solver, widest = _Solver(problem := read()), None
     for found in solver.solutions(propose(solver), source):
         widest = found.interval
@@ -125,7 +130,8 @@ class _Solver:
 
         def solution(formula: sympy.Expr, evidence: Evidence, where: Any = None) -> Solution:
             shown = formula.xreplace({problem.x: problem.variable})
-            return Solution(shown, evidence, problem.subject, where, source)
+            tested = self._tested_range() if where is None else None
+            return Solution(shown, evidence, problem.subject, where, source, tested)
 
         for formula in map(self.plain, proposals):
             if (digits := self.agreement(formula)) is None:
@@ -140,12 +146,19 @@ class _Solver:
             if widest is not None or interval is not None:
                 return
 
+    def _tested_range(self) -> sympy.Basic:
+        points, x = self.unused.columns[self.problem.x], self.problem.variable
+        low, high = (sympy.Float(float(f"{float(end(points)):.4g}")) for end in (min, max))
+        bounds = sympy.Ge(x, low, evaluate=False), sympy.Le(x, high, evaluate=False)
+        return sympy.And(*bounds, evaluate=False)
+
     def plain(self, formula: sympy.Expr) -> sympy.Expr:
         """An antiderivative without its constant term."""
         if not self.problem.is_indefinite:
             return formula
-        forms = (formula, sympy.expand_mul(formula))
-        return min((f.as_independent(self.problem.x, as_Add=True)[1] for f in forms), key=length)
+        kept = formula.as_independent(self.problem.x, as_Add=True)[1]
+        hidden, rest = sympy.expand_mul(kept).as_independent(self.problem.x, as_Add=True)
+        return rest if hidden and length(rest) < length(kept) + 2 else kept
 
     def agreement(self, formula: sympy.Expr) -> float | None:
         if not len(self.unused):

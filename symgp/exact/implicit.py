@@ -132,7 +132,10 @@ class _Points:
         found = samples.values(target)
         if self._digits is None and all(isinstance(v, fmpq) for v in found):
             return replace(samples, target=found)
-        bits = int((self._digits or 60) * math.log2(10))
+        if self._digits is None:  # Enough to show a change in the last digit of any number.
+            bits = 200 + 3 * max(v.height_bits() for c in samples.columns.values() for v in c)
+        else:
+            bits = int(self._digits * math.log2(10))
         return Samples(samples.columns, list(samples.rounded_values(target, bits)), bits)
 
     def _agreement(self, left: sympy.Expr, right: sympy.Expr) -> float | None:

@@ -26,7 +26,7 @@ _LEIBNIZ = re.compile(rf"\bd(?:\^?(\d))?\s*({_NAME})\s*/\s*d\s*({_NAME})(?:\^\d)
 _PRIMES = str.maketrans({"\u2032": "'", "\u2019": "'", "\u2033": "''", '"': "''"})
 _FURTHER = "sec csc cot asinh acosh atanh LambertW"
 FUNCTIONS = {name: getattr(sympy, name) for name in _FURTHER.split()}
-_BASE_POINTS = ("0", "1", "1/2", "2", "3", "-1", "-2", "1/4", "3/2", "5", "10", "-10", "100")
+_BASE_POINTS = ("0", "1", "2", "1/2", "3", "-1", "-2", "1/4", "3/2", "5", "10", "-10", "100")
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """Proving that a formula solves an initial-value problem, and on which interval.
 
 Let the formula, and the equation along its graph, be analytic on an interval around the start. If
-the residual vanishes near the start, it vanishes on all of the interval, by the identity theorem. So
-roots and logarithms may be split with the signs that hold at the start. An analytic equation is
+the residual vanishes near the start, it vanishes on all of the interval, by the identity theorem.
+So roots and logarithms may be split with the signs that hold at the start. An analytic equation is
 locally Lipschitz, so no other solution has the same initial values.
 """
 
@@ -43,7 +43,8 @@ def proved_interval(problem: Problem, formula: sympy.Expr) -> sympy.Interval | N
             return None
         residual = derivatives[-1] - problem.slope.xreplace(state)
         local = _split(_without_kinks(residual, x, start), x, start)
-    if not is_zero(local.xreplace({x: sympy.Dummy(real=True)})):
+        forms = [local, *_squared(local, x, start)]
+    if not any(is_zero(form.xreplace({x: sympy.Dummy(real=True)})) for form in forms):
         return None
     along = (guard.xreplace(state) for guard in problem.guards)
     conditions = [*guards(formula), *along]
@@ -80,6 +81,17 @@ def _without_kinks(expr: sympy.Expr, x: sympy.Symbol, start: sympy.Expr) -> symp
         return sign * (call.args[0] if isinstance(call, sympy.Abs) else sympy.S.One)
 
     return expr.replace(lambda part: isinstance(part, sympy.Abs | sympy.sign), smooth)
+
+
+def _squared(expr: sympy.Expr, x: sympy.Symbol, start: sympy.Expr) -> list[sympy.Expr]:
+    """a + b vanishes near the start if a^2 - b^2 does and they have opposite signs there."""
+    rooted, plain = sympy.sift(sympy.Add.make_args(expr), lambda t: _has_root(t, x), binary=True)
+    a, b = sympy.Add(*rooted), sympy.Add(*plain)
+    return [a**2 - b**2] if sign_at(a, x, start) * sign_at(b, x, start) < 0 else []
+
+
+def _has_root(term: sympy.Expr, x: sympy.Symbol) -> bool:
+    return any(not power.exp.is_Integer and power.base.has(x) for power in term.atoms(sympy.Pow))
 
 
 def _split(expr: sympy.Expr, x: sympy.Symbol, start: sympy.Expr) -> sympy.Expr:

@@ -81,7 +81,7 @@ def regular_interval(
             if not (sign := sign_of(value(guard, {x: value(centre)}))):
                 return None
             if not _is_nonzero(guard.xreplace({**signed, x: sympy.Dummy(real=True)})):
-                for factor in _factors(guard, x, centre):
+                for factor in _factors(guard, x):
                     for side, limit in ends.items():
                         if (end := _end(factor, x, centre, side, limit)) is None:
                             return None
@@ -90,7 +90,7 @@ def regular_interval(
     return sympy.Interval.open(ends[-1], ends[1])
 
 
-def _factors(guard: sympy.Expr, x: sympy.Symbol, centre: sympy.Expr) -> Iterator[sympy.Expr]:
+def _factors(guard: sympy.Expr, x: sympy.Symbol) -> Iterator[sympy.Expr]:
     """One of which vanishes wherever the guard does."""
     for factor in sympy.Mul.make_args(sympy.factor(guard)):
         if factor.is_Pow:
@@ -105,7 +105,10 @@ def _is_nonzero(expr: sympy.Expr) -> bool:
     return bool(expr.is_positive or expr.is_negative)
 
 
-def _is_nonzero_beyond(guard: sympy.Expr, x: sympy.Symbol, start: sympy.Expr, side: int) -> bool:
+def _is_nonzero_beyond(
+    guard: sympy.Expr, x: sympy.Symbol, start: sympy.Expr, side: int, limit: sympy.Expr
+) -> bool:
+    """Up to the `limit`, before which the guard is known to have a value."""
     if guard.is_polynomial(x) and (polynomial := guard.as_poly(x)).domain.is_Numerical:
         bound = to_sympy(midpoint(value(start)) - side * _SHORTEST_STEP)
         if polynomial.domain.is_Exact:
@@ -116,16 +119,16 @@ def _is_nonzero_beyond(guard: sympy.Expr, x: sympy.Symbol, start: sympy.Expr, si
     beyond = {x: start + side * sympy.Dummy(positive=True)}
     if any(_is_nonzero(form.xreplace(beyond)) for form in forms):
         return True
-    near = float(start) - side * 1e-9 * (1 + abs(float(start)))
-    enclosure = enclose(guard, {x: (near, math.inf) if side > 0 else (-math.inf, near)})
-    return enclosure.is_total and (enclosure.low > 0 or enclosure.high < 0)
+    low, high = sorted(map(float, (start, limit)))
+    enclosure = enclose(guard, {x: (low - 1e-9 * (1 + abs(low)), high + 1e-9 * (1 + abs(high)))})
+    return bool(enclosure.pieces) and (enclosure.low > 0 or enclosure.high < 0)
 
 
 def _end(
     guard: sympy.Expr, x: sympy.Symbol, centre: sympy.Expr, side: int, limit: sympy.Expr
 ) -> sympy.Expr | None:
     """How far towards `limit` the guard is proved not to vanish."""
-    if _is_nonzero_beyond(guard, x, centre, side):
+    if _is_nonzero_beyond(guard, x, centre, side, limit):
         return limit
     last, reached, step = value(centre), midpoint(value(centre)), Fraction(1, 4)
     bound = value(limit) if limit.is_finite else None
@@ -142,7 +145,7 @@ def _end(
             break
     if not side * (last - value(centre)) > 0:
         return None
-    if _is_nonzero_beyond(guard, x, to_sympy(reached), side):
+    if _is_nonzero_beyond(guard, x, to_sympy(reached), side, limit):
         return limit
     for zero in _possible_zeros(guard, x, reached, limit):
         is_ahead = side * (value(zero) - last) > 0

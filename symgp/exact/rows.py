@@ -49,8 +49,11 @@ class Column:
             if any(issubclass(kind, str | bytes | tuple) for kind in kinds):
                 return None
             if not all(issubclass(kind, float | np.floating) for kind in kinds):
+                is_decimal = bool(kinds & {Decimal, float, np.float64}) and not any(
+                    isinstance(v, int) and abs(v) >= _LARGEST_WHOLE for v in array
+                )
                 try:
-                    return cls(read_numbers(array), bool(kinds & {Decimal, float, np.float64}))
+                    return cls(read_numbers(array), is_decimal)
                 except (TypeError, ValueError):
                     return None
             array = array.astype(float)
@@ -75,8 +78,13 @@ class Column:
     @cached_property
     def is_measured(self) -> bool:
         """Floats or short decimals, whose last digit is taken to be rounded."""
-        is_short = self.digits is not None and self.digits <= _DOUBLE_DIGITS
-        return is_short or (self.is_decimal and self.digits is None and not self.is_whole)
+        if not isinstance(self.content, Numbers) or self.content.digits is None:
+            return self.is_decimal and not self.is_whole
+        if self.content.digits <= _DOUBLE_DIGITS:
+            return True
+        # Programs often print doubles with more digits than they have.
+        numbers = zip(self.content.values, self.content.radii, strict=True)
+        return all(log2(v) < _RANGE and abs(Fraction(float(v)) - v) <= r for v, r in numbers)
 
     @cached_property
     def exceeds_doubles(self) -> bool:

@@ -17,7 +17,9 @@ _HALF_PI = sympy.pi / 2
 def length(expr: sympy.Expr) -> float:
     """Nodes, with long numbers and functions counting for more, and signs for less."""
     if expr.is_Rational:
-        return 0.4 if expr == -1 else 1 + 0.4 * math.log10(max(abs(expr.p), 1) * expr.q)
+        return 1 + 0.4 * (math.log10(max(abs(expr.p), 1) * expr.q) + (expr.p < 0))
+    if expr.is_Mul and expr.args[0] == -1:
+        return 0.4 + (len(expr.args) > 2) + sum(map(length, expr.args[1:]))
     if expr.is_Pow and expr.exp == -1:
         return 0.8 + length(expr.base)
     return (1.5 if expr.is_Function else 1) + sum(map(length, expr.args))
@@ -43,13 +45,18 @@ def _forms(expr: sympy.Expr) -> Iterator[sympy.Expr]:
     yield powers
     if length(expr) > _LARGEST:
         return
-    yield sympy.powdenest(powers, force=True)
-    yield sympy.powsimp(powers)
+    # These would write 10*2**n as 5*2**(n + 1).
+    if not any(
+        power.base.is_Rational and power.exp.free_symbols for power in powers.atoms(sympy.Pow)
+    ):
+        yield from (sympy.powdenest(powers, force=True), sympy.powsimp(powers))
+    yield expr.replace(lambda part: part.is_Mul and part.args[0].is_negative, _without_minus)
     if expr.has(sympy.Float):  # Moving a Float about would round it again.
         return
     yield from (sympy.expand(expr), sympy.factor_terms(expr), sympy.together(expr))
     yield sympy.factor(expr)
     if expr.has(sympy.log):
+        yield expr.replace(sympy.log, _unscaled_logarithm)
         combined = sympy.logcombine(expr, force=True)
         if all(power.exp.is_Integer for power in combined.atoms(sympy.Pow) - expr.atoms(sympy.Pow)):
             yield combined
@@ -65,6 +72,21 @@ def _forms(expr: sympy.Expr) -> Iterator[sympy.Expr]:
         for other in _other_arcs(call):
             changed = expr.xreplace({call: other})
             yield from (changed, sympy.expand_mul(changed))
+
+
+def _unscaled_logarithm(argument: sympy.Expr) -> sympy.Expr:
+    """It differs by a constant, which an antiderivative can spare."""
+    scale, rest = sympy.factor_terms(argument).as_independent(*argument.free_symbols, as_Add=False)
+    return sympy.log(sympy.sign(scale) * rest if argument.free_symbols else argument)
+
+
+def _without_minus(product: sympy.Expr) -> sympy.Expr:
+    """-1/(x - 1) as 1/(1 - x)."""
+    for factor in product.args:
+        base, exponent = factor.as_base_exp()
+        if base.is_Add and exponent.is_odd:
+            return -product / factor * (-base) ** exponent
+    return product
 
 
 def _is_power(part: sympy.Expr) -> bool:

@@ -151,7 +151,7 @@ def _series(expr: sympy.Expr, known: Mapping[sympy.Symbol, arb_series]) -> arb_s
 
 
 def _length(polynomial: arb_poly) -> float:
-    """A step over which the last terms are negligible: a short binary fraction, which adds exactly."""
+    """A step over which the last terms are negligible, with few bits so that it adds exactly."""
     terms = enumerate(polynomial.coeffs())
     logs = {k: float(abs(c.mid()).log()) / math.log(2) for k, c in terms if c.mid() != 0}
     size = max((bits for k, bits in logs.items() if k < 4), default=0.0)

@@ -44,7 +44,7 @@ class _Sum(NamedTuple):
 
 
 def vanishing_sum(symbols: Sequence[sympy.Symbol], points: np.ndarray) -> sympy.Expr | None:
-    """A polynomial, or a few terms with elementary functions. `points` has a row for each symbol."""
+    """A polynomial, or a few terms with elementary functions. Each symbol has a row of points."""
     with np.errstate(all="ignore"):
         cloud = _Cloud(symbols, points)
         best = cloud.polynomial() or cloud.sparse()
