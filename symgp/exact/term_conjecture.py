@@ -96,7 +96,7 @@ class TermConjecture(Conjecture):
     def as_dict(self) -> dict[str, Any]:
         """The terms are strings, since JSON's numbers lose digits."""
         forms = {name: getattr(self, name) for name in _FORMS}
-        names = {name: name for name in "knxy"}
+        names = {name: name for name in "jknxy"}
         return {
             **super().as_dict(),
             **{key: None if f is None else sympy_text(f, names) for key, f in forms.items()},

@@ -35,7 +35,7 @@ class Accumulated(Law):
         return [*before, *map(bounded, accumulate(steps, join, initial=last))][:count]
 
     def expression(self) -> sympy.Expr:
-        step, first = sympy.S(self.steps.expression()).subs(N, K), self.initial.indices.stop
+        step, first = _in_k(self.steps), self.initial.indices.stop
         constant = rational(self.initial.values[-1])
         neutral = sympy.S.One if self.is_product else sympy.S.Zero
         if constant != neutral and step.subs(K, first - 1) == constant:
@@ -106,7 +106,7 @@ class DivisorSums(Law):
         return _over_divisors(self.inner.values(count))
 
     def generating_function(self) -> sympy.Expr:
-        weight = sympy.S(self.inner.expression()).subs(N, K)
+        weight = _in_k(self.inner)
         return sympy.Sum(weight * X**K / (1 - X**K), (K, 1, sympy.oo))
 
 
@@ -136,8 +136,13 @@ class EulerProduct(Law):
         return values
 
     def generating_function(self) -> sympy.Expr:
-        power = sympy.S(self.inner.expression()).subs(N, K)
+        power = _in_k(self.inner)
         return X**self.start * sympy.Product((1 - X**K) ** -power, (K, 1, sympy.oo))
+
+
+def _in_k(law: Law) -> sympy.Expr:
+    """The term with index k. A product within it runs over j instead."""
+    return sympy.S(law.expression()).xreplace({K: sympy.Symbol("j"), N: K})
 
 
 def _over_divisors(values: list[fmpq], invert: bool = False) -> list[fmpq]:

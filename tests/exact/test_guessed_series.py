@@ -49,7 +49,7 @@ def test_what_has_no_rational_series_is_refused(function):
         (exp(x) * cos(7 * x), 10),
         (x / (exp(x) - 1), 12),
         (atan(5 * x) + 3 * log(1 + x), 12),
-        ((1 - sqrt(1 - 4 * x)) / (2 * x), 10),
+        (2 / (1 + sqrt(1 - 4 * x)), 10),
         (log(cos(x)), 14),
         (exp(2 * x) * log(1 + x) / (1 - x), 14),
         (sin(tan(x)) - tan(sin(x)), 16),

@@ -106,6 +106,11 @@ def test_laws_beyond_the_linear_classes_predict(term, count, start):
     assert guess(terms[:count], start).terms(count + 4) == terms
 
 
+def test_nested_products_have_their_own_indices():
+    terms = [math.prod(j * j + 1 for m in range(i + 1) for j in range(m + 1)) for i in range(12)]
+    assert values(guess(terms[:11]).expression, 1, 11) == terms[11:]
+
+
 def test_a_nonlinear_recurrence():
     somos = [1, 1, 1, 1]
     while len(somos) < 20:
