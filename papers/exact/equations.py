@@ -5,7 +5,9 @@
 A case passes if the result equals the known answer at 40 digits (and, for an equation, is proved),
 or if nothing is confirmed where there is no closed form. The first case of each group, except for
 antiderivatives and relations, is an example from the documentation. The rest were model-written
-after the methods were. `--slowness` multiplies the time limits, for a busy machine.
+after the methods were. The proof by squaring and the test for noise were then changed because of
+sqrt(1 + sin(x)) and sin(x*y) - x + 1, so those two are not held out. The one noisy case passes at
+1%. `--slowness` multiplies the time limits, for a busy machine.
 """
 
 import argparse
@@ -28,6 +30,7 @@ from symgp.search.settings import Settings
 from symgp.semantics.fitting import load_kernels
 
 LIMIT, LIMIT_WITHOUT_ANSWER = 10, 4
+NOISY = "x^2 + y^2 - 4"
 RESULTS = Path(__file__).with_name("results") / "equations.md"
 
 
@@ -142,7 +145,7 @@ def relations():
             np.array([float(mp.exp(mp.lambertw(a))) for a in u * np.sin(u)]),
         ),
         ("sin(x*y) - x + 1", np.sin(t) + 1, t / (np.sin(t) + 1)),
-        ("x^2 + y^2 - 4", *(2 * np.array([np.cos(t), np.sin(t)]) + rng.normal(0, 0.01, (2, 100)))),
+        (NOISY, *(2 * np.array([np.cos(t), np.sin(t)]) + rng.normal(0, 0.01, (2, 100)))),
         (None, *rng.normal(size=(3, 100))),
         (None, 3 * u, np.array([float(mp.airyai(-3 * a)) for a in u])),
     ]
@@ -151,12 +154,12 @@ def relations():
         yield answer or "no relation", answer, partial(symgp.implicit, data)
 
 
-def is_same(found, answer, up_to_a_factor):
+def is_same(found, answer, up_to_a_factor, tolerance):
     expected = formula(answer, "the answer")
     symbols = sorted(expected.free_symbols | found.free_symbols, key=str)
     points = [{s: sympy.Rational(k + i, 11) for i, s in enumerate(symbols)} for k in (3, 5, 7)]
     ratios = [(found / expected).evalf(50, subs=point) for point in points]
-    return all(abs(r / (ratios[0] if up_to_a_factor else 1) - 1) < 1e-40 for r in ratios)
+    return all(abs(r / (ratios[0] if up_to_a_factor else 1) - 1) < tolerance for r in ratios)
 
 
 def row(group, label, answer, solve, slowness):
@@ -168,11 +171,15 @@ def row(group, label, answer, solve, slowness):
     if answer is None:
         passes = result is None or (group == "fit" and level != "exact")
     else:
-        needed = {"ivp": "proved", "antiderivative": "proved", "implicit": level}.get(
-            group, "exact"
+        needed = {
+            "ivp": "proved",
+            "antiderivative": "proved",
+        }.get(group, "exact")
+        passes = level == ("approximate" if answer == NOISY else needed)
+        passes = passes and (
+            answer == "proved"
+            or is_same(found, answer, group == "implicit", 1e-2 if answer == NOISY else 1e-40)
         )
-        passes = result is not None and level == needed
-        passes = passes and (answer == "proved" or is_same(found, answer, group == "implicit"))
     shown = "" if result is None else f"`{symgp.text(found):.90}`"
     detail = "" if result is None else f"{getattr(result, 'source', '')} {result.evidence.domain}"
     cells = [f"`{label}`", shown, level, detail.strip(), "yes" if passes else "NO"]

@@ -7,6 +7,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -22,7 +23,7 @@ from symgp.exact import laws
 from symgp.exact.conjecture import Conjecture
 from symgp.exact.numbers import fraction, to_mpf
 from symgp.exact.problems import constant
-from symgp.exact.refitting import solve_constants, with_exact_decimals
+from symgp.exact.refitting import solve_constants
 from symgp.exact.samples import Samples
 from symgp.exact.shapes import Clock, searched_shapes
 from symgp.exact.tidying import tidied
@@ -72,7 +73,7 @@ def closed_form(
     if not callable(function) or isinstance(function, sympy.Symbol):
         raise TypeError(f"function must be callable, not {function!r:.60}")
     parameters = _parameters(function, ranges)
-    choices = [DEFAULT_NAMES, (*DEFAULT_NAMES, *_FURTHER_PRIMITIVES)]
+    choices: list[Any] = [DEFAULT_NAMES, (*DEFAULT_NAMES, *_FURTHER_PRIMITIVES)]
     choices = choices if primitives is None else [resolve_primitives(primitives)]
     clock.load_search()
     return clock.best(_conjectures, function, parameters, choices, clock)
@@ -87,33 +88,34 @@ def _conjectures(
     whole = [p.symbol.name for p in parameters if isinstance(p.extent, range)]
     for place, primitives in enumerate(choices):
         seconds = max(clock.left * (0.7 if place == len(choices) - 1 else 0.3), 1e-3)
-        for shape in searched_shapes(rough, primitives=primitives, integer=whole, max_time=seconds):
-            if (formula := _with_constants(shape, sampler)) is None:
-                continue
+        shapes = searched_shapes(rough, primitives=primitives, integer=whole, max_time=seconds)
+        for formula in (f for shape in shapes for f in _with_constants(shape, sampler)):
             if not formula.has(sympy.Float):
-                formula = tidied(formula, lambda form, f=formula: _is_same(form, f, rough))  # type: ignore[misc]
+                formula = tidied(formula, partial(_is_same, formula, rough))
             for count in range(_LEAST_CHECKED, _MOST_CHECKED + 1):
-                unused = sampler.unused(count)
-                if not len(unused) or (digits := unused.agreement(formula)) is None:
+                if (evidence := sampler.evidence(formula, count)) is None:
                     yield None
                     break
-                yield Conjecture(formula, Evidence.confirmed(len(unused), "point", digits), subject)
+                yield Conjecture(formula, evidence, subject)
             else:
                 return
 
 
-def _with_constants(shape: sympy.Expr, sampler: _Sampler) -> sympy.Expr | None:
+def _with_constants(shape: sympy.Expr, sampler: _Sampler) -> Iterator[sympy.Expr]:
     """Costly samples are taken only if the constants are not plain already."""
     floats = len(shape.atoms(sympy.Float))
-    if not floats and sampler.seen(1, _CHECK_DIGITS).agreement(shape) is not None:
-        return shape
-    if sampler.is_double:
-        is_short = sampler.seen(floats + 4, _CHECK_DIGITS).agreement(with_exact_decimals(shape))
-        return shape if is_short else None
-    return solve_constants(shape, sampler.seen(floats + 4, _FINE_DIGITS))
+    if not floats or sampler.is_double:
+        yield shape
+    while not sampler.is_double:
+        fine = sampler.seen(floats + 4, _FINE_DIGITS)
+        if len(fine) and (formula := solve_constants(shape, fine)) is not None:
+            yield formula
+            return
+        if not sampler.distrust():
+            return
 
 
-def _is_same(form: sympy.Expr, formula: sympy.Expr, samples: Samples) -> bool:
+def _is_same(formula: sympy.Expr, samples: Samples, form: sympy.Expr) -> bool:
     return Samples(samples.columns, samples.values(formula), 150).agreement(form) is not None
 
 
@@ -124,7 +126,7 @@ class _Sampler:
         self._function, self._parameters = function, parameters
         self._known: dict[tuple[Point, int], fmpq | None] = {}
         self._boost = 1.0
-        self.is_double = False
+        self.is_double, self._is_trusting = False, True
         points = _points(parameters, _POINTS_A_PARAMETER * len(parameters) + 3 * _MOST_CHECKED)
         kept = min(3 * _MOST_CHECKED, len(points) // 4)
         self._points, self._unused = points[:-kept], points[-kept:]
@@ -132,36 +134,63 @@ class _Sampler:
     def rough(self, deadline: float) -> Samples:
         """Right to a double's precision; fewer if the function is slow."""
         self._calibrate()
+        found = 0
         for count, point in enumerate(self._points):
-            if count >= _LEAST_POINTS * len(self._parameters) and time.time() > deadline:
+            if found >= _LEAST_POINTS * len(self._parameters) and time.time() > deadline:
                 self._points = self._points[:count]
                 break
-            self._value(point, _ROUGH_DIGITS)
+            found += self._trusted(point, _ROUGH_DIGITS) is not None
         samples = self.seen(len(self._points), _ROUGH_DIGITS)
         if len(samples) < min(len(self._points), _LEAST_POINTS) / 2:
-            raise ValueError("the function has no finite real value on most of its ranges")
+            raise ValueError(
+                "the function has no finite real value, or no accurate one, on most of its ranges"
+            )
         return samples
 
     def seen(self, count: int, digits: int) -> Samples:
         return self._samples(self._points, count, digits)
 
-    def unused(self, count: int) -> Samples:
-        return self._samples(self._unused, count, _CHECK_DIGITS)
+    def evidence(self, formula: sympy.Expr, count: int) -> Evidence | None:
+        """From so many unused points."""
+        unused = self._samples(self._unused, count, _CHECK_DIGITS)
+        if len(unused) and (digits := unused.agreement(formula)) is not None:
+            return Evidence.confirmed(len(unused), "point", digits)
+        return self.evidence(formula, count) if self.distrust() else None
+
+    def distrust(self) -> bool:
+        """Check every value from now on, and say whether that is a change."""
+        was_trusting, self._is_trusting = self._is_trusting, False
+        return was_trusting
 
     def _calibrate(self) -> None:
-        """Ask for more digits if the function delivers fewer, as near a singular integrand."""
-        for point in (min(self._points), max(self._points)):
-            first, second = (self._value(point, _ROUGH_DIGITS + more) for more in (0, 8))
-            if first is not None and second and first != second:
-                agreed = -float(abs(arb(first / second - 1)).log()) / math.log(10)
-                if agreed < _ROUGH_DIGITS - _LOST_DIGITS + 1:
-                    self._boost *= min(1.1 * _ROUGH_DIGITS / max(agreed, 1), 2.5)
-                    self._known.clear()
+        """A singular integrand gives only a share of the digits everywhere, so more are asked
+        for. One that oscillates fails in part of the range, so each value must be checked."""
+        ends = min(self._points), max(self._points)
+        agreed = [self._digits_right(point, _ROUGH_DIGITS) for point in ends]
+        self._is_trusting = min(agreed) >= _ROUGH_DIGITS - _LOST_DIGITS
+        if 0 < max(agreed) < _ROUGH_DIGITS - _LOST_DIGITS:
+            self._boost = min(1.1 * _ROUGH_DIGITS / max(agreed), 3)
+            self._known.clear()
+
+    def _digits_right(self, point: Point, digits: int) -> float:
+        if (first := self._value(point, digits)) is None:
+            return 0.0
+        # mpmath refines its quadrature rule only when the precision doubles.
+        if (second := self._value(point, 2 * digits)) == first:
+            return math.inf
+        return -float(abs(arb(first / second - 1)).log()) / math.log(10) if second else 0.0
+
+    def _trusted(self, point: Point, digits: int) -> fmpq | None:
+        if self._is_trusting:
+            return self._value(point, digits)
+        if all(self._digits_right(point, d) >= d - _LOST_DIGITS for d in (_ROUGH_DIGITS, digits)):
+            return self._value(point, 2 * digits)
+        return None
 
     def _samples(self, points: list[Point], count: int, digits: int) -> Samples:
         found: dict[Point, fmpq] = {}
         for point in points:
-            if len(found) < count and (y := self._value(point, digits)) is not None:
+            if len(found) < count and (y := self._trusted(point, digits)) is not None:
                 found[point] = y
         bits = int((13 if self.is_double else digits - _LOST_DIGITS) * _BITS_A_DIGIT)
         with flint.ctx.workprec(4 * digits):
@@ -200,8 +229,8 @@ def _points(parameters: list[_Parameter], count: int) -> list[Point]:
         grid = [tuple(map(fmpq, point)) for point in product(*extents)]
         return [grid[i] for i in rng.permutation(len(grid))[:count]]
     # Multiples of unrelated irrational numbers leave no gaps; the jitter breaks up their lattice.
-    shares = np.outer(np.arange(1, count + 1), np.sqrt([2, 3, 5, 7, 11, 13][: len(extents)]))
-    shares = (shares + rng.uniform(0, 0.02, shares.shape)) % 1
+    multiples = np.outer(np.arange(1.0, count + 1), np.sqrt([2, 3, 5, 7, 11, 13][: len(extents)]))
+    shares = (multiples + rng.uniform(0, 0.02, multiples.shape)) % 1
     return list(dict.fromkeys(tuple(map(_place, extents, row)) for row in shares))
 
 

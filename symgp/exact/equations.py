@@ -174,7 +174,8 @@ class _Solver:
             return
         if not any(known[1:]):
             yield problem.initial[0]
-        terms, effort, found = Terms(known), Effort(1.5), []
+        terms, effort = Terms(known), Effort(1.5)
+        found: list[Any] = []
         for size in (None, SMALL_BANK):
             for guess in function_guesses(terms, False, effort, size):
                 if guess.used <= _COEFFICIENTS - _SPARE_COEFFICIENTS and gives(guess.law, terms):

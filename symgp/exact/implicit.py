@@ -123,7 +123,9 @@ class _Points:
             chance = (around.values(polynomial).count(0) + 1) / (_SHUFFLED_POINTS + 1)
             unused = count - relation.rows_used
             is_telling = chance < 0.6 and -unused * math.log2(chance) >= _LEAST_BITS
-            if is_telling and self._agreement(polynomial, sympy.S.Zero) is not None:
+            if not is_telling or _patches_over(polynomial, columns):
+                continue
+            if self._agreement(polynomial, sympy.S.Zero) is not None:
                 return Relation(_cleared(-polynomial), Evidence.confirmed(unused, "point"))
         return None
 
@@ -174,9 +176,16 @@ class _Points:
         if self._is_measured and misses.max() < 10.0**-PROMISING_DIGITS:
             digits = -math.log10(misses[self._unused].max())
             yield Relation(_cleared(total), Evidence.confirmed(unused, "point", digits))
-        elif fresh < 4 * seen:
+        elif fresh < min(4 * seen, 0.2):
             evidence = Evidence(Level.APPROXIMATE, unused, max(-math.log10(fresh), 0), "point")
             yield Relation(_cleared(total), evidence)
+
+
+def _patches_over(polynomial: sympy.Expr, columns: dict[sympy.Symbol, list[fmpq]]) -> bool:
+    """Whether some factor is there only to pass through a few stray points."""
+    points = Samples(columns, [fmpq(0)] * len(next(iter(columns.values()))), None)
+    factors = (factor for factor, _ in sympy.factor_list(polynomial)[1])
+    return any(points.values(f).count(0) <= len(sympy.Add.make_args(f)) + 1 for f in factors)
 
 
 def _cleared(total: sympy.Expr) -> sympy.Expr:

@@ -199,7 +199,7 @@ def _symbolic(
     balance: sympy.Expr, name: str, derivatives: list[sympy.Symbol]
 ) -> tuple[sympy.Expr, sympy.Symbol]:
     calls = balance.atoms(AppliedUndef)
-    call = next(iter(calls), None)
+    call: Any = next(iter(calls), None)
     if len(calls) != 1 or call.name != name or len(call.args) != 1 or not call.args[0].is_Symbol:
         raise ValueError(f"the equation must hold the one unknown function {name}, of one symbol")
     balance, (variable,) = balance.doit(), call.args

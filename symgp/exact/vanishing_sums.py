@@ -24,9 +24,9 @@ from symgp.semantics.values import evaluate
 _MOST_MONOMIALS, _MOST_TERMS = 66, 1200
 _PAIRED_TERMS, _PAIR_ROWS, _HITS_A_LEVEL = 60, 48, 150
 _SHUFFLED_ROWS = 400
-_ROUNDING, _PRECISE, _PARALLEL, _LOOSEST = 1e-12, 1e-6, 1e-4, 0.25
+_ROUNDING, _PRECISE, _PARALLEL, _ROUGH, _LOOSEST = 1e-12, 1e-6, 1e-4, 0.03, 0.25
 # The share of a sum's digits by which it must beat its best rival.
-_GAP_SHARE, _LEAST_GAP = 0.35, 4.0
+_GAP_SHARE, _GAP_SHARE_OF_FLOATS, _LEAST_GAP = 0.35, 0.6, 4.0
 _OUTER = (
     *(sympy.exp, sympy.log, sympy.sin, sympy.cos, lambda u: sympy.exp(-u), sympy.sqrt),
     *(sympy.atan, sympy.tan, sympy.tanh, sympy.sinh, sympy.cosh, sympy.asin),
@@ -48,10 +48,14 @@ def vanishing_sum(symbols: Sequence[sympy.Symbol], points: np.ndarray) -> sympy.
     with np.errstate(all="ignore"):
         cloud = _Cloud(symbols, points)
         best = cloud.polynomial() or cloud.sparse()
-        if best is None:
+        written = None if best is None else cloud.written(best)
+        if best is None or written is None or best.ratio > _ROUGH:
             cloud.add(list(islice(_elementary_terms(symbols), _MOST_TERMS)))
-            best = cloud.sparse()
-        return None if best is None else cloud.written(best)
+            other = cloud.sparse()
+            # A function of a noisy relation can be flat there, and so seem far less noisy.
+            if other is not None and (written is None or other.ratio < _ROUNDING):
+                return cloud.written(other)
+        return written
 
 
 def shuffled(rows: int, columns: int, count: int) -> np.ndarray:
@@ -62,7 +66,9 @@ def shuffled(rows: int, columns: int, count: int) -> np.ndarray:
 class _Cloud:
     def __init__(self, symbols: Sequence[sympy.Symbol], points: np.ndarray) -> None:
         self._symbols, self._points = list(symbols), points
-        others = np.take_along_axis(points, shuffled(*points.T.shape, _SHUFFLED_ROWS), axis=1)
+        others = np.take_along_axis(
+            points, shuffled(points.shape[1], len(points), _SHUFFLED_ROWS), axis=1
+        )
         self._both = np.hstack([points, others])
         self._terms: list[sympy.Expr] = []
         self._on, self._off = np.empty((points.shape[1], 0)), np.empty((_SHUFFLED_ROWS, 0))
@@ -94,8 +100,8 @@ class _Cloud:
                 break
             if (found := self._least((*places, place))) is not None:
                 places = found.places
-                if self._convinces(found):
-                    return self._pruned(found)
+                if self._convinces(found) and self._convinces(pruned := self._pruned(found)):
+                    return pruned
                 if found.ratio < _ROUNDING:  # With more terms there would only be more rivals.
                     break
         return None
@@ -106,7 +112,8 @@ class _Cloud:
             hits = sorted(hit for pivots in level for hit in self._parallel(pivots))
             closest = list(dict.fromkeys(places for *_, places in hits))[:_HITS_A_LEVEL]
             sums = [s for s in map(self._least, closest) if s and s.ratio < _PARALLEL]
-            if sums := [self._pruned(s) for s in filter(self._convinces, sums)]:
+            pruned = map(self._pruned, filter(self._convinces, sums))
+            if sums := list(filter(self._convinces, pruned)):
                 # A relation times any function is another one.
                 enough = max(30 * min(s.ratio for s in sums), _ROUNDING)
                 return min((s for s in sums if s.ratio <= enough), key=lambda s: sum(s.places))
@@ -151,10 +158,14 @@ class _Cloud:
         if len(places) < 2 or np.abs(np.diag(triangle)).min() < 1e-10:
             return None
         basis = np.linalg.inv(triangle) / sizes[:, None] * math.sqrt(len(off) / len(self._on))
-        _, singular, directions = np.linalg.svd(self._on[:, places] @ basis, full_matrices=False)
+        shares, singular, directions = np.linalg.svd(
+            self._on[:, places] @ basis, full_matrices=False
+        )
         coefficients = basis @ directions[-1]
         ratio = max(singular[-1], 1e-16 * np.linalg.norm(coefficients) * math.sqrt(len(self._on)))
-        return _Sum(places, coefficients, ratio, singular[-2] / ratio)
+        # A rival that misses only a stray point or two is as good as the sum itself.
+        kept = np.sort(np.abs(shares[:, -2]))[: len(shares) - min(len(shares) // 12, 3)]
+        return _Sum(places, coefficients, ratio, singular[-2] * np.linalg.norm(kept) / ratio)
 
     def _pruned(self, found: _Sum) -> _Sum:
         rows = len(self._on)
@@ -172,6 +183,8 @@ class _Cloud:
         parts = self._on[:, found.places] * found.coefficients
         residuals = parts.sum(axis=1)
         relative = np.nanmedian(np.abs(residuals) / np.abs(parts).sum(axis=1))
+        if relative > 1000 * found.ratio:  # A few huge values make the ratio.
+            return False
         if found.ratio < _ROUNDING and relative < _ROUNDING:
             return True
         has_rows = len(residuals) >= (12 if found.ratio < _PRECISE else 5 * len(found.places))
@@ -179,19 +192,25 @@ class _Cloud:
 
     def _is_noise(self, residuals: np.ndarray) -> bool:
         """The error of an approximation is much the same at neighbouring points."""
-        spread = self._points / np.maximum(self._points.std(axis=1, keepdims=True), 1e-300)
-        distances = sum((axis[:, None] - axis) ** 2 for axis in spread)
+        ranks = self._points.argsort(axis=1).argsort(axis=1)
+        distances = sum((axis[:, None] - axis) ** 2 for axis in ranks)
         nearest = np.argmin(distances + np.diag(np.full(len(residuals), np.inf)), axis=1)
         return np.mean(np.sign(residuals) == np.sign(residuals[nearest])) < 0.75
 
-    def written(self, found: _Sum) -> sympy.Expr:
-        """With the last term's coefficient 1, and the others exact where the points allow."""
+    def written(self, found: _Sum) -> sympy.Expr | None:
+        """With the last term's coefficient 1, and the others exact where the points allow.
+
+        None if several are not, and the sum's lead is too small to rule out an approximation.
+        """
         *places, last = found.places
         table = self._on[:, found.places] * self._scales[list(found.places)]
         if found.ratio < _PRECISE:  # Rounding errors are in proportion to the terms.
             sizes = np.abs(self._on[:, found.places] * found.coefficients).sum(axis=1)
             table = table / np.maximum(sizes, 1e-6 * np.median(sizes))[:, None]
         numbers = _coefficients(table[:, :-1], -table[:, -1])
+        is_flexible = sum(number.is_Float for number in numbers) > 2 and found.ratio < _PRECISE
+        if is_flexible and found.gap < found.ratio**-_GAP_SHARE_OF_FLOATS:
+            return None
         terms = (number * self._terms[i] for number, i in zip(numbers, places, strict=True))
         return sympy.Add(self._terms[last], *terms)
 

@@ -46,3 +46,10 @@ def test_the_limit_covers_the_function():
 def test_says_what_is_wrong(function, ranges, message):
     with pytest.raises((ValueError, TypeError), match=message):
         closed_form(function, ranges, max_time=120)
+
+
+def test_points_where_the_function_is_inaccurate_are_left_out():
+    def uneven(a):
+        return 1 / a + (a < 1) * mpmath.sin(99 * a) / 10 ** (mpmath.mp.dps // 3)
+
+    assert closed_form(uneven, (0.5, 3), max_time=120).expression == parse("1/a")
