@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import symgp
+
 ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(r"^ *```python\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 PAGES = [
@@ -24,3 +26,23 @@ def test_python_blocks_run(page, tmp_path, monkeypatch):
         # Padding makes a traceback show the page's own line numbers.
         padding = "\n" * text.count("\n", 0, block.start(1))
         exec(compile(padding + textwrap.dedent(block[1]), page, "exec"), namespace)
+
+
+def test_the_reference_lists_every_public_name():
+    reference = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert [name for name in symgp.__all__ if f"`{name}`" not in reference] == []
+
+
+def test_links_lead_somewhere():
+    broken = []
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("papers/**/README.md")]:
+        for path, anchor in re.findall(
+            r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")
+        ):
+            target = page.parent / path if path else page
+            text = target.read_text("utf-8").lower() if anchor and target.exists() else ""
+            titles = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+            anchors = {re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles}
+            if not target.exists() or (anchor and anchor not in anchors):
+                broken.append((page.name, path, anchor))
+    assert broken == []
