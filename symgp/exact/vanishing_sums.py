@@ -163,9 +163,9 @@ class _Cloud:
         )
         coefficients = basis @ directions[-1]
         ratio = max(singular[-1], 1e-16 * np.linalg.norm(coefficients) * math.sqrt(len(self._on)))
-        # A rival that misses only a stray point or two is as good as the sum itself.
-        kept = np.sort(np.abs(shares[:, -2]))[: len(shares) - min(len(shares) // 12, 3)]
-        return _Sum(places, coefficients, ratio, singular[-2] * np.linalg.norm(kept) / ratio)
+        # If a point has all the leverage, some rival misses that stray point alone.
+        has_stray = np.square(shares[:, :-1]).sum(axis=1).max() > 1 - _ROUNDING
+        return _Sum(places, coefficients, ratio, 1.0 if has_stray else singular[-2] / ratio)
 
     def _pruned(self, found: _Sum) -> _Sum:
         rows = len(self._on)

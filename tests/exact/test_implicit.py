@@ -42,7 +42,7 @@ def test_random_points_have_no_relation():
 
 
 @pytest.mark.parametrize(
-    "points", [(U, j0(3 * U)), (U > 1, V), (U, U**2 + (U == U[3])), (np.ones(80), V)]
+    "points", [(U, j0(3 * U)), (U > 1, V), (U, U**2 + np.eye(80)[3]), (np.ones(80), V)]
 )
 def test_neither_an_approximation_nor_a_fact_about_one_column_counts(points):
     assert vanishing_sum(sympy.symbols("x y"), np.array(points, dtype=float)) is None
