@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from symgp.algebra.reading import unknown_names
 from symgp.estimators.columns import column_attributes
 from symgp.estimators.targets import Target
 from symgp.search.budget import WORK_DONE
@@ -41,6 +42,7 @@ class Job:
     checkpoint_every: float = 10.0
     _earlier: Sequence[Run] = ()
     _is_warm: bool = False
+    _saves: int = 0
 
     def resume(self) -> bool:
         """Go on from the checkpoint, with its seed, and its budget if none is set.
@@ -83,9 +85,34 @@ class Job:
         results: list[Result | None] = [run.result for run in self._earlier]
         if not results or self._change_from(self._earlier) is not None:
             results = [None] * len(self.targets)
-        if self.checkpoint is not None:
-            self._check_replaceable(self.checkpoint)
-            self._save(results)
+        self._check_unknowns()
+        if self.checkpoint is None:
+            return self._run_all(results)
+        self._check_replaceable(self.checkpoint)
+        undo = files.undoing(self.checkpoint)
+        self._save(results)
+        try:
+            return self._run_all(results)
+        except BaseException:
+            # The first save holds nothing new, so it must not cost the model that was there.
+            if self._saves == 1:
+                undo()
+            raise
+
+    def _check_unknowns(self) -> None:
+        """The target in a template would be taken for a number to fit."""
+        prior = self.settings.prior
+        if prior is None or prior.template is None:
+            return
+        known = [*self.targets[0].data.names, *prior.constants, *prior.start]
+        unknown = unknown_names(prior.template, known)[0]
+        for name in (target.name for target in self.targets if target.name in unknown):
+            raise ValueError(
+                f"the formula has {name!r}, which is the target; give only the right-hand side, "
+                "or a starting value if it is meant as an unknown"
+            )
+
+    def _run_all(self, results: list[Result | None]) -> tuple[Run, ...]:
         if len(self.targets) > 1 and self.settings.method == "gep":
             from symgp.search.gep_outputs import search_outputs
 
@@ -137,17 +164,19 @@ class Job:
                 **column_attributes(runs[0].inputs, self.is_labelled),
             }
             files.write(self.checkpoint, files.Saved(REGRESSOR, parameters, attributes))
+            self._saves += 1
         return tuple(runs)
 
     def _check_replaceable(self, path: files.PathLike) -> None:
         files.check_writable(path)
-        if self._earlier or not Path(path).exists():
+        if (self._earlier and not self._is_warm) or not Path(path).exists():
             return
         try:
-            reasons = {run.result.stop_reason for run in read_runs(path)}
+            held = read_runs(path)
         except ValueError:
             return
-        if reasons & {UNFINISHED, INTERRUPTED}:
+        is_ours = _identities(held) == _identities(self._earlier)
+        if not is_ours and {run.result.stop_reason for run in held} & {UNFINISHED, INTERRUPTED}:
             raise ValueError(f"{path} holds an unfinished run; resume it, or delete it first")
 
     def _change_from(self, earlier: Sequence[Run]) -> str | None:
@@ -158,6 +187,10 @@ class Job:
             if each.name not in _MAY_CHANGE and _content(before) != _content(now):
                 return f"the setting {each.name} is not the same"
         return None
+
+
+def _identities(runs: Sequence[Run]) -> list[tuple[str, int]]:
+    return [(run.fingerprint, run.seed) for run in runs]
 
 
 def _content(setting: Any) -> Any:

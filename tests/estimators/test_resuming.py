@@ -100,3 +100,26 @@ def test_a_killed_command_resumes_in_a_new_process(tmp_path):
     )
     assert outcome(symgp.load(path)) == outcome(unbroken.fit(X, Y))
     assert resumed["statistics"]["evaluations"] == 20000
+
+
+def test_a_fit_that_fails_leaves_the_path_as_it_was(tmp_path):
+    path, fresh = tmp_path / "run.json", tmp_path / "fresh.json"
+    symgp.fit_formula("k*a", X, Y, checkpoint=path)
+    before = path.read_bytes()
+    for checkpoint in (path, fresh):
+        with pytest.raises(ValueError, match="undefined"):
+            symgp.fit_formula("log(k - a)", X, Y, {"k": -9}, checkpoint=checkpoint)
+    assert path.read_bytes() == before
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_warm_start_replaces_no_unfinished_run_but_its_own(tmp_path):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    path = tmp_path / "run.json"
+    first, other = (SymbolicRegressor(max_evaluations=3, warm_start=True) for _ in range(2))
+    first.fit(X, Y, on_progress=interrupt, checkpoint=path)
+    with pytest.raises(ValueError, match="unfinished run"):
+        other.fit(X, -Y).fit(X, -Y, checkpoint=path)
+    first.fit(X, Y, checkpoint=path)

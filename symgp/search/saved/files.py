@@ -7,7 +7,9 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -46,13 +48,25 @@ def write(path: PathLike, saved: Saved) -> None:
     check_writable(path)
     body = {"estimator": saved.estimator, **to_json((saved.parameters, saved.attributes))}
     document = {"format": "symgp", "version": VERSION, "sha256": _digest(body), **body}
+    _replace(path, json.dumps(document, separators=(",", ":"), allow_nan=False).encode("ascii"))
+
+
+def undoing(path: PathLike) -> Callable[[], None]:
+    """A function that puts the path back as it is now."""
+    target = Path(path).resolve()
+    if target.exists():
+        return partial(_replace, target, target.read_bytes())
+    return partial(target.unlink, missing_ok=True)
+
+
+def _replace(path: PathLike, content: bytes) -> None:
     target = Path(path).resolve()
     draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
     try:
-        with open(draft, "x", encoding="ascii") as file:
+        with open(draft, "xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
-            file.write(json.dumps(document, separators=(",", ":"), allow_nan=False))
+            file.write(content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
