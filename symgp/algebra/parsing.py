@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import sympy
 from sympy import Add, Mul, Pow, S
 
-from symgp.algebra.primitives import BUILT_IN, resolve_primitives
+from symgp.algebra.primitives import BUILT_IN, Primitive, resolve_primitives
 
 _NAME = r"[^\W\d]\w*"
 _TOKEN = re.compile(
@@ -25,6 +25,11 @@ _TOKEN = re.compile(
     |(?P<stray>\S)""",
     re.VERBOSE,
 )
+_X = sympy.Symbol("x")
+_LOGARITHMS: dict[str, Any] = {
+    f"log{base}": Primitive(f"log{base}", sympy.Lambda(_X, sympy.log(_X) / sympy.log(base)))
+    for base in (2, 10)
+}
 _CONSTANTS = {"pi": S.Pi, "E": S.Exp1}
 # SymPy compares every pair of the arguments of Min and Max.
 _MOST_COMPARED = 16
@@ -169,6 +174,7 @@ class _Parser:
         token = self.pending[-1]
         found = "the end" if token.kind == "end" else repr(token.text)
         hint = "; write a name that is not an identifier in `backticks`"
+        hint = "; give only the right-hand side" if token.text == "=" else hint
         return ValueError(
             f"expected {wanted} at character {token.position} of the formula, found {found}"
             + (hint if token.kind in ("name", "stray") else "")
@@ -229,9 +235,9 @@ class _Parser:
         if name in self.functions:
             return self.build(self.functions[name], self.arguments(depth))
         try:
-            (primitive,) = resolve_primitives([name])
+            (primitive,) = resolve_primitives([_LOGARITHMS.get(name.lower(), name)])
         except ValueError:
-            known = ", ".join([*BUILT_IN, *self.functions])
+            known = ", ".join([*BUILT_IN, *_LOGARITHMS, *self.functions])
             raise ValueError(f"unknown function {name!r}; the functions are: {known}") from None
         arguments = self.arguments(depth)
         body = primitive.form.expr

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 import sympy
@@ -9,6 +10,8 @@ from sympy.core.function import AppliedUndef
 
 from symgp.algebra.parsing import ParseLimits, names_in, parse
 from symgp.algebra.printing import text
+
+_E_ALONE = re.compile(r"(?<![\w.`])E(?![\w`]|\s*(?:\^|\*\*)(?!\s*\d))")
 
 
 def read_formula(
@@ -30,13 +33,16 @@ def unknown_names(
 ) -> tuple[list[str], list[str]]:
     """The variables that are not among `names`, and the functions that are not built in.
 
-    `pi` and `E` are numbers, unless they are `meant` or are symbols of an expression.
+    `pi` is a number unless it is `meant` or is a symbol of an expression. So is `E`, but in text
+    only as the base of a power that is not a number: elsewhere it is more likely an energy.
     """
     variables, functions = names_in(_as_text(given, names))
     if not isinstance(given, str):
         meant = {*meant, *(symbol.name for symbol in given.free_symbols)}
         own = {call.name for call in given.atoms(AppliedUndef)}
         functions = [name for name in functions if name in own]
+    elif _E_ALONE.search(given):
+        meant = {*meant, "E"}
     unknown = (name for name in variables if name not in ("pi", "E") or name in meant)
     # A longer name is more likely a misspelt or missing function than an unknown one.
     letters = [name for name in functions if len(name.rstrip("0123456789_")) == 1]

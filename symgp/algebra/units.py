@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import cache, lru_cache
 from typing import Any
@@ -15,6 +15,8 @@ from sympy import Add, Mul, Pow
 from symgp.algebra.interning import Interned
 from symgp.algebra.primitives import Defined
 
+# Their arguments and their value share one dimension.
+_ALIKE = Add | sympy.Abs | sympy.Min | sympy.Max
 _LONGEST = 100
 _OWN_UNIT = re.compile(r"\[([^\W\d]\w*)\]")
 _NUMBER = r"[-+]?\d{1,2}(?:\.\d{1,3})?(?![\w.])"
@@ -87,6 +89,33 @@ class Dimensions:
         found = self._of(node.expr, self._by_name)
         return node.value == 0 or (found is not None and _same(found, self.target))
 
+    def units_within(
+        self, outer: sympy.Expr, hole: sympy.Symbol, arguments: Sequence[sympy.Expr]
+    ) -> list[str] | None:
+        """Units for the arguments of an unknown function, and last the one that `outer` asks of
+        its value. None if other symbols of no known unit leave that open."""
+        found = [self._of(argument, self._by_name) for argument in arguments]
+        found.append(self._asked_of(hole, outer, self.target))
+        known = [powers for powers in found if powers is not None]
+        return list(map(_unit_with, known)) if len(known) == len(found) else None
+
+    def _asked_of(
+        self, hole: sympy.Symbol, expr: sympy.Basic, wanted: np.ndarray
+    ) -> np.ndarray | None:
+        if expr == hole:
+            return wanted
+        part = next((arg for arg in expr.args if arg.has(hole)), None)
+        if part is None:
+            return None
+        if isinstance(expr, Mul):
+            rest = self._of(Mul(*(arg for arg in expr.args if arg is not part)), self._by_name)
+            return None if rest is None else self._asked_of(hole, part, wanted - rest)
+        if isinstance(expr, Pow) and expr.exp.is_number:
+            return self._asked_of(hole, part, wanted / float(expr.exp))
+        if isinstance(expr, Defined | sympy.sign):
+            return None
+        return self._asked_of(hole, part, wanted if isinstance(expr, _ALIKE) else self._none)
+
     def _of(self, expr: sympy.Basic, known: Mapping[str, np.ndarray]) -> np.ndarray | None:
         if not expr.args:
             return known.get(expr.name) if expr.is_Symbol else self._none
@@ -95,7 +124,7 @@ class Dimensions:
             return None
         if isinstance(expr, Mul):
             return sum(parts, self._none)
-        if isinstance(expr, Add | sympy.Abs | sympy.Min | sympy.Max):
+        if isinstance(expr, _ALIKE):
             return parts[0] if all(_same(part, parts[0]) for part in parts[1:]) else None
         if isinstance(expr, Pow) and expr.exp.is_number:
             return parts[0] * float(expr.exp)
@@ -107,6 +136,12 @@ class Dimensions:
             names = (variable.name for variable in expr.definition.variables)
             return self._of(expr.definition.expr, dict(zip(names, parts, strict=True)))
         return None
+
+
+def _unit_with(powers: np.ndarray) -> str:
+    """In made-up base dimensions, one for each place."""
+    fractions = (Fraction(power).limit_denominator(99) for power in powers.tolist())
+    return " ".join(f"[d{place}]^({p})" for place, p in enumerate(fractions) if p) or "1"
 
 
 def _same(first: np.ndarray, second: np.ndarray) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -10,7 +10,7 @@ import numpy as np
 import sympy
 
 from symgp.algebra.interning import Interned
-from symgp.algebra.language import Language
+from symgp.algebra.language import Language, Limits
 from symgp.algebra.primitives import Primitive, primitive_of
 from symgp.algebra.printing import text
 from symgp.algebra.reading import read_formula
@@ -60,7 +60,9 @@ class Knowledge:
     def __init__(self, prior: Prior | None, data: Dataset, intervals: str = "mpmath") -> None:
         self.prior, self._data, self._intervals = prior or Prior(), data, intervals
 
-    def check(self, language: Language, positive: Iterable[str]) -> None:
+    def check(
+        self, primitives: Sequence[Primitive], limits: Limits | None, positive: Iterable[str]
+    ) -> None:
         """Fail now if it does not suit the columns, or contradicts itself."""
         prior, names = self.prior, self._data.names
         for kind in ("units", "parity", "monotonic", "ranges"):
@@ -77,7 +79,16 @@ class Knowledge:
                 "the value 1 if it is not known"
             )
         if self.template is None:
-            self.guesses(language)
+            self.guesses(Language(self._data.symbols, primitives, limits or Limits()))
+        elif limits is not None or self.template.holes:
+            # The default limits are there to bound a search.
+            self._check_template(self.template, limits or Limits())
+
+    def _check_template(self, template: Template, limits: Limits) -> None:
+        symbols = (*self._data.symbols, *template.parameters, *template.holes)
+        language = Language(symbols, self.primitives, limits)
+        if (fault := language.fault(language.builder.canonical(template.outer))) is not None:
+            raise ValueError(f"the given formula {fault}")
 
     @cached_property
     def dimensions(self) -> Dimensions | None:
@@ -121,9 +132,15 @@ class Knowledge:
         return self.dimensions is not None or self.shape is not None
 
     def admits(self, node: Interned) -> bool:
+        return self.fault(node) is None
+
+    def fault(self, node: Interned) -> str | None:
+        """What a formula breaks, as the end of a sentence."""
         if self.dimensions is not None and not self.dimensions.suit(node):
-            return False
-        return self.shape is None or self.shape.seems_kept(node)
+            return "does not suit the units, in which a fitted number has no dimension"
+        if self.shape is not None and not self.shape.seems_kept(node):
+            return "does not keep the declared parity, directions or bounds"
+        return None
 
     def guesses(self, language: Language) -> list[sympy.Expr]:
         """In canonical form. One that the search could never return is refused."""

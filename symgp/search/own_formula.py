@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+import time
 
 import numpy as np
 import sympy
 
 from symgp.algebra.domain import domain_of
 from symgp.algebra.interning import InternTable
+from symgp.algebra.printing import text
 from symgp.algebra.reading import with_numbers
 from symgp.algebra.template import Template
 from symgp.constants.evidence import Evidence, Level
@@ -22,6 +24,7 @@ from symgp.semantics.losses import noise_models
 from symgp.semantics.parameters import Parametric
 from symgp.semantics.starts import best_start
 
+_FITTED = "the given formula was fitted"
 # Least squares is first done on this many rows, which leaves few steps to take on all.
 _FIRST_ROWS = 20_000
 
@@ -37,29 +40,33 @@ def fit_own_formula(task: Task, template: Template, data: Dataset) -> Result:
     def on(rows: Dataset) -> Parametric:
         return Parametric(template.outer, parameters, rows)
 
-    def fitted_at(point: np.ndarray) -> Fitted:
+    def fitted_at(point: np.ndarray, rows: Dataset = data) -> Fitted:
         expr = with_numbers(template.outer, dict(zip(parameters, point.tolist(), strict=True)))
-        if (fitted := Fitted.of(InternTable().intern(expr), data)) is None:
+        if (fitted := Fitted.of(InternTable().intern(expr), rows)) is None:
             raise ValueError("the formula is undefined on some rows")
         return fitted
 
-    point = starting_point(task, on(noise.working(data).with_extremes(_FIRST_ROWS)))
+    deadline = task.budget.deadline
+    sample = data.with_extremes(_FIRST_ROWS)
+    point = starting_point(task, on(noise.working(sample)))
     for _ in range(noise.rounds):
-        point = on(noise.working(data, fitted_at(point))).polished(point)
-        if task.budget.exhausted():
-            break
+        if time.time() < deadline:
+            point = on(noise.working(data, fitted_at(point))).polished(point, deadline)
+    stop_reason, is_late = task.budget.exhausted() or _FITTED, time.time() >= deadline
     fitted = fitted_at(point)
-    if not task.knowledge.admits(fitted.node):
-        raise ValueError("the fitted formula does not keep the declared units or shape")
-    effects = on(data).slopes(point) * np.where(point == 0, 1, point)[:, None]
-    errors, covariance = standard_errors(np.where(point == 0, 1, point), effects, fitted, noise)
+    if (fault := task.knowledge.fault(fitted.node)) is not None:
+        raise ValueError(f"the fitted formula, {text(fitted.node.expr, data.names):.200}, {fault}")
+    # Values that were not settled on all rows are only as sure as the sample makes them.
+    settled, sizes = fitted_at(point, sample) if is_late else fitted, np.where(point == 0, 1, point)
+    effects = on(settled.data).slopes(point) * sizes[:, None]
+    errors, covariance = standard_errors(sizes, effects, settled, noise)
     constants = tuple(
         Constant(value, error, (), parameter.name)
         for value, error, parameter in zip(point.tolist(), errors.tolist(), parameters, strict=True)
     )
     losses, unit = noise.per_row(fitted)
     loss = float(data.weights @ losses) / len(data) * unit * unit
-    appraised = task.appraiser(data.with_extremes(_FIRST_ROWS)).appraise(fitted.node.expr)
+    appraised = task.appraiser(sample).appraise(fitted.node.expr)
     length = math.inf if appraised is None else appraised.description_length
     formula = Formula(fitted.node.expr, fitted.node.size, loss, length)
     mean = sympy.Float(float(np.average(data.target, weights=data.weights)))
@@ -74,7 +81,7 @@ def fit_own_formula(task: Task, template: Template, data: Dataset) -> Result:
         constants,
         covariance,
         task.statistics(),
-        "the given formula was fitted",
+        stop_reason,
         claims=task.knowledge.claims(formula.expression),
         form=template.outer,
     )

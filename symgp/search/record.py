@@ -80,7 +80,7 @@ class Run:
         self, values: np.ndarray, formula: sympy.Expr, columns: Mapping[str, np.ndarray]
     ) -> np.ndarray:
         """NaN where a column is not as it was declared, and a warning that counts all NaNs."""
-        for name in (symbol.name for symbol in formula.free_symbols):
+        for name in {symbol.name for symbol in formula.free_symbols} & columns.keys():
             if name in self.settings.positive:
                 values[columns[name] <= 0] = np.nan
             if name in self.settings.integer:

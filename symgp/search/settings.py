@@ -105,9 +105,7 @@ class Settings:
                     raise ValueError(f"column {name!r} is declared {kind}, but holds {wrong[0]:g}")
         if self.prior is not None:
             knowledge = Knowledge(self.prior, data, self.intervals)
-            knowledge.check(
-                Language(data.symbols, self.primitives, self.limits or Limits()), self.positive
-            )  # type: ignore[arg-type]
+            knowledge.check(self.primitives, self.limits, self.positive)  # type: ignore[arg-type]
 
 
 def _suits(options: Any, expected: type) -> bool:

@@ -17,7 +17,9 @@ import sympy
 
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import InternTable
+from symgp.algebra.reading import with_numbers
 from symgp.algebra.template import Template
+from symgp.algebra.units import Dimensions
 from symgp.search.appraisal import Candidate
 from symgp.search.auto import run_auto
 from symgp.search.budget import WORK_DONE, Budget
@@ -33,6 +35,7 @@ from symgp.semantics.values import evaluate
 # An expression for each unknown: a number, or a formula in the symbols of its arguments.
 Filling = dict[sympy.Symbol, sympy.Expr]
 
+_STUCK = "no part of the template could be improved"
 _ROWS = 2000
 _FIRST_WORK = 0.4
 _SHORTLIST = 5
@@ -59,8 +62,24 @@ class _TemplateSearch:
         }
         for hole in (hole for hole, rows in self._inputs.items() if not np.isfinite(rows).all()):
             raise ValueError(f"an argument of {hole} is undefined on some rows")
+        self._priors = {hole: self._prior_of(hole) for hole in template.holes}
         self._best = Candidate((sympy.S.Zero,), math.inf, 1)
         self._rows = self._appraiser.first_rows()
+
+    def _prior_of(self, hole: sympy.Symbol) -> Prior:
+        """What the declared units say of one function."""
+        template, dimensions = self._template, self._task.knowledge.dimensions
+        outer = with_numbers(template.outer, dict.fromkeys(template.parameters, math.e))
+        units = dimensions and dimensions.units_within(outer, hole, template.holes[hole])
+        if not units:
+            return Prior()
+        inputs = {_argument(place): unit for place, unit in enumerate(units[:-1])}
+        if not Dimensions(inputs, units[-1]).can_reach_target():
+            raise ValueError(
+                f"no product of powers of the arguments of {hole} has the unit that the template "
+                "asks of it; give it another column or a named constant"
+            )
+        return Prior(units={s.name: unit for s, unit in inputs.items()}, target_unit=units[-1])
 
     def run(self) -> str:
         task, holes = self._task, list(self._template.holes)
@@ -89,10 +108,11 @@ class _TemplateSearch:
                 if self._best.fits_digits:
                     return EXACT_FIT
                 if is_alone or reason == INTERRUPTED or task.budget.exhausted():
-                    return task.budget.exhausted() or reason
+                    # The function alone may be exact, and yet the whole be refused.
+                    return task.budget.exhausted() or (_STUCK if reason == EXACT_FIT else reason)
             if all_settled and before - self._best.description_length < _NEWS:
                 break
-        return "no part of the template could be improved"
+        return _STUCK
 
     def _length(self, trial: tuple[Filling, float], hole: sympy.Symbol) -> float:
         """Roughly the description length, as far as it depends on this function."""
@@ -180,9 +200,8 @@ class _TemplateSearch:
         )
         rows = self._wanted(hole, support)
         defined = [g for g in guesses if Fitted.of(InternTable().intern(g), rows) is not None]
-        settings = replace(
-            task.settings, prior=Prior(guesses=defined), positive=(), integer=(), loss="auto"
-        )
+        prior = replace(self._priors[hole], guesses=defined)
+        settings = replace(task.settings, prior=prior, positive=(), integer=(), loss="auto")
         inner = Task(rows, settings, left, int(task.rng.integers(1 << 62)))
         try:
             reason = run_auto(inner)

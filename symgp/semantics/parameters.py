@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -16,6 +17,7 @@ from symgp.semantics.impact import backpropagate
 from symgp.semantics.values import Values
 
 _MOST_DAMPING = 1e8
+_MANY_ROWS = 50_000
 
 
 class Parametric:
@@ -123,20 +125,40 @@ class Parametric:
             damping[active] *= np.where(is_done, math.inf, np.where(is_better, 0.2, 8.0))
         return points, errors
 
-    def polished(self, point: np.ndarray) -> np.ndarray:
-        """The nearest minimum, to all the digits that the rows determine."""
-        if not len(point) or self.errors(point[None])[0] == math.inf:
+    def polished(self, point: np.ndarray, deadline: float = math.inf) -> np.ndarray:
+        """The nearest minimum, to all the digits that the rows determine; or, once it is past the
+        `deadline`, the best point so far."""
+        best, lowest = point, math.inf
+
+        def residuals(trial: np.ndarray) -> np.ndarray:
+            nonlocal best, lowest
+            found = self._residuals(self._values(trial[None]))
+            if (error := _sum_of_squares(found)[0]) < lowest:
+                best, lowest = trial.copy(), error
+            if lowest == math.inf or time.time() > deadline:
+                raise _Halt
+            return -found[0]
+
+        if not len(point) or time.time() > deadline:
             return point
-        return least_squares(
-            lambda trial: -self._residuals(self._values(trial[None]))[0],
-            point,
-            lambda trial: self.linearised(trial[None])[1][0].T,
-            x_scale="jac",
-            ftol=None,
-            xtol=1e-15,
-            gtol=None,
-            max_nfev=200,
-        ).x
+        try:
+            return least_squares(
+                residuals,
+                point,
+                lambda trial: self.linearised(trial[None])[1][0].T,
+                x_scale="jac",
+                # On many rows, a smaller gain is only the rounding of their sum.
+                ftol=1e-13 if len(self.data) > _MANY_ROWS else None,
+                xtol=1e-15,
+                gtol=None,
+                max_nfev=200,
+            ).x
+        except _Halt:
+            return best
+
+
+class _Halt(Exception):
+    """Ends SciPy's iteration from inside."""
 
 
 def _sum_of_squares(residuals: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.parameters import Parametric
+from symgp.semantics.waves import plainest_waves
 
 _ROWS = 200
 # The numbers in one batch of trial points.
@@ -69,7 +70,9 @@ def best_start(
             break
     best = model.descended(best[:4], 8 * _STEPS)[0] if len(best) else best
     errors = np.array([whole.errors(point[None])[0] for point in best])
-    return _positive(whole, best[errors.argmin()]) if np.isfinite(errors).any() else None
+    if not np.isfinite(errors).any():
+        return None
+    return plainest_waves(model, whole.data, _positive(whole, best[errors.argmin()]), free)
 
 
 def _drawn(data: Dataset, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:

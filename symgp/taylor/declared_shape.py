@@ -63,7 +63,10 @@ class DeclaredShape:
 
             is_proved = holds_throughout(is_within, expr, self.box, self.intervals, 200)
             how = "proved by intervals" if is_proved else sampled
-            yield f"Between {low:g} and {high:g}{self._where(expr)}: {how}."
+            span = f"Between {low:g} and {high:g}"
+            span = f"At least {low:g}" if high == math.inf else span
+            span = f"At most {high:g}" if low == -math.inf else span
+            yield f"{span}{self._where(expr)}: {how}."
 
     def mirrored(self, data: Dataset) -> Dataset:
         """The same rows with signs changed at random as parity allows, which steers a fit to it."""

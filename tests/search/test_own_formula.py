@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 from scipy.optimize import curve_fit
 
-from symgp import SymbolicRegressor, fit_formula
+from symgp import Prior, SymbolicRegressor, fit_formula
+from symgp.search import own_formula
+from symgp.search.run import search
+from symgp.search.settings import Settings
+from symgp.semantics.dataset import Dataset
 
 X = np.array([0.2, 0.5, 1, 2, 3, 5, 8, 12])
 Y = 4 * X / (1.5 + X) + np.random.default_rng(0).normal(0, 0.05, 8)
@@ -58,3 +62,66 @@ def test_repeated_rows_of_noisy_discrete_data_count_as_evidence():
     model = SymbolicRegressor(max_evaluations=300, random_state=0).fit({"dose": dose}, cured)
     assert np.allclose(model.predict({"dose": [0, 1, 2]}), [0.3, 0.4, 0.5], atol=0.04)
     assert model.evidence_.level == "approximate"
+
+
+@pytest.mark.parametrize(
+    "x",
+    [np.arange(40) / 4 + 0.3, np.arange(40) / 4 + 0.6, (np.arange(50) / 3).round(2)],
+    ids=["even", "even again", "even but rounded"],
+)
+@pytest.mark.parametrize(
+    ("formula", "truth"),
+    [
+        ("a*sin(w*x + p)", {"a": 3, "w": 2, "p": 1}),
+        ("a*cos(2*pi*(x - s)/T)", {"a": 3, "s": (np.pi / 2 - 1) / 2, "T": np.pi}),
+    ],
+)
+def test_a_wave_comes_back_without_an_alias_or_whole_turns(x, formula, truth):
+    y = 3 * np.sin(2 * x + 1) + np.random.default_rng(1).normal(0, 0.05, len(x))
+    found = {name: c.value for name, c in fit_formula(formula, {"x": x}, y).parameters_.items()}
+    assert found == pytest.approx(truth, abs=0.05)
+
+
+def test_a_fast_wave_stays_if_it_is_asked_for_or_the_rows_show_it():
+    even, scattered = np.arange(40) / 4, np.random.default_rng(0).uniform(0, 3, 25)
+    for x, w, start in ((even, 2 + 8 * np.pi, {"w": 27.1}), (scattered, 45, None)):
+        model = fit_formula("a*sin(w*x + p)", {"x": x}, np.sin(w * x + 1), start)
+        assert model.parameters_["w"].value == pytest.approx(w)
+
+
+def test_e_is_an_unknown_unless_it_is_the_base_of_an_exponential():
+    assert np.allclose(
+        estimates(fit_formula("A*exp(-E/T)", {"T": X}, 2 * np.exp(-1 / X)))[0], [2, 1]
+    )
+    assert list(fit_formula("A*E^(-k/T)", {"T": X}, Y).parameters_) == ["A", "k"]
+
+
+def test_common_logarithms():
+    model = fit_formula("a*log10(x) + b", {"x": X}, 20 * np.log10(X) + 3)
+    assert np.allclose(estimates(model)[0], [20, 3])
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"), [("v = a*x", "right-hand side"), ("a*x + v", "is the target")]
+)
+def test_the_target_is_no_unknown(formula, message):
+    with pytest.raises(ValueError, match=message):
+        fit_formula(formula, {"x": X}, {"v": Y})
+
+
+def test_a_fit_that_is_cut_short_says_so_and_claims_no_more_than_it_has(monkeypatch):
+    monkeypatch.setattr(own_formula, "_FIRST_ROWS", 100)
+    x = np.linspace(1, 9, 10_000)
+    y = 2 * x + np.random.default_rng(0).normal(0, 1, len(x))
+    data, settings = (
+        Dataset.of(["x"], x[None], y),
+        Settings(max_time=1e9, prior=Prior(template="a*x")),
+    )
+    whole, late = (search(data, settings, 0, started=started) for started in (None, -2e9))
+    assert (whole.stop_reason, late.stop_reason) == (
+        "the given formula was fitted",
+        "the time limit was reached",
+    )
+    (full,), (rough,) = whole.constants, late.constants
+    assert rough.value != full.value
+    assert rough.standard_error == pytest.approx(10 * full.standard_error, rel=0.3)

@@ -184,7 +184,9 @@ def test_units_are_read_as_people_write_them(unit):
     assert dimension_of(unit) == {"mass": 1, "length": 1, "time": -2}
 
 
-@pytest.mark.parametrize("unit", ["m**9**9**9", "9^99", "m^1e999", "metersss", "m +", "m/(s", "os.system"])
+@pytest.mark.parametrize(
+    "unit", ["m**9**9**9", "9^99", "m^1e999", "metersss", "m +", "m/(s", "os.system"]
+)
 def test_bad_units_are_refused(unit):
     with pytest.raises(ValueError, match="cannot read the unit"):
         dimension_of(unit)
@@ -204,3 +206,29 @@ def test_any_function_of_the_groups_suits_the_units(powers):
             assert dimensions.suit(
                 problem.restore(2 + sympy.sin(sum(problem.data.symbols)), builder)
             )
+
+
+@pytest.mark.parametrize("template", ["a*exp(exp(x))", "exp(exp(x))*f(y)"])
+def test_a_template_past_the_limits_is_refused(template):
+    X = columns("x y")
+    for limits, message in ((Limits(3), "nodes"), (Limits(nesting={"exp": {"exp": 0}}), "nests")):
+        with pytest.raises(ValueError, match=message):
+            fit(X, X["x"], 1, limits, template=template)
+
+
+def test_units_guide_the_search_for_a_templates_function():
+    X, units = columns("m v c"), {"m": "kg", "v": "m/s", "c": "m/s"}
+    known = {"units": units, "target_unit": "J"}
+    energy = X["m"] * X["v"] ** 2 * (1 + X["v"] / X["c"]) / 2
+    model = fit(X, noisy(energy, 0.01), 300, template="m*f(v, c)", **known)
+    ratio = sympy.cancel(model.sympy() / parse("m*v^2*(1 + v/c)"))
+    assert float(ratio) == pytest.approx(0.5, rel=0.01)
+    with pytest.raises(ValueError, match="arguments of f"):
+        fit(X, energy, template="f(v, c)", **known)
+
+
+def test_a_named_constant_may_be_declared_positive():
+    X = columns("x")
+    model = SymbolicRegressor(prior=Prior(constants={"g": 9.81}), positive=["g"], random_state=0)
+    assert model.fit(X, 9.81 * X["x"]).sympy() == parse("g*x")
+    assert model.predict({"x": [2]}) == pytest.approx([19.62])
