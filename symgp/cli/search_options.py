@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from typing import Any
@@ -113,8 +114,8 @@ def _prior(
 def _pairs(options: Sequence[str], flag: str, example: str) -> Iterator[tuple[str, str]]:
     """Each option is NAME=VALUE, or several with commas between."""
     for option in options:
-        parts = option.split(",")
-        for part in parts if all("=" in part for part in parts) else [option]:
+        # A name may hold commas, so only one that ends a value and has a pair after it separates.
+        for part in re.findall(r"(.+?=[^,=]*(?=,.*=)|.+),?", option) or [option]:
             name, equals, value = part.rpartition("=")
             if not equals:
                 raise ValueError(f"{flag} takes NAME=VALUE, as in {example}, not {option!r}")

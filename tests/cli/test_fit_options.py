@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import sympy
 
 import symgp
 from symgp.cli.main import main
@@ -90,3 +91,26 @@ def test_bad_options_name_their_cause(run, options, message):
     status, _, err = run("fit", "pendulum.csv", *options)
     assert status == 2
     assert message in err
+
+
+def test_whole_inputs_to_a_law_of_doubles_give_doubles(run, tmp_path):
+    (tmp_path / "a.csv").write_text("x,y\n" + "".join(f"{n},{1 / n}\n" for n in range(1, 20)))
+    assert "y = 1/x" in run("fit", "a.csv", "--save", "run.json")[1]
+    (tmp_path / "new.csv").write_text("x\n4\n8\n")
+    assert run("predict", "run.json", "new.csv")[1].split() == ["y", "0.25", "0.125"]
+
+
+def test_a_law_of_many_digits_predicts_with_them(run, tmp_path):
+    rows = "".join(f"{n},{sympy.sqrt(n + 1).evalf(40)}\n" for n in range(1, 20))
+    (tmp_path / "a.csv").write_text("x,y\n" + rows)
+    assert run("fit", "a.csv", "--save", "run.json")[0] == 0
+    predicted = run("predict", "run.json", "a.csv")[1].split()[1]
+    assert predicted.startswith("1.4142135623730950488016887")
+
+
+def test_a_name_in_a_list_of_pairs_may_hold_a_comma(run, tmp_path):
+    (tmp_path / "a.csv").write_text(
+        '"m, dry";v;p\n' + "".join(f"{v + 2};{v};{v * v + 2 * v}\n" for v in L)
+    )
+    status, out, _ = run("fit", "a.csv", "--unit", "v=m/s,m, dry=kg,p=N s")
+    assert status == 0 and "Has the unit N s" in out

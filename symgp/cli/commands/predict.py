@@ -7,6 +7,8 @@ from typing import Any
 
 from symgp.cli.files import add_table_options, open_table
 
+_DIGITS_OF_A_DOUBLE = 17
+
 
 def register(commands: Any) -> None:
     parser = commands.add_parser(
@@ -34,7 +36,10 @@ def _predict(arguments: argparse.Namespace) -> str:
     table = open_table(arguments, columns=runs[0].inputs)
 
     def predicted(run: Run) -> list[Any]:
-        if not (table.exact and run.result.evidence.level == "exact"):
+        evidence = run.result.evidence
+        # A law of doubles gives doubles, also where the new rows happen to be whole numbers.
+        is_beyond_doubles = evidence.is_lossless or evidence.digits > _DIGITS_OF_A_DOUBLE
+        if not (table.exact and evidence.level == "exact" and is_beyond_doubles):
             return run.predict(table.columns, arguments.index).tolist()
         from symgp.estimators.exact_predictions import exact_predictions
 
