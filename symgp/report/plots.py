@@ -20,15 +20,17 @@ _WIDE_RANGE = 1e3
 def plot(
     run: Run, kind: str = "summary", index: int | None = None, ax: Axes | None = None
 ) -> Figure:
-    """One plot, on `ax` if given, or a "summary" of four. `index` picks a formula of the front."""
+    """One plot, on `ax` if given, or a "summary" of all. `index` picks a formula of the front."""
     if kind not in KINDS:
         raise ValueError(f"unknown plot {kind!r}; choose from {', '.join(KINDS)}")
     expr = run.formula(index)
     if kind == "summary":
         if ax is not None:
-            raise ValueError(f"the summary has four plots; with ax, choose from {_SINGLE}")
-        figure = new_figure(8, 5.4)
-        for draw, axes in zip(_PANELS.values(), figure.subplots(2, 2).flat, strict=True):
+            raise ValueError(f"the summary has several plots; with ax, choose from {_SINGLE}")
+        # The user's own formula has no front and no search to show.
+        rows = 2 if run.result.form is None else 1
+        figure = new_figure(8, 2.7 * rows)
+        for draw, axes in zip(_PANELS.values(), figure.subplots(rows, 2).flat, strict=False):
             draw(axes, run, expr)
         return figure
     if kind == "tree":

@@ -14,11 +14,17 @@ from symgp.algebra.primitives import BUILT_IN, PROTECTED, Primitive
 from symgp.algebra.printing import text
 from symgp.report import tex
 from symgp.report.equations import Typesetter
-from symgp.report.numbers import short
+from symgp.report.numbers import number, short
 from symgp.report.tex import Tex
+from symgp.search.record import Run
 from symgp.taylor.analysis import analyze
 from symgp.taylor.report import Style, score_of
 
+_LOSSES = {
+    **dict.fromkeys(("auto", "squared"), "the mean squared error"),
+    **dict.fromkeys(("absolute", "robust"), "the mean absolute error"),
+    "relative": "the mean squared relative error",
+}
 _MOST_CORRELATED = 8
 _LONGEST_SETTING = 1500
 _RAGGED = r">{\raggedright\arraybackslash}p{%s\linewidth}"
@@ -81,17 +87,28 @@ def _correlations(setter: Typesetter) -> Iterator[str]:
 
 def _evidence(setter: Typesetter, figure: str) -> Iterator[str]:
     run = setter.run
-    yield run.result.evidence.latex()
+    loss = tex.math(number(run.result.best.loss))
+    yield f"{run.result.evidence.latex()} On all rows the loss, {_loss_name(run)}, is {loss}."
     if run.result.claims:
         items = "\n".join(rf"\item{{}} {tex.escape(claim)}" for claim in run.result.claims)
         yield f"Of what was declared beforehand:\n\\begin{{itemize}}\n{items}\n\\end{{itemize}}"
     shown = len(run.sample)
     sample = f", on {shown:,} of the {run.rows:,} rows" if shown < run.rows else ""
+    if run.result.form is not None:
+        yield _figure(figure, f"The fit and its residuals{sample}.")
+        return
     yield _figure(
         figure,
         f"Above, the fit and its residuals{sample}. Below, the least loss at each size, with a "
         "star on the chosen formula, and the loss of the best formula as the search went on.",
     )
+
+
+def _loss_name(run: Run) -> str:
+    if run.sample.errors is not None:
+        return r"$\chi^2$ per row under the stated uncertainties"
+    loss = run.settings.loss
+    return _LOSSES[loss] if isinstance(loss, str) else "the mean of a function that was given"
 
 
 def _tree(file: str) -> str:
@@ -146,8 +163,10 @@ def _taylor(setter: Typesetter) -> Iterator[str]:
 
 def _repeating(setter: Typesetter) -> Iterator[str]:
     run, spent = setter.run, setter.run.result.statistics
+    searched = f"The search scored {spent.evaluations:,} formulas in"
     yield tex.escape(
-        f"The search scored {spent.evaluations:,} formulas in {spent.seconds:.2f} s, and stopped "
+        f"{'The fit took' if run.result.form is not None else searched} "
+        f"{spent.seconds:.2f} s, and stopped "
         f"because {run.result.stop_reason}. The same data, seed, settings and versions give the "
         "same result, unless a time limit or an interruption ends the search."
     )
