@@ -20,6 +20,7 @@ _CLOSES_CELL = re.compile(r'(?:[^"]|"")*+"(?:$|[,;|\t ])')
 _EMPTY = re.compile(r"""[\s,;|"\x1a]*$|(?=.*(?:---|===))[-=+:|,;\s]*$""")
 # A spreadsheet's error value, such as #N/A or #DIV/0!, is a cell and not a comment.
 _COMMENT = re.compile(r"\s*(?:#(?!N/A|[A-Z/0]+[!?]|##+[,;\t])#*|//|%+(?=\s|$))")
+_ROW_LABEL = re.compile(r'"\d+"[,;\t ][^"]')
 _NUMERIC_NAME = re.compile(r"\d+(?:/\d+)?|[\d.,]+ ?%")
 _SYMBOL = r"(?:[kMGcmnµμ]?(?:m|s|g|K|A|V|N|J|W|L|Hz|Pa|mol|eV|bar|rad)|°[CF]?|deg|min|h|%)"
 _UNIT = re.compile(rf"\(.*\)|\[.*\]|-|{_SYMBOL}(?:[/*·^]{{0,2}}(?:{_SYMBOL}|-?[0-9²³])){{0,6}}|")
@@ -121,6 +122,8 @@ class _Shape:
         rows = [row for row in rows if len(row) == self.width]
         counts = [sum(map(is_number, column)) for column in zip(*rows, strict=True)]
         self.numeric = [i for i, count in enumerate(counts) if 2 * count > max(counts)]
+        # R's write.table starts each row with its number in quotes, and gives that no name.
+        self._is_from_r = all(map(_ROW_LABEL.match, sample[1:] or sample))
 
     def cells(self, line: Line) -> list[str]:
         return split(line.text, self.separator)
@@ -154,6 +157,8 @@ class _Shape:
     def names(self, line: Line) -> list[str] | None:
         """The line as a header, or None if it does not name these columns."""
         cells = self.cells(line)
+        if self._is_from_r and len(cells) == self.width - 1:
+            return ["", *cells]
         if self.separator == SPACES and len(cells) != self.width:
             # Aligned columns may have spaces in their names, or a label such as "Data:" in front.
             aligned = re.split(r"\s{2,}|\t", line.text.strip())
@@ -168,6 +173,8 @@ def _gives_units(line: Line, above: Line, shape: _Shape) -> bool:
     # A name that is merged over both rows of a workbook stands in both.
     own = [c for c, name in zip_longest(shape.cells(line), shape.cells(above)) if c and c != name]
     is_units = bool(own) and all(map(_UNIT.fullmatch, own))
+    # NA and N/A could be spelt from newtons and amperes.
+    is_units = is_units and not all(is_missing(cell) and cell != "-" for cell in own)
     return is_units and is_below_names and not shape.has_number(above)
 
 

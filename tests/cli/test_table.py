@@ -228,3 +228,14 @@ def test_finding_columns():
     assert find_columns(["A, B", "c, b"], ["a, b", "b", "C"]) == ["a, b", "C", "b"]
     with pytest.raises(ValueError, match="could be any"):
         find_column("ab", ["Ab", "aB"])
+
+
+def test_a_table_that_r_wrote():
+    table = read('"x" "y"\n"1" 0.5 2\n"2" 0.7 3\n')
+    assert (table.names, table.columns.tolist()) == (("x", "y"), [[0.5, 0.7], [2, 3]])
+
+
+@pytest.mark.parametrize("gap", ["NA", "N/A"])
+def test_a_first_row_of_gaps_is_not_a_row_of_units(gap):
+    with pytest.raises(ValueError, match=r"line 2, column 'x'.*missing"):
+        read(f"x,y\n{gap},{gap}\n1,2\n2,3\n")
