@@ -87,7 +87,8 @@ def parse(
 def names_in(text: str) -> tuple[list[str], list[str]]:
     """The names that stand as variables, and those called that are not primitives, in order."""
     _check_length(text, _DEFAULT_LIMITS)
-    variables, functions = {}, {}
+    variables: dict[str, None] = {}
+    functions: dict[str, None] = {}
     for token, after in pairwise(_tokens(text, _DEFAULT_LIMITS.depth)):
         if token.kind == "quoted":
             variables[_unquoted(token.text)] = None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ _LOSSES = {
     "relative": "the mean squared relative error",
 }
 _MOST_CORRELATED = 8
+_MOST_UNBROKEN_ROWS = 12
 _LONGEST_SETTING = 1500
 _RAGGED = r">{\raggedright\arraybackslash}p{%s\linewidth}"
 
@@ -140,7 +141,7 @@ def _data(setter: Typesetter) -> Iterator[str]:
     is_wide = max(len(ascii(name)) for name in (run.target, *run.inputs)) > 30
     align = f"c{_RAGGED % 0.36 if is_wide else 'l'}lrr"
     yield f"The table has {run.rows:,} row{'s' * (run.rows != 1)}."
-    yield tex.table(["Symbol", "Column", "Role", "Least", "Greatest"], rows, align=align, long=True)
+    yield _table(["Symbol", "Column", "Role", "Least", "Greatest"], rows, align)
 
 
 def _taylor(setter: Typesetter) -> Iterator[str]:
@@ -158,7 +159,7 @@ def _taylor(setter: Typesetter) -> Iterator[str]:
         "Confidence runs from 0 to 1, and what the data cannot tell is left out."
     )
     header = ["Feature", "Value", "Confidence"]
-    yield tex.table(header, rows, align=f"l{_RAGGED % 0.52}r", long=True)
+    yield _table(header, rows, f"l{_RAGGED % 0.52}r")
 
 
 def _repeating(setter: Typesetter) -> Iterator[str]:
@@ -224,6 +225,13 @@ def _breakable(words: str, longest: int = 24) -> Tex:
             for word in words.split()
         )
     )
+
+
+def _table(header: list[str], rows: Sequence[Sequence[str]], align: str) -> str:
+    """A short one stays on one page."""
+    is_long = len(rows) > _MOST_UNBROKEN_ROWS
+    source = tex.table(header, rows, align=align, long=is_long)
+    return source if is_long else _centred(source)
 
 
 def _centred(source: str) -> str:

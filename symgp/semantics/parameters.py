@@ -55,8 +55,8 @@ class Parametric:
         for _, part, impact in backpropagate(self._node, values):
             if not part.args and part.expr in position:
                 slopes[position[part.expr]] += impact
-        slopes = slopes.reshape(len(slopes), copies, len(self.data)).swapaxes(0, 1)
-        return np.where(np.isfinite(slopes), slopes, 0.0)
+        by_copy = slopes.reshape(len(slopes), copies, len(self.data)).swapaxes(0, 1)
+        return np.where(np.isfinite(by_copy), by_copy, 0.0)
 
     def slopes(self, point: np.ndarray) -> np.ndarray:
         """In each parameter, on each row."""

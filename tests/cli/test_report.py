@@ -69,3 +69,11 @@ def test_report(run, tmp_path):
     text = (tmp_path / "report.tex").read_text()
     assert r"5\% of it" in text
     assert "K_{m} + S" in text
+
+
+def test_a_report_on_a_given_formula_names_its_loss_and_shows_no_search(tmp_path):
+    x = np.linspace(1, 3, 9)
+    model = symgp.fit_formula("a*x", {"x": x}, 2 * x + np.sin(9 * x) / 10, y_error=0.1)
+    source = model.report(tmp_path / "report.tex").read_text("utf-8")
+    assert r"$\chi^2$ per row" in source and "The search scored" not in source
+    assert len(model.plot().axes) == 2
