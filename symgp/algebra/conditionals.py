@@ -12,6 +12,7 @@ from sympy.core.relational import Relational
 # SymPy allows no `Piecewise` inside a condition, so each one there doubles the condition's cases.
 MOST_IN_CONDITION = 3
 _MOST_SPLIT = 10
+_MOST_FORMS = 5
 NOT_REAL = (sympy.I, sympy.nan, sympy.zoo, sympy.oo, -sympy.oo)
 
 
@@ -34,8 +35,9 @@ def rebuilt(head: Any, args: Sequence[Basic]) -> Basic:
     >>> rebuilt(sympy.Lt, [Piecewise((x, x > 0), (x**2, True)), sympy.S.One])
     ITE(x > 0, x < 1, x**2 < 1)
     """
-    if issubclass(head, Relational) and any(arg.has(Piecewise) for arg in args):
-        return _by_cases(head, args)
+    if issubclass(head, Relational):
+        is_split = any(arg.has(Piecewise) for arg in args)
+        return _by_cases(head, args) if is_split else _compared(head, *args)
     expr = head(*args)
     if head is sympy.Pow and expr.has(*NOT_REAL):  # SymPy raises a Piecewise branch by branch.
         return expr.replace(Piecewise, _where_real)
@@ -90,12 +92,26 @@ def _evaluated(expr: Basic) -> Basic:
     return expr.func(*map(_evaluated, expr.args)) if expr.args else expr
 
 
+def _compared(relation: Any, left: Basic, right: Basic) -> Basic:
+    """A comparison that a `Piecewise` can hold.
+
+    That takes `canonical` until nothing changes, and for some pairs of sides this alternates
+    between two forms for ever. With 0 on one side it cannot.
+    """
+    expr = form = relation(left, right)
+    for _ in range(_MOST_FORMS):
+        if not isinstance(form, Relational) or form == (form := form.canonical):
+            return expr
+    return relation(left - right, 0)
+
+
 def _by_cases(relation: Any, sides: Sequence[Basic]) -> Basic:
     parts = (part for side in sides for part in sympy.preorder_traversal(side))
     choices = list(dict.fromkeys(part for part in parts if isinstance(part, Piecewise)))
     if not choices:
         # Splitting also makes cases that never arise, such as x/0 behind a test that rules it out.
-        return sympy.false if any(side.has(*NOT_REAL) for side in sides) else relation(*sides)
+        is_real = not any(side.has(*NOT_REAL) for side in sides)
+        return _compared(relation, *sides) if is_real else sympy.false
     if len(choices) > _MOST_SPLIT:
         raise ValueError(f"a condition on {len(choices)} conditionals is too large to write out")
     outermost = max(choices, key=lambda choice: len(choice.atoms(Piecewise)))

@@ -103,7 +103,7 @@ def evolve(
         lru_cache(cache_size)(judge),
         flatten=not isinstance(options, ADFOptions) or options.flatten,
         penalty=math.inf if penalty is None else sign * penalty,
-        target=-math.inf if target is None else sign * float(target),
+        target=None if target is None else sign * float(target),
         keep=keep,
     )
     seed = int(np.random.default_rng().integers(2**32)) if seed is None else seed
@@ -168,6 +168,12 @@ class _Judge:
         except self._catch as failure:
             self.last_failure = failure
             return math.nan
+        except Exception as error:
+            error.add_note(
+                f"while computing the fitness of {subject}; "
+                "name the exception in `catch` if such a program is just invalid"
+            )
+            raise
         if value is None:
             return math.nan
         try:
@@ -216,7 +222,7 @@ class _Run:
         cost_of: Any,
         flatten: bool,
         penalty: float,
-        target: float,
+        target: float | None,
         keep: int,
     ) -> None:
         self._architecture, self._cost_of, self._flatten = architecture, cost_of, flatten
@@ -277,7 +283,9 @@ class _Run:
             self.history.append(member)
         if len(top) < self._keep or rank < _rank(top[-1]):
             self._enter(member)
-        return _TARGET_REACHED if member.cost <= self._target else None
+        if self._target is not None and member.cost <= self._target:
+            return _TARGET_REACHED
+        return "no fitness can beat an infinite one" if member.cost == -math.inf else None
 
     def _enter(self, member: _Member) -> None:
         mark = hash(member.subject)

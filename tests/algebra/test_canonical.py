@@ -152,3 +152,10 @@ def test_a_skeleton_forgets_coefficients_but_not_structure():
     assert key(2.5 * sin(3 * x + 1) + y) == key(sin(x) - 0.2 * y + 4)
     distinct = [x, y, x + y, x * y, x / y, y / x, 1 / x, x**-2, x**y, y**x, sin(x), exp(x), log(x)]
     assert len(set(map(key, distinct))) == len(distinct)
+
+
+@pytest.mark.parametrize("rate", [-2.5, 2.5, -2])
+def test_the_sign_of_a_float_in_an_exponent_counts_as_it_does_for_sympy(rate):
+    builder, inner = Builder(), -1 + 2 * exp(rate * x)
+    built = builder.apply(sin, builder.canonical(inner)).expr
+    assert built == sin(inner) == rebuilt(built)

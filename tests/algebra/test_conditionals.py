@@ -6,7 +6,7 @@ import sympy
 
 from symgp import SymbolicRegressor
 from symgp.algebra.canonical import Builder
-from symgp.algebra.conditionals import MOST_IN_CONDITION
+from symgp.algebra.conditionals import MOST_IN_CONDITION, rebuilt
 from symgp.algebra.primitives import PROTECTED, Defined, Primitive, expand_definitions
 from symgp.semantics.values import evaluate
 
@@ -67,3 +67,10 @@ def test_the_regressor_shows_protection_as_a_piecewise():
     ).fit(columns, target)
     assert model.result_.best.expression.has(sympy.Piecewise)
     np.testing.assert_allclose(model.predict(columns), target)
+
+
+def test_a_comparison_whose_canonical_form_alternates_can_be_a_condition():
+    left, right = x * y - x, -(x**2) * y**3
+    choice = sympy.Piecewise((1, rebuilt(sympy.Lt, [left, right])), (0, True))
+    for point in ({x: 1, y: 0}, {x: 1, y: 2}):
+        assert choice.subs(point) == int(bool((left < right).subs(point)))

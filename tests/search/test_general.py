@@ -167,3 +167,14 @@ def test_budgets_end_a_run():
 def test_bad_problems_are_named(settings, message):
     with pytest.raises((ValueError, TypeError), match=message):
         run(**settings)
+
+
+def test_an_uncaught_exception_names_the_program():
+    with pytest.raises(KeyError) as caught:
+        run(lambda expr: {}[expr])
+    assert f"fitness of {caught.value.args[0]};" in caught.value.__notes__[0]
+
+
+def test_an_infinite_fitness_ends_a_run_but_is_no_target():
+    found = run(lambda expr: math.inf, maximize=True)
+    assert found.statistics.evaluations == 1 and not found.reached_target
