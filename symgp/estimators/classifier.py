@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 from sympy import Expr, S
 
@@ -18,7 +19,7 @@ from symgp.algebra.printing import latex
 from symgp.estimators.learner import SymbolicLearner
 from symgp.search.classification import classify
 from symgp.semantics.cases import Cases
-from symgp.semantics.labels import class_factors, numbered
+from symgp.semantics.labels import class_factors, label_array, numbered
 from symgp.semantics.validation import checked_weights, listed, named_columns
 
 
@@ -41,6 +42,7 @@ class SymbolicClassifier(ClassifierMixin, SymbolicLearner):
     Attributes
     ----------
     classes_, formulas_ : the labels in order, and the formula of each.
+    class_prior_ : each class's share of the training rows, with their weights.
     program_ : with "gep", the ADFs and the main programs that call them; otherwise None.
     ranges_ : each column's least and greatest value in training.
     n_evaluations_, stop_reason_ : the number of models scored, and why the search ended.
@@ -86,7 +88,7 @@ class SymbolicClassifier(ClassifierMixin, SymbolicLearner):
         learnt = classify(cases, self._settings(cases.outputs), self._draw_seed(), started)
         if len(classes) == 2:
             learnt = learnt._replace(formulas=(S.Zero, *learnt.formulas))
-        self.classes_ = classes
+        self.classes_, self.class_prior_ = classes, cases.class_totals / cases.total
         self._keep(learnt, names, X)
         return self
 
@@ -113,13 +115,22 @@ class SymbolicClassifier(ClassifierMixin, SymbolicLearner):
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """A column for each of `classes_`."""
+        """A column for each of `classes_`. A row outside any formula's domain is all NaN."""
         return np.asarray(softmax(self._values(X), axis=1))
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         return np.asarray(log_softmax(self._values(X), axis=1))
 
     def predict(self, X: Any) -> np.ndarray:
-        """The likeliest class of each row."""
-        likeliest = self._values(X).argmax(axis=1)
-        return np.asarray(self.classes_[likeliest])
+        """The likeliest class of each row; outside a formula's domain, that of `class_prior_`."""
+        scores = self._values(X, "get the commonest class, since a label cannot be NaN")
+        scores[np.isnan(scores).any(axis=1)] = self.class_prior_
+        return np.asarray(self.classes_[scores.argmax(axis=1)])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy, also for labels that scikit-learn's metrics cannot sort."""
+        predicted = self.predict(X)
+        if predicted.dtype != object or all(isinstance(label, str) for label in self.classes_):
+            return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+        hits = predicted == label_array(y, len(predicted))
+        return float(np.average(hits, weights=checked_weights(sample_weight, len(hits))))

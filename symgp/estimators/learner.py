@@ -66,21 +66,14 @@ class SymbolicLearner(SymbolicEstimator):
         self.ranges_ = learnt.ranges
         self._remember_columns(names, column_labels(X) is not None)
 
-    def _values(self, X: Any) -> np.ndarray:
-        """A column for each formula. Where one has no value, the row moves into `ranges_`."""
+    def _values(self, X: Any, outcome: str = "give NaN") -> np.ndarray:
+        """A column for each formula, with NaN outside its domain and a warning of the `outcome`."""
         check_is_fitted(self)
         columns = self._matched_columns(X)
-
-        def on(columns: np.ndarray) -> np.ndarray:
-            return np.column_stack([evaluate(f, self._names, columns) for f in self.formulas_])
-
-        values = on(columns)
-        outside = ~np.isfinite(values).all(axis=1)
-        if outside.any():
-            values[outside] = on(columns[:, outside].clip(self.ranges_[:, :1], self.ranges_[:, 1:]))
+        values = np.column_stack([evaluate(f, self._names, columns) for f in self.formulas_])
+        if outside := int(np.isnan(values).any(axis=1).sum()):
             warnings.warn(
-                f"{outside.sum()} of {len(values)} rows are outside a formula's domain, and were "
-                "moved to the nearest point within the training columns' ranges",
+                f"{outside} of {len(values)} rows are outside a formula's domain and {outcome}",
                 RuntimeWarning,
                 stacklevel=3,
             )

@@ -125,7 +125,7 @@ class SymbolicTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Sym
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """A column for each feature."""
+        """A column for each feature, with NaN where a row is outside its domain."""
         return self._values(X)
 
     def sympy(self, index: int | None = None) -> Any:

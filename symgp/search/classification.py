@@ -19,6 +19,8 @@ from symgp.semantics.coefficients import USUAL_PRECISION, Regression, pass_work
 
 # Rounding a formula may move it by this in chi-squared: a small part of its uncertainty.
 _ROUNDING = 0.05
+# An offset to the log-odds this small is what arithmetic leaves of zero.
+_NOISE = 1e-9
 _SEARCH_SHARE = 0.7
 # Labels that are probabilities hold no noise, so they count as if seen this many times.
 _REPEATS = 10.0
@@ -84,6 +86,8 @@ def _rounded(shop: Workshop, judge: Judge, formulas: tuple[sympy.Expr, ...]) -> 
         # The rows nearest the boundary carry the precision, so the others can be left out.
         rows = np.argsort(-precisions, kind="stable")[: 5 * SEARCH_ROWS]
         precisions = precisions[rows] * (precisions.sum() / precisions[rows].sum())
+        offset, rest = formula.as_coeff_Add()
+        formula = rest if abs(offset) < _NOISE else formula
         rounded.append(shop.rounded(formula, cases.data.rows(rows), precisions, _ROUNDING))
     return rounded
 
@@ -118,6 +122,7 @@ def _by_cells(shop: Workshop) -> Learnt:
         shop.budget.work += work
         return surprise / sample.total
 
+    shop.reserve(0.1 + 0.03 * sample.outputs)
     cells = evolve_terms(shop, sample, sample.outputs, error_of)
     judge = shop.judge(shop.cases.sample(10 * SEARCH_ROWS), shop.budget)
     values = np.array([judge.values(cell) for cell in cells.flat])
@@ -131,5 +136,5 @@ def _by_cells(shop: Workshop) -> Learnt:
     sums = [
         ({c: slope}, offset) for c, slope, offset in zip(cells.flat, slopes, offsets, strict=True)
     ]
-    formulas, program = cells.combined(judge, sums, move)
+    formulas, program = cells.combined(judge, sums, move, shop.deadline)
     return Learnt(formulas, shop.ranges, shop.budget.evaluations, cells.stop_reason, program)

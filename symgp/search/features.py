@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -47,7 +48,7 @@ def build_features(
     with searching():
         shop = Workshop(cases, settings, seed, started)
         # Completing and rounding the features comes after the search.
-        shop.budget.deadline -= min(0.04 * wanted.components, 0.1 * (settings.max_time or 0))
+        shop.reserve(0.04 * wanted.components)
         return _Builder(shop, wanted).run()
 
 
@@ -78,7 +79,7 @@ class _Builder:
         features = sorted(chosen.features, key=lambda feature: -self._strength(feature))
         sums = [chosen.scaled(feature, self._wanted.standardize) for feature in features]
         if shop.settings.method == "gep" and sums:
-            formulas, program = cells.combined(self._judge, sums, self._move)
+            formulas, program = cells.combined(self._judge, sums, self._move, shop.deadline)
         else:
             formulas = tuple(self._rounded(*pair) for pair in sums)
         return Learnt(formulas, shop.ranges, shop.budget.evaluations, reason, program)
@@ -115,6 +116,7 @@ class _Builder:
         """A formula for each contrast, and more for what those had no room to say."""
         shop, count = self._shop, self._wanted.components
         found: list[Feature] = []
+        least_share = 0.0
         planned, reason = min(count, max(self._cases.classes - 1, 1)), INTERRUPTED
         try:
             if 2 <= self._cases.classes <= _FEW_CLASSES:
@@ -131,11 +133,15 @@ class _Builder:
                 )
                 sure = max(planned - len(found), 1)
                 shares = sure + 0.5 * min(count - len(found) - sure, 3)
-                with portion(shop.budget, 1 / shares) as budget:
-                    judge, reason = shop.search(self._next_target(values), budget)
-                if not judge.best.entries:
+                target, share = self._next_target(values), max(1 / shares, least_share)
+                with portion(shop.budget, share) as budget:
+                    judge, reason = shop.search(target, budget)
+                if judge.best.entries:
+                    found.append(self._terms(*judge.best.formulas))
+                elif reason == INTERRUPTED or share == 1 or time.time() < budget.deadline:
                     break
-                found.append(self._terms(*judge.best.formulas))
+                else:  # The share was too short to find a first term.
+                    least_share = min(2 * share, 1.0)
         except KeyboardInterrupt:
             reason = INTERRUPTED
         return [feature for feature in found if self._judge.room(feature) >= 0], reason
@@ -175,18 +181,24 @@ class _Builder:
         return [part for feature, count in pairs for part in self._chosen.split(feature, count)]
 
     def _add_next_best(self) -> bool:
-        """The column or bank entry that best follows what is unexplained, as it is if possible."""
-        shop, screen = self._shop, self._screen
-        judge = shop.judge(self._next_target(self._chosen.values).sample(SEARCH_ROWS), Budget())
+        """The column or bank entry that best follows what is unexplained, as it is if possible.
+
+        Past the deadline, one ranking supplies as many as it can.
+        """
+        shop, screen, chosen = self._shop, self._screen, self._chosen
+        before = len(chosen)
+        goal = self._wanted.components if time.time() > shop.budget.deadline else before + 1
+        judge = shop.judge(self._next_target(chosen.values).sample(SEARCH_ROWS), Budget())
         ranked = screen.ranked(judge, judge.empty, 0, [screen.columns, screen.bank], np.zeros(1))
         later = []
-        for _, node in islice(ranked, _MOST_LOOKS):
+        for _, node in islice(ranked, _MOST_LOOKS + 2 * (goal - before - 1)):
             feature = self._terms(node.expr)
             if feature and all(map(judge.term, feature)) and judge.room(feature) >= 0:
-                if self._chosen.offer(feature, may_change=False):
-                    return True
-                later.append(feature)
-        return any(map(self._chosen.offer, later))
+                if not chosen.offer(feature, may_change=False):
+                    later.append(feature)
+                elif len(chosen) == goal:
+                    break
+        return len(chosen) > before or any(map(chosen.offer, later))
 
     @cached_property
     def _tolerance(self) -> float:

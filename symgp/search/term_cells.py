@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -47,10 +48,12 @@ class Cells:
         judge: Judge,
         sums: Sequence[tuple[Mapping[sympy.Expr, float], float]],
         move: Callable[[np.ndarray, np.ndarray], float],
+        deadline: float,
     ) -> tuple[tuple[sympy.Expr, ...], Program]:
         """Weighted sums of cells with their offsets, both flat and as a program.
 
-        Constants are shortened for as long as the `move` from the old values stays below 1.
+        Constants are shortened for as long as the `move` from the old values stays below 1: one by
+        one, and once the `deadline` has passed all the rest at once, which leaves more digits.
         """
         builder, calls = (
             judge.language.builder,
@@ -69,12 +72,16 @@ class Cells:
         nodes, exact = written_out(program)
         parts = [*(body for _, body in program.definitions), *program.main]
         floats = sorted({number for part in parts for number in part.atoms(sympy.Float)})
-        for done, number in enumerate(floats, 1):
-            for digits in range(1, 10):
-                short = float(f"{float(number):.{digits}g}")
-                if abs(short / float(number) - 1) > _MOST_MOVE:
+        done = 0
+        while done < len(floats):
+            is_late = time.time() > deadline
+            group = floats[done:] if is_late else floats[done : done + 1]
+            done += len(group)
+            for digits in (5, 9) if is_late else range(1, 10):
+                short = {n: sympy.Float(float(f"{float(n):.{digits}g}")) for n in group}
+                if any(abs(float(short[n]) / float(n) - 1) > _MOST_MOVE for n in group):
                     continue
-                trial = _with(program, {number: sympy.Float(short)})
+                trial = _with(program, short)
                 shorter, values = written_out(trial)
                 is_close = move(exact, values) <= done / len(floats)
                 if is_close and all(map(judge.language.is_safe, shorter)):

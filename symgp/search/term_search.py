@@ -43,6 +43,8 @@ _POPULATION, _MATINGS = 12, 4
 # A gain in description length below this does not renew the search's patience.
 _NEWS = 1.0
 _LAST_FIT_WORK = 0.03
+# A fit on new rows takes about as long as this many of its Newton steps are estimated to.
+_PASSES_TO_CARRY = 20
 _MOST_MOVE = 0.03
 
 
@@ -53,6 +55,7 @@ class Workshop:
         self.settings, self.rng = settings, np.random.default_rng(seed)
         self.budget = Budget.of(settings.max_time, settings.max_evaluations, started)
         self.budget.deadline += load_kernels()
+        self.deadline = self.budget.deadline
         data = cases.data
         self.ranges = np.column_stack([data.columns.min(axis=1), data.columns.max(axis=1)])
         kept = _without_copies(cases, _likeliest_columns(cases.sample(SEARCH_ROWS), self.ranges))
@@ -68,6 +71,10 @@ class Workshop:
     @property
     def options(self) -> AutoOptions:
         return self.settings.options or AutoOptions()
+
+    def reserve(self, seconds: float) -> None:
+        """End the search so long before `deadline`, but by no more than a tenth of `max_time`."""
+        self.budget.deadline -= min(seconds, 0.1 * (self.settings.max_time or 0))
 
     def judge(self, cases: Cases, budget: Budget) -> Judge:
         return Judge(self.language, cases, budget, self.choices)
@@ -90,22 +97,31 @@ class Workshop:
         try:
             for rows, patience in _STAGES:
                 if rows > SEARCH_ROWS:
-                    judge = self._carried(judge, cases.sample(rows))
+                    timely = self._rows_within(math.inf, judge, cases)
+                    judge = self._carried(judge, cases.sample(min(rows, timely)))
                 is_last = len(cases) <= rows or rows == _STAGES[-1][0]
                 waits = patience if self.options.stop_at_noise or not is_last else math.inf
                 reason = self.evolve(judge, waits)
                 if is_last or budget.exhausted():
                     break
-            affordable = len(cases) * _LAST_FIT_WORK / pass_work(cases, len(judge.best.entries) + 1)
-            has_time = time.time() < self.budget.deadline
-            if has_time and min(affordable, len(cases)) > 1.5 * len(judge.cases):
-                judge = self._carried(judge, cases.sample(int(affordable)))
+            affordable = self._rows_within(_LAST_FIT_WORK, judge, cases)
+            if affordable > 1.5 * len(judge.cases):
+                judge = self._carried(judge, cases.sample(affordable))
         except KeyboardInterrupt:
             reason = INTERRUPTED
         return judge, reason
 
+    def _rows_within(self, work: float, judge: Judge, cases: Cases) -> int:
+        """How many the best model can be fitted to in the time left, at this `work` a step."""
+        entries, seconds = len(judge.best.entries), self.budget.deadline - time.time()
+        by_work = work / pass_work(cases, entries + 1)
+        by_time = seconds / (_PASSES_TO_CARRY * pass_work(cases, entries + cases.outputs))
+        return max(int(len(cases) * min(by_work, by_time, 1)), 1)
+
     def _carried(self, judge: Judge, cases: Cases) -> Judge:
-        """A judge on more rows, that has refitted the best model."""
+        """A judge that has refitted the best model to these rows, if they are more."""
+        if len(cases) <= len(judge.cases):
+            return judge
         larger = self.judge(cases, judge.budget)
         larger.fit(judge.best.entries, replace(judge.best, length=math.inf))
         return larger

@@ -30,7 +30,7 @@ def label_array(labels: Any, rows: int) -> np.ndarray:
         raise ValueError(f"y must be one label for each row, but its shape is {array.shape}")
     if len(array) != rows:
         raise ValueError(f"the target y has {len(array)} rows, but the data has {rows}")
-    if array.dtype.kind in "OfmM":
+    if array.dtype.kind in "OmM" or (array.dtype.kind == "f" and not np.isfinite(array).all()):
         for row, item in enumerate(array.tolist()):
             if item is None or type(item).__name__ == "NAType" or item != item:
                 raise ValueError(f"the target y has a missing value (NaN) in row {row}")

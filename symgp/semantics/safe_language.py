@@ -23,7 +23,8 @@ class SafeLanguage(Language):
     """Allows only what intervals prove to be defined and bounded around the columns' ranges.
 
     Each range is widened by 15% on either side, but at most half way to zero: a column that has
-    one sign is taken to keep it. `work` is the estimated time spent on proofs.
+    one sign is taken to keep it. One that reaches zero is not, since min-max scaling makes any
+    column so. `work` is the estimated time spent on proofs.
 
     >>> from symgp.algebra.primitives import resolve_primitives
     >>> x = sympy.Symbol("x")
@@ -43,8 +44,8 @@ class SafeLanguage(Language):
         self.ranges = ranges
         low, high = ranges.T
         margin = _MARGIN * high - _MARGIN * low
-        low = np.where(low >= 0, np.maximum(low - margin, low / 2), low - margin)
-        high = np.where(high <= 0, np.minimum(high + margin, high / 2), high + margin)
+        low = np.where(low > 0, np.maximum(low - margin, low / 2), low - margin)
+        high = np.where(high < 0, np.minimum(high + margin, high / 2), high + margin)
         self._box = dict(zip(symbols, zip(low.tolist(), high.tolist(), strict=True), strict=True))
         self._polynomial = self.variable_bits | interning.SUM | interning.PRODUCT
         self._encloser = Encloser(self._box)

@@ -1,5 +1,6 @@
 import enum
 import pickle
+import time
 
 import numpy as np
 import pandas as pd
@@ -112,8 +113,9 @@ class Colour(enum.Enum):
 @pytest.mark.parametrize("pair", [("no", "yes"), (-7, 10**12), (1.0, 2.0), (0, "a"), tuple(Colour)])
 def test_labels_of_any_type(pair):
     y = [pair[int(value > 0)] for value in X[:40, 0]]
-    predicted = quick(max_evaluations=10).fit(X[:40], y).predict([[-1, 0, 0], [1, 0, 0]])
-    assert tuple(predicted) == pair
+    model, rows = quick(max_evaluations=10).fit(X[:40], y), [[-1, 0, 0], [1, 0, 0]]
+    assert tuple(model.predict(rows)) == pair
+    assert model.score([*rows, rows[1]], [*pair, pair[0]], sample_weight=[1, 2, 1]) == 0.75
 
 
 def test_a_weight_is_a_repeat_and_the_order_of_rows_is_nothing():
@@ -186,13 +188,44 @@ def test_no_pole_among_the_rows_even_if_it_fits():
     assert np.abs(model.decision_function(line)).max() < 30
 
 
-def test_a_row_outside_the_domain_counts_as_the_nearest_in_range():
-    rows = np.exp(2 * X[:, :1])
-    model = quick(primitives=["+", "*", "log"]).fit(rows[TRAIN], (4 * X[:, 0] > NOISE)[TRAIN])
+def test_a_row_outside_the_domain_has_no_score_and_gets_the_commonest_class():
+    rows, y = np.exp(2 * X[TRAIN, :1]), (4 * X[:, 0] + 3 > NOISE)[TRAIN]
+    model = quick(primitives=["+", "*", "log"]).fit(rows, y)
     assert model.sympy().has(sympy.log)
-    with pytest.warns(RuntimeWarning, match="1 of 2 rows are outside"):
-        chances = model.predict_proba([[-1], [rows[TRAIN].min()]])
-    assert chances[0].tolist() == chances[1].tolist()
+    new = [[-1], [rows.min()]]
+    for method in (model.decision_function, model.predict_proba, model.predict_log_proba):
+        with pytest.warns(RuntimeWarning, match="1 of 2 rows are outside .* NaN") as caught:
+            outside, inside = method(new)
+        assert np.isnan(outside).all() and np.isfinite(inside).all() and len(caught) == 1
+    with pytest.warns(RuntimeWarning, match="1 of 2 rows .* commonest class"):
+        assert model.predict(new).tolist() == [True, False]
+    assert model.class_prior_[1] == pytest.approx(y.mean())
+
+
+def test_a_column_scaled_to_start_at_zero_may_go_below_it():
+    roots = (X[:, :1] - X[:, 0].min()) / 4
+    model = quick(primitives=["+", "*", "sqrt"]).fit(roots**2, 20 * roots[:, 0] - 5 > NOISE)
+    assert np.isfinite(model.decision_function([[-0.05]])).all()
+
+
+def test_balanced_classes_have_no_offset_of_rounding_error():
+    assert quick(max_evaluations=1).fit(X[:60], np.arange(60) % 3).formulas_ == (0, 0, 0)
+
+
+def test_no_more_rows_are_taken_on_than_the_time_left_allows(monkeypatch):
+    rows = np.random.default_rng(2).normal(size=(30_000, 2))
+    sizes, start = set(), Judge.__init__
+
+    def counted(judge, language, cases, *rest):
+        sizes.add(len(cases))
+        start(judge, language, cases, *rest)
+
+    monkeypatch.setattr(Judge, "__init__", counted)
+    monkeypatch.setattr(time, "time", lambda: 1.0)
+    for max_time, is_enough in ((0.002, False), (10, True)):
+        model = quick(max_time=max_time, options=AutoOptions(evolution=False))
+        model.fit(rows, rows[:, 0] > 0)
+        assert (max(sizes) > 10_000) == is_enough
 
 
 def test_ctrl_c_keeps_the_best_so_far(monkeypatch):

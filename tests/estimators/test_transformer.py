@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +12,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import symgp
 from symgp import GEPOptions, Limits, SymbolicTransformer
+from symgp.algebra.program import Program
 from symgp.search.term_models import Judge
+from symgp.search.term_pools import Screen
+from symgp.search.term_search import Workshop
 
 X = np.random.default_rng(0).uniform(-2, 2, (300, 4))
 Y = 3 * X[:, 0] * X[:, 1] + 2 * X[:, 2] ** 2 + X[:, 3]
@@ -124,3 +129,42 @@ def test_gep_features_share_definitions(tmp_path):
 def test_bad_settings_are_named(parameters):
     with pytest.raises(ValueError, match=next(iter(parameters))):
         quick(**parameters).fit(X, Y)
+
+
+def test_only_the_feature_outside_its_domain_is_nan():
+    model = quick(2, standardize=False, primitives=["+", "*", "log"])
+    model.fit(np.exp(X[:, :2]), 3 * X[:, 0] + np.exp(X[:, 1]) / 2)
+    assert model.sympy() == [sympy.log(x0), x1]
+    with pytest.warns(RuntimeWarning, match="1 of 2 rows are outside"):
+        np.testing.assert_array_equal(model.transform([[-1, 2], [1, 2]]), [[np.nan, 2], [0, 2]])
+
+
+def clocked(monkeypatch, owner, name):
+    """Make the first call of this method take a second, and nothing else any time."""
+    calls, method = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given: calls.append(1) or method(*given))
+    monkeypatch.setattr(time, "time", lambda: 1.0 + bool(calls))
+    return calls
+
+
+def test_past_the_deadline_one_ranking_completes_the_features(monkeypatch):
+    rows = np.random.default_rng(1).normal(size=(400, 20))
+    rankings = clocked(monkeypatch, Screen, "ranked")
+    model = quick(15, max_time=0.5).fit(rows, rows[:, 0])
+    assert all(formula.free_symbols for formula in model.formulas_)
+    assert len(rankings) <= 3
+
+
+def test_a_share_of_time_too_short_for_one_term_is_not_the_end(monkeypatch):
+    searches = clocked(monkeypatch, Workshop, "search")
+    model = quick(3, max_time=2.3, standardize=False).fit(X, Y)
+    assert len(searches) > 1 and model.n_evaluations_ > 1
+
+
+def test_past_the_deadline_gep_rounds_its_constants_together(monkeypatch):
+    writings = clocked(monkeypatch, Program, "flat")
+    model = quick(4, method="gep", options=GEPOptions(population_size=30), max_time=0.5).fit(X, Y)
+    assert len(writings) <= 3
+    assert all(
+        float(n) == float(f"{n:.9g}") for m in model.program_.main for n in m.atoms(sympy.Float)
+    )
