@@ -129,15 +129,23 @@ class Comparison:
         )
 
     def overall(self, measure: Measure = "test", baseline: str | None = None) -> list[Contrast]:
-        """Wilcoxon's signed-rank test of each method across problems, on ratios of medians."""
-        logarithms = {
-            method: {p: math.log(min(max(value, EXACT), 1 / EXACT)) for p, value in row.items()}
-            for method, row in self.medians(measure).items()
-        }
-        reference = logarithms.pop(_known(baseline or self.methods[0], self.methods, "method"))
+        """Wilcoxon's signed-rank test of each method across problems, on ratios of medians.
+
+        A measure that is ever negative has no such ratios, so there it is on differences.
+        """
+        medians = self.medians(measure)
+        is_signed = any(value < 0 for row in medians.values() for value in row.values())
+
+        def level(value: float) -> float:
+            if is_signed:
+                return min(max(value, -1e300), 1e300)
+            return math.log(min(max(value, EXACT), 1 / EXACT))
+
+        levels = {m: {p: level(value) for p, value in row.items()} for m, row in medians.items()}
+        reference = levels.pop(_known(baseline or self.methods[0], self.methods, "method"))
         return _corrected(
             (method, None, *signed_rank([row[p] - reference[p] for p in row if p in reference]))
-            for method, row in logarithms.items()
+            for method, row in levels.items()
             if row
         )
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from random import Random
 from typing import Any
@@ -13,8 +13,6 @@ import numpy as np
 import sympy
 from hypothesis import Phase, Verbosity, errors, find, settings
 from hypothesis import strategies as st
-from hypothesis.internal.conjecture.engine import ConjectureRunner
-from hypothesis.internal.conjecture.providers import HypothesisProvider
 
 from symgp.algebra.architecture import Architecture
 from symgp.algebra.language import Limits
@@ -33,6 +31,10 @@ from symgp.testing.subject import subject_of
 _SEEDS, _SHRINKING_SEEDS = 3, 6
 _MOST_SHRINKS = 250
 _MOST_ROUNDS = 6
+_HABITS = (
+    "hypothesis.internal.conjecture.providers.HypothesisProvider._maybe_draw_constant",
+    "hypothesis.internal.conjecture.engine.ConjectureRunner.generate_mutations_from",
+)
 
 
 def check_operator(
@@ -201,11 +203,12 @@ def _independent_draws() -> Iterator[None]:
 
     It mixes in literals from all imported source and caches them in ./.hypothesis, so a seed's
     cases would depend on what is imported. And it spends most cases on near copies of the last.
+    These names are private. In a release that lacks one, the checks run with that habit.
     """
-    with (
-        patch.object(HypothesisProvider, "_maybe_draw_constant", _nothing, create=True),
-        patch.object(ConjectureRunner, "generate_mutations_from", _nothing, create=True),
-    ):
+    with ExitStack() as patches:
+        for name in _HABITS:
+            with suppress(ImportError, AttributeError):
+                patches.enter_context(patch(name, _nothing))
         yield
 
 

@@ -90,3 +90,9 @@ def test_an_unknown_name_is_refused():
     for call in (lambda: result.table("speed"), lambda: result.summary(baseline="absent")):
         with pytest.raises(ValueError, match="there is no"):
             call()
+
+
+def test_a_negative_measure_is_tested_across_problems():
+    result = comparison({"base": lambda seed: 1, "more": lambda seed: 2}, problems=8)
+    (contrast,) = result.overall(lambda trial: -trial.test)
+    assert contrast.sign == 1

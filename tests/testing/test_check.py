@@ -192,3 +192,12 @@ def test_expressions_and_data_sets_keep_to_their_arguments(expr, data):
 @given((layouts(language_of(["sin"])) | layouts(language_of())).flatmap(chromosomes))
 def test_chromosomes_are_valid(chromosome):
     assert chromosome.faults() == []
+
+
+def test_a_hypothesis_without_the_private_names_still_checks(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    gone = ("hypothesis.internal.gone.Provider.draw", "hypothesis.internal.conjecture.engine.gone")
+    monkeypatch.setattr("symgp.testing.check._HABITS", gone)
+    assert check_operator(unpacks_one, "keeps_parity", examples=10).proved
+    with pytest.raises(Counterexample, match="shrinks"):
+        check_operator(unpacks_one, "shrinks")
