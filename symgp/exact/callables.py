@@ -20,7 +20,7 @@ from flint import arb, fmpq
 from symgp.algebra.primitives import DEFAULT_NAMES, PrimitiveLike, resolve_primitives
 from symgp.constants.evidence import Evidence
 from symgp.exact import laws
-from symgp.exact.conjecture import Conjecture
+from symgp.exact.conjecture import Conjecture, FunctionConjecture, between
 from symgp.exact.numbers import fraction, to_mpf
 from symgp.exact.problems import constant
 from symgp.exact.refitting import solve_constants
@@ -85,6 +85,8 @@ def _conjectures(
     sampler = _Sampler(function, parameters)
     rough = sampler.rough(time.time() + _SAMPLING_SHARE * clock.left)
     subject = sympy.Function("f")(*rough.columns)
+    # Points without a value were left out, so this may be less than the ranges.
+    tested = tuple(end for s, points in rough.columns.items() for end in between(s, points))
     whole = [p.symbol.name for p in parameters if isinstance(p.extent, range)]
     for place, primitives in enumerate(choices):
         seconds = max(clock.left * (0.7 if place == len(choices) - 1 else 0.3), 1e-3)
@@ -96,7 +98,7 @@ def _conjectures(
                 if (evidence := sampler.evidence(formula, count)) is None:
                     yield None
                     break
-                yield Conjecture(formula, evidence, subject)
+                yield FunctionConjecture(formula, evidence, subject, tested)
             else:
                 return
 

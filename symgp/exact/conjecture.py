@@ -3,7 +3,12 @@
 from __future__ import annotations
 
 import json
+import math
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from fractions import Fraction
 from typing import Any
 
 import sympy
@@ -11,9 +16,21 @@ import sympy
 from symgp.algebra.packing import reduce_verbatim
 from symgp.algebra.printing import latex, sympy_aliases, sympy_text, text
 from symgp.constants.evidence import Evidence
+from symgp.exact.numbers import fraction, log2, to_sympy
 
 Line = tuple[str, Any]
 """A label, and a SymPy object or a tuple of them."""
+
+
+@contextmanager
+def long_integers() -> Iterator[None]:
+    """Python refuses to print past 4,300 digits; the inputs have limits of their own."""
+    limit = sys.get_int_max_str_digits()
+    sys.set_int_max_str_digits(0)
+    try:
+        yield
+    finally:
+        sys.set_int_max_str_digits(limit)
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,6 +62,7 @@ class Conjecture:
     def __repr__(self) -> str:
         return self.text()
 
+    @long_integers()
     def text(self, with_latex: bool = False) -> str:
         """A labelled line for each statement, and one for the evidence."""
         lines = self.lines()
@@ -63,12 +81,14 @@ class Conjecture:
         sentence = self.evidence.latex().replace(r"\emph{", "").replace("}:", ":", 1)
         return f"$\\displaystyle {self._display()}$\n\n{sentence}"
 
+    @long_integers()
     def _display(self) -> str:
         statements = [_latex(value) for _, value in self.lines()]
         if len(statements) == 1:
             return statements[0]
         return r"\begin{gathered} " + r" \\ ".join(statements) + r" \end{gathered}"
 
+    @long_integers()
     def as_dict(self) -> dict[str, Any]:
         """For JSON. `expression` is as `sympy.sympify` reads it, with `symbols` for odd names."""
         formula = self.expression
@@ -84,6 +104,29 @@ class Conjecture:
             ],
             "evidence": {**asdict(self.evidence), "statement": str(self.evidence)},
         }
+
+
+@dataclass(frozen=True, repr=False)
+class FunctionConjecture(Conjecture):
+    """`tested` holds the bounds of the points where the formula met the function's values."""
+
+    tested: tuple[sympy.Basic, ...] = ()
+
+    def lines(self) -> list[Line]:
+        return [*super().lines(), *([("Tested", self.tested)] if self.tested else [])]
+
+
+def between(variable: sympy.Symbol, points: Iterable[Any]) -> tuple[sympy.Basic, sympy.Basic]:
+    """The range of some rational points, as short decimals rounded inwards.
+
+    >>> between(sympy.Symbol("a"), [sympy.Rational(1, 3), 2, 1])
+    (a >= 0.334, a <= 2)
+    """
+    low, *_, high = sorted(2 * [fraction(point) for point in points])
+    step = Fraction(10) ** (math.floor(log2(high - low or high or Fraction(1)) * math.log10(2)) - 3)
+    ends = math.ceil(low / step) * step, math.floor(high / step) * step
+    first, last = (to_sympy(e) if e.denominator == 1 else sympy.Float(float(e)) for e in ends)
+    return sympy.Ge(variable, first, evaluate=False), sympy.Le(variable, last, evaluate=False)
 
 
 def printed(found: Conjecture | None, as_json: bool, sought: str = "closed form") -> str:

@@ -15,7 +15,7 @@ import mpmath
 import sympy
 
 from symgp.constants.recognition import MAX_CHANCE
-from symgp.exact.numbers import fraction, log2, to_mpf
+from symgp.exact.numbers import DOUBTFUL_BITS, fraction, log2, to_mpf
 
 MAX_DIGITS = 5_000
 """The most digits of a number, and the largest power of ten in it."""
@@ -23,8 +23,6 @@ MARGIN = -math.log2(MAX_CHANCE)
 """The bits by which the digits must exceed the length of their explanation."""
 
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
-# The last few bits of a computed binary number are rounding errors.
-_DOUBTFUL_BITS = 3
 
 
 class Explanation(NamedTuple):
@@ -76,8 +74,8 @@ class Digits:
             raise ValueError("the number must be finite")
         count = mpmath.libmp.prec_to_dps(precision)
         _check_size(count, (exponent + length) // 4)
-        centre = (-1) ** sign * mantissa * Fraction(2) ** exponent
-        return cls(centre, Fraction(2) ** (exponent + length - precision + _DOUBTFUL_BITS), count)
+        centre = fraction((sign, mantissa, exponent, length))
+        return cls(centre, Fraction(2) ** (exponent + length - precision + DOUBTFUL_BITS), count)
 
     @cached_property
     def bits(self) -> float:

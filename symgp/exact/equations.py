@@ -10,7 +10,7 @@ from typing import Any
 import sympy
 
 from symgp.constants.evidence import Evidence, Level
-from symgp.exact.conjecture import Conjecture, Line
+from symgp.exact.conjecture import FunctionConjecture, between
 from symgp.exact.effort import Effort
 from symgp.exact.functions import function_guesses
 from symgp.exact.guessing import SMALL_BANK, gives
@@ -32,16 +32,11 @@ _SHORT_SEARCH = 4_000
 
 
 @dataclass(frozen=True, repr=False)
-class Solution(Conjecture):
-    """`interval` is where it is proved, or None for a conjecture, which was `tested` between two
-    points. `source` is what proposed it."""
+class Solution(FunctionConjecture):
+    """`interval` is where it is proved, or None for a conjecture. `source` proposed it."""
 
     interval: sympy.Interval | None = None
     source: str = ""
-    tested: sympy.Basic | None = None
-
-    def lines(self) -> list[Line]:
-        return [*super().lines(), *([] if self.tested is None else [("Tested", self.tested)])]
 
     def as_dict(self) -> dict[str, Any]:
         return {**super().as_dict(), "source": self.source}
@@ -130,8 +125,9 @@ class _Solver:
 
         def solution(formula: sympy.Expr, evidence: Evidence, where: Any = None) -> Solution:
             shown = formula.xreplace({problem.x: problem.variable})
-            tested = self._tested_range() if where is None else None
-            return Solution(shown, evidence, problem.subject, where, source, tested)
+            points = self.unused.columns[problem.x]
+            tested = between(problem.variable, points) if where is None else ()
+            return Solution(shown, evidence, problem.subject, tested, where, source)
 
         for formula in map(self.plain, proposals):
             if (digits := self.agreement(formula)) is None:
@@ -145,12 +141,6 @@ class _Solver:
                 yield solution(short, proof_evidence(interval, problem.x), interval)
             if widest is not None or interval is not None:
                 return
-
-    def _tested_range(self) -> sympy.Basic:
-        points, x = self.unused.columns[self.problem.x], self.problem.variable
-        low, high = (sympy.Float(float(f"{float(end(points)):.4g}")) for end in (min, max))
-        bounds = sympy.Ge(x, low, evaluate=False), sympy.Le(x, high, evaluate=False)
-        return sympy.And(*bounds, evaluate=False)
 
     def plain(self, formula: sympy.Expr) -> sympy.Expr:
         """An antiderivative without its constant term."""

@@ -28,11 +28,15 @@ from symgp.search.result import Formula, Progress, Result, Statistics
 from symgp.search.run import hold_out, search
 from symgp.search.settings import Settings
 from symgp.search.task import INTERRUPTED
+from symgp.semantics.values import evaluate
 
 __all__ = ["ExactRows", "evaluate_exactly", "exact_rows", "fit_exact"]
 
 _DECIDED = "linear algebra gave a formula that holds on every row"
 _SAMPLE_ROWS = MOST_MONOMIALS + 50
+_MANY_ROWS = 20_000
+# Below so many bits, the rounding errors of doubles are far smaller than a unit.
+_SMALL_BITS = 36
 _REMAINDER_EVALUATIONS = 10_000
 # Without a limit from the user the work is counted, and this only guards against a runaway.
 _LONGEST = 120.0
@@ -168,7 +172,10 @@ class _ExactFit:
     def _order(self) -> np.ndarray:
         """A fair order of the rows that does not depend on the one given."""
         table = self._rows.doubles
-        places = np.lexsort((self._rows.target.magnitudes, *table[::-1]))
+        if len(self._rows) > _MANY_ROWS:  # One key sorts ten times as fast.
+            places = np.argsort(np.cos(np.arange(len(table))) @ table)
+        else:
+            places = np.lexsort((self._rows.target.magnitudes, *table[::-1]))
         return places[np.random.default_rng(0).permutation(len(places))]
 
     def _split(self) -> tuple[Samples, int]:
@@ -192,6 +199,8 @@ class _ExactFit:
         return self._language.allows(self._language.builder.intern(plain))
 
     def _agreement(self, expression: sympy.Expr) -> float | None:
+        if len(self._rows) > _MANY_ROWS and self._rows.equal_in_doubles(expression):
+            return math.inf
         least = math.inf
         for block in self._rows.blocks():
             if (digits := block.agreement(expression)) is None:
@@ -203,6 +212,10 @@ class _ExactFit:
         """Whether the target is the formula to the nearest whole number, as measurements are."""
         if not self._rows.target.is_whole or self._rows.target.exceeds_doubles:
             return False
+        if self._rows.in_range.all() and self._rows.target.magnitudes.max() < _SMALL_BITS:
+            inputs, target = self._rows.doubles[:-1], self._rows.doubles[-1]
+            if (np.abs(evaluate(expression, self._rows.names, inputs) - target) < 0.6).all():
+                return True
         return all(
             abs(arb(v - y)) < fmpq(3, 5)
             for block in self._rows.blocks()

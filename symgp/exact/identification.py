@@ -13,7 +13,7 @@ import sympy
 from symgp.algebra.parsing import parse
 from symgp.algebra.printing import sympy_text
 from symgp.constants.evidence import Evidence
-from symgp.exact.conjecture import Conjecture, Line
+from symgp.exact.conjecture import Conjecture, Line, long_integers
 from symgp.exact.digits import Digits
 from symgp.exact.effort import Effort
 from symgp.exact.number_relations import X
@@ -41,6 +41,7 @@ class NumberConjecture(Conjecture):
             return super().lines()
         return [*super().lines(), ("Root of", self.minimal_polynomial)]
 
+    @long_integers()
     def as_dict(self) -> dict[str, Any]:
         polynomial = self.minimal_polynomial
         written = None if polynomial is None else sympy_text(polynomial, {"x": "x"})
@@ -68,7 +69,8 @@ def identify(
     """
     number, constants = Digits.read(digits), None if basis is None else _constants(basis)
     effort = Effort.within(checked_time(max_time))
-    return best_within(max_time, number_conjectures, number, constants, effort).best
+    with long_integers():
+        return best_within(max_time, number_conjectures, number, constants, effort).best
 
 
 def number_conjectures(

@@ -19,7 +19,7 @@ MAX_DIGITS = 100_000
 # A column in which no number is longer than this was not rounded: it holds 1/2, or 0.37.
 _SHORT_BITS, _SHORT_DIGITS = 40, 15
 # The last few bits of a computed binary number are rounding errors.
-_DOUBTFUL_BITS = 3
+DOUBTFUL_BITS = 3
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def read_numbers(column: Iterable[Any]) -> Numbers:
 
     def radius(item: Any) -> Fraction:
         if isinstance(item, tuple):
-            return Fraction(2) ** (item[2] + item[3] - bits + _DOUBTFUL_BITS)
+            return Fraction(2) ** (item[2] + item[3] - bits + DOUBTFUL_BITS)
         if isinstance(item, Decimal):
             # The column has a fixed number either of significant digits or of decimals.
             return Fraction(10) ** max(item.adjusted() + 1 - precisions[0], finest)

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import flint
 import sympy
 from sympy.core.function import AppliedUndef
 
-from symgp.algebra.parsing import parse
+from symgp.algebra.parsing import ParseLimits, _Parser, parse
 from symgp.algebra.printing import text
 from symgp.exact.balls import sign_of, value
 from symgp.exact.numbers import fraction, to_sympy
@@ -26,6 +26,8 @@ _LEIBNIZ = re.compile(rf"\bd(?:\^?(\d))?\s*({_NAME})\s*/\s*d\s*({_NAME})(?:\^\d)
 _PRIMES = str.maketrans({"\u2032": "'", "\u2019": "'", "\u2033": "''", '"': "''"})
 _FURTHER = "sec csc cot asinh acosh atanh LambertW"
 FUNCTIONS = {name: getattr(sympy, name) for name in _FURTHER.split()}
+# In y' = k*y, the letter is more likely a parameter.
+_USUAL_VARIABLES = ("x", "t", "z", "s", "theta")
 _BASE_POINTS = ("0", "1", "2", "1/2", "3", "-1", "-2", "1/4", "3/2", "5", "10", "-10", "100")
 
 
@@ -34,7 +36,8 @@ class Problem:
     """The nth derivative is `slope`, in `x` and the n symbols of `state`: y, y' and so on.
 
     `guards` must not vanish. `subject` is the unknown as the user wrote it, in their `variable`.
-    An antiderivative `is_indefinite`: its starting value is arbitrary.
+    An antiderivative `is_indefinite`: its starting value is arbitrary. `written` holds the parts
+    of its text, even if SymPy cancels them: sqrt(y)^2 is y only where y is not negative.
     """
 
     x: sympy.Symbol
@@ -46,20 +49,44 @@ class Problem:
     subject: sympy.Expr
     variable: sympy.Symbol
     is_indefinite: bool = False
+    written: tuple[sympy.Expr, ...] = ()
+
+    def as_written(self, parts: Sequence[sympy.Expr]) -> Problem:
+        hidden = (guard for part in parts for guard in guards(part))
+        return replace(self, guards=(*self.guards, *hidden), written=tuple(parts))
 
     def is_regular(self) -> bool:
         """Whether the equation is real and analytic at the start, so that there is one solution."""
         given = zip((self.x, *self.state), (self.start, *self.initial), strict=True)
         with flint.ctx.workprec(128):
             point = {symbol: value(number) for symbol, number in given}
-            is_real = value(self.slope, point).is_finite()
+            is_real = all(value(part, point).is_finite() for part in (self.slope, *self.written))
             return is_real and all(sign_of(value(guard, point)) for guard in self.guards)
 
 
-def formula(given: Any, label: str) -> sympy.Expr:
+def read_formula(
+    source: str, own: Container[str] = (), functions: Mapping[str, Any] = FUNCTIONS
+) -> sympy.Expr:
+    """With decimals as fractions, and e as Euler's number unless it is one of the `own` names."""
+    return _with_euler(parse(source, exact_decimals=True, functions=functions), own)
+
+
+def _written_parts(source: str, own: Container[str]) -> list[sympy.Expr]:
+    """The powers and calls in a text that `read_formula` accepts, also those that cancel."""
+    parser = _Parser(source, None, True, ParseLimits(), FUNCTIONS)
+    parser.formula()
+    parts = (_with_euler(parser.build.revealed(part), own) for part in list(parser.build.sizes))
+    return [_checked(p) for p in parts if (p.is_Pow or p.is_Function) and not p.is_number]
+
+
+def _with_euler(expr: sympy.Expr, own: Container[str]) -> sympy.Expr:
+    return expr if "e" in own else expr.xreplace({sympy.Symbol("e"): sympy.E})
+
+
+def formula(given: Any, label: str, own: Container[str] = ()) -> sympy.Expr:
     """Text, a number or a SymPy expression, with decimals as fractions."""
     if isinstance(given, str):
-        return parse(given, exact_decimals=True, functions=FUNCTIONS)
+        return read_formula(given, own)
     if isinstance(given, float):
         return to_sympy(fraction(repr(float(given))))
     if isinstance(given, sympy.Expr):
@@ -78,17 +105,19 @@ def constant(given: Any, label: str) -> sympy.Expr:
 
 
 def read_integrand(integrand: Any, variable: Any, near: Any) -> Problem:
-    f = formula(integrand, "the integrand")
+    f = formula(integrand, "the integrand", own := [str(variable)])
+    written = _written_parts(integrand, own) if isinstance(integrand, str) else []
+    symbols = f.free_symbols.union(*(part.free_symbols for part in written))
     if not isinstance(variable, str | sympy.Symbol | None):
         raise TypeError(f"the variable must be a name or a Symbol, not {variable!r:.60}")
-    variable = _variable(f.free_symbols, None if variable is None else str(variable), variable)
+    variable = _variable(symbols, None if variable is None else str(variable), variable)
     x = sympy.Symbol(variable.name)
     slope = _checked(f.xreplace(dict.fromkeys(f.free_symbols, x)))
     subject, state, zero = sympy.Integral(f, variable), (sympy.Dummy(),), (sympy.S.Zero,)
     for point in _BASE_POINTS if near is None else [near]:
         start = constant(point, "near")
         problem = Problem(x, state, slope, (*guards(slope),), start, zero, subject, variable, True)
-        if problem.is_regular():
+        if (problem := problem.as_written(written)).is_regular():
             return problem
     where = "any point tried; name one with `near`" if near is None else text(start)
     raise ValueError(f"the integrand is not real and smooth at {where}")
@@ -105,10 +134,19 @@ def read_problem(equation: Any, conditions: Iterable[Any]) -> Problem:
         raise ValueError("all initial conditions must be on one function and at one point")
     derivatives = [sympy.Symbol(name + "'" * k) for k in range(MAX_ORDER + 1)]
     if isinstance(left, str):
-        balance, named = _written(left, right, name)
+        sides, named = _quoted(left, right, name)
+        own = [name, str(named)]
+        balance = read_formula(sides[0], own) - read_formula(sides[1], own)
+        written = [part for side in sides for part in _written_parts(side, own)]
     else:
+        written = []
         balance, named = _symbolic(formula(left, "the equation") - right, name, derivatives)
-    variable = _variable(balance.free_symbols - set(derivatives), named and str(named), named)
+    symbols = balance.free_symbols.union(*(s.free_symbols for s in written)) - set(derivatives)
+    variable = _variable(symbols, named and str(named), named)
+    if named is None and variable.name not in _USUAL_VARIABLES:
+        raise ValueError(
+            f"put a number in place of {variable}, or write {name}'({variable}) if it varies"
+        )
     x = sympy.Symbol(variable.name)
     balance = _checked(balance.xreplace({variable: x}))
     order = max((k for k, symbol in enumerate(derivatives) if balance.has(symbol)), default=0)
@@ -118,7 +156,8 @@ def read_problem(equation: Any, conditions: Iterable[Any]) -> Problem:
         wanted = ", ".join(f"{symbol}({text(start)})" for symbol in derivatives[:order])
         raise ValueError(f"an equation of order {order} needs exactly these values: {wanted}")
     highest = derivatives[order]
-    if (leading := balance.diff(highest)).has(highest):
+    leading = balance.diff(highest)
+    if any(part.has(*derivatives[order:]) for part in (leading, *written)):
         raise ValueError(f"the equation must be linear in {highest}; solve it for {highest} first")
     remainder = balance.xreplace({highest: sympy.S.Zero})
     problem = Problem(
@@ -131,6 +170,7 @@ def read_problem(equation: Any, conditions: Iterable[Any]) -> Problem:
         sympy.Function(name)(variable),
         variable,
     )
+    problem = problem.as_written(written)
     if not problem.is_regular():
         raise ValueError(
             "the equation is singular or not real at the initial values, so it may have no "
@@ -173,8 +213,8 @@ def _condition(left: Any) -> tuple[str, int, sympy.Expr]:
     raise ValueError(f"an initial condition must be like y(0) = 1 or y'(0) = 2, not {left!s:.60}")
 
 
-def _written(left: str, right: str, name: str) -> tuple[sympy.Expr, str | None]:
-    """The difference of the sides, and the variable if the notation names it."""
+def _quoted(left: str, right: str, name: str) -> tuple[list[str], str | None]:
+    """The sides with each derivative as one name, and the variable if the notation names it."""
     variables = []
 
     def primed(match: re.Match[str]) -> str:
@@ -189,10 +229,10 @@ def _written(left: str, right: str, name: str) -> tuple[sympy.Expr, str | None]:
         return f"`{name}{match[1]}`"
 
     unknown = re.compile(rf"\b{re.escape(name)}\b('*)(?:\(\s*({_NAME})\s*\))?")
-    sides = [formula(unknown.sub(quoted, _LEIBNIZ.sub(primed, s)), "") for s in (left, right)]
+    sides = [unknown.sub(quoted, _LEIBNIZ.sub(primed, side)) for side in (left, right)]
     if len(set(variables)) > 1:
         raise ValueError(f"{name} must depend on one variable, not {sorted(set(variables))}")
-    return sides[0] - sides[1], next(iter(variables), None)
+    return sides, next(iter(variables), None)
 
 
 def _symbolic(

@@ -63,11 +63,14 @@ def proof_evidence(interval: sympy.Interval, x: sympy.Symbol) -> Evidence:
     else:
         parts, sign = [part for part in (low, x, high) if not part.is_infinite], " < "
     # An end that could not be named exactly is a decimal.
-    parts = [
-        sympy.Float(float(p)) if p.is_Rational and p.q > 24 and 10**12 % p.q == 0 else p
-        for p in parts
-    ]
+    parts = [sympy.Float(float(p)) if _is_short_decimal(p) else p for p in parts]
     return Evidence.proved(sign.join(map(text, parts)), sign.join(map(latex, parts)))
+
+
+def _is_short_decimal(end: sympy.Expr) -> bool:
+    """A longer one would be rounded in print, perhaps outwards."""
+    is_decimal = end.is_Rational and end.q > 24 and 10**12 % end.q == 0
+    return bool(is_decimal and sympy.Rational(f"{float(end):.12g}") == end)
 
 
 def sign_at(expr: sympy.Expr, x: sympy.Symbol, point: sympy.Expr) -> int:

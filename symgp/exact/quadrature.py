@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,10 +10,9 @@ from typing import Any
 import mpmath
 import sympy
 
-from symgp.algebra.parsing import parse
 from symgp.exact.callables import DEFAULT_RANGE, closed_form
 from symgp.exact.conjecture import Conjecture
-from symgp.exact.problems import FUNCTIONS
+from symgp.exact.problems import FUNCTIONS, read_formula
 from symgp.semantics.validation import listed
 
 _FUNCTIONS = FUNCTIONS | {
@@ -31,13 +30,17 @@ _MOST_TERMS = 10**6
 class Accumulation:
     """The integral or sum of `term` over `variable`. Any other names are parameters.
 
+    The letter e is Euler's number, unless it is among the parameters' `names`.
+
     >>> geometric = Accumulation("r^k", "k", "0", "inf", is_sum=True)
     >>> geometric(mpmath.mpf(0.5)), geometric(mpmath.mpf(2))
     (mpf('2.0'), mpf('nan'))
     """
 
-    def __init__(self, term: str, variable: str, low: str, high: str, is_sum: bool) -> None:
-        read = partial(parse, exact_decimals=True, functions=_FUNCTIONS)
+    def __init__(
+        self, term: str, variable: str, low: str, high: str, is_sum: bool, names: Iterable[str] = ()
+    ) -> None:
+        read = partial(read_formula, own=[variable, *names], functions=_FUNCTIONS)
         body, index = read(term), sympy.Symbol(variable)
         limits = [_INFINITE.get(end.lower()) or read(end) for end in (low, high)]
         self._in_limits = set().union(*(end.free_symbols for end in limits))

@@ -166,6 +166,31 @@ class ExactRows:
             yield self.samples(np.arange(start, min(start + size, len(self))))
             start, size = start + size, min(8 * size, 4096)
 
+    def equal_in_doubles(self, polynomial: sympy.Expr) -> bool:
+        """A quick proof that it gives the target, if every step is a whole number below 2**53.
+
+        >>> rows, n = exact_rows({"n": [1, 2, 3]}, [1, 3, 6]), sympy.Symbol("n")
+        >>> rows.equal_in_doubles(n * (n + 1) / 2), rows.equal_in_doubles(n**2 - n + 1)
+        (True, False)
+        """
+        if not all(c.is_whole and not c.exceeds_doubles for c in (*self.inputs, self.target)):
+            return False
+        if not polynomial.is_polynomial(*self.symbols):
+            return False
+        y = sympy.Dummy()
+        residual = sympy.Poly(polynomial - y, *self.symbols, y)
+        if not (residual.domain.is_ZZ or residual.domain.is_QQ):
+            return False
+        terms = [(p, int(c)) for p, c in residual.clear_denoms()[1].terms()]
+        largest = [max(int(np.abs(column).max()), 1) for column in self.doubles]
+        if sum(abs(c) * math.prod(map(pow, largest, p)) for p, c in terms) >= _LARGEST_WHOLE:
+            return False
+        total = np.zeros(len(self))
+        for powers, coefficient in terms:
+            factors = (c for c, k in zip(self.doubles, powers, strict=True) for _ in range(k))
+            total += math.prod(factors, start=float(coefficient))
+        return not total.any()
+
     @cached_property
     def unit(self) -> Fraction:
         """What the target is divided by in `dataset`: 1 unless doubles can hold little of it."""

@@ -32,7 +32,8 @@ def series_forms(guess: Guess, judge: Judge, effort: Effort) -> Iterator[dict[st
         return
     forms: dict[str, Any] = {}
     for form in Rewriting(guess, judge, effort.portion(0.3)).forms():
-        forms |= form
+        # A recurrence has a `holds_from` too, which may lie before the formula's.
+        forms |= {} if "recurrence" in form else form
         yield {key: form[key] for key in ("recurrence", "initial_terms", "equation") if key in form}
     if "generating_function" in forms:
         yield {"expression": forms["generating_function"]}

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import operator
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
@@ -15,7 +13,7 @@ from flint import fmpq
 
 from symgp.algebra.printing import sympy_text
 from symgp.constants.evidence import Evidence
-from symgp.exact.conjecture import Conjecture, Line
+from symgp.exact.conjecture import Conjecture, Line, long_integers
 from symgp.exact.effort import Effort
 from symgp.exact.guessing import Judge, gives
 from symgp.exact.laws import A, Guess, Law, N, Terms
@@ -29,17 +27,6 @@ _FORMS = {
     "equation": "Equation of y = g.f.",
 }
 _CHECKING = "checking"
-
-
-@contextmanager
-def _long_integers() -> Iterator[None]:
-    """Python refuses to print past 4,300 digits; the terms have a limit of their own."""
-    limit = sys.get_int_max_str_digits()
-    sys.set_int_max_str_digits(0)
-    try:
-        yield
-    finally:
-        sys.set_int_max_str_digits(limit)
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,15 +71,7 @@ class TermConjecture(Conjecture):
         forms = [(label, getattr(self, name)) for name, label in _FORMS.items() if label]
         return lines + [(label, form) for label, form in forms if form is not None]
 
-    @_long_integers()
-    def text(self, with_latex: bool = False) -> str:
-        return super().text(with_latex)
-
-    @_long_integers()
-    def _display(self) -> str:
-        return super()._display()
-
-    @_long_integers()
+    @long_integers()
     def as_dict(self) -> dict[str, Any]:
         """The terms are strings, since JSON's numbers lose digits."""
         forms = {name: getattr(self, name) for name in _FORMS}
@@ -123,7 +102,7 @@ def conjectures(
         return
     evidence = Evidence.confirmed(judge.surprise.unused(guess), "term")
     found = TermConjecture(None, evidence, subject, terms.start, terms.start, law=guess.law)
-    with _long_integers():
+    with long_integers():
         # Finding the law may have taken all the effort, and it is worth little unless written.
         for fields in write(guess, judge, Effort(max(effort.left, 0.5))):
             if "initial_terms" in fields:

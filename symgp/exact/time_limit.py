@@ -63,9 +63,11 @@ def best_within(max_time: float, work: Callable[..., Iterable[T]], *arguments: A
 
     >>> def work():
     ...     yield "rough"
-    ...     yield 9**9**9**9
-    >>> best_within(1, work)
-    Outcome(best='rough', is_finished=False)
+    ...     yield "better"
+    >>> best_within(600, work)
+    Outcome(best='better', is_finished=True)
+    >>> best_within(0.1, time.sleep, 600)
+    Outcome(best=None, is_finished=False)
     """
     seconds, best = checked_time(max_time), None
     start = _forked if hasattr(os, "fork") else _spawned

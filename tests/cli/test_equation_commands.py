@@ -18,7 +18,7 @@ def test_ivp_and_antiderivative(capsys):
 
 
 def test_closed_form(capsys):
-    assert "= 1/a" in run(capsys, "closed-form", "exp(-a*t)", "--integral", "t=0..inf")
+    assert "= 1/a\n" in run(capsys, "closed-form", "e^(-a*t)", "--integral", "t=0..inf")
     assert "= n**2" in run(capsys, "closed-form", "2*k - 1", "--sum", "k=1..n")
 
 

@@ -28,6 +28,13 @@ def test_a_match_in_doubles_alone_is_refused():
     assert closed_form(lambda x: x + mpmath.besselj(0, 9 * x) / 10**22, max_time=5) is None
 
 
+def test_the_result_says_where_the_function_had_values():
+    found = closed_form(lambda r: 1 / (1 - r) if r < 1 else mpmath.nan, (0.2, 2), max_time=120)
+    low, high = (bound.rhs for bound in found.tested)
+    assert 0.2 < low < 0.3 and 0.9 < high < 1
+    assert "Tested    r >= 0.2" in str(found)
+
+
 def test_the_limit_covers_the_function():
     assert closed_form(lambda x: time.sleep(600), max_time=0.3) is None
 

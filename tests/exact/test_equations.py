@@ -9,8 +9,8 @@ from sympy import Interval, oo, pi
 
 from symgp import antiderivative, parse, solve_ivp
 from symgp.exact import equations
-from symgp.exact.problems import read_problem
-from symgp.exact.proof import proved_interval
+from symgp.exact.problems import read_integrand, read_problem
+from symgp.exact.proof import proof_evidence, proved_interval
 from symgp.exact.regularity import regular_interval
 from symgp.exact.trajectory import solution_samples, taylor_coefficients
 
@@ -40,6 +40,10 @@ def test_solves_and_names_the_interval(problem, answer, interval, source):
         ("x*y' = y, y(-1) = 1", "-x", Interval.open(-oo, 0)),
         ("y' = 2*sqrt(y), y(0) = 1", "(x + 1)^2", Interval.open(-1, oo)),
         ("y' = 2*sqrt(y), y(0) = 1", "(x - 1)^2", None),
+        ("y' = sqrt(y)^2 - 2, y(0) = 1", "2 - exp(x)", Interval.open(-oo, sympy.log(2))),
+        ("y' = x*y/x, y(1) = e", "exp(x)", Interval.open(0, oo)),
+        ("y' = e^y, y(0) = 0", "-log(1 - x)", Interval.open(-oo, 1)),
+        ("de/dx = e, e(0) = 1", "exp(x)", Interval(-oo, oo)),
         ("y' = y, y(0) = 1", "2*exp(x)", None),
         ("y' = sqrt(2 + 2*cos(x)), y(0) = 0", "4*sin(x/2)", Interval.open(-pi, pi)),
         ("y' = sqrt(2 + 2*cos(x)), y(0) = 0", "-4*sin(x/2)", None),
@@ -58,6 +62,16 @@ def test_an_interval_reaches_the_nearest_zeros_and_holds_none(zeros):
     low = max((sympy.Rational(z) for z in zeros if z < 0), default=-oo)
     high = min((sympy.Rational(z) for z in zeros if z > 0), default=oo)
     assert regular_interval([guard], x, sympy.S.Zero) == Interval.open(low, high)
+
+
+def test_what_cancels_in_an_integrand_still_limits_the_proof():
+    problem = read_integrand("e^log(x)", None, None)
+    assert proved_interval(problem, x**2 / 2) == Interval.open(0, oo)
+
+
+def test_an_end_is_not_rounded_outwards_in_print():
+    end = sympy.Rational("1234567.999999999999")
+    assert proof_evidence(Interval.open(-oo, end), x).domain == f"x < {end}"
 
 
 def test_a_zero_without_a_name_is_approached_from_inside():
@@ -90,8 +104,13 @@ def test_an_antiderivative_is_in_the_users_symbol():
 
 
 def test_finds_nothing_where_there_is_no_closed_form():
-    assert solve_ivp("y' = x + y^3", "y(0) = 0", max_time=2) is None
-    assert antiderivative("exp(cos(x))", max_time=2) is None
+    for problem in (
+        read_problem("y' = x + y^3", ["y(0) = 0"]),
+        read_integrand("exp(cos(x))", None, None),
+    ):
+        solver = equations._Solver(problem)
+        proposals = [*solver.from_series(), *solver.from_values(max_evaluations=300), x**2 / 2]
+        assert not list(solver.solutions(proposals, "search"))
 
 
 @pytest.mark.parametrize(
@@ -101,6 +120,8 @@ def test_finds_nothing_where_there_is_no_closed_form():
         ("y'' = y, y(0) = 1", r"needs exactly these values: y\(0\), y'\(0\)"),
         ("y'' = y, y(0) = 1, y'(1) = 0", "one point"),
         ("y' = k*x*y, y(0) = 1", "numbers in place of k"),
+        ("y' = k*y, y(0) = 1", "a number in place of k"),
+        ("y' = exp(log(y)), y(0) = -1", "not real"),
         ("y'^2 = y, y(0) = 1", "linear in y'"),
         ("y = x, y(0) = 0", "no derivative"),
         ("y' = sqrt(y), y(0) = 0", "singular"),

@@ -79,6 +79,17 @@ def test_linear_algebra_keeps_to_the_language(chosen):
     assert result.best.expression != parse("3^n + 1") and result.evidence.level != "exact"
 
 
+def test_a_large_table_is_checked_to_its_last_row():
+    X = np.random.default_rng(0).integers(1, 1000, (30_000, 2))
+    y, law = X[:, 0] * X[:, 1] + 7, parse("x0*x1 + 7")
+    result = fit(X, y)
+    assert result.best.expression == law and result.evidence.is_lossless
+    y[-1] += 1
+    assert not exact_rows(X, y).equal_in_doubles(law)
+    # In doubles, the 1 would be rounded away.
+    assert not exact_rows({"n": [2**30]}, [0]).equal_in_doubles(parse("n^2 + 1 - 2^30*n"))
+
+
 def test_which_tables_are_exact():
     big = [2**63 + 1, 5, -1]
     for X in ([[1], [2], [3]], pd.DataFrame({"n": [1.0, 2, 3]}), {"n": [0.5, 0.25, 0.1]}):

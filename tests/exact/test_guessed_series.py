@@ -9,8 +9,9 @@ from sympy import Rational, asin, atan, cos, exp, log, sin, sqrt, tan
 
 from symgp import guess_series
 from symgp.algebra.series import taylor_series
+from symgp.exact import summation
 from symgp.exact.effort import Effort
-from symgp.exact.guessing import Judge
+from symgp.exact.guessing import Judge, quick_stages
 from symgp.exact.laws import rational
 from symgp.exact.power_series import NoRationalSeries, coefficients
 from symgp.exact.summation import series_guess
@@ -66,6 +67,15 @@ def test_a_hypergeometric_series_gets_its_name_and_recurrence():
     found = guess_series("".join(f"{k} 1/{k * k}\n" for k in range(1, 12)), PATIENT)
     assert found.expression == sympy.polylog(2, x)
     assert found.terms(13)[12] == Fraction(1, 144)
+
+
+def test_a_sum_starts_where_its_formula_does(monkeypatch):
+    forms = [{"expression": 1 / n, "holds_from": 1}, {"recurrence": None, "holds_from": 0}]
+    monkeypatch.setattr(summation.Rewriting, "forms", lambda _: forms)
+    judge = Judge(read_terms([5, *(Fraction(1, k) for k in range(1, 12))]))
+    guess = judge.first(quick_stages(judge.terms, Effort(1)))
+    found = next(f for f in summation.series_forms(guess, judge, Effort(1)) if "expression" in f)
+    assert found["expression"] == 5 + sympy.Sum(x**n / n, (n, 1, sympy.oo))
 
 
 def test_random_coefficients_give_nothing():

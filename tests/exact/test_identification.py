@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 from sympy import Catalan, E, Rational, exp, gamma, log, pi, sqrt, zeta
 
 from symgp import identify
+from symgp.constants.evidence import Evidence
 from symgp.exact.digits import Digits, natural_bits
 from symgp.exact.effort import Effort
+from symgp.exact.identification import NumberConjecture
 from symgp.exact.number_stages import explanations
 
 x = sympy.Symbol("x")
@@ -131,3 +133,8 @@ def test_the_code_for_integers_is_a_prefix_code():
 def test_bad_input_is_refused_with_the_cause(arguments, error, message):
     with pytest.raises(error, match=message):
         identify(*arguments)
+
+
+def test_a_result_longer_than_python_prints_is_printed():
+    found = NumberConjecture(sympy.Integer(10) ** 4500, Evidence.confirmed(9, "digit"))
+    assert all("0" * 4500 in text for text in (str(found), found.latex(), str(found.as_dict())))

@@ -23,9 +23,15 @@ def stuck():
     yield 9**9**9
 
 
+def cut_short(work):
+    """With a limit that lets the work yield once, however busy the machine is."""
+    outcomes = (best_within(0.25 * 2**k, work) for k in range(10))
+    return next(outcome for outcome in outcomes if outcome.best is not None)
+
+
 def test_ends_one_huge_operation_from_any_thread_and_keeps_the_best_so_far():
     with ThreadPoolExecutor(2) as pool:
-        slow, quick = pool.submit(best_within, 1, stuck), pool.submit(best_within, 60, range, 3)
+        slow, quick = pool.submit(cut_short, stuck), pool.submit(best_within, 60, range, 3)
     assert quick.result() == Outcome(2, True)
     assert not slow.result().is_finished
     assert not is_running(slow.result().best)
@@ -35,8 +41,9 @@ def test_works_inside_workers_and_inside_itself():
     def nested():
         yield best_within(60, range, 4).best
 
-    outcomes = Parallel(2, "multiprocessing")(delayed(best_within)(60, range, n) for n in (0, 2))
-    assert outcomes == [Outcome(None, True), Outcome(1, True)]
+    for backend in ("multiprocessing", "loky"):
+        outcomes = Parallel(2, backend)(delayed(best_within)(60, range, n) for n in (0, 2))
+        assert outcomes == [Outcome(None, True), Outcome(1, True)]
     assert best_within(60, nested).best == 3
 
 
@@ -68,7 +75,7 @@ def test_works_without_fork(monkeypatch):
         yield 9**9**9
 
     monkeypatch.setattr(time_limit, "_forked", time_limit._spawned)
-    outcome = best_within(0.5, chatty)
+    outcome = cut_short(chatty)
     assert not outcome.is_finished
     assert not is_running(outcome.best)
 

@@ -45,8 +45,8 @@ def run(arguments: argparse.Namespace) -> str:
         ranges[name] = range(int(low), int(high) + 1)
     is_sum = arguments.integral is None
     span = _span(arguments.sum if is_sum else arguments.integral)
-    found = Accumulation(arguments.term, *span, is_sum).closed_form(ranges, arguments.max_time)
-    return printed(found, arguments.json)
+    accumulation = Accumulation(arguments.term, *span, is_sum, ranges)
+    return printed(accumulation.closed_form(ranges, arguments.max_time), arguments.json)
 
 
 def _span(text: str) -> tuple[str, str, str]:
