@@ -50,6 +50,8 @@ _ACCENTS = {
     "\u030c": "check",
 }
 
+_SUBSCRIPT_DIGITS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
+
 
 def text(expr: sympy.Basic, names: Iterable[str] = ()) -> str:
     """The formula as `parse` reads it, or a condition in plain words.
@@ -203,6 +205,7 @@ def _latex_names(names: Iterable[str]) -> dict[str, str]:
 
 def _conventional(name: str) -> str | None:
     """A Latin or Greek letter with an optional subscript."""
+    name = name.translate(_SUBSCRIPT_DIGITS)
     match = re.fullmatch(r"([^\W\d_]+)(?:([0-9]+)|_([A-Za-z0-9]+))?", name)
     letter = _letter(match[1]) if match else None
     if match is None or letter is None:

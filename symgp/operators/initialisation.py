@@ -48,22 +48,23 @@ class RandomTrees:
     def draw(
         self, language: Language, depth: int, full: bool, rng: np.random.Generator
     ) -> Interned:
+        return self._subtree(language, depth, True, full, rng)
+
+    def _subtree(
+        self, language: Language, room: int, must_branch: bool, full: bool, rng: np.random.Generator
+    ) -> Interned:
         builder, primitives, symbols = language.builder, language.primitives, language.symbols
         terminals = len(symbols) + len(self.constants) + (self.constant_range is not None)
-
-        def subtree(room: int, must_branch: bool) -> Interned:
-            functions = len(primitives) if room else 0
-            choice = int(rng.random() * (functions + (0 if room and must_branch else terminals)))
-            if choice < functions:
-                primitive = primitives[choice]
-                arguments = [subtree(room - 1, full) for _ in range(primitive.arity)]
-                return builder.call(primitive, arguments)
-            choice -= functions
-            if choice < len(symbols):
-                return builder.intern(symbols[choice])
-            if self.constant_range is not None and choice == terminals - 1:
-                low, high = self.constant_range
-                return builder.number(low + (high - low) * rng.random())
-            return builder.number(self.constants[choice - len(symbols)])
-
-        return subtree(depth, True)
+        functions = len(primitives) if room else 0
+        choice = int(rng.random() * (functions + (0 if room and must_branch else terminals)))
+        if choice < functions:
+            primitive, room = primitives[choice], room - 1
+            parts = [self._subtree(language, room, full, full, rng) for _ in range(primitive.arity)]
+            return builder.call(primitive, parts)
+        choice -= functions
+        if choice < len(symbols):
+            return builder.intern(symbols[choice])
+        if self.constant_range is not None and choice == terminals - 1:
+            low, high = self.constant_range
+            return builder.number(low + (high - low) * rng.random())
+        return builder.number(self.constants[choice - len(symbols)])

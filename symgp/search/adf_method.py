@@ -24,7 +24,6 @@ from symgp.search.classic import score_as_is, tree_gp
 from symgp.search.loop import Method, Population
 from symgp.search.options import GPOptions, require_number
 from symgp.search.task import Task
-from symgp.semantics.losses import Additive, noise_models
 
 _MOST_ADFS = 16
 _MOST_PARAMETERS = 8
@@ -123,10 +122,6 @@ def run_adf(task: Task) -> str:
         options.arities,
         options.hierarchical,
     )
-    loss = noise_models(task.data, task.settings.loss)[0]
-    is_squared = type(loss) is Additive
-    task.error_unit = task.data.spread if is_squared else 1.0
-    target_error = options.target_loss / task.error_unit / task.error_unit
 
     def score(genome: Genome, context: Context, budget: Budget) -> list[Individual]:
         branches = architecture.used_branches(genome)
@@ -140,11 +135,6 @@ def run_adf(task: Task) -> str:
         individual.genotype = genome
         return [individual]
 
-    def observe(individual: Individual) -> str | None:
-        if (reason := task.observe(individual)) and is_squared:
-            return reason
-        return "the target loss was met" if individual.error <= target_error else None
-
     def program_of(expr: sympy.Expr) -> Program | None:
         for member in task.front.members():
             if member.expressions[0] == expr:
@@ -152,5 +142,7 @@ def run_adf(task: Task) -> str:
         return Program((), (expr,))
 
     task.program_of = program_of
-    context = Context(language, task.data, loss=None if is_squared else loss)
-    return task.evolve(branch_gp(architecture, options, score), context, observe)
+    context = Context(language, task.data, loss=task.plain_loss())
+    return task.evolve(
+        branch_gp(architecture, options, score), context, task.observer(options.target_loss)
+    )

@@ -21,7 +21,6 @@ from symgp.search.geometric_gp import evolve_sums, with_safe_founders
 from symgp.search.loop import Method, Population, Variation
 from symgp.search.options import GPOptions
 from symgp.search.task import Task
-from symgp.semantics.losses import Additive, noise_models
 
 # Geometric operators only ever add terms, and the usual limit would soon turn away every child.
 _GEOMETRIC_LIMITS = Limits(max_size=10_000, max_depth=19)
@@ -81,27 +80,19 @@ def _breeds_only_sums(method: Method) -> bool:
 
 def run_classic(task: Task) -> str:
     options = task.settings.options or GPOptions()
-    loss = noise_models(task.data, task.settings.loss)[0]
-    is_squared = type(loss) is Additive
-    unit = task.data.spread if is_squared else 1.0
-    target_error = options.target_loss / unit / unit
-    task.error_unit = unit
-
-    def observe(individual: Individual) -> str | None:
-        if (reason := task.observe(individual)) and is_squared:
-            return reason
-        return "the target loss was met" if individual.error <= target_error else None
-
+    loss, observe = task.plain_loss(), task.observer(options.target_loss)
     method = tree_gp(options, impact_aware=task.settings.method == "iac")
     grows = any(is_geometric(v.operator) for v in method.variations if v.rate)
     if grows:
         method = with_safe_founders(method)
     if grows and task.settings.limits is None:
         task.language = replace(task.settings, limits=_GEOMETRIC_LIMITS).language(task.data)
-    context = Context(task.language, task.data, loss=None if is_squared else loss)
+    context = Context(task.language, task.data, loss=loss)
     outputs_fit = options.population_size * len(task.data) <= _MOST_OUTPUTS
     # These conditions can be checked only on an expression.
     is_free = task.language.rule is None and not task.language.limits.nesting
-    if grows and is_squared and is_free and outputs_fit and _breeds_only_sums(method):
-        return evolve_sums(task, method, context, observe, max(target_error, EXACT_ERROR))
+    if grows and loss is None and is_free and outputs_fit and _breeds_only_sums(method):
+        return evolve_sums(
+            task, method, context, observe, max(task.error_for(options.target_loss), EXACT_ERROR)
+        )
     return task.evolve(method, context, observe)

@@ -1,10 +1,15 @@
-"""Keeping Python's cycle collector out of the way."""
+"""Keeping Python's cycle collector and BLAS's threads out of the way."""
 
 from __future__ import annotations
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+
+from threadpoolctl import ThreadpoolController
+
+_thread_pools = cache(ThreadpoolController)
 
 
 @contextmanager
@@ -20,6 +25,13 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@contextmanager
+def undisturbed() -> Iterator[None]:
+    """The matrices are small, and threads would only add delay and make sums differ."""
+    with _thread_pools().limit(limits=1), collector_paused():
+        yield
 
 
 def collect_young() -> None:

@@ -15,10 +15,11 @@ from symgp.gep.decoding import Decoder
 from symgp.operators.selection import Individual
 from symgp.search.budget import Budget
 from symgp.search.collector import collector_paused
-from symgp.search.gep_method import TARGET_MET, GEPOptions, gep
+from symgp.search.gep_method import GEPOptions, gep
 from symgp.search.gep_scoring import TeamContext
 from symgp.search.loop import evolve
 from symgp.search.options import require_number
+from symgp.search.task import TARGET_MET
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.values import Values
 

@@ -18,11 +18,8 @@ from symgp.search.gep_options import GEPOptions
 from symgp.search.gep_scoring import CellContext, TeamContext
 from symgp.search.loop import Method, Population, Variation, choose_parents
 from symgp.search.task import Task
-from symgp.semantics.losses import Additive, noise_models
 
-__all__ = ["TARGET_MET", "GEPOptions", "gep", "own_loss", "run_gep"]
-
-TARGET_MET = "the target loss was met"
+__all__ = ["GEPOptions", "gep", "run_gep"]
 
 
 def gep(options: GEPOptions, context: CellContext) -> Method:
@@ -61,24 +58,8 @@ def gep(options: GEPOptions, context: CellContext) -> Method:
     )
 
 
-def own_loss(task: Task) -> Additive | None:
-    """The task's loss unless it is the squared error. Sets the unit of the task's errors."""
-    loss = noise_models(task.data, task.settings.loss)[0]
-    is_squared = type(loss) is Additive
-    task.error_unit = task.data.spread if is_squared else 1.0
-    return None if is_squared else loss
-
-
 def run_gep(task: Task) -> str:
     options = task.settings.options or GEPOptions()
-    loss = own_loss(task)
-    target_error = options.target_loss / task.error_unit / task.error_unit
-    context = CellContext(task.language, task.data, loss)
+    context = CellContext(task.language, task.data, task.plain_loss())
     task.program_of = lambda expr: context.program_behind(expr, task.front.members())
-
-    def observe(individual: Individual) -> str | None:
-        if (reason := task.observe(individual)) and loss is None:
-            return reason
-        return TARGET_MET if individual.error <= target_error else None
-
-    return task.evolve(gep(options, context), context, observe)
+    return task.evolve(gep(options, context), context, task.observer(options.target_loss))

@@ -15,13 +15,13 @@ from symgp.search.budget import Budget
 from symgp.search.collector import collector_paused
 from symgp.search.conclusion import Conclusion
 from symgp.search.front import EXACT_ERROR, Front
-from symgp.search.gep_method import TARGET_MET, GEPOptions, gep, own_loss
+from symgp.search.gep_method import GEPOptions, gep
 from symgp.search.gep_scoring import TeamContext, small_cache
 from symgp.search.loop import evolve
 from symgp.search.result import Result
 from symgp.search.run import hold_out
 from symgp.search.settings import Settings
-from symgp.search.task import EXACT_FIT, Task
+from symgp.search.task import EXACT_FIT, TARGET_MET, Task
 from symgp.semantics.dataset import Dataset
 
 
@@ -30,7 +30,7 @@ class _OutputsContext(TeamContext):
 
     def __init__(self, tasks: Sequence[Task]) -> None:
         super().__init__(tasks[0].language, tasks[0].data, len(tasks))
-        losses = [own_loss(task) for task in tasks]
+        losses = [task.plain_loss() for task in tasks]
         self.is_squared = all(loss is None for loss in losses)
         self._parts = []
         for task, loss in zip(tasks, losses, strict=True):
@@ -74,7 +74,7 @@ def search_outputs(
     trainings, unused = zip(*map(hold_out, datasets), strict=True)
     tasks = [Task(training, settings, budget, seed) for training in trainings]
     context = _OutputsContext(tasks)
-    targets = [options.target_loss / task.error_unit / task.error_unit for task in tasks]
+    targets = [task.error_for(options.target_loss) for task in tasks]
     fronts = [Front() for _ in tasks]
     record = (math.inf, 0)
     chosen: list[Individual] = []

@@ -8,6 +8,7 @@ from itertools import count, islice
 from typing import Any
 
 import numpy as np
+import sympy
 
 from symgp.operators.context import Context, Operator
 from symgp.operators.selection import Individual, PopulationStep, Selection, SemanticSelection
@@ -115,7 +116,10 @@ def _breed(
     for choice in schedule.tolist():
         parents = next(couples[choice])
         # A barren mating copies a parent, so that it too uses up an evaluation budget.
-        yield from method.variations[choice].operator(parents, context, rng) or parents[:1]
+        children = method.variations[choice].operator(parents, context, rng)
+        if isinstance(children, sympy.Basic):
+            raise TypeError("an operator must return a list of children, such as [child]")
+        yield from children or parents[:1]
 
 
 def choose_parents(

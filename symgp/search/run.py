@@ -6,14 +6,12 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 import sympy
-from threadpoolctl import ThreadpoolController
 
 from symgp.search.budget import Budget
-from symgp.search.collector import collector_paused
+from symgp.search.collector import undisturbed
 from symgp.search.conclusion import Conclusion
 from symgp.search.islands import dismiss_workers
 from symgp.search.knowledge import Knowledge, with_constants
@@ -65,17 +63,33 @@ def search(
 
     The time limit counts from `started`, a reading of `time.time()`, or else from now.
     """
+    if METHODS[settings.method].fits_constants and not _is_own_formula(data, settings):
+        started = (started or time.time()) + load_kernels()
+    with undisturbed():
+        return _searched(data, settings, seed, on_progress, started, continuity)
+
+
+def _is_own_formula(data: Dataset, settings: Settings) -> bool:
+    template = Knowledge(settings.prior, with_constants(data, settings.prior)).template
+    return template is not None and not template.holes
+
+
+def _searched(
+    data: Dataset,
+    settings: Settings,
+    seed: int,
+    on_progress: Callable[[Progress], None] | None,
+    started: float | None,
+    continuity: Continuity,
+) -> Result:
     data = with_constants(data, settings.prior)
     settings.check_against(data)
     budget = Budget.of(settings.max_time, settings.max_evaluations, started)
     template = Knowledge(settings.prior, data).template
     if template is not None and not template.holes:
-        with _thread_pools().limit(limits=1):
-            return fit_own_formula(Task(data, settings, budget, seed), template, data)
+        return fit_own_formula(Task(data, settings, budget, seed), template, data)
     method = METHODS[settings.method]
     run = method.run if template is None else run_template
-    if method.fits_constants:
-        budget.deadline += load_kernels()
     training, unused = hold_out(data)
     task = Task(training, settings, budget, seed, on_progress, _unit(training, settings))
 
@@ -83,19 +97,20 @@ def search(
         result = Conclusion(task, data, unused, polish=method.fits_constants).result(reason)
         return _no_worse(result, continuity.earlier)
 
-    # The matrices are small, and threads would only add delay and make sums differ.
-    with _thread_pools().limit(limits=1), collector_paused():
-        try:
-            _connect(task, continuity, conclude)
-            reason = run(task)
-        except KeyboardInterrupt:
-            reason = INTERRUPTED
-            dismiss_workers(settings.n_jobs)
-        try:
-            return conclude(reason)
-        except KeyboardInterrupt:  # Once more, doing no more than it must.
-            budget.deadline = -math.inf
-            return conclude(reason)
+    try:
+        _connect(task, continuity, conclude)
+        reason = run(task)
+    except KeyboardInterrupt:
+        reason = INTERRUPTED
+        dismiss_workers(settings.n_jobs)
+    try:
+        return conclude(reason)
+    except KeyboardInterrupt:  # Once more, doing no more than it must.
+        budget.deadline = -math.inf
+        return conclude(reason)
+    finally:
+        # These refer back to the task. Without them it is freed before the collector resumes.
+        del task.on_mark, task.program_of
 
 
 def unstarted(data: Dataset, settings: Settings) -> Result:
@@ -144,9 +159,6 @@ def _no_worse(result: Result, earlier: Result | None) -> Result:
     if earlier is None or result.statistics.evaluations >= earlier.statistics.evaluations:
         return result
     return replace(earlier, stop_reason=result.stop_reason)
-
-
-_thread_pools = cache(ThreadpoolController)
 
 
 def hold_out(data: Dataset) -> tuple[Dataset, Dataset | None]:

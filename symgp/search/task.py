@@ -24,10 +24,12 @@ from symgp.search.result import Progress, Result, Statistics
 from symgp.search.settings import Settings
 from symgp.search.state import AutoPlace, LoopPlace, State
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.losses import Additive, noise_models
 from symgp.semantics.precision import Precision
 from symgp.semantics.values import evaluate
 
 EXACT_FIT = "an exact fit was found"
+TARGET_MET = "the target loss was met"
 INTERRUPTED = "it was interrupted"
 _REPORT_SECONDS = 0.2
 _WORST = 200
@@ -139,6 +141,30 @@ class Task:
         self.budget.rewind(self.state.spent)
         self.rng.bit_generator.state = self.state.generator
         self.steps = []
+
+    def plain_loss(self) -> Additive | None:
+        """For a method that scores formulas as they are: its loss, or None for the squared error.
+
+        This sets the unit of the task's errors.
+        """
+        loss = noise_models(self.data, self.settings.loss)[0]
+        is_squared = type(loss) is Additive
+        self.error_unit = self.data.spread if is_squared else 1.0
+        return None if is_squared else loss
+
+    def error_for(self, loss: float) -> float:
+        return loss / self.error_unit / self.error_unit
+
+    def observer(self, target_loss: float) -> Callable[[Individual], str | None]:
+        """For such a method: `observe`, which also calls a halt at a target loss."""
+        is_squared, target_error = self.plain_loss() is None, self.error_for(target_loss)
+
+        def observe(individual: Individual) -> str | None:
+            if (reason := self.observe(individual)) and is_squared:
+                return reason
+            return TARGET_MET if individual.error <= target_error else None
+
+        return observe
 
     def forget(self) -> None:
         self.front, self._shortest = Front(), {}

@@ -17,12 +17,11 @@ from symgp.algebra.program import Program
 from symgp.operators.context import Context
 from symgp.operators.selection import Individual, Tournament
 from symgp.search.budget import Budget
-from symgp.search.collector import collector_paused
+from symgp.search.collector import undisturbed
 from symgp.search.exactness.estimates import Sample
-from symgp.search.exactness.rounding import _rounded_values
+from symgp.search.exactness.rounding import rounded_values
 from symgp.search.loop import Method, Variation, evolve
 from symgp.search.options import AutoOptions
-from symgp.search.run import _thread_pools
 from symgp.search.settings import Settings
 from symgp.search.term_models import Judge, Model
 from symgp.search.term_moves import Moves
@@ -30,7 +29,7 @@ from symgp.search.term_pools import Screen
 from symgp.semantics.cases import Cases
 from symgp.semantics.coefficients import pass_work
 from symgp.semantics.dataset import Dataset
-from symgp.semantics.fitting import _with_floats, load_kernels
+from symgp.semantics.fitting import load_kernels, with_floats
 from symgp.semantics.safe_language import SafeLanguage
 
 INTERRUPTED = "it was interrupted"
@@ -185,10 +184,10 @@ class Workshop:
             return formula
         estimate.unit = 1 / rows
         for care in (1, 0.3, 0.1, 1e-2, 1e-4, 1e-7):
-            values = _rounded_values(estimate, allowance * care**2, _MOST_MOVE * care)
+            values = rounded_values(estimate, allowance * care**2, _MOST_MOVE * care)
             moved = precisions @ (estimate.at(values).output - estimate.output) ** 2
             floats = dict(zip(estimate.paths, values.tolist(), strict=True))
-            shorter = builder.canonical(_with_floats(formula, (), floats))
+            shorter = builder.canonical(with_floats(formula, (), floats))
             if moved <= 2 * allowance and self.language.is_safe(shorter):
                 return shorter.expr
         return formula
@@ -220,7 +219,7 @@ def portion(whole: Budget, share: float) -> Iterator[Budget]:
 @contextmanager
 def searching() -> Iterator[None]:
     """One thread, since more would make sums differ, and no floating-point warnings."""
-    with _thread_pools().limit(limits=1), collector_paused(), np.errstate(all="ignore"):
+    with undisturbed(), np.errstate(all="ignore"):
         yield
 
 

@@ -84,7 +84,7 @@ def fit_constants(expr: sympy.Expr, data: Dataset) -> Fit:
     plan = StrictPlan(InternTable().intern(expr), fitter.positions)
     loss = fitter.fit(plan) * fitter.data.spread * fitter.data.spread
     floats = {path: plan.numbers[node] for node, path in plan.paths.items()}
-    return Fit(_with_floats(expr, (), floats), loss)
+    return Fit(with_floats(expr, (), floats), loss)
 
 
 def load_kernels() -> float:
@@ -98,8 +98,8 @@ def load_kernels() -> float:
     return 0.0
 
 
-def _with_floats(expr: sympy.Expr, path: Path, floats: dict[Path, float]) -> sympy.Expr:
+def with_floats(expr: sympy.Expr, path: Path, floats: dict[Path, float]) -> sympy.Expr:
     if path in floats:
         return sympy.Float(float(floats[path]), precision=53)
-    args = [_with_floats(arg, (*path, i), floats) for i, arg in enumerate(expr.args)]
+    args = [with_floats(arg, (*path, i), floats) for i, arg in enumerate(expr.args)]
     return expr if all(a is b for a, b in zip(args, expr.args, strict=True)) else expr.func(*args)

@@ -30,14 +30,14 @@ def rounded(estimate: Estimate, distance: float = 12.0) -> Estimate:
     allowance = min(allowance, distance * len(estimate.free) * estimate.unit)
     # The covariance foretells the loss only for small moves, so be ready to make smaller ones.
     for care in (1, 0.1, 1e-2, 1e-4, 1e-7):
-        values = _rounded_values(estimate, allowance / estimate.unit * care**2, _MAX_MOVE * care)
+        values = rounded_values(estimate, allowance / estimate.unit * care**2, _MAX_MOVE * care)
         trial = estimate.at(values)
         if trial.misfit <= estimate.misfit + allowance:
             return trial
     return estimate
 
 
-def _rounded_values(estimate: Estimate, budget: float, max_move: float) -> np.ndarray:
+def rounded_values(estimate: Estimate, budget: float, max_move: float) -> np.ndarray:
     sizes = np.abs(estimate.values[estimate.free])
     values, spreads = estimate.values[estimate.free], np.nan_to_num(estimate.spreads)
     waiting = list(range(len(values)))
