@@ -1,6 +1,6 @@
 """`python -m symgp` is the `symgp` command."""
 
-from symgp.cli.main import main
+from symgp.cli.main import run
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(run())

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import io
 import os
-import pkgutil
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-import symgp.cli.commands
+import symgp
 
+_COMMANDS = (
+    *("fit", "example", "predict", "report", "sequence", "series", "identify", "closed_form"),
+    *("antiderivative", "ivp", "implicit", "compare"),
+)
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 
 
@@ -46,6 +50,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+def run() -> int:
+    """As `main`, for a process that does nothing else.
+
+    Looking for cycles among the libraries' objects would take a fifth of a short command's time.
+    """
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()
+    return status
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="symgp",
@@ -54,6 +69,6 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-    for module in pkgutil.iter_modules(symgp.cli.commands.__path__, "symgp.cli.commands."):
-        import_module(module.name).register(commands)
+    for module in _COMMANDS:
+        import_module(f"symgp.cli.commands.{module}").register(commands)
     return parser

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from scipy.spatial import cKDTree
+import scipy
 
 from symgp.search.appraisal import Candidate
 from symgp.search.task import EXACT_FIT
@@ -26,7 +26,7 @@ def neighbour_correlation(data: Dataset, residuals: np.ndarray, used: list[int])
     correlations = []
     for axes in {tuple(range(len(data.symbols))), tuple(used or [0])}:
         points = ranks[list(axes)].T
-        pairs = cKDTree(points).query(points, k=2)[1]
+        pairs = scipy.spatial.KDTree(points).query(points, k=2)[1]
         # Among identical points, a row need not be listed as its own nearest.
         nearest = np.where(pairs[:, 0] == np.arange(len(points)), pairs[:, 1], pairs[:, 0])
         correlations.append(ranks[-1] @ ranks[-1, nearest] / (ranks[-1] @ ranks[-1] + 1e-300))

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+import scipy  # Its subpackages load on first use, and this one takes 0.2 s.
 import sympy
-from scipy.optimize import least_squares
 
 from symgp.algebra.interning import InternTable
 from symgp.semantics.dataset import Dataset
@@ -142,7 +142,7 @@ class Parametric:
         if not len(point) or time.time() > deadline:
             return point
         try:
-            return least_squares(
+            return scipy.optimize.least_squares(
                 residuals,
                 point,
                 lambda trial: self.linearised(trial[None])[1][0].T,

@@ -8,9 +8,8 @@ from itertools import pairwise
 
 import mpmath
 import numpy as np
+import scipy  # Its subpackages load on first use.
 import sympy
-from scipy.optimize import nnls
-from scipy.spatial import KDTree
 
 from symgp.algebra.domain import singular_parts
 from symgp.algebra.interning import InternTable
@@ -144,13 +143,16 @@ class _Zeros:
         """Whether a zero is as near a row as rows are to each other, or in their convex hull."""
         rows, zeros = (((p - self._low) / self._width).T for p in (self._rows[:, :_SAMPLE], feet))
         rows = np.unique(rows, axis=0)
-        tree = KDTree(rows)
+        tree = scipy.spatial.KDTree(rows)
         spacing = np.quantile(tree.query(rows[:200], k=2)[0][:, 1], 0.9)
         distances = tree.query(zeros)[0]
         if distances.min() <= 2 * spacing:
             return True
         mixtures = np.vstack([rows.T, np.ones(len(rows))])
-        return any(nnls(mixtures, [*zeros[i], 1.0])[1] < 1e-9 for i in _smallest(distances, 3))
+        return any(
+            scipy.optimize.nnls(mixtures, [*zeros[i], 1.0])[1] < 1e-9
+            for i in _smallest(distances, 3)
+        )
 
 
 def _smallest(values: np.ndarray, count: int) -> np.ndarray:

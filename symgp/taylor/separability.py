@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from symgp.semantics.dataset import Dataset
 from symgp.taylor.estimates import CONSISTENT, VIOLATED, Finding, confidence_from
@@ -47,7 +47,7 @@ def interactions(fit: PolynomialFit, axes: Sequence[int]) -> tuple[np.ndarray, n
 
 
 def components(linked: np.ndarray, axes: Sequence[int]) -> Groups:
-    count, labels = connected_components(linked, directed=False)
+    count, labels = scipy.sparse.csgraph.connected_components(linked, directed=False)
     return tuple(tuple(np.asarray(axes)[labels == label].tolist()) for label in range(count))
 
 
