@@ -24,8 +24,8 @@ import numpy as np
 import sympy
 
 import symgp
+from symgp.exact.differential.problems import formula
 from symgp.exact.fit import exact_rows, fit_exact
-from symgp.exact.problems import formula
 from symgp.search.settings import Settings
 from symgp.semantics.fitting import load_kernels
 

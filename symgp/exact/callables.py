@@ -21,8 +21,8 @@ from symgp.algebra.primitives import DEFAULT_NAMES, PrimitiveLike, resolve_primi
 from symgp.constants.evidence import Evidence
 from symgp.exact import laws
 from symgp.exact.conjecture import Conjecture, FunctionConjecture, between
+from symgp.exact.differential.problems import constant
 from symgp.exact.numbers import fraction, to_mpf
-from symgp.exact.problems import constant
 from symgp.exact.refitting import solve_constants
 from symgp.exact.samples import Samples
 from symgp.exact.shapes import Clock, searched_shapes

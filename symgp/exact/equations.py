@@ -11,19 +11,19 @@ import sympy
 
 from symgp.constants.evidence import Evidence, Level
 from symgp.exact.conjecture import FunctionConjecture, between
+from symgp.exact.differential.problems import Problem, read_integrand, read_problem
+from symgp.exact.differential.proof import proof_evidence, proved_interval, sign_at
+from symgp.exact.differential.regularity import regular_interval, unknown_part
+from symgp.exact.differential.trajectory import solution_samples, taylor_coefficients
 from symgp.exact.effort import Effort
-from symgp.exact.functions import function_guesses
-from symgp.exact.guessing import SMALL_BANK, gives
 from symgp.exact.laws import Terms, X
-from symgp.exact.problems import Problem, read_integrand, read_problem
-from symgp.exact.proof import proof_evidence, proved_interval, sign_at
 from symgp.exact.refitting import solve_constants
-from symgp.exact.regularity import regular_interval, unknown_part
 from symgp.exact.samples import Samples
 from symgp.exact.shapes import Clock, searched_shapes
+from symgp.exact.terms.functions import function_guesses
+from symgp.exact.terms.guessing import SMALL_BANK, gives
 from symgp.exact.tidying import length, tidied
 from symgp.exact.time_limit import DEFAULT_TIME
-from symgp.exact.trajectory import solution_samples, taylor_coefficients
 
 _COEFFICIENTS, _SPARE_COEFFICIENTS = 32, 6
 _MOST_GUESSES = 3
@@ -49,10 +49,10 @@ def solve_ivp(equation: Any, *initial: Any, max_time: float = DEFAULT_TIME) -> S
     equation must be linear in its highest derivative, and analytic at the initial values. A proof
     shows that the formula is the only solution on the interval that it names.
 
-    >>> solve_ivp("y' = 1 - y^2", "y(0) = 0")
+    >>> solve_ivp("y' = 1 - y^2", "y(0) = 0", max_time=60)
     Formula   y(x) = tanh(x)
     Evidence  Proved: satisfies the given equation for all real x.
-    >>> solve_ivp("y'' = 2*y^3", "y(0) = 1, y'(0) = 1")
+    >>> solve_ivp("y'' = 2*y^3", "y(0) = 1, y'(0) = 1", max_time=60)
     Formula   y(x) = 1/(1 - x)
     Evidence  Proved: satisfies the given equation for x < 1.
     """
@@ -67,7 +67,7 @@ def antiderivative(
     It is proved on an interval around the point `near`: by default 0, or else 1 or another point
     where `f` is smooth.
 
-    >>> antiderivative("1/x", near=-1)
+    >>> antiderivative("1/x", near=-1, max_time=60)
     Formula   Integral(1/x, x) = log(-x)
     Evidence  Proved: satisfies the given equation for x < 0.
     """

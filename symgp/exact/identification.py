@@ -14,10 +14,10 @@ from symgp.algebra.parsing import parse
 from symgp.algebra.printing import sympy_text
 from symgp.constants.evidence import Evidence
 from symgp.exact.conjecture import Conjecture, Line, long_integers
-from symgp.exact.digits import Digits
 from symgp.exact.effort import Effort
-from symgp.exact.number_relations import X
-from symgp.exact.number_stages import Constants, explanations
+from symgp.exact.laws import X
+from symgp.exact.reals.digits import Digits
+from symgp.exact.reals.number_stages import Constants, explanations
 from symgp.exact.time_limit import DEFAULT_TIME, best_within, checked_time
 
 MAX_BASIS = 40

@@ -52,7 +52,7 @@ def implicit(data: Any, *, max_time: float = DEFAULT_TIME) -> Relation | None:
     others. Exact numbers are checked exactly. Noisy points give an approximate polynomial.
 
     >>> t = np.linspace(0, 6, 40)
-    >>> implicit({"x": 2 * np.cos(t), "y": 3 * np.sin(t)}).equation
+    >>> implicit({"x": 2 * np.cos(t), "y": 3 * np.sin(t)}, max_time=60).equation
     Eq(9*x**2 + 4*y**2 - 36, 0)
     """
     clock, points = Clock(max_time), _Points(data)

@@ -12,7 +12,7 @@ import sympy
 
 from symgp.exact.callables import DEFAULT_RANGE, closed_form
 from symgp.exact.conjecture import Conjecture
-from symgp.exact.problems import FUNCTIONS, read_formula
+from symgp.exact.differential.problems import FUNCTIONS, read_formula
 from symgp.semantics.validation import listed
 
 _FUNCTIONS = FUNCTIONS | {

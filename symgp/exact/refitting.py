@@ -14,11 +14,11 @@ from flint import arb, arb_mat
 
 from symgp.algebra.primitives import expand_definitions
 from symgp.exact.balls import as_mpf, midpoint, values
-from symgp.exact.digits import Digits
 from symgp.exact.effort import Effort
 from symgp.exact.null_space import exponents, monomial
-from symgp.exact.number_stages import explanations
 from symgp.exact.numbers import log2, to_sympy
+from symgp.exact.reals.digits import Digits
+from symgp.exact.reals.number_stages import explanations
 from symgp.exact.samples import Samples
 
 _MOST_STEPS = 14

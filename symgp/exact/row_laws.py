@@ -9,13 +9,13 @@ from typing import NamedTuple
 import sympy
 
 from symgp.exact.effort import Effort
-from symgp.exact.guessing import SMALL_BANK
 from symgp.exact.laws import N, Terms
 from symgp.exact.null_space import Relation, bits_in, exponents, relations
-from symgp.exact.recurrences import linear_guesses
 from symgp.exact.samples import Samples
-from symgp.exact.surprise import Surprise
-from symgp.exact.term_search import formula_guesses
+from symgp.exact.terms.guessing import SMALL_BANK
+from symgp.exact.terms.recurrences import linear_guesses
+from symgp.exact.terms.surprise import Surprise
+from symgp.exact.terms.term_search import formula_guesses
 
 MOST_MONOMIALS = 250
 # Weaker evidence is left to the search, which prefers the shortest formula.

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from symgp.exact.effort import Effort
-from symgp.exact.guessing import Judge, all_stages
 from symgp.exact.laws import A, Guess, N
-from symgp.exact.rewriting import Rewriting
-from symgp.exact.term_conjecture import TermConjecture, guess_within
-from symgp.exact.term_lists import read_terms
+from symgp.exact.terms.guessing import Judge, all_stages
+from symgp.exact.terms.rewriting import Rewriting
+from symgp.exact.terms.term_conjecture import TermConjecture, guess_within
+from symgp.exact.terms.term_lists import read_terms
 from symgp.exact.time_limit import DEFAULT_TIME
 
 

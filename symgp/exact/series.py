@@ -8,9 +8,9 @@ import sympy
 from flint import fmpq
 
 from symgp.exact.laws import Terms, X
-from symgp.exact.summation import series_forms, series_guess
-from symgp.exact.term_conjecture import TermConjecture, guess_within
-from symgp.exact.term_lists import read_terms
+from symgp.exact.terms.summation import series_forms, series_guess
+from symgp.exact.terms.term_conjecture import TermConjecture, guess_within
+from symgp.exact.terms.term_lists import read_terms
 from symgp.exact.time_limit import DEFAULT_TIME
 
 MAX_COEFFICIENTS = 5_000

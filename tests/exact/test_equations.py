@@ -9,10 +9,10 @@ from sympy import Interval, oo, pi
 
 from symgp import antiderivative, parse, solve_ivp
 from symgp.exact import equations
-from symgp.exact.problems import read_integrand, read_problem
-from symgp.exact.proof import proof_evidence, proved_interval
-from symgp.exact.regularity import regular_interval
-from symgp.exact.trajectory import solution_samples, taylor_coefficients
+from symgp.exact.differential.problems import read_integrand, read_problem
+from symgp.exact.differential.proof import proof_evidence, proved_interval
+from symgp.exact.differential.regularity import regular_interval
+from symgp.exact.differential.trajectory import solution_samples, taylor_coefficients
 
 x = sympy.Symbol("x")
 

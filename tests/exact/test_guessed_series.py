@@ -9,13 +9,13 @@ from sympy import Rational, asin, atan, cos, exp, log, sin, sqrt, tan
 
 from symgp import guess_series
 from symgp.algebra.series import taylor_series
-from symgp.exact import summation
 from symgp.exact.effort import Effort
-from symgp.exact.guessing import Judge, quick_stages
 from symgp.exact.laws import rational
-from symgp.exact.power_series import NoRationalSeries, coefficients
-from symgp.exact.summation import series_guess
-from symgp.exact.term_lists import read_terms
+from symgp.exact.terms import summation
+from symgp.exact.terms.guessing import Judge, quick_stages
+from symgp.exact.terms.power_series import NoRationalSeries, coefficients
+from symgp.exact.terms.summation import series_guess
+from symgp.exact.terms.term_lists import read_terms
 
 x, n = sympy.symbols("x n")
 PATIENT = 20

@@ -11,10 +11,10 @@ from sympy import Catalan, E, Rational, exp, gamma, log, pi, sqrt, zeta
 
 from symgp import identify
 from symgp.constants.evidence import Evidence
-from symgp.exact.digits import Digits, natural_bits
 from symgp.exact.effort import Effort
 from symgp.exact.identification import NumberConjecture
-from symgp.exact.number_stages import explanations
+from symgp.exact.reals.digits import Digits, natural_bits
+from symgp.exact.reals.number_stages import explanations
 
 x = sympy.Symbol("x")
 

@@ -21,7 +21,7 @@ def register(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> str:
     from symgp.exact.series import guess_series
-    from symgp.exact.term_lists import read_terms
+    from symgp.exact.terms.term_lists import read_terms
 
     text = given_text(arguments.numbers)
     found = guess_series(text, arguments.max_time)

@@ -15,9 +15,9 @@ from symgp.algebra.printing import sympy_text
 from symgp.constants.evidence import Evidence
 from symgp.exact.conjecture import Conjecture, Line, long_integers
 from symgp.exact.effort import Effort
-from symgp.exact.guessing import Judge, gives
 from symgp.exact.laws import A, Guess, Law, N, Terms
-from symgp.exact.term_lists import MAX_TERMS
+from symgp.exact.terms.guessing import Judge, gives
+from symgp.exact.terms.term_lists import MAX_TERMS
 from symgp.exact.time_limit import best_within, checked_time
 
 _FORMS = {

@@ -15,13 +15,13 @@ from typing import NamedTuple
 import sympy
 from flint import fmpq, fmpq_poly
 
-from symgp.exact.algebraic import algebraic_guesses
 from symgp.exact.dependencies import combination
 from symgp.exact.effort import Effort
-from symgp.exact.function_search import Function, bank_cost, searched_functions
 from symgp.exact.laws import Guess, Law, Terms, X, expanded, rational
-from symgp.exact.power_series import apply, coefficients, listed, precision, series_of
-from symgp.exact.recurrences import LinearRecurrence, constant_coefficients
+from symgp.exact.terms.algebraic import algebraic_guesses
+from symgp.exact.terms.function_search import Function, bank_cost, searched_functions
+from symgp.exact.terms.power_series import apply, coefficients, listed, precision, series_of
+from symgp.exact.terms.recurrences import LinearRecurrence, constant_coefficients
 
 _WINDOW = 40
 _SKIPS = range(5)

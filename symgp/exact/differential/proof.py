@@ -14,8 +14,8 @@ import sympy
 from symgp.algebra.printing import latex, text
 from symgp.constants.evidence import Evidence
 from symgp.exact.balls import sign_of, value
-from symgp.exact.problems import Problem
-from symgp.exact.regularity import guards, is_zero, regular_interval, unknown_part
+from symgp.exact.differential.problems import Problem
+from symgp.exact.differential.regularity import guards, is_zero, regular_interval, unknown_part
 
 _WAVES = (sympy.sin, sympy.cos, sympy.tan, sympy.sinh, sympy.cosh, sympy.tanh)
 
@@ -23,7 +23,7 @@ _WAVES = (sympy.sin, sympy.cos, sympy.tan, sympy.sinh, sympy.cosh, sympy.tanh)
 def proved_interval(problem: Problem, formula: sympy.Expr) -> sympy.Interval | None:
     """Where the formula is proved to be the solution; None if there is no proof.
 
-    >>> from symgp.exact.problems import read_problem
+    >>> from symgp.exact.differential.problems import read_problem
     >>> problem = read_problem("y' = sqrt(1 - y^2)", ["y(0) = 0"])
     >>> proved_interval(problem, sympy.sin(problem.x))
     Interval.open(-pi/2, pi/2)

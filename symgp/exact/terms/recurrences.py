@@ -19,7 +19,7 @@ from flint import fmpq, fmpq_poly
 from symgp.exact.dependencies import Column, first_dependency
 from symgp.exact.effort import Effort
 from symgp.exact.laws import A, Guess, Law, N, Recurrence, Terms, X, bounded, quotient
-from symgp.exact.term_forms import exponential_sum, hypergeometric_term
+from symgp.exact.terms.term_forms import exponential_sum, hypergeometric_term
 
 _MAX_ORDER = 12
 _MAX_INHOMOGENEOUS_ORDER = 3

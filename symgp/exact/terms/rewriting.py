@@ -13,14 +13,14 @@ from typing import Any
 
 import sympy
 
-from symgp.exact import transforms
-from symgp.exact.algebraic import algebraic_guesses
 from symgp.exact.effort import Effort
-from symgp.exact.functions import function_guesses
-from symgp.exact.guessing import SKIPS, SMALL_BANK, Judge, first_index, gives, with_formula
 from symgp.exact.laws import A, Guess, Law, N, Terms
-from symgp.exact.recurrences import constant_coefficients, linear_guesses
-from symgp.exact.term_search import formula_guesses
+from symgp.exact.terms import transforms
+from symgp.exact.terms.algebraic import algebraic_guesses
+from symgp.exact.terms.functions import function_guesses
+from symgp.exact.terms.guessing import SKIPS, SMALL_BANK, Judge, first_index, gives, with_formula
+from symgp.exact.terms.recurrences import constant_coefficients, linear_guesses
+from symgp.exact.terms.term_search import formula_guesses
 
 _WINDOW = 48
 # Power series of more terms take seconds to check, which an optional form is not worth.

@@ -14,9 +14,9 @@ from sympy.core.function import AppliedUndef
 from symgp.algebra.parsing import ParseLimits, _Parser, parse
 from symgp.algebra.printing import text
 from symgp.exact.balls import sign_of, value
+from symgp.exact.differential.regularity import guards, unknown_part
 from symgp.exact.numbers import fraction, to_sympy
 from symgp.exact.refitting import with_exact_decimals
-from symgp.exact.regularity import guards, unknown_part
 
 MAX_ORDER = 8
 

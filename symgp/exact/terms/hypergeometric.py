@@ -8,9 +8,9 @@ import sympy
 from flint import fmpq, fmpq_poly
 
 from symgp.exact.effort import Effort
-from symgp.exact.guessing import SKIPS, gives
 from symgp.exact.laws import Terms, X, expanded, rational
-from symgp.exact.recurrences import LinearRecurrence, linear_guesses
+from symgp.exact.terms.guessing import SKIPS, gives
+from symgp.exact.terms.recurrences import LinearRecurrence, linear_guesses
 
 
 def hypergeometric_sum(values: list[fmpq], effort: Effort) -> sympy.Expr | None:

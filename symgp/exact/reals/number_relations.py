@@ -15,11 +15,11 @@ import flint
 import mpmath
 import sympy
 
-from symgp.exact.constant_basis import Basis
-from symgp.exact.digits import Digits, Explanation, natural_bits, vector_bits
 from symgp.exact.effort import Effort
+from symgp.exact.laws import X
+from symgp.exact.reals.constant_basis import Basis
+from symgp.exact.reals.digits import Digits, Explanation, natural_bits, vector_bits
 
-X = sympy.Symbol("x")
 _DEGREES = (2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 48, 64)
 
 

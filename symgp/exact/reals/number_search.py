@@ -18,8 +18,8 @@ import numpy as np
 import scipy.special
 import sympy
 
-from symgp.exact.digits import Digits, Explanation
 from symgp.exact.effort import Effort
+from symgp.exact.reals.digits import Digits, Explanation
 
 _SECONDS_AN_ENTRY = 1.3e-6
 _MAX_ENTRIES = 2_000_000

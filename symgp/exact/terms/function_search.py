@@ -11,11 +11,11 @@ import numpy as np
 import sympy
 from flint import fmpq, nmod_poly
 
-from symgp.exact.combinations import Bank, bank_of, hits
 from symgp.exact.dependencies import PRIME, combination, residues
 from symgp.exact.effort import Effort
 from symgp.exact.laws import X, fraction, rational
-from symgp.exact.power_series import coefficients
+from symgp.exact.terms.combinations import Bank, bank_of, hits
+from symgp.exact.terms.power_series import coefficients
 
 _SAMPLE = 16
 # Each division by x loses a coefficient.

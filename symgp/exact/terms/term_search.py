@@ -14,11 +14,11 @@ import sympy
 from flint import fmpq, fmpq_poly, fmpz
 from sympy import Add, Mul, Pow, binomial, factorial, fibonacci, floor, harmonic
 
-from symgp.exact.combinations import Bank, Hit, bank_of, hits, inverses
 from symgp.exact.dependencies import PRIME, combination, residues
 from symgp.exact.effort import Effort
 from symgp.exact.laws import MAX_BITS, Guess, Law, N, Terms, fraction, quotient, rational
-from symgp.exact.recurrences import EXCEPTION_BITS
+from symgp.exact.terms.combinations import Bank, Hit, bank_of, hits, inverses
+from symgp.exact.terms.recurrences import EXCEPTION_BITS
 
 _SAMPLE = 10
 _MOST_SKIPPED = 4

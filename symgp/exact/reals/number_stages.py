@@ -10,11 +10,11 @@ import mpmath
 import sympy
 
 from symgp.constants.recognition import best_match
-from symgp.exact.constant_basis import basis_of, logarithms_of, products_basis, sums_basis
-from symgp.exact.digits import Digits, Explanation
 from symgp.exact.effort import Effort
-from symgp.exact.number_relations import ALGEBRAIC_VIEWS, ITSELF, LOGARITHM, VIEWS, Relations
-from symgp.exact.number_search import atoms_with, from_both_ends
+from symgp.exact.reals.constant_basis import basis_of, logarithms_of, products_basis, sums_basis
+from symgp.exact.reals.digits import Digits, Explanation
+from symgp.exact.reals.number_relations import ALGEBRAIC_VIEWS, ITSELF, LOGARITHM, VIEWS, Relations
+from symgp.exact.reals.number_search import atoms_with, from_both_ends
 
 # With this many bits to spare, no later answer could be a different number that is more likely.
 _DECISIVE = 30

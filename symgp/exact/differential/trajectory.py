@@ -15,9 +15,9 @@ from flint import arb, arb_poly, arb_series, fmpq, fmpq_poly
 
 from symgp.exact import laws
 from symgp.exact.balls import sign_of, value
-from symgp.exact.power_series import coefficients, precision
-from symgp.exact.problems import Problem
+from symgp.exact.differential.problems import Problem
 from symgp.exact.samples import Samples
+from symgp.exact.terms.power_series import coefficients, precision
 
 _ORDER, _WORKING_BITS, _STEP_BITS, _TRUSTED_BITS = 40, 256, 150, 120
 _REACH = 3.0

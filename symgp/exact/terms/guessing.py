@@ -8,15 +8,15 @@ from itertools import chain
 
 import sympy
 
-from symgp.exact import transforms
-from symgp.exact.algebraic import algebraic_guesses
 from symgp.exact.effort import Effort
-from symgp.exact.functions import function_guesses
 from symgp.exact.laws import Guess, Law, N, Terms, rational
-from symgp.exact.nonlinear import nonlinear_guesses
-from symgp.exact.recurrences import linear_guesses
-from symgp.exact.surprise import Surprise
-from symgp.exact.term_search import formula_guesses, irregular_factors
+from symgp.exact.terms import transforms
+from symgp.exact.terms.algebraic import algebraic_guesses
+from symgp.exact.terms.functions import function_guesses
+from symgp.exact.terms.nonlinear import nonlinear_guesses
+from symgp.exact.terms.recurrences import linear_guesses
+from symgp.exact.terms.surprise import Surprise
+from symgp.exact.terms.term_search import formula_guesses, irregular_factors
 
 SKIPS = range(5)
 """The numbers of exceptional leading terms that are tried."""

@@ -12,8 +12,8 @@ import sympy
 from flint import fmpq, fmpq_poly
 
 from symgp.exact.laws import A, Guess, K, Law, N, Recurrence, Terms, X, bounded, rational
-from symgp.exact.power_series import listed, precision, series_of
-from symgp.exact.term_search import Formula
+from symgp.exact.terms.power_series import listed, precision, series_of
+from symgp.exact.terms.term_search import Formula
 
 # The best law with a formula for all of these terms.
 Guesser = Callable[[Terms], Guess | None]

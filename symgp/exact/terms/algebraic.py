@@ -14,7 +14,7 @@ from flint import fmpq, fmpq_poly, nmod_poly
 from symgp.exact.dependencies import PRIME, Column, first_dependency
 from symgp.exact.effort import Effort
 from symgp.exact.laws import Guess, Law, Terms, X, Y, expanded, quotient
-from symgp.exact.power_series import coefficients, precision, series_of
+from symgp.exact.terms.power_series import coefficients, precision, series_of
 
 _ONE = fmpq_poly([1])
 

@@ -9,11 +9,11 @@ from typing import Any
 import sympy
 
 from symgp.exact.effort import Effort
-from symgp.exact.functions import GeneratingFunction, function_guesses
-from symgp.exact.guessing import SMALL_BANK, Judge, gives, large_bank, quick_stages
-from symgp.exact.hypergeometric import hypergeometric_sum
 from symgp.exact.laws import Guess, N, Terms, X, expanded
-from symgp.exact.rewriting import Rewriting, extended, shortest_function
+from symgp.exact.terms.functions import GeneratingFunction, function_guesses
+from symgp.exact.terms.guessing import SMALL_BANK, Judge, gives, large_bank, quick_stages
+from symgp.exact.terms.hypergeometric import hypergeometric_sum
+from symgp.exact.terms.rewriting import Rewriting, extended, shortest_function
 
 
 def series_guess(judge: Judge, effort: Effort) -> Guess | None:

@@ -1,0 +1,1 @@
+"""Reading, integrating and proving the problems of `solve_ivp` and `antiderivative`."""

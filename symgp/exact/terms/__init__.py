@@ -1,0 +1,1 @@
+"""The laws of sequences and power series, behind `guess_sequence` and `guess_series`."""
