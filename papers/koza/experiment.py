@@ -136,14 +136,14 @@ def write_tables(records, folder):
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a few tiny runs, as a check")
-    parser.add_argument("--runs", type=int, help="seeds for each row (20, or 2 if quick)")
+    parser.add_argument("--runs", type=int, help="seeds for each row (7, or 2 if quick)")
     parser.add_argument("--jobs", type=int, help="worker processes")
     parser.add_argument("--output", type=Path, help="the folder (results, or results-quick)")
     parser.add_argument("--redo", action="store_true", help="repeat stored runs too")
     asked = parser.parse_args(arguments)
     folder = asked.output or Path(__file__).parent / ("results-quick" if asked.quick else "results")
     folder.mkdir(parents=True, exist_ok=True)
-    runs, population, generations = (2, 100, 3) if asked.quick else (20, 2000, 50)
+    runs, population, generations = (2, 100, 3) if asked.quick else (7, 2000, 50)
     grid = {
         "seed": range(asked.runs or runs),
         "problem": PROBLEMS,

@@ -84,6 +84,15 @@ def parse(
         raise ValueError("the formula is nested too deeply for SymPy") from None
 
 
+def parts_as_written(
+    text: str, functions: Mapping[str, Callable[..., sympy.Expr]]
+) -> list[sympy.Expr]:
+    """Every subexpression of a text that `parse` accepts, also those that then cancel."""
+    parser = _Parser(text, None, True, _DEFAULT_LIMITS, functions)
+    parser.formula()
+    return list(map(parser.build.revealed, list(parser.build.sizes)))
+
+
 def names_in(text: str) -> tuple[list[str], list[str]]:
     """The names that stand as variables, and those called that are not primitives, in order."""
     _check_length(text, _DEFAULT_LIMITS)

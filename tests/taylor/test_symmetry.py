@@ -24,7 +24,7 @@ def reduced(data, proceed=True):
         (z**2 * exp(-x / y), [{x / y}, {y / x}]),
         (z + sin((x**2 + y**2) / 5), [{x**2 + y**2, z}]),
     ],
-    ids=str,
+    ids=lambda value: "" if isinstance(value, list) else str(value),
 )
 def test_variables_that_act_together_are_merged(truth, variables):
     assert set(reduced(sample(truth, rows=400))[-1].variables) in variables

@@ -11,7 +11,7 @@ import flint
 import sympy
 from sympy.core.function import AppliedUndef
 
-from symgp.algebra.parsing import ParseLimits, _Parser, parse
+from symgp.algebra.parsing import parse, parts_as_written
 from symgp.algebra.printing import text
 from symgp.exact.balls import sign_of, value
 from symgp.exact.differential.regularity import guards, unknown_part
@@ -73,9 +73,7 @@ def read_formula(
 
 def _written_parts(source: str, own: Container[str]) -> list[sympy.Expr]:
     """The powers and calls in a text that `read_formula` accepts, also those that cancel."""
-    parser = _Parser(source, None, True, ParseLimits(), FUNCTIONS)
-    parser.formula()
-    parts = (_with_euler(parser.build.revealed(part), own) for part in list(parser.build.sizes))
+    parts = (_with_euler(part, own) for part in parts_as_written(source, FUNCTIONS))
     return [_checked(p) for p in parts if (p.is_Pow or p.is_Function) and not p.is_number]
 
 
