@@ -47,8 +47,8 @@ class SymbolicEstimator(BaseEstimator):
         return int.from_bytes(state.bytes(4))
 
     def _remember_columns(self, names: Sequence[str], are_labelled: bool) -> None:
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update(column_attributes(names, are_labelled))
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(column_attributes(names, are_labelled))
 
     def _matched_columns(self, X: Any) -> np.ndarray:
         """By name where both sides have names, and otherwise by position; one row a column."""

@@ -71,6 +71,8 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
     3/r**2
     """
 
+    runs_: tuple[Run, ...]
+
     def __init__(
         self,
         method: str = "auto",

@@ -139,7 +139,7 @@ def listed(names: Iterable[str], most: int = 20) -> str:
 
 def column_labels(data: Any) -> list[Any] | None:
     """The keys of a mapping or the labels of a frame; None if the columns have no names."""
-    if isinstance(data, Mapping):
+    if isinstance(data, Mapping) and not hasattr(data, "toarray"):  # as one sparse format is
         return list(data)
     if isinstance(data, np.ndarray):
         return list(data.dtype.names) if data.dtype.names else None
