@@ -7,7 +7,7 @@
 try:
     import hypothesis  # noqa: F401
 except ImportError as error:
-    raise ImportError("symgp.testing needs Hypothesis: pip install 'symgp[testing]'") from error
+    raise ImportError("symgp.testing needs Hypothesis: pip install hypothesis") from error
 
 from symgp.testing.case import Case
 from symgp.testing.check import check_operator

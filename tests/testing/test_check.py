@@ -146,7 +146,7 @@ def test_a_script_sees_the_same_cases_and_writes_nothing(tmp_path):
     """
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert printed.splitlines() == [
-        "symgp.testing needs Hypothesis: pip install 'symgp[testing]'",
+        "symgp.testing needs Hypothesis: pip install hypothesis",
         *str(check_operator("hoist", examples=20)).splitlines(),
         "shrinks",
     ]
