@@ -5,9 +5,9 @@ import sympy
 from hypothesis import strategies as st
 from sympy.logic.boolalg import BooleanFunction
 
-from symgp.algebra.architecture import Architecture
 from symgp.algebra.language import Limits
-from symgp.algebra.vocabulary import Vocabulary
+from symgp.algebra.programs.architecture import Architecture
+from symgp.algebra.programs.vocabulary import Vocabulary
 from symgp.operators.branches import BranchCrossover, BranchMutation, RandomBranches
 from symgp.operators.initialisation import RandomTrees
 

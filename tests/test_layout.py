@@ -12,7 +12,8 @@ import symgp
 
 ROOT = Path(symgp.__file__).parent
 LAYERS = [
-    *("algebra", "constants", "semantics", "taylor", "operators", "gep", "search", "exact"),
+    *("algebra", "constants", "semantics", "inputs", "fitting", "inference", "bank", "taylor"),
+    *("operators", "gep", "engine", "search", "methods", "learners", "exact", "saving"),
     *("report", "estimators", "experiments", "cli", "testing"),
 ]
 

@@ -15,16 +15,16 @@ import numpy as np
 from tables import RESULTS, publish
 from threadpoolctl import threadpool_limits
 
+from symgp.engine.budget import Budget
+from symgp.engine.loop import evolve
+from symgp.engine.runtime import collector_paused
 from symgp.experiments.summary import Table
+from symgp.methods.options import GPOptions
+from symgp.methods.settings import Settings
+from symgp.methods.tree_gp import tree_gp
 from symgp.operators.catalogue import CATALOGUE, Entry
 from symgp.operators.context import Context
 from symgp.operators.initialisation import RandomTrees
-from symgp.search.budget import Budget
-from symgp.search.classic import tree_gp
-from symgp.search.collector import collector_paused
-from symgp.search.loop import evolve
-from symgp.search.options import GPOptions
-from symgp.search.settings import Settings
 from symgp.semantics.dataset import Dataset
 
 FUNCTIONS = ["add", "sub", "mul", "div", "sqrt", "exp", "log", "sin", "cos"]

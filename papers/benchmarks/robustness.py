@@ -19,8 +19,8 @@ import numpy as np
 
 import symgp
 from symgp.algebra.primitives import BUILT_IN
-from symgp.algebra.units import dimension_of
-from symgp.search.saved import files
+from symgp.inputs.units import dimension_of
+from symgp.saving import files
 
 RESULTS = Path(__file__).parent / "results" / "robustness.json"
 ATOMS = ["x", "y", "pi", "E", "`a b`", "0", "1", "2", "9", "0.5", "1e308", "1e-400", "9" * 60]

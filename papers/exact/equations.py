@@ -24,10 +24,10 @@ import numpy as np
 import sympy
 
 import symgp
-from symgp.exact.differential.problems import formula
-from symgp.exact.fit import exact_rows, fit_exact
-from symgp.search.settings import Settings
-from symgp.semantics.fitting import load_kernels
+from symgp.exact.equations.problems import formula
+from symgp.exact.regression.fit import exact_rows, fit_exact
+from symgp.fitting.fitter import load_kernels
+from symgp.methods.settings import Settings
 
 LIMIT, LIMIT_WITHOUT_ANSWER = 10, 4
 NOISY = "x^2 + y^2 - 4"

@@ -15,8 +15,8 @@ import sympy
 from sympy.concrete import guess as sympy_guess
 
 from symgp.exact.laws import X, fraction
-from symgp.exact.reals.constant_basis import products_basis, sums_basis
-from symgp.exact.terms.power_series import coefficients, listed, precision, series_of
+from symgp.exact.numbers.constant_basis import products_basis, sums_basis
+from symgp.exact.sequences.power_series import coefficients, listed, precision, series_of
 
 
 class OutOfTime(BaseException):

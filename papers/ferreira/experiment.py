@@ -9,10 +9,10 @@ from sklearn.datasets import load_iris
 from symgp import GEPOptions, Limits
 from symgp.algebra.language import Language
 from symgp.algebra.primitives import resolve_primitives
+from symgp.engine.budget import Budget
 from symgp.experiments.grid import repeat
 from symgp.gep.roulette import Roulette
-from symgp.search.budget import Budget
-from symgp.search.gep_cells import evolve_cells
+from symgp.methods.gep_cells import evolve_cells
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.values import evaluate
 

@@ -9,12 +9,12 @@ from typing import Any
 import sympy
 from sympy import Add, Mul, Pow
 
-from symgp.algebra import function_rules as functions
-from symgp.algebra import polynomial_rules as polynomials
-from symgp.algebra.exact_builder import ExactBuilder
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
-from symgp.algebra.readability import Readability
+from symgp.algebra.rewriting import function_rules as functions
+from symgp.algebra.rewriting import polynomial_rules as polynomials
+from symgp.algebra.rewriting.exact_builder import ExactBuilder
+from symgp.algebra.rewriting.readability import Readability
 
 Rule = Callable[[ExactBuilder, Interned], polynomials.Forms]
 

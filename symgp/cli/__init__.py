@@ -1,1 +1,1 @@
-"""The command line and table reading."""
+"""The command line."""

@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from symgp.cli.table import Table
+    from symgp.inputs.table import Table
 
 
 def add_table_options(group: Any) -> None:
@@ -27,7 +27,7 @@ def open_table(
     arguments: argparse.Namespace, ignore: Sequence[str] = (), columns: Sequence[str] | None = None
 ) -> Table:
     """Read `arguments.file`, and tell the user of whatever was left out."""
-    from symgp.cli.table import read_table
+    from symgp.inputs.table import read_table
 
     path = arguments.file
     label = "standard input" if path == "-" else path

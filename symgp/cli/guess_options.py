@@ -36,7 +36,7 @@ def add_terms(parser: Any, name: str) -> None:
 
 def given_text(words: list[str]) -> str:
     """The numbers on the command line, or the content of the one file that is named."""
-    from symgp.exact.terms.term_lists import read_text
+    from symgp.exact.sequences.term_lists import read_text
 
     path = words[0]
     is_numeric = re.fullmatch(r"[-+0-9\s.,;/eE_()\[\]{}…\N{MINUS SIGN}]+", path) and path != "-"

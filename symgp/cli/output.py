@@ -15,8 +15,8 @@ import sympy
 
 from symgp.algebra.parsing import spell
 from symgp.algebra.printing import latex, sympy_aliases, sympy_text, text
-from symgp.search.record import Run
-from symgp.search.result import Formula
+from symgp.engine.result import Formula
+from symgp.methods.record import Run
 
 
 def as_text(run: Run) -> str:

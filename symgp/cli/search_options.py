@@ -10,11 +10,11 @@ from typing import Any
 
 from symgp.algebra.language import Limits
 from symgp.algebra.parsing import parse
-from symgp.cli.names import find_column, find_columns
-from symgp.search.methods import METHODS
-from symgp.search.options import GPOptions
-from symgp.search.prior import Prior
-from symgp.search.settings import Settings
+from symgp.inputs.names import find_column, find_columns
+from symgp.methods.options import GPOptions
+from symgp.methods.registry import METHODS
+from symgp.methods.settings import Settings
+from symgp.search.prior.declaration import Prior
 
 _METHOD_OPTIONS = {
     "population": "population_size",

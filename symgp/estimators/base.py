@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from symgp.estimators.columns import column_attributes
-from symgp.search.saved import files
-from symgp.semantics.validation import column_labels, named_columns
+from symgp.inputs.validation import column_labels, named_columns
+from symgp.saving import files
 
 
 class SymbolicEstimator(BaseEstimator):

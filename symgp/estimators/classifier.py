@@ -17,10 +17,10 @@ from symgp.algebra.language import Limits
 from symgp.algebra.primitives import PrimitiveLike
 from symgp.algebra.printing import latex
 from symgp.estimators.learner import SymbolicLearner
-from symgp.search.classification import classify
-from symgp.semantics.cases import Cases
-from symgp.semantics.labels import class_factors, label_array, numbered
-from symgp.semantics.validation import checked_weights, listed, named_columns
+from symgp.inputs.labels import class_factors, label_array, numbered
+from symgp.inputs.validation import checked_weights, listed, named_columns
+from symgp.learners.cases import Cases
+from symgp.learners.classification import classify
 
 
 class SymbolicClassifier(ClassifierMixin, SymbolicLearner):

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from symgp.exact.numbers import fraction
-from symgp.exact.prediction import evaluate_exactly
-from symgp.search.record import Run
+from symgp.exact.arithmetic.numbers import fraction
+from symgp.exact.regression.prediction import evaluate_exactly
+from symgp.methods.record import Run
 
 
 def exact_predictions(

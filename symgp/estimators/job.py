@@ -11,17 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from symgp.algebra.reading import unknown_names
+from symgp.engine.budget import WORK_DONE
+from symgp.engine.result import Progress, Result
 from symgp.estimators.columns import column_attributes
 from symgp.estimators.targets import Target
-from symgp.search.budget import WORK_DONE
-from symgp.search.options import require_number
-from symgp.search.prior import Prior
-from symgp.search.record import Run
-from symgp.search.result import Progress, Result
-from symgp.search.run import UNFINISHED, Continuity, search, unstarted
-from symgp.search.saved import files
-from symgp.search.saved.values import to_json
-from symgp.search.settings import Settings
+from symgp.methods.record import Run
+from symgp.methods.regression import UNFINISHED, Continuity, search, unstarted
+from symgp.methods.settings import Settings
+from symgp.operators.parameters import require_number
+from symgp.saving import files
+from symgp.saving.values import to_json
+from symgp.search.prior.declaration import Prior
 from symgp.search.task import INTERRUPTED
 
 REGRESSOR = "SymbolicRegressor"
@@ -114,7 +114,7 @@ class Job:
 
     def _run_all(self, results: list[Result | None]) -> tuple[Run, ...]:
         if len(self.targets) > 1 and self.settings.method == "gep":
-            from symgp.search.gep_outputs import search_outputs
+            from symgp.methods.gep_outputs import search_outputs
 
             datasets = [target.data for target in self.targets]
             return self._save(search_outputs(datasets, self.settings, self.seed, self.started))
@@ -147,7 +147,7 @@ class Job:
         target, run = self.targets[place], partial(search, continuity=continuity)
         if target.exact is None:
             return run(target.data, settings, self.seed, self.on_progress, started)
-        from symgp.exact.fit import fit_exact
+        from symgp.exact.regression.fit import fit_exact
 
         return fit_exact(target.exact, settings, self.seed, self.on_progress, started, run)
 

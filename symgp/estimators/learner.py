@@ -14,10 +14,10 @@ from sympy import Expr
 from symgp.algebra.language import Limits
 from symgp.algebra.primitives import PrimitiveLike
 from symgp.estimators.base import SymbolicEstimator
-from symgp.search.settings import Settings
-from symgp.search.term_search import Learnt
-from symgp.semantics.labels import label_array
-from symgp.semantics.validation import column_labels
+from symgp.inputs.labels import label_array
+from symgp.inputs.validation import column_labels
+from symgp.learners.term_search import Learnt
+from symgp.methods.settings import Settings
 from symgp.semantics.values import evaluate
 
 _METHODS = ("auto", "gep")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import symgp
-from symgp.search.saved import files
+from symgp.saving import files
 
 _ESTIMATORS = ("SymbolicRegressor", "SymbolicClassifier", "SymbolicTransformer")
 

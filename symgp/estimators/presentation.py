@@ -7,10 +7,10 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from symgp.methods.record import Output, Run
 from symgp.report import notebook
 from symgp.report.equations import LINE_EMS, Typesetter
 from symgp.report.export import NumpyFunction, export
-from symgp.search.record import Output, Run
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

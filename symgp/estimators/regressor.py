@@ -17,18 +17,18 @@ from sympy import Expr
 from symgp.algebra.language import Limits
 from symgp.algebra.primitives import PrimitiveLike
 from symgp.algebra.printing import latex
+from symgp.engine.result import Progress
 from symgp.estimators.base import SymbolicEstimator
 from symgp.estimators.job import Job
 from symgp.estimators.presentation import Presentation
 from symgp.estimators.targets import targets_of
+from symgp.inference.noise_models import RowLoss
+from symgp.inputs.validation import column_labels
+from symgp.methods.record import Output, Run, run_for
+from symgp.methods.settings import Settings
 from symgp.report.notebook import live_progress
-from symgp.search.prior import Prior
-from symgp.search.record import Output, Run, run_for
-from symgp.search.result import Progress
-from symgp.search.saved.files import PathLike
-from symgp.search.settings import Settings
-from symgp.semantics.losses import RowLoss
-from symgp.semantics.validation import column_labels
+from symgp.saving.files import PathLike
+from symgp.search.prior.declaration import Prior
 
 
 class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):

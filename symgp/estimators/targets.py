@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from symgp.exact.rows import ExactRows, exact_rows
-from symgp.semantics.dataset import Dataset
-from symgp.semantics.validation import (
+from symgp.exact.regression.rows import ExactRows, exact_rows
+from symgp.inputs.validation import (
     checked_errors,
     checked_target,
     checked_weights,
@@ -18,6 +17,7 @@ from symgp.semantics.validation import (
     named_columns,
     split_targets,
 )
+from symgp.semantics.dataset import Dataset
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,11 @@ from symgp.algebra.language import Limits
 from symgp.algebra.primitives import PrimitiveLike
 from symgp.algebra.printing import latex
 from symgp.estimators.learner import SymbolicLearner
-from symgp.search.features import Wanted, build_features
-from symgp.search.options import require_number
-from symgp.semantics.cases import Cases
-from symgp.semantics.labels import are_numbers, numbered
-from symgp.semantics.validation import checked_target, checked_weights, named_columns
+from symgp.inputs.labels import are_numbers, numbered
+from symgp.inputs.validation import checked_target, checked_weights, named_columns
+from symgp.learners.cases import Cases
+from symgp.learners.feature_construction import Wanted, build_features
+from symgp.operators.parameters import require_number
 
 _TARGET_TYPES = ("auto", "classes", "numeric")
 _MOST_COMPONENTS = 200

@@ -16,7 +16,7 @@ import sympy
 from symgp.algebra.packing import reduce_verbatim
 from symgp.algebra.printing import latex, sympy_aliases, sympy_text, text
 from symgp.constants.evidence import Evidence
-from symgp.exact.numbers import fraction, log2, to_sympy
+from symgp.exact.arithmetic.numbers import fraction, log2, to_sympy
 
 Line = tuple[str, Any]
 """A label, and a SymPy object or a tuple of them."""

@@ -10,7 +10,7 @@ from symgp.experiments.grid import repeat
 from symgp.experiments.standings import Comparison
 from symgp.experiments.store import Record
 from symgp.experiments.trial import Trial, run_trial
-from symgp.search.options import require_number
+from symgp.operators.parameters import require_number
 
 
 def compare(

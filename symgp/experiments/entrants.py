@@ -22,10 +22,10 @@ from symgp.experiments.problems import (
     load_suite,
     read_formula,
 )
+from symgp.inputs.validation import checked_target, column_labels, named_columns
+from symgp.methods.options import PRESETS, GPOptions
+from symgp.methods.registry import METHODS
 from symgp.operators.catalogue import CATALOGUE
-from symgp.search.methods import METHODS
-from symgp.search.options import PRESETS, GPOptions
-from symgp.semantics.validation import checked_target, column_labels, named_columns
 
 FORMULA_ROWS = 100
 _DEFAULT_RANGE = (-1.0, 1.0)

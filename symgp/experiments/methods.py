@@ -10,7 +10,7 @@ import sympy
 from sympy.printing.str import StrPrinter
 
 import symgp
-from symgp.search.methods import METHODS
+from symgp.methods.registry import METHODS
 
 GRACE = 1.2
 

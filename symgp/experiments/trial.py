@@ -16,8 +16,8 @@ from symgp.experiments.methods import formula_text
 from symgp.experiments.numerics import Array
 from symgp.experiments.problems import MeasuredProblem, Problem
 from symgp.experiments.store import Record
-from symgp.search.methods import METHODS
-from symgp.semantics.fitting import load_kernels
+from symgp.fitting.fitter import load_kernels
+from symgp.methods.registry import METHODS
 from symgp.semantics.values import evaluate
 
 # Smaller errors are rounding, and must not decide a rank.

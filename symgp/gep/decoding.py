@@ -12,7 +12,7 @@ from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
 from symgp.algebra.primitives import Primitive, expand_definitions
-from symgp.algebra.program import Program
+from symgp.algebra.programs.program import Program
 from symgp.gep.chromosome import Chromosome
 
 _MOST_REMEMBERED = 200_000

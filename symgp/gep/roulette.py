@@ -8,7 +8,8 @@ from operator import attrgetter
 
 import numpy as np
 
-from symgp.operators.selection import Individual, proportional, uniform
+from symgp.operators.selection import proportional, uniform
+from symgp.semantics.individual import Individual
 
 
 @dataclass(frozen=True)

@@ -14,16 +14,12 @@ from symgp.operators.context import Context
 from symgp.operators.geometric import nearest_share
 from symgp.operators.parameters import require_number
 from symgp.operators.random_site import random_site
-from symgp.operators.selection import (
-    Individual,
-    SemanticSelection,
-    Tournament,
-    valid_outputs,
-)
+from symgp.operators.selection import SemanticSelection, Tournament, valid_outputs
 from symgp.operators.subtree_crossover import (
     subtree_crossover,
 )
 from symgp.semantics.desired import desired_outputs
+from symgp.semantics.individual import Individual
 
 
 @dataclass(frozen=True)

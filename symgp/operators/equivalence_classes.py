@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 
 from symgp.operators.context import Context
-from symgp.operators.selection import (
-    Individual,
-    valid_outputs,
-)
+from symgp.operators.selection import valid_outputs
+from symgp.semantics.individual import Individual
 
 _DIGITS = 9
 

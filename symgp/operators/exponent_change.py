@@ -9,9 +9,9 @@ from fractions import Fraction
 import numpy as np
 import sympy
 
+from symgp.bank.host import Host
+from symgp.fitting.plan_layout import PRODUCT
 from symgp.operators.context import Context
-from symgp.semantics.host import Host
-from symgp.semantics.layout import PRODUCT
 
 _FAINT, _STEEP = 0.12, 6
 _EXPONENTS = (1, -1, 2, -2, 3, -3, 4, -4, Fraction(1, 2), Fraction(-1, 2), Fraction(3, 2))

@@ -20,11 +20,11 @@ import sympy
 
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
+from symgp.bank.donors import Donors
+from symgp.bank.host import Host, Place
+from symgp.bank.screening import Lens
+from symgp.fitting.plan_layout import PRODUCT, SUM
 from symgp.operators.context import Context
-from symgp.semantics.donors import Donors
-from symgp.semantics.host import Host, Place
-from symgp.semantics.layout import PRODUCT, SUM
-from symgp.semantics.screening import Lens
 
 # What a unit of cost, and chance, count against the log-odds of the error that a donor leaves.
 _COST_HANDICAP = 0.15

@@ -9,10 +9,10 @@ import numpy as np
 import sympy
 
 from symgp.algebra.interning import Interned
+from symgp.bank.host import Host
+from symgp.fitting.plan import LoosePlan
+from symgp.fitting.plan_layout import ONE, PRODUCT, SUM
 from symgp.operators.context import Context
-from symgp.semantics.host import Host
-from symgp.semantics.layout import ONE, PRODUCT, SUM
-from symgp.semantics.plan import LoosePlan
 
 # Small enough to change nothing, yet not zero, which the canonical form would drop.
 _FAINT = 1e-9

@@ -8,29 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import sympy
 
 from symgp.operators.context import Context
 from symgp.operators.parameters import require_number
-
-
-@dataclass(slots=True, eq=False)
-class Individual:
-    """One expression for each output, their error, and the genotype if they were decoded.
-
-    `error` is the mean squared error over the target's variance, infinite if invalid.
-    """
-
-    expressions: tuple[sympy.Expr, ...]
-    error: float
-    size: int
-    genotype: Any = None
-
-    @property
-    def genome(self) -> Any:
-        """What operators take."""
-        return self.expressions[0] if self.genotype is None else self.genotype
-
+from symgp.semantics.individual import Individual
 
 Selection = Callable[[Sequence[Individual], int, np.random.Generator], list[Individual]]
 # Gives the members that stay, and new genomes to be scored and added to them.

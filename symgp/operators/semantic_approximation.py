@@ -13,9 +13,7 @@ from symgp.algebra.sites import pick_site, replace
 from symgp.operators.context import Context
 from symgp.operators.initialisation import RandomTrees
 from symgp.operators.parameters import require_number
-from symgp.operators.selection import (
-    Individual,
-)
+from symgp.semantics.individual import Individual
 
 _SMALL_TREES = RandomTrees("grow", (0, 2))
 

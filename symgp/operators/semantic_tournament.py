@@ -10,12 +10,8 @@ import numpy as np
 
 from symgp.operators.context import Context
 from symgp.operators.parameters import require_number
-from symgp.operators.selection import (
-    Individual,
-    SemanticSelection,
-    uniform,
-    valid_outputs,
-)
+from symgp.operators.selection import SemanticSelection, uniform, valid_outputs
+from symgp.semantics.individual import Individual
 
 _BLOCK = 1 << 14
 

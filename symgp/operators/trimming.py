@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 import sympy
 
+from symgp.fitting.plan import LoosePlan
+from symgp.fitting.plan_layout import IMPACT, ONE, OUTPUT
 from symgp.operators.context import Context
-from symgp.semantics.layout import IMPACT, ONE, OUTPUT
-from symgp.semantics.plan import LoosePlan
 
 
 def trim(

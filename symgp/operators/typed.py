@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import sympy
 
-from symgp.algebra.grammar import Grammar, Kind
 from symgp.algebra.interning import Interned
+from symgp.algebra.programs.grammar import Grammar, Kind
 from symgp.algebra.sites import pick_site, replace
 from symgp.operators.initialisation import RandomTrees
 from symgp.operators.subtree_crossover import INNER_RATE, random_cuts, swapped

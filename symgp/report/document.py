@@ -12,12 +12,12 @@ from pathlib import Path
 
 import matplotlib
 
+from symgp.inputs.validation import listed
+from symgp.methods.record import Run
 from symgp.report import tex
 from symgp.report.equations import Typesetter
 from symgp.report.plots import plot
 from symgp.report.sections import sections
-from symgp.search.record import Run
-from symgp.semantics.validation import listed
 
 _LINE_EMS = 40.0
 _LARGEST_TREE = 60

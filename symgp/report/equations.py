@@ -7,15 +7,15 @@ from collections.abc import Mapping
 
 import sympy
 
-from symgp.algebra.program import Program
+from symgp.algebra.programs.program import Program
+from symgp.inference.uncertainty import Constant
+from symgp.methods.record import Run
 from symgp.report import tex
 from symgp.report.lines import Breaker, width
 from symgp.report.notation import Entry, Notation
 from symgp.report.numbers import measurement, number, short
 from symgp.report.substitution import substituted
 from symgp.report.tex import Tex
-from symgp.search.record import Run
-from symgp.search.result import Constant
 
 LINE_EMS = 34.0
 """The width of a line in LaTeX's standard article class."""

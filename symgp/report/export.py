@@ -13,11 +13,11 @@ from typing import Any
 
 import sympy
 
+from symgp.inputs.validation import listed
+from symgp.methods.record import Run
 from symgp.report.arithmetic import Arithmetic
 from symgp.report.dialects import DIALECTS, Dialect
 from symgp.report.substitution import substituted
-from symgp.search.record import Run
-from symgp.semantics.validation import listed
 
 _LINE = 88
 _C_WORDS = """alignas alignof and asm auto bitand bitor bool break case catch char class compl

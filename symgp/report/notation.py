@@ -13,8 +13,8 @@ import sympy
 from sympy.printing.precedence import PRECEDENCE
 
 from symgp.algebra.printing import FormulaLatexPrinter, latex
+from symgp.inputs.validation import listed
 from symgp.report.numbers import short
-from symgp.semantics.validation import listed
 
 _LONGEST_WORD = 8
 # "f(x)" is a name, but "f (Hz)", "f[Hz]" and "Time(s)" have a unit.

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from html import escape
 
 from symgp.algebra.printing import text
+from symgp.engine.result import Progress
+from symgp.methods.record import Run
 from symgp.report.equations import Typesetter
 from symgp.report.numbers import measurement, number
-from symgp.search.record import Run
-from symgp.search.result import Progress
 
 _SECONDS_BETWEEN_UPDATES = 0.25
 _LONGEST_PREVIEW = 200

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from symgp.methods.record import Run
 from symgp.report.canvas import AS_TEXT, FAINT, FORMULA, POINTS, legible, new_figure
 from symgp.report.tree import Tree
-from symgp.search.record import Run
 from symgp.semantics.values import evaluate
 
 _CURVE_POINTS = 600

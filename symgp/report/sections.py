@@ -12,11 +12,11 @@ import sympy
 from symgp.algebra.parsing import spell
 from symgp.algebra.primitives import BUILT_IN, PROTECTED, Primitive
 from symgp.algebra.printing import text
+from symgp.methods.record import Run
 from symgp.report import tex
 from symgp.report.equations import Typesetter
 from symgp.report.numbers import number, short
 from symgp.report.tex import Tex
-from symgp.search.record import Run
 from symgp.taylor.analysis import analyze
 from symgp.taylor.report import Style, score_of
 

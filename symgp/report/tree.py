@@ -13,8 +13,8 @@ from matplotlib.colors import LogNorm
 
 from symgp.algebra.sites import Path
 from symgp.report.canvas import AS_TEXT, FAINT, legible
+from symgp.report.impact import impact
 from symgp.semantics.dataset import Dataset
-from symgp.semantics.impact import impact
 
 MAX_NODES = 500
 _SIGNS = {"Add": "+", "Mul": "\N{MULTIPLICATION SIGN}", "Pow": "^", "Pi": "π", "Exp1": "e"}

@@ -1,1 +1,1 @@
-"""The evolution loop, the methods that configure it, and the result."""
+"""The default search: its stages, schedule, moves and stopping, and making constants exact."""

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from symgp.operators.selection import Individual
-from symgp.search.front import undominated
+from symgp.engine.front import undominated
+from symgp.semantics.individual import Individual
 
 _LEVELS = 100
 _NICHES = 6

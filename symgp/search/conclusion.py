@@ -13,18 +13,18 @@ from symgp.algebra.domain import domain_of
 from symgp.algebra.interning import InternTable
 from symgp.algebra.primitives import expand_definitions
 from symgp.constants.evidence import Evidence, Level
-from symgp.search.appraisal import Candidate
+from symgp.engine.front import undominated
+from symgp.engine.result import Formula, Result
+from symgp.fitting.fitter import MAX_FITTED_ROWS
+from symgp.inference.appraisal import Candidate
+from symgp.inference.noise_models import Additive
+from symgp.inference.uncertainty import fitted_constants
 from symgp.search.exactness import make_exact, shorten
-from symgp.search.front import undominated
-from symgp.search.named_constants import with_named_constants
+from symgp.search.prior.named_constants import with_named_constants
 from symgp.search.promotion import Promoter
-from symgp.search.result import Formula, Result
 from symgp.search.task import Task
-from symgp.search.uncertainty import fitted_constants
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
-from symgp.semantics.fitting import MAX_FITTED_ROWS
-from symgp.semantics.losses import Additive
 from symgp.semantics.poles import has_unsupported_pole
 
 # How long after the deadline the front may still be worked on.

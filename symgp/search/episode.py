@@ -11,23 +11,23 @@ import sympy
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
 from symgp.algebra.packing import reduce_verbatim
+from symgp.bank.enumeration import Bank
+from symgp.engine.budget import Budget
+from symgp.engine.loop import Method, Variation, evolve
+from symgp.inference.appraisal import Appraiser, Candidate
+from symgp.inputs.precision import Precision
+from symgp.methods.settings import Settings
 from symgp.operators.context import Context, Operator
 from symgp.operators.exponent_change import change_exponent
 from symgp.operators.graft import AddGraft, CollapseGraft, ExponentGraft, ReplaceGraft, ScaleGraft
 from symgp.operators.loosening import free_factors, free_powers, free_sum, saturate
-from symgp.operators.selection import Individual
 from symgp.operators.trimming import trim
-from symgp.search.appraisal import Appraiser, Candidate
 from symgp.search.archive import Archive, Promising
-from symgp.search.budget import Budget
-from symgp.search.knowledge import Knowledge
-from symgp.search.loop import Method, Variation, evolve
+from symgp.search.prior.knowledge import Knowledge
 from symgp.search.promotion import Promoter
 from symgp.search.refinement import Refiner
-from symgp.search.settings import Settings
-from symgp.semantics.bank import Bank
 from symgp.semantics.dataset import Dataset
-from symgp.semantics.precision import Precision
+from symgp.semantics.individual import Individual
 from symgp.taylor.reformulation import Reformulation
 
 _OPERATORS: tuple[tuple[Operator, float], ...] = (

@@ -9,12 +9,12 @@ import numpy as np
 import sympy
 
 from symgp.algebra.interning import Interned
-from symgp.search.appraisal import Appraiser, Candidate
+from symgp.fitting.fitter import Fitter, fit_constants
+from symgp.fitting.plan import LoosePlan
+from symgp.inference.appraisal import Appraiser, Candidate
+from symgp.inference.noise_models import Additive
 from symgp.search.refinement import FLOOR, pruning_allowance
 from symgp.semantics.fitted import Fitted
-from symgp.semantics.fitting import Fitter, fit_constants
-from symgp.semantics.losses import Additive
-from symgp.semantics.plan import LoosePlan
 
 
 class Promoter:

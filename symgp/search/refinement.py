@@ -11,10 +11,10 @@ import sympy
 from symgp.algebra import interning
 from symgp.algebra.interning import Interned
 from symgp.algebra.skeleton import Skeletons
+from symgp.engine.budget import Budget
+from symgp.fitting.plan import LoosePlan
 from symgp.operators.context import Context
 from symgp.search.archive import Archive, Elite
-from symgp.search.budget import Budget
-from symgp.semantics.plan import LoosePlan
 
 FLOOR = 1e-27
 # A child must come within this factor of the best error among formulas a little simpler.

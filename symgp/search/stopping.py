@@ -7,7 +7,7 @@ import math
 import numpy as np
 import scipy
 
-from symgp.search.appraisal import Candidate
+from symgp.inference.appraisal import Candidate
 from symgp.search.task import EXACT_FIT
 from symgp.semantics.dataset import Dataset
 

@@ -13,19 +13,19 @@ import numpy as np
 import sympy
 
 from symgp.algebra.primitives import expand_definitions
+from symgp.engine.budget import Budget
+from symgp.engine.front import EXACT_ERROR, Front, undominated
+from symgp.engine.loop import Method, Population, evolve
+from symgp.engine.result import Progress, Result, Statistics
+from symgp.engine.state import AutoPlace, LoopPlace, State
+from symgp.inference.appraisal import Appraiser, Candidate
+from symgp.inference.noise_models import Additive, noise_models
+from symgp.inputs.precision import Precision
+from symgp.methods.settings import Settings
 from symgp.operators.context import Context
-from symgp.operators.selection import Individual
-from symgp.search.appraisal import Appraiser, Candidate
-from symgp.search.budget import Budget
-from symgp.search.front import EXACT_ERROR, Front, undominated
-from symgp.search.knowledge import Knowledge
-from symgp.search.loop import Method, Population, evolve
-from symgp.search.result import Progress, Result, Statistics
-from symgp.search.settings import Settings
-from symgp.search.state import AutoPlace, LoopPlace, State
+from symgp.search.prior.knowledge import Knowledge
 from symgp.semantics.dataset import Dataset
-from symgp.semantics.losses import Additive, noise_models
-from symgp.semantics.precision import Precision
+from symgp.semantics.individual import Individual
 from symgp.semantics.values import evaluate
 
 EXACT_FIT = "an exact fit was found"

@@ -1,1 +1,1 @@
-"""What expressions do on data: values, impact, constant fitting and the bank."""
+"""What an expression does on rows: the dataset, values, impact, desired outputs and poles."""

@@ -13,7 +13,7 @@ from sympy import Basic
 from sympy.logic.boolalg import BooleanAtom
 
 from symgp.algebra.primitives import primitive_of
-from symgp.algebra.program import Program
+from symgp.algebra.programs.program import Program
 
 _ENTRY_BYTES = 700  # With the expression that an entry keeps alive.
 

@@ -11,7 +11,7 @@ from typing import Any
 import sympy
 from sympy import Basic
 
-from symgp.algebra.program import Program
+from symgp.algebra.programs.program import Program
 
 _MOST_VARIABLES = 20
 _ENTRY_BYTES = 600  # With the expression that an entry keeps alive.

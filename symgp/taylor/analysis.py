@@ -12,8 +12,8 @@ import sympy
 from symgp.algebra.interval_backends import backend_named
 from symgp.algebra.intervals import Box, tight_bounds
 from symgp.algebra.parsing import parse
+from symgp.inputs.validation import checked_target, checked_weights, listed, named_columns
 from symgp.semantics.dataset import Dataset
-from symgp.semantics.validation import checked_target, checked_weights, listed, named_columns
 from symgp.taylor.coefficients import (
     MAX_LOW_ORDER,
     TaylorPolynomial,
@@ -21,8 +21,8 @@ from symgp.taylor.coefficients import (
     low_order_test,
     taylor_polynomial,
 )
-from symgp.taylor.estimates import Finding
 from symgp.taylor.features import Features
+from symgp.taylor.findings import Finding
 from symgp.taylor.formula_features import FormulaFeatures
 from symgp.taylor.report import Analysis
 from symgp.taylor.separability import KINDS, Groups

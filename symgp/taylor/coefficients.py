@@ -12,7 +12,7 @@ import sympy
 from symgp.algebra.series import polynomial_about, round_point_in
 from symgp.constants.recognition import as_written, best_match
 from symgp.taylor.basis import with_lower_terms
-from symgp.taylor.estimates import Finding, confidence_from
+from symgp.taylor.findings import Finding, confidence_from
 from symgp.taylor.polynomial import THOROUGH, PolynomialFit, fit_polynomial, with_validated_order
 from symgp.taylor.term_selection import Posterior
 

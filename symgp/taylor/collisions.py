@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 import scipy.linalg
 
-from symgp.taylor.sparse import NEGLIGIBLE, Combination, prune
+from symgp.fitting.sparse import NEGLIGIBLE, Combination, prune
 
 _SAME_DIRECTION = 1e-7
 _MOST_CHECKED = 12

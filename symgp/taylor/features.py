@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from symgp.semantics.dataset import Dataset
-from symgp.taylor.estimates import CONSISTENT, UNKNOWN, VIOLATED, Finding, confidence_from
+from symgp.taylor.findings import CONSISTENT, UNKNOWN, VIOLATED, Finding, confidence_from
 from symgp.taylor.polynomial import PolynomialFit, fit_in_all_coordinates, fit_quickly
 from symgp.taylor.separability import KINDS, Groups, Kind, Split, groups_from, interactions, split
 

@@ -19,7 +19,7 @@ from symgp.algebra.parity import parity_of
 from symgp.algebra.precise import precise_value
 from symgp.algebra.series import round_point_in, taylor_series
 from symgp.taylor.coefficients import TaylorPolynomial
-from symgp.taylor.estimates import UNKNOWN, Finding
+from symgp.taylor.findings import UNKNOWN, Finding
 from symgp.taylor.separability import Groups, Kind, components
 
 # For a feature that no rule proves and no trial point refutes.

@@ -15,7 +15,7 @@ import numpy as np
 import sympy
 
 from symgp.algebra.canonical import Builder
-from symgp.algebra.units import Dimensions
+from symgp.inputs.units import Dimensions
 from symgp.taylor.reformulation import Reformulation
 
 _MOST_TRIED = 500

@@ -10,9 +10,9 @@ import scipy.linalg
 
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
+from symgp.fitting.sparse import NEGLIGIBLE, prune, unit_rows
 from symgp.semantics.values import Values
 from symgp.taylor.linear import Proposal, ratio_of_sums, row_scale
-from symgp.taylor.sparse import NEGLIGIBLE, prune, unit_rows
 
 _MOST_TERMS, _MOST_RATIO_TERMS, _MOST_WITH_EXTRA = 130, 84, 36
 _HIGHEST_DEGREE = 14

@@ -10,7 +10,7 @@ import numpy as np
 
 from symgp.semantics.dataset import Dataset
 from symgp.taylor.basis import Basis, complete_terms, design
-from symgp.taylor.estimates import Estimate
+from symgp.taylor.findings import Estimate
 from symgp.taylor.term_selection import ROUNDING, Posterior, TermSelection
 
 _MAX_COLUMNS = 100

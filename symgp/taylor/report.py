@@ -9,7 +9,7 @@ from typing import Any
 import sympy
 
 from symgp.algebra.printing import latex, text
-from symgp.taylor.estimates import Finding
+from symgp.taylor.findings import Finding
 
 _TERMS_SHOWN = 8
 _DIGITS_SHOWN = 6

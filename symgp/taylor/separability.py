@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 
 from symgp.semantics.dataset import Dataset
-from symgp.taylor.estimates import CONSISTENT, VIOLATED, Finding, confidence_from
+from symgp.taylor.findings import CONSISTENT, VIOLATED, Finding, confidence_from
 from symgp.taylor.polynomial import PolynomialFit
 
 Kind = Literal["additive", "multiplicative"]

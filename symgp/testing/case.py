@@ -12,16 +12,17 @@ from typing import Any, Literal
 import numpy as np
 import sympy
 
-from symgp.algebra.architecture import Architecture
 from symgp.algebra.language import Language, Limits
 from symgp.algebra.primitives import Primitive, PrimitiveLike, resolve_primitives
 from symgp.algebra.printing import text
+from symgp.algebra.programs.architecture import Architecture
 from symgp.gep.chromosome import Chromosome
 from symgp.gep.notation import to_karva
+from symgp.inputs.validation import named_columns
 from symgp.operators.context import Context
-from symgp.operators.selection import Individual, SemanticSelection
+from symgp.operators.selection import SemanticSelection
 from symgp.semantics.dataset import Dataset
-from symgp.semantics.validation import named_columns
+from symgp.semantics.individual import Individual
 
 Kind = Literal["expressions", "chromosomes", "programs", "selection", "population_step"]
 ON_POPULATIONS = ("selection", "population_step")

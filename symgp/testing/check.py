@@ -14,11 +14,11 @@ import sympy
 from hypothesis import Phase, Verbosity, errors, find, settings
 from hypothesis import strategies as st
 
-from symgp.algebra.architecture import Architecture
 from symgp.algebra.language import Limits
 from symgp.algebra.primitives import PrimitiveLike, resolve_primitives
+from symgp.algebra.programs.architecture import Architecture
+from symgp.methods.gep_options import GEPOptions
 from symgp.operators.parameters import require_number
-from symgp.search.gep_options import GEPOptions
 from symgp.semantics.dataset import Dataset
 from symgp.testing import drawing
 from symgp.testing.case import Case, Kind, as_dataset

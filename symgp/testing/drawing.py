@@ -11,12 +11,12 @@ import sympy
 from hypothesis import assume
 from hypothesis import strategies as st
 
-from symgp.algebra.architecture import Architecture
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language, Limits
 from symgp.algebra.parity import parity_of
 from symgp.algebra.primitives import Primitive, resolve_primitives
-from symgp.search.gep_options import GEPOptions
+from symgp.algebra.programs.architecture import Architecture
+from symgp.methods.gep_options import GEPOptions
 from symgp.semantics.dataset import Dataset
 from symgp.testing import strategies
 from symgp.testing.case import ON_POPULATIONS, Case

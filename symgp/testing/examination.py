@@ -11,7 +11,7 @@ import numpy as np
 
 from symgp.gep.decoding import Decoder
 from symgp.operators.context import Context
-from symgp.operators.selection import Individual
+from symgp.semantics.individual import Individual
 from symgp.testing import validity
 from symgp.testing.case import ON_POPULATIONS, Case
 from symgp.testing.invariants import INVARIANTS, Birth, checks_of

@@ -13,7 +13,7 @@ import sympy
 from symgp.algebra.sites import walk
 from symgp.gep.chromosome import Chromosome
 from symgp.operators.context import Context
-from symgp.operators.selection import Individual
+from symgp.semantics.individual import Individual
 from symgp.testing.case import Case
 from symgp.testing.results import Counterexample
 from symgp.testing.subject import Subject

@@ -10,16 +10,16 @@ import numpy as np
 import sympy
 from hypothesis import strategies as st
 
-from symgp.algebra.architecture import Architecture, Genome
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned, Number
 from symgp.algebra.language import Language
 from symgp.algebra.primitives import PrimitiveLike, resolve_primitives
+from symgp.algebra.programs.architecture import Architecture, Genome
 from symgp.gep.chromosome import Chromosome, Layout, random_chromosome
 from symgp.gep.mutation import PointMutation
+from symgp.methods.gep_options import GEPOptions
 from symgp.operators.branches import RandomBranches
 from symgp.operators.initialisation import RandomTrees
-from symgp.search.gep_options import GEPOptions
 from symgp.semantics.dataset import Dataset
 
 NAMES = ("x", "y", "z")

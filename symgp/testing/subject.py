@@ -12,13 +12,13 @@ import numpy as np
 
 from symgp.gep.breeding import steps
 from symgp.gep.chromosome import random_chromosome
+from symgp.methods.gep_options import GEPOptions
 from symgp.operators.branches import RandomBranches
 from symgp.operators.catalogue import CATALOGUE, Entry
 from symgp.operators.initialisation import RandomTrees
 from symgp.operators.parameters import require_number
 from symgp.operators.reproduction import reproduction
 from symgp.operators.selection import SemanticSelection
-from symgp.search.gep_options import GEPOptions
 from symgp.testing.case import ON_POPULATIONS, Case, Kind
 
 # A move's new constants start faint, and not at zero.

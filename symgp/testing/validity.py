@@ -7,11 +7,11 @@ from typing import Any
 import sympy
 from sympy import ITE, Add, And, Mul, Nand, Nor, Not, Or, Pow, Xor
 
-from symgp.algebra.architecture import Architecture
-from symgp.algebra.grammar import Grammar
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
 from symgp.algebra.printing import text
+from symgp.algebra.programs.architecture import Architecture
+from symgp.algebra.programs.grammar import Grammar
 from symgp.algebra.sites import walk
 from symgp.gep.chromosome import Chromosome, Layout
 from symgp.testing.results import Broken

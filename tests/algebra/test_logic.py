@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sympy import ITE, And, Nand, Nor, Not, Or, Xor
 
-from symgp.algebra.logic import LogicBuilder, predicate_head
+from symgp.algebra.programs.logic import LogicBuilder, predicate_head
 from tests.programs import a, b, c
 
 CALL = predicate_head("ADF0", None)

@@ -4,7 +4,7 @@ import sympy
 from hypothesis import given
 
 from symgp.algebra.canonical import Builder
-from symgp.search.result import Formula
+from symgp.engine.result import Formula
 from tests.strategies import SYMBOLS, UNUSUAL, formulas
 
 x = SYMBOLS[0]

@@ -4,7 +4,7 @@ import pytest
 import sympy
 from sympy import Function, Lambda, Symbol
 
-from symgp.algebra.program import Program
+from symgp.algebra.programs.program import Program
 
 x, u, v = sympy.symbols("x u v")
 f, g = Function("f"), Function("g")

@@ -16,7 +16,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import symgp
 from symgp import AutoOptions, GEPOptions, Limits, SymbolicClassifier
-from symgp.search.term_models import Judge
+from symgp.learners.term_models import Judge
 
 X = np.random.default_rng(0).uniform(-2, 2, (2300, 3))
 TRAIN, TEST = slice(300), slice(300, None)

@@ -9,7 +9,7 @@ from sympy import cos, exp, log, pi, sin, sqrt
 
 import symgp
 from symgp import Limits, SymbolicRegressor
-from symgp.search import islands
+from symgp.engine import workers
 from tests.strategies import LOGISTIC, NAMES, SYMBOLS, true_value
 
 x, y, z = SYMBOLS
@@ -189,7 +189,7 @@ def test_primitives_and_limits_hold_for_every_printed_member(method, limits):
 
 
 def test_a_users_primitive_is_written_out_and_survives_workers_and_pickling(monkeypatch):
-    monkeypatch.setattr(islands, "_WORK_BEFORE_WORKERS", 0)
+    monkeypatch.setattr(workers, "_WORK_BEFORE_WORKERS", 0)
     table = columns(-3, 3)
     target = values(y * LOGISTIC(1.7 * x + 0.3) + sin(3 * z) / 50, table)
     model = fit(table, target, primitives=["+", "*", "max", LOGISTIC], n_jobs=2)

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from symgp import SymbolicRegressor
-from symgp.search import islands, task
+from symgp.engine import workers
+from symgp.search import task
 
 X = np.random.default_rng(0).uniform(1, 4, (60, 3))
 # Beyond these budgets, so that every stage runs.
@@ -19,7 +20,7 @@ Y = np.sin(X[:, 0] ** 2 * X[:, 1]) * np.log(X[:, 2] + np.cos(3.1 * X[:, 1]) + 0.
 
 def outcome(method="auto", n_jobs=1, seed=3):
     model = SymbolicRegressor(method, max_evaluations=1500, n_jobs=n_jobs, random_state=seed)
-    with mock.patch.object(islands, "_WORK_BEFORE_WORKERS", 0):
+    with mock.patch.object(workers, "_WORK_BEFORE_WORKERS", 0):
         model.fit(X, Y)
     return repr((model.n_evaluations_, [(m.expression, m.loss) for m in model.front_]))
 
@@ -57,7 +58,7 @@ def test_another_seed_differs_and_global_state_is_untouched(alone):
 )
 def test_ctrl_c_gives_the_best_so_far_and_the_next_fit_works(method, n_jobs, after, monkeypatch):
     monkeypatch.setattr(task, "_REPORT_SECONDS", 0)
-    monkeypatch.setattr(islands, "_WORK_BEFORE_WORKERS", 0)
+    monkeypatch.setattr(workers, "_WORK_BEFORE_WORKERS", 0)
 
     def interrupt(progress):
         if progress.evaluations >= after:

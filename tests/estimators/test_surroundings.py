@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from symgp import SymbolicRegressor
-from symgp.search import islands
+from symgp.engine import workers
 
 SEALED_FIT = """
 import os, sys
@@ -40,7 +40,7 @@ def fourth_power(target, prediction):
 
 
 def test_a_users_loss_survives_workers_and_pickling(monkeypatch):
-    monkeypatch.setattr(islands, "_WORK_BEFORE_WORKERS", 0)
+    monkeypatch.setattr(workers, "_WORK_BEFORE_WORKERS", 0)
     X = np.random.default_rng(0).uniform(1, 4, (40, 2))
     y = np.sin(X[:, 0] ** 2 * X[:, 1]) + X[:, 0]
     model = SymbolicRegressor(loss=fourth_power, n_jobs=2, max_evaluations=900, random_state=0)

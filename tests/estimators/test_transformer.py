@@ -12,10 +12,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import symgp
 from symgp import GEPOptions, Limits, SymbolicTransformer
-from symgp.algebra.program import Program
-from symgp.search.term_models import Judge
-from symgp.search.term_pools import Screen
-from symgp.search.term_search import Workshop
+from symgp.algebra.programs.program import Program
+from symgp.learners.term_models import Judge
+from symgp.learners.term_pools import Screen
+from symgp.learners.term_search import Workshop
 
 X = np.random.default_rng(0).uniform(-2, 2, (300, 4))
 Y = 3 * X[:, 0] * X[:, 1] + 2 * X[:, 2] ** 2 + X[:, 3]

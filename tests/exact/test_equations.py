@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from sympy import Interval, oo, pi
 
 from symgp import antiderivative, parse, solve_ivp
-from symgp.exact import equations
-from symgp.exact.differential.problems import read_integrand, read_problem
-from symgp.exact.differential.proof import proof_evidence, proved_interval
-from symgp.exact.differential.regularity import regular_interval
-from symgp.exact.differential.trajectory import solution_samples, taylor_coefficients
+from symgp.exact.equations import solving as equations
+from symgp.exact.equations.problems import read_integrand, read_problem
+from symgp.exact.equations.proof import proof_evidence, proved_interval
+from symgp.exact.equations.regularity import regular_interval
+from symgp.exact.equations.trajectory import solution_samples, taylor_coefficients
 
 x = sympy.Symbol("x")
 

@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symgp import Limits, parse
-from symgp.exact.fit import evaluate_exactly, exact_rows, fit_exact
-from symgp.search.run import search
-from symgp.search.settings import Settings
+from symgp.exact.regression.fit import evaluate_exactly, exact_rows, fit_exact
+from symgp.methods.regression import search
+from symgp.methods.settings import Settings
 
 N = list(range(61))
 A, B = (random.Random(seed).choices(range(1, 40), k=60) for seed in (1, 2))

@@ -11,11 +11,11 @@ from symgp import guess_series
 from symgp.algebra.series import taylor_series
 from symgp.exact.effort import Effort
 from symgp.exact.laws import rational
-from symgp.exact.terms import summation
-from symgp.exact.terms.guessing import Judge, quick_stages
-from symgp.exact.terms.power_series import NoRationalSeries, coefficients
-from symgp.exact.terms.summation import series_guess
-from symgp.exact.terms.term_lists import read_terms
+from symgp.exact.sequences import summation
+from symgp.exact.sequences.guessing import Judge, quick_stages
+from symgp.exact.sequences.power_series import NoRationalSeries, coefficients
+from symgp.exact.sequences.summation import series_guess
+from symgp.exact.sequences.term_lists import read_terms
 
 x, n = sympy.symbols("x n")
 PATIENT = 20

@@ -12,9 +12,9 @@ from sympy import Catalan, E, Rational, exp, gamma, log, pi, sqrt, zeta
 from symgp import identify
 from symgp.constants.evidence import Evidence
 from symgp.exact.effort import Effort
-from symgp.exact.identification import NumberConjecture
-from symgp.exact.reals.digits import Digits, natural_bits
-from symgp.exact.reals.number_stages import explanations
+from symgp.exact.numbers.digits import Digits, natural_bits
+from symgp.exact.numbers.identification import NumberConjecture
+from symgp.exact.numbers.number_stages import explanations
 
 x = sympy.Symbol("x")
 

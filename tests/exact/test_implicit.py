@@ -6,7 +6,7 @@ import sympy
 from scipy.special import j0
 
 from symgp import implicit, parse
-from symgp.exact.vanishing_sums import vanishing_sum
+from symgp.exact.regression.vanishing_sums import vanishing_sum
 
 rng = np.random.default_rng(0)
 T, (U, V) = rng.uniform(0, 6.28, 80), rng.uniform(0.5, 2, (2, 80))

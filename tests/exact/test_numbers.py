@@ -9,7 +9,7 @@ import sympy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from symgp.exact.numbers import fraction, read_numbers
+from symgp.exact.arithmetic.numbers import fraction, read_numbers
 
 
 @given(st.fractions())

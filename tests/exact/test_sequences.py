@@ -14,9 +14,9 @@ from sympy import Eq, binomial, factorial, harmonic, sqrt
 
 from symgp import guess_sequence
 from symgp.exact.effort import Effort
-from symgp.exact.terms.guessing import Judge, all_stages
-from symgp.exact.terms.recurrences import linear_guesses
-from symgp.exact.terms.term_lists import read_terms
+from symgp.exact.sequences.guessing import Judge, all_stages
+from symgp.exact.sequences.recurrences import linear_guesses
+from symgp.exact.sequences.term_lists import read_terms
 
 n, k, x, y = sympy.symbols("n k x y")
 a = sympy.Function("a")

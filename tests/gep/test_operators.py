@@ -10,7 +10,7 @@ from symgp.gep.breeding import RATES, steps
 from symgp.gep.chromosome import Chromosome, random_chromosome
 from symgp.gep.mutation import PointMutation
 from symgp.gep.roulette import Roulette, best_of
-from symgp.operators.selection import Individual
+from symgp.semantics.individual import Individual
 from tests.gep.chromosomes import couples, generators, language_of
 
 STEPS = steps(mutation=0.3, cell_mutation=0.3, dc_mutation=0.3, constant_redraw=0.3)

@@ -7,17 +7,17 @@ import pytest
 import sympy
 
 from symgp.algebra.language import Limits
+from symgp.engine.budget import Budget
+from symgp.engine.loop import evolve
+from symgp.methods import tree_gp as classic
+from symgp.methods.options import PRESETS, GPOptions, TaylorOptions
+from symgp.methods.settings import Settings
 from symgp.operators.brood_crossover import BroodCrossover
 from symgp.operators.catalogue import CATALOGUE, INVARIANTS
 from symgp.operators.context import Context
 from symgp.operators.hoist_mutation import hoist_mutation
 from symgp.operators.lexicase import EpsilonLexicase
 from symgp.operators.similarity_crossover import SimilarityCrossover
-from symgp.search import classic
-from symgp.search.budget import Budget
-from symgp.search.loop import evolve
-from symgp.search.options import PRESETS, GPOptions, TaylorOptions
-from symgp.search.settings import Settings
 from symgp.search.task import Task
 from tests.strategies import SYMBOLS, language_of, sample
 

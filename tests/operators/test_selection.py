@@ -3,7 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from symgp.operators.selection import Individual, Tournament, proportional, uniform
+from symgp.operators.selection import Tournament, proportional, uniform
+from symgp.semantics.individual import Individual
 
 
 @pytest.mark.parametrize(

@@ -15,9 +15,9 @@ from symgp.operators.angle_driven import AngleSelection
 from symgp.operators.context import Context
 from symgp.operators.equivalence_classes import one_of_each_class
 from symgp.operators.lexicase import EpsilonLexicase
-from symgp.operators.selection import Individual
 from symgp.operators.semantic_approximation import SemanticApproximation
 from symgp.operators.semantic_tournament import SemanticTournament, signed_rank_scores
+from symgp.semantics.individual import Individual
 from tests.strategies import SYMBOLS, language_of, sample
 
 x, y, z = SYMBOLS

@@ -6,6 +6,7 @@ import sympy
 from sympy import cos, exp, log, sin
 
 from symgp.algebra.sites import walk
+from symgp.fitting.plan import LoosePlan
 from symgp.operators.context import Context
 from symgp.operators.exponent_change import change_exponent
 from symgp.operators.graft import AddGraft, CollapseGraft, ExponentGraft, ReplaceGraft, ScaleGraft
@@ -15,7 +16,6 @@ from symgp.operators.loosening import free_factors, free_powers, free_sum, satur
 from symgp.operators.subtree_crossover import subtree_crossover
 from symgp.operators.trimming import trim
 from symgp.semantics.dataset import Dataset
-from symgp.semantics.plan import LoosePlan
 from tests.strategies import NAMES, SYMBOLS, language_of, sample
 
 x, y, z = SYMBOLS

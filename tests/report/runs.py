@@ -5,9 +5,10 @@ import sympy
 
 from symgp.algebra.domain import domain_of
 from symgp.constants.evidence import Evidence, Level
-from symgp.search.record import Run
-from symgp.search.result import Constant, Formula, Progress, Result, Statistics
-from symgp.search.settings import Settings
+from symgp.engine.result import Formula, Progress, Result, Statistics
+from symgp.inference.uncertainty import Constant
+from symgp.methods.record import Run
+from symgp.methods.settings import Settings
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.values import evaluate
 

@@ -8,13 +8,13 @@ import pytest
 import sympy
 from matplotlib.figure import Figure
 
-from symgp.algebra.program import Program
+from symgp.algebra.programs.program import Program
+from symgp.engine.result import Formula, Progress
+from symgp.methods.options import GPOptions
+from symgp.methods.settings import Settings
 from symgp.report import notebook, tex
 from symgp.report.document import write_report
 from symgp.report.plots import plot
-from symgp.search.options import GPOptions
-from symgp.search.result import Formula, Progress
-from symgp.search.settings import Settings
 from tests.report.runs import AWKWARD, run_of
 
 x, y = sympy.symbols("x y")

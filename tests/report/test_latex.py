@@ -7,7 +7,7 @@ import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from symgp.algebra.program import Program
+from symgp.algebra.programs.program import Program
 from symgp.report import tex
 from symgp.report.equations import Typesetter
 from symgp.report.lines import Breaker, width

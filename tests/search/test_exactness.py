@@ -8,9 +8,9 @@ from hypothesis import assume, given, settings
 from symgp.algebra.language import Language, Limits
 from symgp.algebra.parsing import parse
 from symgp.algebra.primitives import resolve_primitives
+from symgp.fitting.fitter import fit_constants
 from symgp.search.exactness import make_exact, shorten
 from symgp.semantics.dataset import Dataset
-from symgp.semantics.fitting import fit_constants
 from symgp.semantics.values import evaluate
 from tests.strategies import SYMBOLS, build, recipes
 

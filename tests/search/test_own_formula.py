@@ -3,9 +3,9 @@ import pytest
 from scipy.optimize import curve_fit
 
 from symgp import Prior, SymbolicRegressor, fit_formula
-from symgp.search import own_formula
-from symgp.search.run import search
-from symgp.search.settings import Settings
+from symgp.methods.regression import search
+from symgp.methods.settings import Settings
+from symgp.search.prior import own_formula
 from symgp.semantics.dataset import Dataset
 
 X = np.array([0.2, 0.5, 1, 2, 3, 5, 8, 12])

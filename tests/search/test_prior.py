@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import symgp
 from symgp import Limits, Prior, SymbolicRegressor, parse
 from symgp.algebra.interning import InternTable
-from symgp.algebra.units import Dimensions, dimension_of
+from symgp.inputs.units import Dimensions, dimension_of
 from symgp.semantics.dataset import Dataset
 from symgp.taylor.declared_shape import DeclaredShape
 from symgp.taylor.groups import dimensionless_problems

@@ -1,11 +1,11 @@
 import numpy as np
 import sympy
 
-from symgp.search.appraisal import Appraiser
+from symgp.inference.appraisal import Appraiser
+from symgp.inputs.precision import Precision
+from symgp.methods.settings import Settings
 from symgp.search.promotion import Promoter
-from symgp.search.settings import Settings
 from symgp.semantics.dataset import Dataset
-from symgp.semantics.precision import Precision
 
 
 def test_a_wave_disguised_as_a_square_comes_back_plain():

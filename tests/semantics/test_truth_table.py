@@ -5,7 +5,7 @@ import pytest
 import sympy
 from hypothesis import given, settings
 
-from symgp.algebra.program import Program
+from symgp.algebra.programs.program import Program
 from symgp.semantics.truth_table import TruthTable
 from tests.programs import a, b, bred, c, interpreted, seeds, x
 

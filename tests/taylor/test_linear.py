@@ -4,7 +4,7 @@ import sympy
 from sympy import cos, exp, log, sin, sqrt
 
 from symgp.algebra.language import Language
-from symgp.semantics.bank import Bank
+from symgp.bank.enumeration import Bank
 from symgp.semantics.values import evaluate
 from symgp.taylor.linear import ALL_PAIRS, LinearSolver
 from symgp.taylor.monomials import Monomials

@@ -24,7 +24,7 @@ def register(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> str:
     from symgp.exact.conjecture import printed
-    from symgp.exact.equations import antiderivative
+    from symgp.exact.equations.solving import antiderivative
 
     found = antiderivative(
         arguments.integrand, arguments.variable, near=arguments.near, max_time=arguments.max_time

@@ -36,7 +36,7 @@ def register(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> str:
     from symgp.exact.conjecture import printed
-    from symgp.exact.quadrature import Accumulation
+    from symgp.exact.equations.quadrature import Accumulation
 
     ranges: dict[str, Any] = {name: ends for name, *ends in map(_span, arguments.real)}
     for name, low, high in map(_span, arguments.whole):

@@ -124,8 +124,8 @@ def _method(text: str) -> Any:
 def _problem(text: str, target: str | None) -> Any:
     from pathlib import Path
 
-    from symgp.cli.table import find_column, read_table
     from symgp.experiments.entrants import is_suite, names_a_file, table_problem
+    from symgp.inputs.table import find_column, read_table
 
     if not names_a_file(text) or is_suite(Path(text)):
         return text

@@ -35,7 +35,7 @@ def register(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> str:
     from symgp.exact.conjecture import printed
-    from symgp.exact.identification import identify
+    from symgp.exact.numbers.identification import identify
 
     basis = arguments.basis and re.split(r",(?![^(]*\))", ",".join(arguments.basis))
     return printed(

@@ -26,7 +26,7 @@ def register(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> str:
     from symgp.exact.conjecture import printed
-    from symgp.exact.implicit import implicit
+    from symgp.exact.regression.implicit import implicit
 
     table = open_table(arguments, arguments.ignore)
     found = implicit(table.exact or table, max_time=arguments.max_time)

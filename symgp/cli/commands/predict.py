@@ -30,7 +30,7 @@ def _predict(arguments: argparse.Namespace) -> str:
 
     from symgp.cli.output import as_csv
     from symgp.estimators.job import read_runs
-    from symgp.search.record import Run
+    from symgp.methods.record import Run
 
     runs = read_runs(arguments.saved)
     table = open_table(arguments, columns=runs[0].inputs)

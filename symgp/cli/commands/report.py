@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from symgp.search.record import Run
+    from symgp.methods.record import Run
 
 
 def register(commands: Any) -> None:
@@ -69,10 +69,10 @@ def _report(arguments: argparse.Namespace) -> str:
 
 
 def _export(arguments: argparse.Namespace) -> str:
-    from symgp.cli.names import find_column
+    from symgp.inputs.names import find_column
+    from symgp.inputs.validation import listed
     from symgp.report.equations import Typesetter
     from symgp.report.export import export
-    from symgp.semantics.validation import listed
 
     runs = {run.target: run for run in _runs(arguments.saved)}
     if arguments.target is None and len(runs) > 1:
@@ -97,7 +97,7 @@ def _runs(path: str) -> Sequence[Run]:
 
 
 def _symbols(options: list[str], runs: Sequence[Run]) -> dict[str, str]:
-    from symgp.cli.names import find_column
+    from symgp.inputs.names import find_column
     from symgp.report.equations import named_in
 
     names = list(dict.fromkeys(name for run in runs for name in (*named_in(run), run.target)))

@@ -23,8 +23,8 @@ def register(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> str:
-    from symgp.exact.sequences import guess_sequence
-    from symgp.exact.terms.term_lists import read_terms
+    from symgp.exact.sequences.guess_sequence import guess_sequence
+    from symgp.exact.sequences.term_lists import read_terms
 
     terms = read_terms(given_text(arguments.numbers), arguments.start)
     found = guess_sequence(terms.values, terms.start, arguments.max_time)

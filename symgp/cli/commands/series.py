@@ -20,8 +20,8 @@ def register(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> str:
-    from symgp.exact.series import guess_series
-    from symgp.exact.terms.term_lists import read_terms
+    from symgp.exact.sequences.guess_series import guess_series
+    from symgp.exact.sequences.term_lists import read_terms
 
     text = given_text(arguments.numbers)
     found = guess_series(text, arguments.max_time)

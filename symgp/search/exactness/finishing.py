@@ -11,12 +11,13 @@ import sympy
 from sympy import Pow
 
 from symgp.algebra.canonical import Builder
-from symgp.algebra.exact_builder import ExactBuilder
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
+from symgp.algebra.rewriting.exact_builder import ExactBuilder
 from symgp.algebra.simplification import Simplifier
 from symgp.algebra.sites import walk
 from symgp.constants.recognition import MAX_CHANCE, as_written
+from symgp.fitting.fitter import MAX_FITTED_ROWS
 from symgp.search.exactness.estimates import Estimate, Sample
 from symgp.search.exactness.gauges import Gauges
 from symgp.search.exactness.imitations import straightened, unsigned
@@ -25,7 +26,6 @@ from symgp.search.exactness.normal_form import normalised, without_aliases
 from symgp.search.exactness.rounding import LOSS_ALLOWANCE, rounded
 from symgp.search.exactness.snapping import Snapped, simplest_tie, snapped
 from symgp.semantics.dataset import Dataset
-from symgp.semantics.fitting import MAX_FITTED_ROWS
 
 Names = Iterable[sympy.Symbol | str]
 

@@ -12,15 +12,15 @@ from itertools import combinations, product
 import numpy as np
 from sympy import Add, Mul, Pow, cos, exp, log, sin, tan
 
-from symgp.algebra.exact_builder import (
+from symgp.algebra.interning import Interned, Number
+from symgp.algebra.rewriting.exact_builder import (
     ExactBuilder,
     coefficient_of,
     factors_of,
     magnitude_of,
     terms_of,
 )
-from symgp.algebra.interning import Interned, Number
-from symgp.algebra.polynomial_rules import Forms, complete_powers
+from symgp.algebra.rewriting.polynomial_rules import Forms, complete_powers
 from symgp.algebra.sites import replace, walk
 from symgp.constants.recognition import shortest_decimal
 from symgp.search.exactness.normal_form import (

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 from sympy import Abs, Add, Mul, Pow
 
-from symgp.algebra.exact_builder import ExactBuilder, whole
 from symgp.algebra.interning import Interned
 from symgp.algebra.primitives import primitive_of
+from symgp.algebra.rewriting.exact_builder import ExactBuilder, whole
 from symgp.algebra.sites import replace, walk
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.values import Values

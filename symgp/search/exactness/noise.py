@@ -9,10 +9,10 @@ import numpy as np
 
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
+from symgp.inputs.precision import Precision
 from symgp.search.exactness.estimates import Estimate, Sample
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
-from symgp.semantics.precision import Precision
 from symgp.semantics.values import Values
 
 _EPSILON = 2.0**-53

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from sympy import Add, Mul, Pow, cos, exp, log, sin
 
-from symgp.algebra.exact_builder import (
+from symgp.algebra.interning import Interned, Number
+from symgp.algebra.rewriting.exact_builder import (
     ExactBuilder,
     coefficient_of,
     magnitude_of,
     ratio,
     terms_of,
 )
-from symgp.algebra.interning import Interned, Number
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.values import Values
 

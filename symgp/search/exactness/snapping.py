@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
-from symgp.algebra.exact_builder import ExactBuilder
 from symgp.algebra.interning import Interned
+from symgp.algebra.rewriting.exact_builder import ExactBuilder
 from symgp.constants.recognition import MAX_CHANCE, TOLERANCE, Match, best_match
 from symgp.search.exactness.estimates import Estimate, Sample, Tie
 from symgp.search.exactness.normal_form import normalised

@@ -1,0 +1,1 @@
+"""Programs: expressions with named definitions, truth values and types."""

@@ -1,0 +1,151 @@
+"""Typed languages, in which each subexpression is a number (`float`) or a truth value (`bool`)."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symgp.algebra import interning
+from symgp.algebra.interning import Interned
+from symgp.algebra.language import Limits
+from symgp.algebra.primitives import Primitive
+from symgp.algebra.programs.logic import LogicBuilder, is_logical
+
+Kind = type
+KINDS: tuple[Kind, ...] = (float, bool)
+
+_ARITHMETIC = interning.SUM | interning.RECIPROCAL | interning.ROOT | interning.GENERAL_POWER
+
+
+@dataclass(frozen=True)
+class Operation:
+    """A function with the kinds of its arguments and of its value.
+
+    `head` is the class of its nodes, or None if `primitive` spells it with arithmetic.
+    """
+
+    name: str
+    takes: tuple[Kind, ...]
+    gives: Kind
+    head: Any
+    primitive: Primitive | None = None
+
+    @classmethod
+    def of(cls, primitive: Primitive) -> Operation:
+        return cls(primitive.name, (float,) * primitive.arity, float, primitive.head, primitive)
+
+    def call(self, builder: LogicBuilder, args: Sequence[Interned]) -> Interned:
+        if self.head is None and self.primitive is not None:
+            return builder.call(self.primitive, args)
+        return builder.build(self.head, args)
+
+
+@dataclass(frozen=True)
+class Terminal:
+    """A symbol or a constant, or a function that draws an ephemeral random constant."""
+
+    source: sympy.Basic | Callable[[np.random.Generator], Any]
+    kind: Kind
+
+    @property
+    def is_symbol(self) -> bool:
+        return isinstance(self.source, sympy.Symbol)
+
+    def draw(self, builder: LogicBuilder, rng: np.random.Generator) -> Interned:
+        if isinstance(self.source, sympy.Symbol):
+            return builder.intern(self.source)
+        value = self.source if isinstance(self.source, sympy.Basic) else self.source(rng)
+        if self.kind is bool:
+            return builder.true if value else builder.false
+        if isinstance(value, float):
+            return builder.number(float(value))
+        return builder.canonical(sympy.sympify(value, strict=True))
+
+
+class Grammar:
+    """The expressions of one kind that some operations and terminals can form, within limits."""
+
+    def __init__(
+        self,
+        builder: LogicBuilder,
+        operations: Sequence[Operation],
+        terminals: Sequence[Terminal],
+        kind: Kind,
+        limits: Limits,
+    ) -> None:
+        self.builder, self.kind, self.limits = builder, kind, limits
+        self.terminals = {k: [t for t in terminals if t.kind is k] for k in KINDS}
+        # The depth of the shallowest expression of each kind.
+        self.least_depth = {k: 0 if self.terminals[k] else math.inf for k in KINDS}
+        for operation in (*operations, *operations):
+            gives = operation.gives
+            self.least_depth[gives] = min(self.least_depth[gives], self._depth_needed(operation))
+        possible = [o for o in operations if self._depth_needed(o) < math.inf]
+        self.kinds = {kind, *(k for o in possible if o.gives is kind for k in o.takes)}
+        self.operations = [o for o in possible if o.gives in self.kinds]
+        self._within = {
+            (k, room): [o for o in possible if o.gives is k and self._depth_needed(o) <= room]
+            for k in KINDS
+            for room in range(len(KINDS) + 1)
+        }
+        self._booleans = {t.source for t in self.terminals[bool] if t.is_symbol}
+        self._forbidden = _ARITHMETIC & ~self._arithmetic_offered()
+
+    def _depth_needed(self, operation: Operation) -> float:
+        return 1 + max(self.least_depth[kind] for kind in operation.takes)
+
+    def _arithmetic_offered(self) -> int:
+        forms = (o.primitive.form.expr for o in self.operations if o.primitive and not o.head)
+        bits = reduce(or_, (self.builder.intern(form).uses for form in forms), 0)
+        if bits & interning.GENERAL_POWER:
+            bits |= interning.RECIPROCAL | interning.ROOT
+        return bits
+
+    def operations_within(self, kind: Kind, depth: int) -> list[Operation]:
+        """Those that can stand at the root of an expression of this kind and depth."""
+        return self._within[kind, min(depth, len(KINDS))]
+
+    def kind_of(self, node: Interned) -> Kind:
+        is_boolean = is_logical(node.head) or (not node.args and node.expr in self._booleans)
+        return bool if is_boolean else float
+
+    def allows(self, node: Interned) -> bool:
+        return (
+            node.size <= self.limits.max_size
+            and node.depth <= self.limits.max_depth
+            and not node.uses & self._forbidden
+            and node is not self.builder.undefined
+        )
+
+    def admit(self, child: Interned, otherwise: sympy.Basic) -> sympy.Basic:
+        return child.expr if self.allows(child) else otherwise
+
+    def require_use_of(self, operations: Iterable[Operation]) -> None:
+        """Refuse a problem in which some primitive or terminal could never appear."""
+        word: dict[Kind, str] = {float: "number", bool: "truth value"}
+        if self.least_depth[self.kind] == math.inf:
+            raise ValueError(f"these primitives and terminals cannot form a {word[self.kind]}")
+        for operation in operations:
+            for kind in operation.takes:
+                if self.least_depth[kind] == math.inf:
+                    raise ValueError(
+                        f"primitive {operation.name!r} takes a {word[kind]}, but nothing gives "
+                        "one; add a terminal or a comparison, or name Boolean symbols in `boolean`"
+                    )
+            if operation not in self.operations:
+                raise ValueError(
+                    f"primitive {operation.name!r} gives a {word[operation.gives]}, but a program "
+                    "has no place for one; add 'if' or a comparison, or set `returns`"
+                )
+        for kind in set(KINDS) - self.kinds:
+            for terminal in self.terminals[kind]:
+                raise ValueError(
+                    f"terminal {terminal.source} is a {word[kind]}, but no primitive takes one"
+                )

@@ -1,0 +1,1 @@
+"""Enumerated expressions and standard shapes, and their screening as donors."""

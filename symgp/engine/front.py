@@ -1,0 +1,44 @@
+"""The Pareto front of size against error."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from symgp.semantics.individual import Individual
+
+# Errors below this are rounding in double precision.
+EXACT_ERROR = 1e-26
+
+Member = TypeVar("Member")
+
+
+class Front:
+    """The best individual of each size that has been offered."""
+
+    def __init__(self) -> None:
+        self._by_size: dict[int, Individual] = {}
+        self.best: Individual | None = None
+
+    def offer(self, individual: Individual) -> None:
+        holder = self._by_size.get(individual.size)
+        if individual.error < (math.inf if holder is None else holder.error):
+            self._by_size[individual.size] = individual
+            if self.best is None or individual.error < self.best.error:
+                self.best = individual
+
+    def members(self) -> list[Individual]:
+        return undominated(self._by_size.values(), lambda member: (member.size, member.error))
+
+
+def undominated(
+    members: Iterable[Member], score: Callable[[Member], tuple[float, float]]
+) -> list[Member]:
+    """From small to large, those whose error is below that of all smaller ones."""
+    kept, lowest = [], math.inf
+    for member in sorted(members, key=score):
+        if score(member)[1] < lowest:
+            kept.append(member)
+            lowest = score(member)[1]
+    return kept

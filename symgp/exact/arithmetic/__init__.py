@@ -1,0 +1,1 @@
+"""Numbers without loss: rationals, balls, samples of a function, and exact null spaces."""

@@ -1,0 +1,97 @@
+"""A function's values, known exactly or to many digits, and the test of a formula on them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import flint
+import sympy
+from flint import arb, fmpq
+
+from symgp.exact.arithmetic.balls import Columns, Value, values
+
+# The values were themselves calculated, in some other order of operations.
+_SLACK_BITS = 6
+# How far beyond its last digit an exact value is compared with a formula that is not rational.
+_GUARD_BITS = 200
+_BITS_A_DIGIT = math.log2(10)
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Rational inputs, and a target that is rational if `bits` is None and else balls that precise.
+
+    >>> n = sympy.Symbol("n")
+    >>> samples = Samples({n: [fmpq(1), fmpq(60)]}, [fmpq(4), fmpq(3**60 + 1)], None)
+    >>> samples.agreement(3**n + 1), samples.agreement(3**n + 1 / n)
+    (inf, None)
+    """
+
+    columns: Columns
+    target: list[Value]
+    bits: int | None
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    def at(self, places: Iterable[int]) -> Samples:
+        places = list(places)
+        columns = {symbol: [column[i] for i in places] for symbol, column in self.columns.items()}
+        return Samples(columns, [self.target[i] for i in places], self.bits)
+
+    @cached_property
+    def height(self) -> int:
+        """The bits in the longest exact target."""
+        return max(y.height_bits() for y in self.target)
+
+    @property
+    def precision(self) -> int:
+        """Enough bits that the calculation's own rounding does not show."""
+        return (2 * self.height if self.bits is None else self.bits) + _GUARD_BITS
+
+    @cached_property
+    def scales(self) -> list[arb]:
+        """What an error in each row is compared with; a value near zero is a cancellation."""
+        sizes = [abs(arb(y)).mid() for y in self.target]
+        positive = sorted(size for size in sizes if size > 0) or [arb(1)]
+        return [max(size, positive[len(positive) // 4]) for size in sizes]
+
+    def values(self, expr: sympy.Expr) -> list[Value]:
+        with flint.ctx.workprec(self.precision):
+            return values(expr, self.columns, len(self))
+
+    def rounded_values(self, expr: sympy.Expr, bits: int) -> list[arb]:
+        """Balls that cover whatever a calculation with this precision might give."""
+        with flint.ctx.workprec(bits - _SLACK_BITS):
+            columns = {s: [+arb(v) for v in column] for s, column in self.columns.items()}
+            return list(map(arb, values(expr, columns, len(self))))
+
+    def agreement(self, expr: sympy.Expr) -> float | None:
+        """None if some row refutes the formula. Else the digits agreed: infinite if it is exact."""
+        if self.bits is None:
+            found = self.values(expr)
+            if all(isinstance(v, fmpq) for v in found):
+                return math.inf if found == self.target else None
+            bits = self.height + _GUARD_BITS // 2
+        else:
+            found, bits = self.rounded_values(expr, self.bits), self.bits * 2 // 3
+        with flint.ctx.workprec(self.precision):
+            for v, y, scale in zip(map(arb, found), self.target, self.scales, strict=True):
+                # A ball that is wide enough would agree with anything.
+                if not (v.overlaps(arb(y)) and v.rad() < scale * arb(2) ** -bits):
+                    return None
+        return min(self.digits(expr), (self.bits or bits) / _BITS_A_DIGIT)
+
+    def digits(self, expr: sympy.Expr) -> float:
+        """How many are right in the worst row."""
+        found = self.values(expr)
+        with flint.ctx.workprec(self.precision):
+            worst = arb(2) ** -self.precision
+            for v, y, scale in zip(found, self.target, self.scales, strict=True):
+                if not (miss := abs(arb(v - y).mid()) / scale).is_finite():
+                    return 0.0
+                worst = max(worst, miss.mid())
+            return max(0.0, -float(worst.log()) / math.log(10))

@@ -1,0 +1,121 @@
+"""Proving that a formula solves an initial-value problem, and on which interval.
+
+Let the formula, and the equation along its graph, be analytic on an interval around the start. If
+the residual vanishes near the start, it vanishes on all of the interval, by the identity theorem.
+So roots and logarithms may be split with the signs that hold at the start. An analytic equation is
+locally Lipschitz, so no other solution has the same initial values.
+"""
+
+from __future__ import annotations
+
+import flint
+import sympy
+
+from symgp.algebra.printing import latex, text
+from symgp.constants.evidence import Evidence
+from symgp.exact.arithmetic.balls import sign_of, value
+from symgp.exact.equations.problems import Problem
+from symgp.exact.equations.regularity import guards, is_zero, regular_interval, unknown_part
+
+_WAVES = (sympy.sin, sympy.cos, sympy.tan, sympy.sinh, sympy.cosh, sympy.tanh)
+
+
+def proved_interval(problem: Problem, formula: sympy.Expr) -> sympy.Interval | None:
+    """Where the formula is proved to be the solution; None if there is no proof.
+
+    >>> from symgp.exact.equations.problems import read_problem
+    >>> problem = read_problem("y' = sqrt(1 - y^2)", ["y(0) = 0"])
+    >>> proved_interval(problem, sympy.sin(problem.x))
+    Interval.open(-pi/2, pi/2)
+    """
+    x, start = problem.x, problem.start
+    if formula.has(sympy.Float) or unknown_part(formula) is not None:
+        return None
+    with flint.ctx.workprec(128):
+        if not value(formula, {x: value(start)}).is_finite():
+            return None
+        derivatives = [_without_kinks(formula, x, start)]
+        for _ in problem.state:
+            derivatives.append(derivatives[-1].diff(x))
+        state = dict(zip(problem.state, derivatives, strict=False))
+        starts = zip(derivatives, problem.initial, strict=False)
+        if not problem.is_indefinite and not all(is_zero(d.subs(x, start) - v) for d, v in starts):
+            return None
+        residual = derivatives[-1] - problem.slope.xreplace(state)
+        local = _split(_without_kinks(residual, x, start), x, start)
+        forms = [local, *_squared(local, x, start)]
+    if not any(is_zero(form.xreplace({x: sympy.Dummy(real=True)})) for form in forms):
+        return None
+    along = (guard.xreplace(state) for guard in problem.guards)
+    conditions = [*guards(formula), *along]
+    if any(unknown_part(condition) is not None for condition in conditions):
+        return None
+    return regular_interval(conditions, x, start)
+
+
+def proof_evidence(interval: sympy.Interval, x: sympy.Symbol) -> Evidence:
+    """With the interval in words and in LaTeX."""
+    low, high = interval.start, interval.end
+    if not (low.is_finite or high.is_finite):
+        return Evidence.proved(f"all real {text(x)}", rf"-\infty < {latex(x)} < \infty")
+    if not high.is_finite:
+        parts, sign = [x, low], " > "
+    else:
+        parts, sign = [part for part in (low, x, high) if not part.is_infinite], " < "
+    # An end that could not be named exactly is a decimal.
+    parts = [sympy.Float(float(p)) if _is_short_decimal(p) else p for p in parts]
+    return Evidence.proved(sign.join(map(text, parts)), sign.join(map(latex, parts)))
+
+
+def _is_short_decimal(end: sympy.Expr) -> bool:
+    """A longer one would be rounded in print, perhaps outwards."""
+    is_decimal = end.is_Rational and end.q > 24 and 10**12 % end.q == 0
+    return bool(is_decimal and sympy.Rational(f"{float(end):.12g}") == end)
+
+
+def sign_at(expr: sympy.Expr, x: sympy.Symbol, point: sympy.Expr) -> int:
+    return sign_of(value(expr, {x: value(point)}))
+
+
+def _without_kinks(expr: sympy.Expr, x: sympy.Symbol, start: sympy.Expr) -> sympy.Expr:
+    def smooth(call: sympy.Expr) -> sympy.Expr:
+        if not (sign := sign_at(call.args[0], x, start)):
+            return call
+        return sign * (call.args[0] if isinstance(call, sympy.Abs) else sympy.S.One)
+
+    return expr.replace(lambda part: isinstance(part, sympy.Abs | sympy.sign), smooth)
+
+
+def _squared(expr: sympy.Expr, x: sympy.Symbol, start: sympy.Expr) -> list[sympy.Expr]:
+    """a + b vanishes near the start if a^2 - b^2 does and they have opposite signs there."""
+    rooted, plain = sympy.sift(sympy.Add.make_args(expr), lambda t: _has_root(t, x), binary=True)
+    a, b = sympy.Add(*rooted), sympy.Add(*plain)
+    return [a**2 - b**2] if sign_at(a, x, start) * sign_at(b, x, start) < 0 else []
+
+
+def _has_root(term: sympy.Expr, x: sympy.Symbol) -> bool:
+    return any(not power.exp.is_Integer and power.base.has(x) for power in term.atoms(sympy.Pow))
+
+
+def _split(expr: sympy.Expr, x: sympy.Symbol, start: sympy.Expr) -> sympy.Expr:
+    """Each root and logarithm in terms of those of factors that are positive at the start."""
+
+    def is_branched(part: sympy.Expr) -> bool:
+        is_root = part.is_Pow and not part.exp.is_Integer
+        return (is_root or isinstance(part, sympy.log)) and part.args[0].has(x)
+
+    def split(part: sympy.Expr) -> sympy.Expr:
+        inner = part.args[0]
+        if sign_at(inner, x, start) <= 0:
+            return part
+        product = sympy.factor(sympy.trigsimp(inner) if inner.has(*_WAVES) else inner)
+        powers = [factor.as_base_exp() for factor in sympy.Mul.make_args(product)]
+        signs = [sign_at(base, x, start) for base, _ in powers]
+        if not all(signs):
+            return part
+        positive = [(sign * base, k) for sign, (base, k) in zip(signs, powers, strict=True)]
+        if isinstance(part, sympy.log):
+            return sympy.Add(*(k * sympy.log(base) for base, k in positive))
+        return sympy.Mul(*(base ** (k * part.exp) for base, k in positive))
+
+    return expr.replace(is_branched, split)

@@ -1,0 +1,212 @@
+"""Antiderivatives and solutions of initial-value problems: guessed, then proved."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import sympy
+
+from symgp.constants.evidence import Evidence, Level
+from symgp.engine.time_limit import DEFAULT_TIME
+from symgp.exact.arithmetic.samples import Samples
+from symgp.exact.conjecture import FunctionConjecture, between
+from symgp.exact.effort import Effort
+from symgp.exact.equations.problems import Problem, read_integrand, read_problem
+from symgp.exact.equations.proof import proof_evidence, proved_interval, sign_at
+from symgp.exact.equations.regularity import regular_interval, unknown_part
+from symgp.exact.equations.trajectory import solution_samples, taylor_coefficients
+from symgp.exact.laws import Terms, X
+from symgp.exact.regression.refitting import solve_constants
+from symgp.exact.regression.shapes import Clock, searched_shapes
+from symgp.exact.sequences.functions import function_guesses
+from symgp.exact.sequences.guessing import SMALL_BANK, gives
+from symgp.exact.tidying import length, tidied
+
+_COEFFICIENTS, _SPARE_COEFFICIENTS = 32, 6
+_MOST_GUESSES = 3
+_CHECKED_POINTS = 24
+_SHORT_SEARCH = 4_000
+
+
+@dataclass(frozen=True, repr=False)
+class Solution(FunctionConjecture):
+    """`interval` is where it is proved, or None for a conjecture. `source` proposed it."""
+
+    interval: sympy.Interval | None = None
+    source: str = ""
+
+    def as_dict(self) -> dict[str, Any]:
+        return {**super().as_dict(), "source": self.source}
+
+
+def solve_ivp(equation: Any, *initial: Any, max_time: float = DEFAULT_TIME) -> Solution | None:
+    """The solution of a differential equation with initial conditions in closed form, or None.
+
+    Both are text or SymPy objects; the conditions may be in a list or, as for `dsolve`, a dict. The
+    equation must be linear in its highest derivative, and analytic at the initial values. A proof
+    shows that the formula is the only solution on the interval that it names.
+
+    >>> solve_ivp("y' = 1 - y^2", "y(0) = 0", max_time=60)
+    Formula   y(x) = tanh(x)
+    Evidence  Proved: satisfies the given equation for all real x.
+    >>> solve_ivp("y'' = 2*y^3", "y(0) = 1, y'(0) = 1", max_time=60)
+    Formula   y(x) = 1/(1 - x)
+    Evidence  Proved: satisfies the given equation for x < 1.
+    """
+    return _solve(partial(read_problem, equation, initial), max_time)
+
+
+def antiderivative(
+    f: Any, x: Any = None, *, near: Any = None, max_time: float = DEFAULT_TIME
+) -> Solution | None:
+    """A function whose derivative is `f`, or None. `f` is text or a SymPy expression in `x` alone.
+
+    It is proved on an interval around the point `near`: by default 0, or else 1 or another point
+    where `f` is smooth.
+
+    >>> antiderivative("1/x", near=-1, max_time=60)
+    Formula   Integral(1/x, x) = log(-x)
+    Evidence  Proved: satisfies the given equation for x < 0.
+    """
+    return _solve(partial(read_integrand, f, x, near), max_time)
+
+
+def _solve(read: Callable[[], Problem], max_time: float) -> Solution | None:
+    clock, best = Clock(max_time), None
+    stages: list[tuple[str, Callable[[_Solver], Iterable[sympy.Expr]], float]] = [
+        ("series", _Solver.from_series, 0.5),
+        ("search", partial(_Solver.from_values, max_evaluations=_SHORT_SEARCH), 0.4),
+        ("SymPy", _Solver.from_sympy, 0.4),
+        ("search", lambda solver: solver.from_values(seed=1, max_time=0.75 * clock.left), 1),
+    ]
+    for source, propose, share in stages:
+        if source == "search":
+            clock.load_search()
+        best = clock.best(_solutions, read, source, propose, share=share) or best
+        if best is not None and best.evidence.level is Level.PROVED:
+            break
+    return best
+
+
+def _solutions(
+    read: Callable[[], Problem], source: str, propose: Callable[[_Solver], Iterable[sympy.Expr]]
+) -> Iterator[Solution]:
+    """Better and better: a conjecture, its proof, a shorter form, one that holds more widely."""
+    solver, widest = _Solver(problem := read()), None
+    for found in solver.solutions(propose(solver), source):
+        widest = found.interval
+        yield found
+    if widest is None or not problem.is_indefinite or source == "SymPy":
+        return
+    if widest != regular_interval(problem.guards, problem.x, problem.start):
+        for found in solver.solutions(solver.from_sympy(), "SymPy"):
+            if found.interval is not None and widest.is_proper_subset(found.interval):
+                yield found
+
+
+class _Solver:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+
+    @cached_property
+    def _samples(self) -> Samples:
+        return solution_samples(self.problem)
+
+    @cached_property
+    def unused(self) -> Samples:
+        return self._samples.at(range(min(len(self._samples), _CHECKED_POINTS)))
+
+    def solutions(self, proposals: Iterable[sympy.Expr], source: str) -> Iterator[Solution]:
+        """Up to the first proposal that is proved."""
+        problem = self.problem
+
+        def solution(formula: sympy.Expr, evidence: Evidence, where: Any = None) -> Solution:
+            shown = formula.xreplace({problem.x: problem.variable})
+            points = self.unused.columns[problem.x]
+            tested = between(problem.variable, points) if where is None else ()
+            return Solution(shown, evidence, problem.subject, tested, where, source)
+
+        for formula in map(self.plain, proposals):
+            if (digits := self.agreement(formula)) is None:
+                continue
+            yield solution(formula, Evidence.confirmed(len(self.unused), "point", digits))
+            if (widest := proved_interval(problem, formula)) is not None:
+                yield solution(formula, proof_evidence(widest, problem.x), widest)
+            short = self.plain(tidied(formula, lambda form: self.agreement(form) is not None))
+            interval = None if short == formula else proved_interval(problem, short)
+            if interval is not None and (widest is None or widest.is_subset(interval)):
+                yield solution(short, proof_evidence(interval, problem.x), interval)
+            if widest is not None or interval is not None:
+                return
+
+    def plain(self, formula: sympy.Expr) -> sympy.Expr:
+        """An antiderivative without its constant term."""
+        if not self.problem.is_indefinite:
+            return formula
+        kept = formula.as_independent(self.problem.x, as_Add=True)[1]
+        hidden, rest = sympy.expand_mul(kept).as_independent(self.problem.x, as_Add=True)
+        return rest if hidden and length(rest) < length(kept) + 2 else kept
+
+    def agreement(self, formula: sympy.Expr) -> float | None:
+        if not len(self.unused):
+            return None
+        if self.problem.is_indefinite:
+            at_start = formula.subs(self.problem.x, self.problem.start)
+            formula = sympy.Add(formula, -at_start, evaluate=False)
+        return self.unused.agreement(formula)
+
+    def from_series(self) -> Iterator[sympy.Expr]:
+        problem = self.problem
+        if (known := taylor_coefficients(problem, _COEFFICIENTS)) is None:
+            return
+        if not any(known[1:]):
+            yield problem.initial[0]
+        terms, effort = Terms(known), Effort(1.5)
+        found: list[Any] = []
+        for size in (None, SMALL_BANK):
+            for guess in function_guesses(terms, False, effort, size):
+                if guess.used <= _COEFFICIENTS - _SPARE_COEFFICIENTS and gives(guess.law, terms):
+                    found.append(guess.law.generating_function())
+            if found:
+                break
+        shifted = dict.fromkeys(f.xreplace({X: problem.x - problem.start}) for f in found)
+        yield from sorted(shifted, key=length)[:_MOST_GUESSES]
+
+    def from_values(self, **settings: Any) -> Iterator[sympy.Expr]:
+        training = self._samples.at(range(_CHECKED_POINTS, len(self._samples)))
+        for shape in searched_shapes(training, **settings):
+            if (formula := solve_constants(shape, training)) is not None:
+                yield formula
+
+    def from_sympy(self) -> Iterator[sympy.Expr]:
+        """SymPy's own methods only propose: they pay no heed to branches or intervals."""
+        x, start = self.problem.x, self.problem.start
+        try:
+            found = self._integrated()
+        except Exception:  # They fail in many ways on what they cannot solve.
+            return
+        for formula in found:
+            formula = formula.replace(sympy.floor, lambda u: sympy.floor(u.subs(x, start)))
+            if formula.free_symbols <= {x} and unknown_part(formula) is None:
+                yield formula.replace(
+                    sympy.log, lambda u: sympy.log((sign_at(u, x, start) or 1) * u)
+                )
+
+    def _integrated(self) -> list[sympy.Expr]:
+        problem, x = self.problem, self.problem.x
+        if problem.is_indefinite:
+            return [sympy.integrate(problem.slope, x)]
+        y = sympy.Function("y")(x)
+        state = {symbol: y.diff(x, k) for k, symbol in enumerate(problem.state)}
+        given = zip(state.values(), problem.initial, strict=True)
+        found = sympy.dsolve(
+            y.diff(x, len(state)) - problem.slope.xreplace(state),
+            y,
+            ics={derivative.subs(x, problem.start): number for derivative, number in given},
+        )
+        return [
+            each.rhs for each in (found if isinstance(found, list) else [found]) if each.lhs == y
+        ]

@@ -1,0 +1,188 @@
+"""Explaining a number by an integer relation, found by lattice reduction.
+
+The rows (e_i, v_i / radius) span a lattice whose short vectors are the integer combinations of the
+v_i that vanish to within the radius. Some vector is always shortest, so each is judged by its
+length in bits.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import flint
+import mpmath
+import sympy
+
+from symgp.exact.effort import Effort
+from symgp.exact.laws import X
+from symgp.exact.numbers.constant_basis import Basis
+from symgp.exact.numbers.digits import Digits, Explanation, natural_bits, vector_bits
+
+_DEGREES = (2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 48, 64)
+
+
+class View(NamedTuple):
+    """A function of a positive number, its inverse, and the bits that name it."""
+
+    of: Callable[[Any], Any]
+    undo: Callable[[sympy.Expr], sympy.Expr]
+    bits: float
+    below: float = math.inf
+
+
+def _over_pi(power: float, bits: float) -> View:
+    return View(
+        lambda x: x / mpmath.pi**power, lambda y: y * sympy.pi ** sympy.Rational(power), bits
+    )
+
+
+ITSELF = View(lambda x: x, lambda y: y, 1)
+LOGARITHM = View(mpmath.log, sympy.exp, 3)
+VIEWS = (
+    View(lambda x: x**2, sympy.sqrt, 5),
+    View(lambda x: 1 / x, lambda y: 1 / y, 5),
+    LOGARITHM._replace(bits=5),
+    View(mpmath.exp, sympy.log, 5, below=100),
+    View(lambda x: x**3, sympy.cbrt, 7),
+    View(mpmath.tan, sympy.atan, 7, below=1.57),
+)
+ALGEBRAIC_VIEWS = (
+    *VIEWS[:1],
+    *VIEWS[2:],
+    *(_over_pi(power, 7) for power in (1, -1, 2, 0.5, -0.5)),
+    View(lambda x: mpmath.log(x) / mpmath.pi, lambda y: sympy.exp(sympy.pi * y), 8),
+    View(lambda x: mpmath.cos(mpmath.pi * x), lambda y: sympy.acos(y) / sympy.pi, 8, below=1),
+    View(mpmath.cos, sympy.acos, 8, below=3.14),
+)
+
+
+class Relations:
+    """The searches for one number. Each yields what explains its absolute value.
+
+    They calculate at mpmath's present precision, which must be at least `digits.precision`.
+    """
+
+    def __init__(self, digits: Digits) -> None:
+        self._digits = digits
+        self._size, self._radius = digits.size()
+        self._values: dict[Basis, list[mpmath.mpf]] = {}
+        self.dimension = int(min(max(digits.bits / 9, 4), 24))
+        """How many constants can be tried at once and still have coefficients of some hundreds."""
+
+    def sums(
+        self, view: View, basis: Basis, subsets: Iterable[Sequence[int]], effort: Effort
+    ) -> Iterator[Explanation]:
+        """view(x) as a rational combination of the elements in one subset."""
+        return self.quotients(view, basis, ((subset, (0,)) for subset in subsets), effort)
+
+    def quotients(
+        self,
+        view: View,
+        basis: Basis,
+        shapes: Iterable[tuple[Sequence[int], Sequence[int]]],
+        effort: Effort,
+    ) -> Iterator[Explanation]:
+        """view(x) as a combination of some elements over a combination of some others."""
+        if (seen := self._seen(view)) is None:
+            return
+        y, radius = seen
+        if basis not in self._values:
+            self._values[basis] = basis.values()
+        values = self._values[basis]
+        for tops, bottoms in shapes:
+            numbers = [values[i] for i in tops] + [-y * values[i] for i in bottoms]
+            if (rows := _reduced(numbers, radius, effort)) is None:
+                return
+            # A dependent basis has relations of its own, which say nothing about the number.
+            row = next((row for row in rows if any(row[len(tops) :])), None)
+            if row is None or vector_bits([c for c in row if c]) > self._digits.most_bits:
+                continue
+            top = {i: c for i, c in zip(tops, row, strict=False) if c}
+            bottom = {i: c for i, c in zip(bottoms, row[len(tops) :], strict=True) if c}
+            bits = view.bits + vector_bits([*top.values(), *bottom.values()]) - 1
+            bits += _names_bits(basis, top) + (list(bottom) != [0]) * (
+                3 + _names_bits(basis, bottom)
+            )
+            divisor = mpmath.fsum(c * values[i] for i, c in bottom.items())
+            error = abs(mpmath.fdot(row, numbers))
+            if top and bits <= self._digits.most_bits and error < radius * abs(divisor):
+                yield Explanation(view.undo(_quotient(basis, top, bottom)), bits)
+
+    def roots(self, view: View, max_degree: int, effort: Effort) -> Iterator[Explanation]:
+        """view(x) as a root of a polynomial with integer coefficients."""
+        if (seen := self._seen(view)) is None:
+            return
+        y, radius = seen
+        for degree in _DEGREES:
+            if degree > min(max_degree, self._digits.most_bits / 1.6):
+                return
+            powers = [y**k for k in range(degree + 1)]
+            if (rows := _reduced(powers, radius * max(1, abs(powers[-2])), effort)) is None:
+                return
+            shortest = next(rows)
+            if not any(shortest) or vector_bits(shortest) > self._digits.bits:
+                continue
+            for factor, _ in flint.fmpz_poly(shortest).factor()[1]:
+                leading_first = [int(c) for c in reversed(factor.coeffs())]
+                bits = view.bits + 2 + natural_bits(factor.degree()) + vector_bits(leading_first)
+                low, high = (mpmath.polyval(leading_first, y + r) for r in (-radius, radius))
+                if bits <= self._digits.most_bits and low * high <= 0:
+                    polynomial = sympy.Poly(leading_first, X)
+                    root = view.undo(_root_near(polynomial, y))
+                    yield Explanation(root, bits, polynomial if view is ITSELF else None)
+                    return
+
+    def _seen(self, view: View) -> tuple[mpmath.mpf, mpmath.mpf] | None:
+        """The view's value and how far that may be off."""
+        if self._size >= view.below:
+            return None
+        y = view.of(self._size)
+        radius = max(abs(view.of(self._size + r) - y) for r in (-self._radius, self._radius))
+        # Beyond this, no relation with constants near one could be short.
+        return (y, radius) if y and abs(mpmath.mag(y)) < self._digits.bits else None
+
+
+def _reduced(
+    numbers: Sequence[mpmath.mpf], radius: mpmath.mpf, effort: Effort
+) -> Iterator[list[int]] | None:
+    """Small integer combinations that nearly vanish, shortest first; None if past the effort."""
+    count = len(numbers)
+    largest = max(map(mpmath.mag, numbers))
+    # More digits than the coefficients can plausibly need are kept for the check.
+    bits = min(largest - mpmath.mag(radius), max(40 * count, 4000 // count))
+    if not effort.spend(6e-5 + count * 1.2e-5 + count**2 * max(bits, 0) * (1e-8 + count * 1.6e-9)):
+        return None
+    lattice = flint.fmpz_mat(count, count + 1)
+    for i, number in enumerate(numbers):
+        lattice[i, i] = 1
+        lattice[i, count] = int(mpmath.ldexp(number, bits - largest))
+    reduced = lattice.lll()
+    return ([int(reduced[i, j]) for j in range(count)] for i in range(count))
+
+
+def _names_bits(basis: Basis, chosen: dict[int, int]) -> float:
+    """How many elements there are, and which, in any order."""
+    count = len(chosen)
+    return count + sum(map(basis.bits, chosen)) - math.log2(math.factorial(count))
+
+
+def _quotient(basis: Basis, top: dict[int, int], bottom: dict[int, int]) -> sympy.Expr:
+    above, below = (
+        sympy.Add(*(c * basis.expression(i) for i, c in part.items())) for part in (top, bottom)
+    )
+    if below.evalf() < 0:
+        above, below = -above, -below
+    return above / below if below.is_Rational else sympy.factor_terms(above / below)
+
+
+def _root_near(polynomial: sympy.Poly, value: mpmath.mpf) -> sympy.Expr:
+    """The real root, in radicals where square roots and pure powers are enough."""
+    roots = polynomial.real_roots()
+    root = min(roots, key=lambda root: abs(mpmath.mpf(root.evalf(30)) - value))
+    if root.has(sympy.CRootOf) and polynomial.degree() <= 8:
+        for radical in sympy.roots(polynomial, cubics=False, quartics=False):
+            if not radical.has(sympy.I) and abs((radical / root).evalf(30) - 1) < 1e-25:
+                return radical
+    return root

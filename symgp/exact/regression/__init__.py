@@ -1,0 +1,1 @@
+"""Formulas and implicit relations for rows of exact or many-digit numbers."""

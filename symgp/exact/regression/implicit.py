@@ -1,0 +1,195 @@
+"""Relations f(x, y, ...) = 0 among columns, none of which need be a function of the others."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import sympy
+from flint import fmpq
+
+from symgp.constants.evidence import Evidence, Level
+from symgp.engine.time_limit import DEFAULT_TIME
+from symgp.exact.arithmetic.null_space import exponents, relations
+from symgp.exact.arithmetic.samples import Samples
+from symgp.exact.conjecture import Conjecture, Line
+from symgp.exact.regression.refitting import solve_constants
+from symgp.exact.regression.row_laws import MOST_MONOMIALS
+from symgp.exact.regression.rows import Column, read_columns
+from symgp.exact.regression.shapes import PROMISING_DIGITS, Clock, searched_shapes
+from symgp.exact.regression.vanishing_sums import shuffled, vanishing_sum
+from symgp.inputs.validation import named_columns
+from symgp.semantics.values import evaluate
+
+MAX_COLUMNS = 12
+_LEAST_POINTS, _MOST_SEEN, _SHUFFLED_POINTS = 6, 300, 200
+_LEAST_BITS = 14
+_MOST_RELATIONS = 40
+_SEARCHED_COLUMNS, _EVALUATIONS = 3, 2_500
+_BLOCK = 2048
+
+
+@dataclass(frozen=True, repr=False)
+class Relation(Conjecture):
+    """`expression` vanishes on the points."""
+
+    @property
+    def equation(self) -> sympy.Eq:
+        return sympy.Eq(self.expression, 0, evaluate=False)
+
+    def lines(self) -> list[Line]:
+        return [("Relation", self.equation)]
+
+
+def implicit(data: Any, *, max_time: float = DEFAULT_TIME) -> Relation | None:
+    """An expression that vanishes on every row of a mapping, frame or array; or None.
+
+    It is a polynomial, a short sum with elementary functions, or one column less a formula in the
+    others. Exact numbers are checked exactly. Noisy points give an approximate polynomial.
+
+    >>> t = np.linspace(0, 6, 40)
+    >>> implicit({"x": 2 * np.cos(t), "y": 3 * np.sin(t)}, max_time=60).equation
+    Eq(9*x**2 + 4*y**2 - 36, 0)
+    """
+    clock, points = Clock(max_time), _Points(data)
+    if (found := clock.best(points.by_linear_algebra)) is None:
+        clock.load_search()
+        found = clock.best(points.by_search)
+    return found
+
+
+class _Points:
+    """Distinct points in a fixed order. The first are seen, and the rest only test."""
+
+    def __init__(self, data: Any) -> None:
+        if (read := read_columns(data)) is None:
+            names, table = named_columns(data)
+            read = names, True, tuple(Column(column, is_decimal=True) for column in table)
+        self._names, _, self._columns = read
+        if not 2 <= len(self._names) <= MAX_COLUMNS:
+            raise ValueError(f"a relation needs 2 to {MAX_COLUMNS} columns, not {len(self._names)}")
+        self._symbols = [sympy.Symbol(name) for name in self._names]
+        self._doubles = np.array([column.doubles() for column in self._columns])
+        order = np.lexsort(self._doubles)
+        is_new = np.diff(self._doubles[:, order], prepend=np.nan).any(axis=0)
+        if any(column.exceeds_doubles for column in self._columns):
+            rows = zip(*(column.exact(order) for column in self._columns), strict=True)
+            order = np.array(list(dict(zip(rows, order, strict=True)).values()))
+        else:
+            order = order[is_new]
+        if len(order) < _LEAST_POINTS:
+            raise ValueError(f"a relation needs at least {_LEAST_POINTS} distinct points")
+        self._order = np.random.default_rng(0).permutation(order)
+        self._seen, self._unused = np.split(self._order, [min(len(order) * 3 // 4, _MOST_SEEN)])
+        self._is_measured = any(column.is_measured for column in self._columns)
+        self._digits = min((c.digits for c in self._columns if c.digits), default=None)
+
+    def by_linear_algebra(self) -> Iterator[Relation]:
+        if not self._is_measured and self._digits is None and (found := self._exact_polynomial()):
+            yield found
+        elif (total := vanishing_sum(self._symbols, self._doubles[:, self._seen])) is not None:
+            yield from self._judged(total)
+
+    def by_search(self) -> Iterator[Relation]:
+        """For constants inside functions, which no list of terms can hold."""
+        columns = self._exact(self._seen)
+        for symbol in self._symbols[::-1][:_SEARCHED_COLUMNS]:
+            others = {s: column for s, column in columns.items() if s != symbol}
+            samples = Samples(others, columns[symbol], None)
+            for shape in searched_shapes(samples, max_evaluations=_EVALUATIONS)[:1]:
+                for found in self._judged(symbol - shape) if shape.free_symbols else ():
+                    if found.evidence.level is Level.EXACT:
+                        yield found
+                        return
+
+    def _exact(self, places: np.ndarray) -> dict[sympy.Symbol, list[fmpq]]:
+        return {s: c.exact(places) for s, c in zip(self._symbols, self._columns, strict=True)}
+
+    def _exact_polynomial(self) -> Relation | None:
+        count = len(self._order)
+        columns = self._exact(self._order[: MOST_MONOMIALS + 20])
+        monomials = exponents(len(columns), min(MOST_MONOMIALS, count - 1))
+        mixed = shuffled(min(count, MOST_MONOMIALS), len(columns), _SHUFFLED_POINTS)
+        others = {
+            s: [c[i] for i in row] for (s, c), row in zip(columns.items(), mixed, strict=True)
+        }
+        around = Samples(others, [fmpq(0)] * _SHUFFLED_POINTS, None)
+        for relation in islice(relations(list(columns.values()), monomials), _MOST_RELATIONS):
+            polynomial = relation.polynomial(self._symbols)
+            chance = (around.values(polynomial).count(0) + 1) / (_SHUFFLED_POINTS + 1)
+            unused = count - relation.rows_used
+            is_telling = chance < 0.6 and -unused * math.log2(chance) >= _LEAST_BITS
+            if not is_telling or _patches_over(polynomial, columns):
+                continue
+            if self._agreement(polynomial, sympy.S.Zero) is not None:
+                return Relation(_cleared(-polynomial), Evidence.confirmed(unused, "point"))
+        return None
+
+    def _samples(self, places: np.ndarray, target: sympy.Expr) -> Samples:
+        samples = Samples(self._exact(places), [fmpq(1)] * len(places), None)
+        found = samples.values(target)
+        if self._digits is None and all(isinstance(v, fmpq) for v in found):
+            return replace(samples, target=found)
+        if self._digits is None:  # Enough to show a change in the last digit of any number.
+            bits = 200 + 3 * max(v.height_bits() for c in samples.columns.values() for v in c)
+        else:
+            bits = int(self._digits * math.log2(10))
+        return Samples(samples.columns, list(samples.rounded_values(target, bits)), bits)
+
+    def _agreement(self, left: sympy.Expr, right: sympy.Expr) -> float | None:
+        least = math.inf
+        for start in range(0, len(self._order), _BLOCK):
+            block = self._samples(self._order[start : start + _BLOCK], right)
+            if (digits := block.agreement(left)) is None:
+                return None
+            least = min(least, digits)
+        return least
+
+    def _judged(self, total: sympy.Expr) -> Iterator[Relation]:
+        unused = len(self._unused)
+        if not self._is_measured:
+            plain = (term for term in sympy.Add.make_args(total) if term.free_symbols)
+            pivot = min(sympy.ordered(plain), key=lambda term: term.has(sympy.Float))
+            solved = solve_constants(pivot - total, self._samples(self._seen, pivot))
+            if (
+                solved is not None
+                and solved != pivot
+                and (digits := self._agreement(solved, pivot))
+            ):
+                evidence = Evidence.confirmed(
+                    unused, "point", None if digits == math.inf else digits
+                )
+                yield Relation(_cleared(pivot - solved), evidence)
+                return
+        terms = np.array(
+            [evaluate(t, self._names, self._doubles) for t in sympy.Add.make_args(total)]
+        )
+        sizes = np.abs(terms).sum(axis=0)
+        misses = np.abs(terms.sum(axis=0)) / np.maximum(sizes, np.median(sizes) or 1.0) + 1e-16
+        if not np.isfinite(misses).all():
+            return
+        seen, fresh = (math.sqrt(np.mean(misses[p] ** 2)) for p in (self._seen, self._unused))
+        if self._is_measured and misses.max() < 10.0**-PROMISING_DIGITS:
+            digits = -math.log10(misses[self._unused].max())
+            yield Relation(_cleared(total), Evidence.confirmed(unused, "point", digits))
+        elif fresh < min(4 * seen, 0.2):
+            evidence = Evidence(Level.APPROXIMATE, unused, max(-math.log10(fresh), 0), "point")
+            yield Relation(_cleared(total), evidence)
+
+
+def _patches_over(polynomial: sympy.Expr, columns: dict[sympy.Symbol, list[fmpq]]) -> bool:
+    """Whether some factor is there only to pass through a few stray points."""
+    points = Samples(columns, [fmpq(0)] * len(next(iter(columns.values()))), None)
+    factors = (factor for factor, _ in sympy.factor_list(polynomial)[1])
+    return any(points.values(f).count(0) <= len(sympy.Add.make_args(f)) + 1 for f in factors)
+
+
+def _cleared(total: sympy.Expr) -> sympy.Expr:
+    """Without denominators, and starting with a positive term."""
+    if not total.has(sympy.Float):
+        total = total.primitive()[1]
+    return -total if total.as_ordered_terms()[0].could_extract_minus_sign() else total

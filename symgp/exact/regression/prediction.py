@@ -1,0 +1,74 @@
+"""A formula's values on exact numbers, without loss."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import flint
+import mpmath
+import numpy as np
+import sympy
+from flint import arb, fmpq
+
+from symgp.exact import laws
+from symgp.exact.arithmetic.balls import Value, as_mpf, values
+from symgp.exact.arithmetic.numbers import fraction
+
+_DEFAULT_DIGITS = 50
+_GUARD_BITS = 64
+_MOST_BITS = 2**17
+
+
+def evaluate_exactly(
+    expr: sympy.Expr, columns: Mapping[str, Iterable[Any]], digits: int | None = None
+) -> np.ndarray:
+    """An array of ints and Fractions where the value is rational, and otherwise mpmath numbers.
+
+    Those have `digits` digits; by default as many as the formula's longest Float, and at least 50
+    beyond the units. Outside the formula's domain the value is NaN.
+
+    >>> n = sympy.Symbol("n")
+    >>> evaluate_exactly(3**n + 1 / n, {"n": [1, 40, 0]}).tolist()
+    [4, Fraction(486306618362277152041, 40), mpf('nan')]
+    """
+    given = {name: [laws.fraction(fraction(v)) for v in column] for name, column in columns.items()}
+    for name in sorted({symbol.name for symbol in expr.free_symbols} - given.keys()):
+        raise ValueError(f"the formula needs the column {name!r}")
+    if len(counts := set(map(len, given.values()))) != 1:
+        raise ValueError("there must be at least one column, and all must have the same length")
+    inputs = {symbol: given[symbol.name] for symbol in expr.free_symbols}
+    longest = max((number._prec for number in expr.atoms(sympy.Float)), default=0)
+    bits = mpmath.libmp.dps_to_prec(digits or _DEFAULT_DIGITS)
+    bits = bits if digits else max(bits, longest)
+    with flint.ctx.workprec(bits + _GUARD_BITS):
+        found = values(expr, inputs, counts.pop())
+    result = np.empty(len(found), dtype=object)
+    for row, number in enumerate(found):
+        if isinstance(number, arb):
+            point = {symbol: column[row] for symbol, column in inputs.items()}
+            number = _refined(expr, point, number, bits, to_units=not digits and not longest)
+        if isinstance(number, fmpq):
+            number = int(number.p) if number.q == 1 else fraction(number)
+        result[row] = number
+    return result
+
+
+def _refined(
+    expr: sympy.Expr, point: dict[sympy.Symbol, Value], ball: arb, bits: int, to_units: bool
+) -> Any:
+    """With more precision if digits cancelled, or as the whole number that it turns out to be."""
+    if to_units and ball.is_finite() and abs(ball) > 1:
+        bits += min(int(float(abs(ball).log()) * 1.45), _MOST_BITS)
+    precision = bits + _GUARD_BITS
+    for _ in range(3):
+        if ball.rel_accuracy_bits() < bits:
+            with flint.ctx.workprec(precision):
+                ball = arb(values(expr, {s: [v] for s, v in point.items()}, 1)[0])
+            precision *= 3
+    if to_units and ball.is_finite() and ball.rad() < 1e-30 and ball.contains_integer():
+        exact = sympy.expand(expr.xreplace({s: laws.rational(v) for s, v in point.items()}))
+        if exact.is_Integer:
+            return laws.fraction(exact)
+    with mpmath.workprec(bits):
+        return +as_mpf(ball)

@@ -1,0 +1,94 @@
+"""The laws of exact rows that linear algebra decides, whatever the size of their constants."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice, pairwise
+from typing import NamedTuple
+
+import sympy
+
+from symgp.exact.arithmetic.null_space import Relation, bits_in, exponents, relations
+from symgp.exact.arithmetic.samples import Samples
+from symgp.exact.effort import Effort
+from symgp.exact.laws import N, Terms
+from symgp.exact.sequences.formula_search import formula_guesses
+from symgp.exact.sequences.guessing import SMALL_BANK
+from symgp.exact.sequences.recurrences import linear_guesses
+from symgp.exact.sequences.surprise import Surprise
+
+MOST_MONOMIALS = 250
+# Weaker evidence is left to the search, which prefers the shortest formula.
+_LEAST_BITS = 30
+_SPARE_VALUES = 3
+_MOST_TERMS = 60
+
+
+class Law(NamedTuple):
+    expression: sympy.Expr
+    rows_used: int
+
+
+def decided_laws(samples: Samples, is_thorough: bool) -> Iterator[Law]:
+    """Polynomials, their ratios, and formulas for consecutive terms. No input may repeat."""
+    yield from _rational_functions(samples, MOST_MONOMIALS if is_thorough else 84)
+    if len(samples.columns) == 1:
+        yield from _sequence_formulas(samples, is_thorough)
+
+
+def _rational_functions(samples: Samples, most: int) -> Iterator[Law]:
+    symbols, y = list(samples.columns), sympy.Dummy()
+    powers = exponents(len(symbols), min(max(most, len(symbols) + 1), len(samples) - 2))
+    polynomial = [*((*p, 0) for p in powers), (*[0] * len(symbols), 1)]
+    ratio = [(*p, k) for p in powers for k in (0, 1)][: len(powers) + 1]
+    for monomials in (ratio, polynomial):
+        rows = samples.at(range(min(len(samples), len(monomials) + 20)))
+        columns = [*rows.columns.values(), rows.target]
+        for relation in islice(relations(columns, monomials, involving=len(symbols)), 1):
+            # Coefficients that came out zero after the last term were a test, and no choice.
+            last = max(monomials.index(p) for p in relation.coefficients if p != polynomial[-1])
+            used = min(relation.rows_used, last + 1)
+            if bits_in(samples.target, used) >= _LEAST_BITS and not _is_table(relation, samples):
+                top, bottom = relation.polynomial([*symbols, y]).as_independent(y, as_Add=True)
+                yield Law(_quotient(-top, bottom.xreplace({y: sympy.S.One})), used)
+
+
+def _is_table(relation: Relation, samples: Samples) -> bool:
+    """On a grid, a polynomial of high enough degree can stand for any function of one input."""
+    for place, column in enumerate(samples.columns.values()):
+        sides = ([p[place] for p in relation.coefficients if p[-1] == k] for k in (0, 1))
+        degree = sum(max(side, default=0) for side in sides)
+        if degree > max(1, len(set(column)) - _SPARE_VALUES):
+            return True
+    return False
+
+
+def _quotient(top: sympy.Expr, bottom: sympy.Expr) -> sympy.Expr:
+    """Expanded or factored, whichever is shorter."""
+    if bottom.is_number:
+        forms = [sympy.expand(top / bottom)]
+    else:
+        (above, top), (below, bottom) = top.primitive(), bottom.primitive()
+        sign, scale = -1 if bottom.could_extract_minus_sign() else 1, above / below
+        forms = [sympy.expand(sign * scale.p * top) / sympy.expand(sign * scale.q * bottom)]
+    return min([*forms, sympy.factor(forms[0])], key=sympy.count_ops)
+
+
+def _sequence_formulas(samples: Samples, is_thorough: bool) -> Iterator[Law]:
+    ((symbol, column),) = samples.columns.items()
+    indices, values = zip(
+        *sorted(zip(column, samples.target, strict=True))[:_MOST_TERMS], strict=True
+    )
+    if len(indices) < 6 or len(steps := {b - a for a, b in pairwise(indices)}) > 1:
+        return
+    (step,) = steps
+    if (start := indices[0] / step).q != 1 or abs(start) > 10_000:
+        return
+    terms, index = Terms(list(values), int(start.p)), symbol * int(step.q) / int(step.p)
+    surprise = Surprise(terms.values)
+    stages = [linear_guesses(terms, [0], Effort(0.3 if is_thorough else 0.03))]
+    stages += [formula_guesses(terms, SMALL_BANK, Effort(0.5))] if is_thorough else []
+    for stage in stages:
+        for guess in sorted(stage, key=lambda guess: guess.used):
+            if surprise.surplus(guess) >= 0 and (formula := guess.law.expression()) is not None:
+                yield Law(formula.xreplace({N: index}), len(terms) - surprise.unused(guess))

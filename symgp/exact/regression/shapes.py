@@ -1,0 +1,67 @@
+"""The default search as a source of shapes for precise samples."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+import sympy
+from flint import arb
+
+from symgp.engine.time_limit import best_within, checked_time
+from symgp.exact.arithmetic.samples import Samples
+
+if TYPE_CHECKING:
+    from symgp.engine.result import Result
+
+T = TypeVar("T")
+
+# A shape that is right agrees to nearly all of a double's digits, unless it is ill-conditioned.
+PROMISING_DIGITS = 9
+_MOST_SHAPES = 3
+
+
+class Clock:
+    """One time limit over several pieces of work, each of which is stopped when it runs out."""
+
+    def __init__(self, max_time: float) -> None:
+        self._deadline = time.time() + checked_time(max_time)
+
+    @property
+    def left(self) -> float:
+        return max(self._deadline - time.time(), 1e-3)
+
+    def best(self, work: Callable[..., Iterable[T]], *arguments: Any, share: float = 1) -> T | None:
+        return best_within(share * self.left, work, *arguments).best
+
+    def load_search(self) -> None:
+        """Before the work starts, so that it is done once. Compiling is not counted."""
+        import symgp.methods.regression  # noqa: F401  Numba takes a second to import.
+        from symgp.fitting.fitter import load_kernels
+
+        self._deadline += load_kernels()
+
+
+def searched_shapes(samples: Samples, seed: int = 0, **settings: Any) -> list[sympy.Expr]:
+    """The formulas that fit the samples about as well as doubles can show, the likeliest first."""
+    from symgp.methods.regression import search
+    from symgp.methods.settings import Settings
+    from symgp.semantics.dataset import Dataset
+
+    table = np.array(
+        [[float(arb(v)) for v in c] for c in (*samples.columns.values(), samples.target)]
+    )
+    table = table[:, np.isfinite(table).all(axis=0)]
+    if not table.size:
+        return []
+    data = Dataset.of([symbol.name for symbol in samples.columns], table[:-1], table[-1])
+    return promising(search(data, Settings(**settings), seed))
+
+
+def promising(result: Result) -> list[sympy.Expr]:
+    if result.evidence.level != "exact" and result.evidence.digits < PROMISING_DIGITS:
+        return []
+    rivals = (f for f in result.front if f.loss <= 100 * result.best.loss)
+    return list(dict.fromkeys(f.expression for f in (result.best, *rivals)))[:_MOST_SHAPES]

@@ -1,0 +1,283 @@
+"""Sums of terms that vanish on a cloud of points in doubles, and not on points around it.
+
+Each sum is measured against its size on the same coordinates shuffled, so an identity such as
+sin(x)^2 + cos(x)^2 - 1 scores nothing. A smooth arc is also followed closely by sums that are mere
+approximations. Those have rivals almost as good among the same terms, and a true relation has none.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from itertools import combinations, islice
+from typing import NamedTuple
+
+import numpy as np
+import sympy
+
+from symgp.constants.recognition import recognise
+from symgp.exact.arithmetic.null_space import exponents, monomial
+from symgp.exact.arithmetic.numbers import to_sympy
+from symgp.semantics.values import evaluate
+
+_MOST_MONOMIALS, _MOST_TERMS = 66, 1200
+_PAIRED_TERMS, _PAIR_ROWS, _HITS_A_LEVEL = 60, 48, 150
+_SHUFFLED_ROWS = 400
+_ROUNDING, _PRECISE, _PARALLEL, _ROUGH, _LOOSEST = 1e-12, 1e-6, 1e-4, 0.03, 0.25
+# The share of a sum's digits by which it must beat its best rival.
+_GAP_SHARE, _GAP_SHARE_OF_FLOATS, _LEAST_GAP = 0.35, 0.6, 4.0
+_OUTER = (
+    *(sympy.exp, sympy.log, sympy.sin, sympy.cos, lambda u: sympy.exp(-u), sympy.sqrt),
+    *(sympy.atan, sympy.tan, sympy.tanh, sympy.sinh, sympy.cosh, sympy.asin),
+)
+
+
+class _Sum(NamedTuple):
+    """Its terms' places and coefficients, its size relative to that on shuffled points, and the
+    factor by which the best independent sum of the same terms is larger."""
+
+    places: tuple[int, ...]
+    coefficients: np.ndarray
+    ratio: float
+    gap: float
+
+
+def vanishing_sum(symbols: Sequence[sympy.Symbol], points: np.ndarray) -> sympy.Expr | None:
+    """A polynomial, or a few terms with elementary functions. Each symbol has a row of points."""
+    with np.errstate(all="ignore"):
+        cloud = _Cloud(symbols, points)
+        best = cloud.polynomial() or cloud.sparse()
+        written = None if best is None else cloud.written(best)
+        if best is None or written is None or best.ratio > _ROUGH:
+            cloud.add(list(islice(_elementary_terms(symbols), _MOST_TERMS)))
+            other = cloud.sparse()
+            # A function of a noisy relation can be flat there, and so seem far less noisy.
+            if other is not None and (written is None or other.ratio < _ROUNDING):
+                return cloud.written(other)
+        return written
+
+
+def shuffled(rows: int, columns: int, count: int) -> np.ndarray:
+    """For each column, the rows from which `count` unrelated points take it."""
+    return np.random.default_rng(0).integers(rows, size=(columns, count))
+
+
+class _Cloud:
+    def __init__(self, symbols: Sequence[sympy.Symbol], points: np.ndarray) -> None:
+        self._symbols, self._points = list(symbols), points
+        others = np.take_along_axis(
+            points, shuffled(points.shape[1], len(points), _SHUFFLED_ROWS), axis=1
+        )
+        self._both = np.hstack([points, others])
+        self._terms: list[sympy.Expr] = []
+        self._on, self._off = np.empty((points.shape[1], 0)), np.empty((_SHUFFLED_ROWS, 0))
+        self._scales = np.empty(0)
+        powers = exponents(len(symbols), max(_MOST_MONOMIALS, len(symbols) + 1))
+        self.add([monomial(symbols, p) for p in powers])
+        self._monomials = len(self._terms)
+
+    def add(self, terms: Sequence[sympy.Expr]) -> None:
+        """Those that are finite, of usable range, and no multiple of an earlier one."""
+        names, rows = [symbol.name for symbol in self._symbols], len(self._on)
+        table = np.array([evaluate(term, names, self._both) for term in terms]).T
+        scales = np.sqrt(np.mean(table[:rows] ** 2, axis=0))
+        table /= scales
+        usable = np.flatnonzero(np.abs(table).max(axis=0) < 1e30)
+        off = np.hstack([self._off, table[rows:, usable]])
+        _, first = np.unique(_directions(off)[1].round(11), return_index=True)
+        kept = usable[np.sort(first[first >= len(self._terms)]) - len(self._terms)]
+        self._terms += [terms[i] for i in kept]
+        self._scales = np.concatenate([self._scales, scales[kept]])
+        self._on = np.hstack([self._on, table[:rows, kept]])
+        self._off = np.hstack([self._off, table[rows:, kept]])
+
+    def polynomial(self) -> _Sum | None:
+        """The first monomial that those before it account for."""
+        places: tuple[int, ...] = (0,)
+        for place in range(1, self._monomials):
+            if len(places) + 2 > len(self._on):
+                break
+            if (found := self._least((*places, place))) is not None:
+                places = found.places
+                if self._convinces(found) and self._convinces(pruned := self._pruned(found)):
+                    return pruned
+                if found.ratio < _ROUNDING:  # With more terms there would only be more rivals.
+                    break
+        return None
+
+    def sparse(self) -> _Sum | None:
+        """Modulo the other terms of a relation, its last two are parallel."""
+        for level in self._levels():
+            hits = sorted(hit for pivots in level for hit in self._parallel(pivots))
+            closest = list(dict.fromkeys(places for *_, places in hits))[:_HITS_A_LEVEL]
+            sums = [s for s in map(self._least, closest) if s and s.ratio < _PARALLEL]
+            pruned = map(self._pruned, filter(self._convinces, sums))
+            if sums := list(filter(self._convinces, pruned)):
+                # A relation times any function is another one.
+                enough = max(30 * min(s.ratio for s in sums), _ROUNDING)
+                return min((s for s in sums if s.ratio <= enough), key=lambda s: sum(s.places))
+        return None
+
+    def _levels(self) -> Iterator[list[tuple[int, ...]]]:
+        count, size = len(self._terms), len(self._symbols)
+        low = [i for i in range(1, self._monomials) if sympy.total_degree(self._terms[i]) <= 3]
+        simplest = [*low[: _PAIRED_TERMS // 3], *range(self._monomials, count)][:_PAIRED_TERMS]
+        yield [(0,)]
+        yield [(0, i) for i in range(1, count)]
+        yield [(0, *pair) for pair in combinations(simplest, 2)]
+        for block in (size + 1, math.comb(size + 2, 2)):
+            if block <= self._monomials:
+                yield [(*range(block), i) for i in simplest if i >= block]
+
+    def _parallel(self, pivots: tuple[int, ...]) -> Iterator[tuple[float, int, tuple[int, ...]]]:
+        if len(pivots) + 3 > len(self._on):
+            return
+        units, keys = _directions(_projected(self._on[:_PAIR_ROWS], pivots))
+        order = np.argsort(keys)
+        close = np.flatnonzero(np.diff(keys[order]) < _PARALLEL)
+        first, second = order[close], order[close + 1]
+        distances = _distances(units[:, first], units[:, second])
+        hits = np.flatnonzero(distances < _PARALLEL)
+        if not len(hits):
+            return
+        first, second, skipped = first[hits], second[hits], len(pivots)
+        off = _projected(self._off[:_PAIR_ROWS, [*pivots, *first, *second]], tuple(range(skipped)))
+        apart = _distances(*np.split(_directions(off[:, skipped:])[0], 2, axis=1))
+        ratios = np.maximum(np.where(apart > _PRECISE, distances[hits] / apart, 1), 100 * _ROUNDING)
+        for hit in np.lexsort((first + second, ratios))[:3]:
+            if ratios[hit] < 0.01:
+                places = tuple(sorted((*pivots, int(first[hit]), int(second[hit]))))
+                yield float(ratios[hit]), sum(places), places
+
+    def _least(self, places: tuple[int, ...]) -> _Sum | None:
+        """None if some sum of these terms vanishes off the points too."""
+        off = self._off[:, places]
+        sizes = np.linalg.norm(off, axis=0)
+        triangle = np.linalg.qr(off / sizes, mode="r")
+        if len(places) < 2 or np.abs(np.diag(triangle)).min() < 1e-10:
+            return None
+        basis = np.linalg.inv(triangle) / sizes[:, None] * math.sqrt(len(off) / len(self._on))
+        shares, singular, directions = np.linalg.svd(
+            self._on[:, places] @ basis, full_matrices=False
+        )
+        coefficients = basis @ directions[-1]
+        ratio = max(singular[-1], 1e-16 * np.linalg.norm(coefficients) * math.sqrt(len(self._on)))
+        # If a point has all the leverage, some rival misses that stray point alone.
+        has_stray = np.square(shares[:, :-1]).sum(axis=1).max() > 1 - _ROUNDING
+        return _Sum(places, coefficients, ratio, 1.0 if has_stray else singular[-2] / ratio)
+
+    def _pruned(self, found: _Sum) -> _Sum:
+        rows = len(self._on)
+        slack = 30 if found.ratio < _PRECISE else math.exp(6 / (rows - len(found.places)))
+        while True:
+            fewer = (self._least(p) for p in combinations(found.places, len(found.places) - 1))
+            best = min(filter(None, fewer), key=lambda each: each.ratio, default=None)
+            if best is None or best.ratio > slack * found.ratio:
+                return found
+            found, slack = best, min(slack, 5)
+
+    def _convinces(self, found: _Sum) -> bool:
+        if found.ratio > _LOOSEST or found.gap < max(_LEAST_GAP, found.ratio**-_GAP_SHARE):
+            return False
+        parts = self._on[:, found.places] * found.coefficients
+        residuals = parts.sum(axis=1)
+        relative = np.nanmedian(np.abs(residuals) / np.abs(parts).sum(axis=1))
+        if relative > 1000 * found.ratio:  # A few huge values make the ratio.
+            return False
+        if found.ratio < _ROUNDING and relative < _ROUNDING:
+            return True
+        has_rows = len(residuals) >= (12 if found.ratio < _PRECISE else 5 * len(found.places))
+        return has_rows and relative < 0.1 and self._is_noise(residuals)
+
+    def _is_noise(self, residuals: np.ndarray) -> bool:
+        """The error of an approximation is much the same at neighbouring points."""
+        ranks = self._points.argsort(axis=1).argsort(axis=1)
+        distances = sum((axis[:, None] - axis) ** 2 for axis in ranks)
+        nearest = np.argmin(distances + np.diag(np.full(len(residuals), np.inf)), axis=1)
+        return np.mean(np.sign(residuals) == np.sign(residuals[nearest])) < 0.75
+
+    def written(self, found: _Sum) -> sympy.Expr | None:
+        """With the last term's coefficient 1, and the others exact where the points allow.
+
+        None if several are not, and the sum's lead is too small to rule out an approximation.
+        """
+        *places, last = found.places
+        table = self._on[:, found.places] * self._scales[list(found.places)]
+        if found.ratio < _PRECISE:  # Rounding errors are in proportion to the terms.
+            sizes = np.abs(self._on[:, found.places] * found.coefficients).sum(axis=1)
+            table = table / np.maximum(sizes, 1e-6 * np.median(sizes))[:, None]
+        numbers = _coefficients(table[:, :-1], -table[:, -1])
+        is_flexible = sum(number.is_Float for number in numbers) > 2 and found.ratio < _PRECISE
+        if is_flexible and found.gap < found.ratio**-_GAP_SHARE_OF_FLOATS:
+            return None
+        terms = (number * self._terms[i] for number, i in zip(numbers, places, strict=True))
+        return sympy.Add(self._terms[last], *terms)
+
+
+def _coefficients(table: np.ndarray, target: np.ndarray) -> list[sympy.Expr]:
+    """By least squares. Each that is recognised is fixed, and the others are refitted."""
+    numbers: dict[int, sympy.Expr] = {}
+    sizes = np.linalg.norm(table, axis=0)
+    while free := [i for i in range(table.shape[1]) if i not in numbers]:
+        inverse = np.linalg.pinv(table[:, free] / sizes[free]) / sizes[free, None]
+        rest = target - sum(float(c) * table[:, i] for i, c in numbers.items())
+        values = inverse @ rest
+        miss = np.linalg.norm(rest - table[:, free] @ values)
+        miss = max(miss, 4e-16 * (np.linalg.norm(target) + np.abs(values) @ sizes[free]))
+        errors = np.linalg.norm(inverse, axis=1) * miss / math.sqrt(len(target) - len(free))
+        for i, value, error in zip(free, values, errors, strict=True):
+            near = Fraction(value).limit_denominator(12)
+            chance = 3 * error * near.denominator**2 * max(abs(near), 1)
+            is_plain = abs(value - near) < 3 * error and chance < (0.1 if abs(near) == 1 else 0.01)
+            number = to_sympy(near) if is_plain else recognise(value, 2 * error)
+            if number:
+                numbers[i] = number
+                break
+        else:
+            for i, value in zip(free, values, strict=True):
+                digits = math.ceil(math.log10(abs(value) * sizes[i] / miss + 1)) + 2
+                numbers[i] = sympy.Float(float(f"{value:.{digits}g}"))
+    return [numbers[i] for i in range(table.shape[1])]
+
+
+def _elementary_terms(symbols: Sequence[sympy.Symbol]) -> Iterator[sympy.Expr]:
+    """The simplest first."""
+    paired = [
+        u
+        for a, b in combinations(symbols, 2)
+        for u in (a * b, a + b, a - b, b / a, a / b, a**2 + b**2)
+    ]
+    scaled = [u for a in symbols for u in (2 * a, a**2, a / 2, sympy.pi * a, 3 * a)]
+    common, rare = _OUTER[:6], _OUTER[6:]
+    for arguments, outers, factors in (
+        (symbols, common, [1]),
+        (paired, common[:4], [1]),
+        (symbols, rare, [1]),
+        (symbols, common, symbols),
+        ([*paired, *scaled], _OUTER[:7], [1]),
+        (symbols, common, [outer(a) for a in symbols for outer in common[:5]]),
+        ([*symbols, *paired, *scaled], _OUTER[:7], symbols),
+        (symbols, common, [a * b for i, a in enumerate(symbols) for b in symbols[i:]]),
+    ):
+        yield from (factor * outer(u) for factor in factors for outer in outers for u in arguments)
+
+
+def _projected(table: np.ndarray, pivots: tuple[int, ...]) -> np.ndarray:
+    """What the pivots leave of each column; NaN where that is only rounding."""
+    basis = np.linalg.qr(table[:, pivots])[0]
+    rest = table - basis @ (basis.T @ table)
+    rest[:, np.einsum("ij,ij->j", rest, rest) < 1e-20 * np.einsum("ij,ij->j", table, table)] = (
+        np.nan
+    )
+    return rest
+
+
+def _directions(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Unit columns, and a number for each that parallel columns share."""
+    units = table / np.linalg.norm(table, axis=0)
+    return units, np.abs(np.sin(np.arange(1, len(table) + 1) ** 2) @ units)
+
+
+def _distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.minimum(*(np.linalg.norm(first + sign * second, axis=0) for sign in (1, -1)))

@@ -1,0 +1,143 @@
+"""Finding a vector as a sum of up to three products from a large bank, by meeting in the middle.
+
+Modulo the target, the two terms of target = c u + d v are parallel. So one pass that sorts the bank
+by direction tests every pair, whatever the rational c and d. All of it is done modulo a prime; the
+caller solves for the constants exactly.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from flint import nmod_mat
+
+from symgp.exact.arithmetic.dependencies import PRIME
+from symgp.exact.effort import Effort
+
+Multiply = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+_PLACE_BITS = 24
+_MOST_HITS = 3
+_LEAST_PASS = 300
+# Fixed numbers with no pattern, from which generic linear forms are made.
+_WEIGHTS = np.random.default_rng(0).integers(1, PRIME, (32, 3))
+
+
+class Bank(NamedTuple):
+    """Vectors with distinct directions, simplest first, and the three atoms in each product."""
+
+    vectors: np.ndarray
+    atoms: np.ndarray
+    multiply: Multiply
+
+
+class Hit(NamedTuple):
+    """The target times entry `multiplier` is a combination of `entries` and the free vectors."""
+
+    multiplier: int
+    entries: tuple[int, ...]
+    bits: float
+
+
+def bank_of(atoms: np.ndarray, multiply: Multiply, size: int) -> Bank:
+    """The atoms, the first of which must be 1, and the products of those with the least ranks."""
+    places = _distinct(atoms)[:size]
+    singles = Bank(atoms[places], np.outer(places, [1, 0, 0]), multiply)
+    bank = singles
+    for slot in (1, 2):
+        ranks = np.arange(len(singles.vectors)) + 2
+        # About `size` pairs have a product of ranks below this; every atom stays in the bank.
+        limit = size / math.log(len(ranks) + 2) * 1.5
+        counts = np.clip((limit / ranks).astype(int), 1, len(bank.vectors))
+        right = np.repeat(np.arange(len(ranks)), counts)
+        left = np.arange(len(right)) - np.repeat(np.cumsum(counts) - counts, counts)
+        order = np.argsort((left + 2) * (right + 2) * np.where(left * right, 2, 1), kind="stable")
+        left, right = left[order], right[order]
+        vectors = multiply(bank.vectors[left], singles.vectors[right])
+        recipes = bank.atoms[left]
+        recipes[:, slot] = singles.atoms[right, 0]
+        kept = _distinct(vectors)
+        bank = Bank(vectors[kept], recipes[kept], multiply)
+    return bank
+
+
+def hits(bank: Bank, target: np.ndarray, free: np.ndarray, effort: Effort) -> Iterator[Hit]:
+    """Two entries; then, among fewer, a third entry or a multiplier of the target."""
+    size = len(bank.vectors)
+    for extra in range(max(1, min(size // _LEAST_PASS * 2, 200))):
+        count = min(size, max(_LEAST_PASS, size // (1 + extra // 2)))
+        vector = bank.vectors[extra : extra + 1]
+        passes: list[tuple[np.ndarray, np.ndarray, int, tuple[int, ...]]]
+        passes = [(bank.multiply(target[None], vector)[0], free, extra, ())]
+        if extra:
+            passes.append((target, np.vstack([free, vector]), 0, (extra,)))
+        for goal, spanned, multiplier, third in passes:
+            if not effort.spend(3e-4 + 9e-8 * count):
+                return
+            for entries in _pairs(bank.vectors[:count], goal, spanned):
+                named = (*entries, *[extra] * bool(extra))
+                bits = 3 + sum(math.log2(place + 1) + 3.5 for place in named)
+                yield Hit(multiplier, (*entries, *third), bits)
+
+
+def _pairs(vectors: np.ndarray, target: np.ndarray, free: np.ndarray) -> Iterator[tuple[int, ...]]:
+    blind = _forms(np.vstack([free, target]))
+    seeing = _forms(free)
+    if blind is None or seeing is None or not (seeing[:, 0] @ target) % PRIME:
+        return
+    first, second = (vectors @ blind[:, :2] % PRIME).T
+    vanishing = np.flatnonzero((first == 0) & (second == 0))
+    alone = vanishing[vectors[vanishing] @ seeing[:, 0] % PRIME != 0]
+    if len(alone):
+        yield (int(alone[0]),)
+        return
+    places, leaders = _parallel(first, second)
+    places, leaders = places[places != leaders], leaders[places != leaders]
+
+    def differ(form: np.ndarray) -> np.ndarray:
+        u, v = vectors[places] @ form % PRIME, vectors[leaders] @ form % PRIME
+        return (u * second[leaders] - v * second[places]) % PRIME != 0
+
+    # A pair that is parallel even without the target is an identity of the bank.
+    real = differ(seeing[:, 0]) & ~differ(blind[:, 2])
+    places, leaders = places[real], leaders[real]
+    for i in np.argsort((places + 1) * (leaders + 1), kind="stable")[:_MOST_HITS]:
+        yield int(leaders[i]), int(places[i])
+
+
+def _forms(vectors: np.ndarray) -> np.ndarray | None:
+    """Three generic linear forms that vanish on the vectors, if there is room for three."""
+    count, length = vectors.shape
+    basis, nullity = nmod_mat(count, length, vectors.ravel().tolist(), PRIME).nullspace()
+    if nullity < 3:
+        return None
+    columns = np.array([int(entry) for entry in basis.entries()]).reshape(length, length)
+    return columns[:, :nullity] @ _WEIGHTS[:nullity] % PRIME
+
+
+def _distinct(vectors: np.ndarray) -> np.ndarray:
+    """The place of the first vector in each direction."""
+    places, leaders = _parallel(*(vectors @ _WEIGHTS[: vectors.shape[1], :2] % PRIME).T)
+    return np.sort(places[places == leaders])
+
+
+def _parallel(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The places with a ratio first/second, and for each the earliest place with the same."""
+    places = np.flatnonzero(second)
+    keys = np.sort((first[places] * inverses(second[places]) % PRIME) << _PLACE_BITS | places)
+    places, ratios = keys & (2**_PLACE_BITS - 1), keys >> _PLACE_BITS
+    starts = np.diff(ratios, prepend=-1) != 0
+    return places, places[starts][np.cumsum(starts) - 1]
+
+
+def inverses(values: np.ndarray) -> np.ndarray:
+    """Of nonzero residues, by Montgomery's trick: 1/a = b/(a b)."""
+    if len(values) <= 16:
+        return np.array([pow(int(value), -1, PRIME) for value in values], dtype=np.int64)
+    half = (len(values) + 1) // 2
+    left, right = values[:half], np.append(values[half:], [1] * (len(values) % 2)).astype(np.int64)
+    both = inverses(left * right % PRIME)
+    return np.concatenate([both * right % PRIME, both * left % PRIME])[: len(values)]

@@ -1,0 +1,180 @@
+"""Functions that linear algebra finds from Taylor coefficients, whatever their rational constants.
+
+Four classes are tried: rational functions, their integrals, sums of exponentials and waves, and
+roots of quadratic equations. Each is tried on the series and on simple functions of it, so that
+exp(atan(2 x)) is found through its logarithm and x/(exp(x) - 1) through its reciprocal.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import sympy
+from flint import fmpq, fmpq_poly
+
+from symgp.exact.arithmetic.dependencies import combination
+from symgp.exact.effort import Effort
+from symgp.exact.laws import Guess, Law, Terms, X, expanded, rational
+from symgp.exact.sequences.algebraic import algebraic_guesses
+from symgp.exact.sequences.function_search import Function, bank_cost, searched_functions
+from symgp.exact.sequences.power_series import apply, coefficients, listed, precision, series_of
+from symgp.exact.sequences.recurrences import LinearRecurrence, constant_coefficients
+
+_WINDOW = 40
+_SKIPS = range(5)
+
+
+@dataclass(frozen=True)
+class GeneratingFunction(Law):
+    """The coefficients of a function, times n! if it is exponential."""
+
+    function: sympy.Expr
+    start: int
+    is_exponential: bool
+
+    def values(self, count: int) -> list[fmpq]:
+        if not self.is_exponential:
+            return coefficients(self.function, count)
+        return _times_factorials(coefficients(self.function, self.start + count))[self.start :]
+
+    def generating_function(self) -> sympy.Expr | None:
+        return None if self.is_exponential else X**self.start * self.function
+
+    def exponential_generating_function(self) -> sympy.Expr | None:
+        return self.function if self.is_exponential else None
+
+
+class _View(NamedTuple):
+    """Another series, the way back from its function, and how far its coefficients lag."""
+
+    values: list[fmpq]
+    undo: Callable[[sympy.Expr], sympy.Expr]
+    lag: int
+    bits: float
+
+
+def function_guesses(
+    terms: Terms, is_exponential: bool, effort: Effort, bank_size: int | None = None
+) -> Iterator[Guess]:
+    """Generating functions, by linear algebra or, given the size of a bank, by search."""
+    values, padding = terms.values[:_WINDOW], terms.start if is_exponential else 0
+    if not 0 <= padding <= 3 or not any(values):
+        return
+    if is_exponential:
+        values = [v / math.factorial(n) for n, v in enumerate([fmpq(0)] * padding + values)]
+    if not effort.spend(2e-3 + (bank_cost(bank_size) if bank_size else 0)):
+        return
+    with precision(len(values)):
+        views = list(_views(values))
+    for view in views:
+        if bank_size is None:
+            found = _by_linear_algebra(view.values, effort)
+        else:
+            found = searched_functions(view.values, bank_size, effort.portion(0.4))
+        for function in found:
+            law = GeneratingFunction(view.undo(function.expression), terms.start, is_exponential)
+            used = max(function.used + view.lag - padding, 1)
+            yield Guess(law, used, function.bits + view.bits)
+
+
+def _views(values: list[fmpq]) -> Iterator[_View]:
+    yield _View(values, lambda f: f, 0, 0)
+    zeros = next(i for i, value in enumerate(values) if value)
+    unit = series_of(values[zeros:]) / values[zeros]
+    scale, constant = rational(values[zeros]) * X**zeros, rational(values[0])
+    change, zero = series_of(values) - values[0], [fmpq(0)]
+    yield _View(listed(unit.log()), lambda f: scale * _exp(f), zeros, 2)
+    yield _View(listed(unit.inv()), lambda f: _over(scale, f), zeros, 3)
+    yield _View(listed(change.exp()), lambda f: constant + sympy.log(f), 0, 4)
+    yield _View(listed(unit * unit), lambda f: scale * sympy.sqrt(f), zeros, 4)
+    if zeros:
+        yield _View(values[zeros:], lambda f: X**zeros * f, zeros, 4)
+    yield _View(zero + listed(unit.inv()), lambda f: _over(scale * X, f), zeros - 1, 5)
+    for k in (1, 2):
+        yield _View(zero * k + values, lambda f, k=k: f / X**k, -k, 3 + k)  # type: ignore[misc]
+    for name, inverse in (("tan", "atan"), ("sin", "asin"), ("atan", "tan"), ("asin", "sin")):
+        undo = getattr(sympy, inverse)
+        yield _View(listed(apply(name, change)), lambda f, g=undo: constant + g(f), 0, 6)  # type: ignore[misc]
+
+
+def _over(top: sympy.Expr, bottom: sympy.Expr) -> sympy.Expr:
+    content, primitive = bottom.as_content_primitive()
+    return sympy.Mul(top / content, 1 / primitive)
+
+
+def _exp(exponent: sympy.Expr) -> sympy.Expr:
+    """With the logarithms turned into powers."""
+    logarithms = [t for t in sympy.Add.make_args(exponent) if t.as_coeff_Mul()[1].func is sympy.log]
+    return sympy.Mul(*map(sympy.exp, logarithms), sympy.exp(exponent - sympy.Add(*logarithms)))
+
+
+def _by_linear_algebra(values: list[fmpq], effort: Effort) -> Iterator[Function]:
+    if found := _recurrence(values, effort):
+        law, guess = found
+        yield Function(law.generating_function(), guess.used, guess.bits)
+        return
+    derivative = [k * value for k, value in enumerate(values)][1:]
+    for stream, lag, parts_of in (
+        (derivative, 1, _integrals),
+        (_times_factorials(values), 0, _waves),
+    ):
+        if (found := _recurrence(stream, effort)) and effort.spend(2e-3 * len(found[0].initial)):
+            law, guess = found
+            powers = [X**k for k in range(len(law.initial) - law.order + lag)]
+            parts = [*powers, *parts_of(law.denominator())]
+            columns = [coefficients(part, len(values)) for part in parts]
+            if solution := combination(columns, values):
+                terms = (rational(c) * p for c, p in zip(solution.coefficients, parts, strict=True))
+                yield Function(sympy.Add(*terms), guess.used + lag, guess.bits + 1)
+    for curve, used, bits in algebraic_guesses(Terms(values), [2], effort):
+        try:
+            if curve.values(len(values)) == values and (root := curve.generating_function()):
+                yield Function(root, used, bits)
+        except ArithmeticError:
+            continue
+
+
+def _recurrence(values: list[fmpq], effort: Effort) -> tuple[LinearRecurrence, Guess] | None:
+    """The constant-coefficient recurrence that uses the fewest terms."""
+    found = []
+    for skip in _SKIPS[: max(len(values) - 3, 0)]:
+        guess = constant_coefficients(Terms(values), skip, effort)
+        if guess and isinstance(law := guess.law, LinearRecurrence):
+            found += [(law, guess)] if law.values(len(values)) == values else []
+    return min(found, key=lambda pair: pair[1].used, default=None)
+
+
+def _times_factorials(values: list[fmpq]) -> list[fmpq]:
+    return [value * math.factorial(n) for n, value in enumerate(values)]
+
+
+def _integrals(denominator: fmpq_poly) -> Iterator[sympy.Expr]:
+    """What the integral of a proper fraction with this denominator is made of."""
+    for factor, multiplicity in denominator.factor()[1]:
+        factor /= factor[0]
+        form = expanded(factor, X)
+        yield sympy.log(form)
+        for power in range(1, multiplicity):
+            yield from (X**k / form**power for k in range(1, factor.degree() + 1))
+        if factor.degree() == 2:
+            discriminant = rational(factor[1] ** 2 - 4 * factor[2])
+            gap = sympy.sqrt(abs(discriminant))
+            arc = sympy.atanh if discriminant > 0 else sympy.atan
+            yield arc(gap * X / (2 + rational(factor[1]) * X)) / gap
+
+
+def _waves(denominator: fmpq_poly) -> Iterator[sympy.Expr]:
+    """The solutions of the differential equation that has the recurrence's coefficients."""
+    for factor, multiplicity in denominator.factor()[1]:
+        factor /= factor[0]
+        growth = sympy.exp(-rational(factor[1]) * X / factor.degree())
+        waves = [sympy.S.One] if factor.degree() == 1 else []
+        if factor.degree() == 2:
+            discriminant = rational(factor[1] ** 2 - 4 * factor[2])
+            rate = sympy.sqrt(abs(discriminant)) / 2
+            even, odd = (sympy.cosh, sympy.sinh) if discriminant > 0 else (sympy.cos, sympy.sin)
+            waves = [even(rate * X), odd(rate * X) / rate]
+        yield from (X**k * growth * wave for k in range(multiplicity) for wave in waves)

@@ -1,0 +1,46 @@
+"""A formula, a recurrence and a generating function for a sequence, from its first terms."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from symgp.engine.time_limit import DEFAULT_TIME
+from symgp.exact.effort import Effort
+from symgp.exact.laws import A, Guess, N
+from symgp.exact.sequences.guessing import Judge, all_stages
+from symgp.exact.sequences.rewriting import Rewriting
+from symgp.exact.sequences.term_conjecture import TermConjecture, guess_within
+from symgp.exact.sequences.term_lists import read_terms
+
+
+def guess_sequence(
+    terms: Any, start: int | None = None, max_time: float = DEFAULT_TIME
+) -> TermConjecture | None:
+    """A law that gives every term exactly, or None if each one found could be a coincidence.
+
+    `terms` is a list of integers, fractions or strings, a text of them, or the text or Path of an
+    OEIS b-file. `start` is the first term's index: by default a b-file's own, and otherwise 0.
+    A few leading terms may be exceptions. Some terms fix the law's constants, and the others must
+    hold so much information that predicting them by chance has a probability below 1e-4.
+
+    >>> catalan = guess_sequence([1, 1, 2, 5, 14, 42, 132, 429])
+    >>> catalan.expression, catalan.generating_function
+    (binomial(2*n, n)/(n + 1), (1 - sqrt(1 - 4*x))/(2*x))
+    >>> catalan.recurrence, catalan.terms(10)[8:]
+    (Eq((n + 1)*a(n), (4*n - 2)*a(n - 1)), [1430, 4862])
+
+    A cubic passes through any four terms, so these show nothing:
+
+    >>> print(guess_sequence([1, 2, 4, 8]))
+    None
+    """
+    return guess_within(max_time, read_terms(terms, start), _find, _write, A(N))
+
+
+def _find(judge: Judge, effort: Effort) -> Guess | None:
+    return judge.first(all_stages(judge.terms, effort))
+
+
+def _write(guess: Guess, judge: Judge, effort: Effort) -> Iterator[dict[str, Any]]:
+    return Rewriting(guess, judge, effort).forms()

@@ -1,0 +1,145 @@
+"""Finding a sequence's law: the classes in order of cost, and the test that an answer must pass."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
+
+import sympy
+
+from symgp.exact.effort import Effort
+from symgp.exact.laws import Guess, Law, N, Terms, rational
+from symgp.exact.sequences import transforms
+from symgp.exact.sequences.algebraic import algebraic_guesses
+from symgp.exact.sequences.formula_search import formula_guesses, irregular_factors
+from symgp.exact.sequences.functions import function_guesses
+from symgp.exact.sequences.nonlinear import nonlinear_guesses
+from symgp.exact.sequences.recurrences import linear_guesses
+from symgp.exact.sequences.surprise import Surprise
+
+SKIPS = range(5)
+"""The numbers of exceptional leading terms that are tried."""
+SMALL_BANK = 8_000
+_SHORT, _LONG = 40, 140
+_MOST_EXCEPTIONS = 10
+_SCREENED = (64, 300)
+
+
+class Judge:
+    """Accepts a guess that chance does not explain and that gives the first 300 terms exactly.
+
+    A long sequence can take seconds to check, so the rest are left for the chosen guess.
+    """
+
+    def __init__(self, terms: Terms) -> None:
+        self.terms = terms
+        self.surprise = Surprise(terms.values)
+
+    def best(
+        self, guesses: Iterable[Guess], key: Callable[[Guess], float] | None = None
+    ) -> Guess | None:
+        """The one with the most bits to spare, or else with the least key."""
+        plausible = [guess for guess in guesses if self.surprise.surplus(guess) >= 0]
+        plausible.sort(key=key or (lambda guess: -self.surprise.surplus(guess)))
+        return next((guess for guess in plausible if self.holds(guess.law)), None)
+
+    def first(self, stages: Iterable[Iterable[Guess]]) -> Guess | None:
+        return next(filter(None, map(self.best, stages)), None)
+
+    def holds(self, law: Law) -> bool:
+        counts = sorted({min(count, len(self.terms)) for count in _SCREENED})
+        return all(gives(law, self.terms.first(count)) for count in counts)
+
+
+def gives(law: Law, terms: Terms) -> bool:
+    try:
+        return law.values(len(terms)) == terms.values
+    except ArithmeticError:
+        return False
+
+
+def first_index(expression: sympy.Expr, terms: Terms) -> int | None:
+    """From where a law's formula gives its terms; a pole or an exception may come before."""
+    leading = terms.first(_MOST_EXCEPTIONS + 4)
+    first = None
+    for n, term in zip(leading.indices[::-1], leading.values[::-1], strict=True):
+        value = expression.subs(N, n).doit()
+        if not value.is_Rational:
+            value = value.evalf(60, chop=True)
+        if not (value.is_Number and value.is_finite):
+            break
+        if abs(value - rational(term)) > (0 if value.is_Rational else abs(value) / 10**50):
+            break
+        first = n
+    return first
+
+
+def with_formula(effort: Effort, allows_exceptions: bool, terms: Terms) -> Guess | None:
+    """The linear class with a formula that uses the fewest terms, for a transform to build on."""
+    guesses = linear_guesses(terms, range(1 + allows_exceptions), effort)
+    for guess in sorted(guesses, key=lambda guess: guess.used):
+        if gives(guess.law, terms) and (formula := guess.law.expression()) is not None:
+            return (
+                guess if allows_exceptions or first_index(formula, terms) == terms.start else None
+            )
+    return None
+
+
+def transformed_guesses(terms: Terms, effort: Effort) -> Iterator[Guess]:
+    lenient, strict = (partial(with_formula, effort, allows) for allows in (True, False))
+    yield from transforms.reciprocals(terms, lenient)
+    yield from transforms.interlacings(terms, lenient)
+    yield from transforms.factorial_multiples(terms, strict)
+    for transform in (transforms.sums, transforms.products, transforms.divisor_transforms):
+        yield from transform(terms, strict)
+
+
+def searched_transforms(terms: Terms, effort: Effort) -> Iterator[Guess]:
+    """Sums, products and reciprocals of what the search finds."""
+
+    def search(inner: Terms) -> Guess | None:
+        guesses = formula_guesses(inner, SMALL_BANK, effort.portion(0.5))
+        for guess in sorted(guesses, key=lambda guess: guess.bits):
+            if first_index(guess.law.expression(), inner) == inner.start:
+                return guess
+        return None
+
+    for transform in (transforms.sums, transforms.products, transforms.reciprocals):
+        yield from transform(terms, search)
+
+
+def large_bank(effort: Effort, seconds_an_entry: float) -> int:
+    """A power of two, so that a bank serves the next call too."""
+    return 2 ** int(min(effort.left / seconds_an_entry, 1e6) + 1).bit_length() // 2
+
+
+def quick_stages(terms: Terms, effort: Effort) -> Iterator[Iterable[Guess]]:
+    """Linear algebra, and the smallest formulas."""
+    short, long = terms.first(_SHORT), terms.first(_LONG)
+    yield linear_guesses(short, SKIPS, effort)
+    yield formula_guesses(short, SMALL_BANK, effort.portion(0.3))
+    yield chain(
+        algebraic_guesses(short, (2, 3, 4), effort),
+        transformed_guesses(short, effort.portion(0.5)),
+        nonlinear_guesses(short, effort),
+    )
+    if len(long) > len(short):
+        yield linear_guesses(long, (0, _MOST_EXCEPTIONS), effort.portion(0.3))
+        yield chain(
+            algebraic_guesses(long, range(2, 7), effort),
+            transforms.interlacings(long, partial(with_formula, effort.portion(0.1), True)),
+        )
+
+
+def all_stages(terms: Terms, effort: Effort) -> Iterator[Iterable[Guess]]:
+    short = terms.first(_SHORT)
+    yield from quick_stages(terms, effort)
+    for size in (None, SMALL_BANK):
+        for is_exponential in (False, True):
+            yield function_guesses(short, is_exponential, effort.portion(0.15), size)
+    strict = partial(with_formula, effort.portion(0.15), False)
+    yield transforms.multiples(terms.first(_SHORT // 2), strict, irregular_factors(40))
+    yield searched_transforms(short, effort.portion(0.35))
+    if (size := large_bank(effort, 5e-6)) > SMALL_BANK:
+        yield formula_guesses(short, size, effort)

@@ -1,0 +1,62 @@
+"""The sum of a power series whose coefficients have a rational ratio."""
+
+from __future__ import annotations
+
+import math
+
+import sympy
+from flint import fmpq, fmpq_poly
+
+from symgp.exact.effort import Effort
+from symgp.exact.laws import Terms, X, expanded, rational
+from symgp.exact.sequences.guessing import SKIPS, gives
+from symgp.exact.sequences.recurrences import LinearRecurrence, linear_guesses
+
+
+def hypergeometric_sum(values: list[fmpq], effort: Effort) -> sympy.Expr | None:
+    """A polynomial plus c x^v pFq(z x^m), by a better-known name if SymPy has one.
+
+    >>> hypergeometric_sum([fmpq(1, n**2) if n else fmpq(0) for n in range(20)], Effort(1))
+    polylog(2, x)
+    """
+    present = [n for n, value in enumerate(values) if value]
+    if len(present) < 4:
+        return None
+    step = math.gcd(*(n - present[0] for n in present))
+    terms, variable = Terms(values[present[0] :: step]), X**step
+    for law, _, _ in linear_guesses(terms, SKIPS, effort):
+        if isinstance(law, LinearRecurrence) and law.order == 1 and not law.right:
+            *head, first = law.initial.values
+            # The ratio of the terms k + 1 and k of the tail.
+            bottom, top = (fmpq_poly(list(p))(fmpq_poly([len(head) + 1, 1])) for p in law.left)
+            upper, lower = _parameters(top), _parameters(bottom)
+            if upper is None or lower is None or not gives(law, terms):
+                continue
+            z = -rational(top.leading_coefficient() / bottom.leading_coefficient()) * variable
+            tail = (
+                rational(first) * variable ** len(head) * _named(sympy.hyper([*upper, 1], lower, z))
+            )
+            total = X ** present[0] * (expanded(head, variable) + tail)
+            return min(total, sympy.expand_mul(total), key=sympy.count_ops)
+    return None
+
+
+def _parameters(polynomial: fmpq_poly) -> list[sympy.Rational] | None:
+    roots = [-rational(root) for root, times in polynomial.roots() for _ in range(times)]
+    return roots if len(roots) == polynomial.degree() else None
+
+
+def _named(function: sympy.Expr) -> sympy.Expr:
+    """SymPy's form may hold on one side of 0 only, so it is tested on both."""
+    if not isinstance(function, sympy.hyper) or len(function.ap) > len(function.bq) + 1:
+        return function
+    named = sympy.hyperexpand(function)
+    named = named.replace(sympy.exp_polar, sympy.exp)
+    if named.has(sympy.I, sympy.Piecewise) or sympy.count_ops(named) > 40:
+        return function
+    near = 1 / (8 + 8 * abs(function.argument.subs(X, 1)))
+    for point in (near, -near):
+        error = (named.subs(X, point).evalf(30) - function.subs(X, point).evalf(30)).evalf()
+        if not (error.is_number and error.is_finite and abs(error) < 1e-20):
+            return function
+    return named

@@ -1,0 +1,97 @@
+"""Recurrences that give a(n) as a rational function of n and the terms before it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations_with_replacement
+from typing import Any
+
+import sympy
+from flint import fmpq
+
+from symgp.exact.arithmetic.dependencies import Column, first_dependency
+from symgp.exact.effort import Effort
+from symgp.exact.laws import A, Guess, Law, N, Recurrence, Terms, bounded, rational
+
+# A monomial lists its factors: k stands for a(n - k), and _INDEX for n.
+Monomial = tuple[int, ...]
+_INDEX = -1
+# The order, the degrees, and whether n appears.
+_SHAPES = (
+    *((order, range(4), False) for order in (1, 2)),
+    *((order, range(4), True) for order in (1, 2)),
+    *((order, range(3), False) for order in (3, 4)),
+    *((order, range(2, 3), False) for order in (3, 4, 5, 6)),
+)
+
+
+@dataclass(frozen=True)
+class NonlinearRecurrence(Law):
+    """a(n) = top/bottom, each a combination of monomials."""
+
+    top: dict[Monomial, fmpq]
+    bottom: dict[Monomial, fmpq]
+    initial: Terms
+
+    def values(self, count: int) -> list[fmpq]:
+        values = self.initial.values[:count]
+        for n in range(self.initial.indices.stop, self.initial.start + count):
+            top, bottom = (
+                sum((c * _value(m, values, len(values), n) for m, c in part.items()), fmpq(0))
+                for part in (self.top, self.bottom)
+            )
+            values.append(bounded(top / bottom))
+        return values
+
+    def recurrence(self) -> Recurrence:
+        top, bottom = (
+            sympy.Add(
+                *(
+                    sympy.Mul(rational(c), *(N if k == _INDEX else A(N - k) for k in monomial))
+                    for monomial, c in part.items()
+                )
+            )
+            for part in (self.top, self.bottom)
+        )
+        if bottom.could_extract_minus_sign():
+            top, bottom = -top, -bottom
+        return Recurrence(sympy.Eq(A(N), top / bottom, evaluate=False), len(self.initial))
+
+
+def nonlinear_guesses(terms: Terms, effort: Effort) -> Iterator[Guess]:
+    """Polynomial relations among consecutive terms that are linear in the last one."""
+    for order, degrees, has_index in _SHAPES:
+        factors = [*range(order, -1, -1), *[_INDEX] * has_index]
+        monomials = [
+            monomial
+            for degree in degrees
+            for monomial in combinations_with_replacement(factors, degree)
+            if monomial.count(0) <= 1
+        ]
+        monomials.sort(key=lambda monomial: (len(monomial), 0 in monomial))
+        found = first_dependency(partial(_columns, monomials, order, terms), terms.values, effort)
+        if found is None:
+            continue
+        present = [(m, c) for m, c in zip(monomials, found.coefficients, strict=False) if c]
+        top = {m: -c for m, c in present if 0 not in m}
+        bottom = {tuple(k for k in m if k): c for m, c in present if 0 in m}
+        if top and bottom:
+            law = NonlinearRecurrence(top, bottom, terms.first(order))
+            yield Guess(law, order + found.rows_used, 8)
+
+
+def _columns(
+    monomials: list[Monomial], order: int, terms: Terms, values: list[Any]
+) -> list[Column]:
+    places = range(order, len(values))
+    return [
+        [values[0] * 0 + _value(monomial, values, i, terms.start + i) for i in places]
+        for monomial in monomials[: len(places)]
+    ]
+
+
+def _value(monomial: Monomial, values: Sequence[Any], place: int, n: int) -> Any:
+    return math.prod(n if k == _INDEX else values[place - k] for k in monomial)

@@ -1,0 +1,133 @@
+"""Every way of writing a law that can be found: formula, recurrence and generating functions.
+
+Once a law is accepted it gives as many terms as are wanted, so the other ways are guessed from
+those and then checked on all the given terms.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import Any
+
+import sympy
+
+from symgp.exact.effort import Effort
+from symgp.exact.laws import A, Guess, Law, N, Terms
+from symgp.exact.sequences import transforms
+from symgp.exact.sequences.algebraic import algebraic_guesses
+from symgp.exact.sequences.formula_search import formula_guesses
+from symgp.exact.sequences.functions import function_guesses
+from symgp.exact.sequences.guessing import (
+    SKIPS,
+    SMALL_BANK,
+    Judge,
+    first_index,
+    gives,
+    with_formula,
+)
+from symgp.exact.sequences.recurrences import constant_coefficients, linear_guesses
+
+_WINDOW = 48
+# Power series of more terms take seconds to check, which an optional form is not worth.
+_MOST_FOR_ALGEBRAIC, _MOST_FOR_FUNCTIONS = 2_000, 300
+
+
+def extended(guess: Guess, judge: Judge) -> Judge:
+    """A judge of enough of the law's terms to find its other forms."""
+    count = min(max(_WINDOW, 3 * guess.used + 16), 300)
+    with suppress(ArithmeticError):
+        return Judge(Terms(guess.law.values(count), judge.terms.start))
+    return Judge(judge.terms.first(count))
+
+
+def is_open(expression: sympy.Expr) -> bool:
+    return expression.has(sympy.Sum, sympy.Product)
+
+
+def shortest_function(guess: Guess) -> float:
+    law = guess.law
+    return sympy.count_ops(law.generating_function() or law.exponential_generating_function())
+
+
+class Rewriting:
+    def __init__(self, guess: Guess, judge: Judge, effort: Effort) -> None:
+        self._law, self._given, self._effort = guess.law, judge, effort
+        self._longer = extended(guess, judge)
+        self._window = self._longer.terms.first(_WINDOW)
+
+    def forms(self) -> Iterator[dict[str, Any]]:
+        """Fields of the result. The law's own come first, in case time runs out."""
+        law = self._law
+        yield from self._formula(law)
+        yield from self._recurrence(law)
+        yield from self._functions(law)
+        if self._constant is not None:
+            yield from self._functions(self._constant)
+            if (recurrence := law.recurrence()) is None or recurrence.initial > 1:
+                yield from self._recurrence(self._constant)
+        elif law.recurrence() is None:
+            yield from self._recurrence(
+                self._equal(linear_guesses(self._window, SKIPS, self._effort))
+            )
+        if (own := law.expression()) is None or is_open(own):
+            for other in self._laws_with_formulas():
+                if formula := list(self._formula(other)):
+                    if own is None or not is_open(formula[0]["expression"]):
+                        yield from formula
+                    break
+        if self._constant is None and not list(self._functions(law)):
+            yield from self._functions(next(filter(None, self._laws_with_functions()), None))
+
+    def _equal(self, guesses: Iterable[Guess], key: Any = None) -> Law | None:
+        guess = self._longer.best(guesses, key)
+        return guess.law if guess and gives(guess.law, self._given.terms) else None
+
+    @cached_property
+    def _constant(self) -> Law | None:
+        """The same law as a recurrence with constant coefficients."""
+        terms = self._longer.terms
+        guesses = (constant_coefficients(terms, skip, self._effort) for skip in (0, 10))
+        return self._equal(filter(None, guesses))
+
+    def _laws_with_formulas(self) -> Iterator[Law | None]:
+        terms, effort = self._window, self._effort
+        yield self._constant
+        if self._constant is None:
+            yield self._equal(formula_guesses(terms, SMALL_BANK, effort.portion(0.3)))
+        lenient, strict = (partial(with_formula, effort, allows) for allows in (True, False))
+        yield self._equal(transforms.interlacings(self._longer.terms, lenient))
+        if self._constant is None:
+            yield self._equal(transforms.sums(terms, strict))
+            yield self._equal(transforms.factorial_multiples(terms, strict))
+
+    def _laws_with_functions(self) -> Iterator[Law | None]:
+        if len(self._given.terms) <= _MOST_FOR_ALGEBRAIC:
+            yield self._equal(algebraic_guesses(self._window, (2, 3, 4), self._effort))
+        if len(self._given.terms) <= _MOST_FOR_FUNCTIONS:
+            for is_exponential in (False, True):
+                guesses = function_guesses(self._window, is_exponential, self._effort)
+                yield self._equal(guesses, shortest_function)
+
+    def _formula(self, law: Law | None) -> Iterator[dict[str, Any]]:
+        expression = None if law is None else law.expression()
+        last = self._window.after(len(self._window) - 1)
+        if expression is not None and first_index(expression, last) is not None:
+            first = first_index(expression, self._window)
+            yield from [] if first is None else [{"expression": expression, "holds_from": first}]
+
+    def _recurrence(self, law: Law | None) -> Iterator[dict[str, Any]]:
+        if law is not None and (recurrence := law.recurrence()):
+            order = max(N - term.args[0] for term in recurrence.equation.atoms(A))
+            yield {
+                "recurrence": recurrence.equation,
+                "initial_terms": law.values(recurrence.initial),
+                "holds_from": self._window.start + recurrence.initial - int(order),
+            }
+
+    def _functions(self, law: Law | None) -> Iterator[dict[str, Any]]:
+        for name in ("generating_function", "exponential_generating_function", "equation"):
+            if law is not None and (form := getattr(law, name)()) is not None:
+                yield {name: form}
+                return

@@ -1,0 +1,66 @@
+"""Finding the function behind a power series: directly, or through the law of its coefficients."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+import sympy
+
+from symgp.exact.effort import Effort
+from symgp.exact.laws import Guess, N, Terms, X, expanded
+from symgp.exact.sequences.functions import GeneratingFunction, function_guesses
+from symgp.exact.sequences.guessing import SMALL_BANK, Judge, gives, large_bank, quick_stages
+from symgp.exact.sequences.hypergeometric import hypergeometric_sum
+from symgp.exact.sequences.rewriting import Rewriting, extended, shortest_function
+
+
+def series_guess(judge: Judge, effort: Effort) -> Guess | None:
+    """A function if one is at hand; else a law of the coefficients; else the long search."""
+    return (
+        judge.best(_at_hand(judge.terms, effort), shortest_function)
+        or judge.first(quick_stages(judge.terms, effort.portion(0.25)))
+        or judge.best(_far(judge.terms, effort), shortest_function)
+    )
+
+
+def series_forms(guess: Guess, judge: Judge, effort: Effort) -> Iterator[dict[str, Any]]:
+    """Fields of the result, better and better."""
+    if isinstance(guess.law, GeneratingFunction):
+        yield {"expression": guess.law.function}
+        return
+    forms: dict[str, Any] = {}
+    for form in Rewriting(guess, judge, effort.portion(0.3)).forms():
+        # A recurrence has a `holds_from` too, which may lie before the formula's.
+        forms |= {} if "recurrence" in form else form
+        yield {key: form[key] for key in ("recurrence", "initial_terms", "equation") if key in form}
+    if "generating_function" in forms:
+        yield {"expression": forms["generating_function"]}
+        return
+    if "expression" in forms:
+        head = expanded(judge.terms.values[: forms["holds_from"]], X)
+        tail = sympy.Sum(forms["expression"] * X**N, (N, forms["holds_from"], sympy.oo))
+        yield {"expression": head + tail}
+    longer = extended(guess, judge)
+    named = hypergeometric_sum(longer.terms.first(48).values, effort)
+    if named is not None:
+        yield {"expression": named}
+    if named is None or named.has(sympy.hyper):
+        for search in (_at_hand, _far):
+            found = longer.best(search(longer.terms, effort), shortest_function)
+            if found and gives(found.law, judge.terms):
+                yield {"expression": found.law.generating_function()}
+                return
+
+
+def _at_hand(terms: Terms, effort: Effort) -> Iterable[Guess]:
+    return chain(
+        function_guesses(terms, False, effort),
+        function_guesses(terms, False, effort.portion(0.15), SMALL_BANK),
+    )
+
+
+def _far(terms: Terms, effort: Effort) -> Iterable[Guess]:
+    size = large_bank(effort, 1.4e-5)
+    return function_guesses(terms, False, effort, size) if size > SMALL_BANK else ()

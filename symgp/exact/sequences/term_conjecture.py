@@ -1,0 +1,133 @@
+"""The result of guessing a sequence or a series, and the steps that the two guessers share."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import Any
+
+import sympy
+from flint import fmpq
+
+from symgp.algebra.printing import sympy_text
+from symgp.constants.evidence import Evidence
+from symgp.engine.time_limit import best_within, checked_time
+from symgp.exact.conjecture import Conjecture, Line, long_integers
+from symgp.exact.effort import Effort
+from symgp.exact.laws import A, Guess, Law, N, Terms
+from symgp.exact.sequences.guessing import Judge, gives
+from symgp.exact.sequences.term_lists import MAX_TERMS
+
+_FORMS = {
+    "recurrence": None,
+    "generating_function": "Generating function",
+    "exponential_generating_function": "Exponential g.f.",
+    "equation": "Equation of y = g.f.",
+}
+_CHECKING = "checking"
+
+
+@dataclass(frozen=True, repr=False)
+class TermConjecture(Conjecture):
+    """A law for terms a(n), in each form that was found. Any of the forms may be None.
+
+    The `recurrence` gives every term after `initial_terms`. `expression`, or without one the
+    recurrence, disregards the terms before the index `holds_from`. The generating functions, in x,
+    include every term, and `equation` is one that the ordinary one satisfies as y.
+    """
+
+    start: int = 0
+    holds_from: int = 0
+    recurrence: sympy.Eq | None = None
+    initial_terms: tuple[int | Fraction, ...] = ()
+    generating_function: sympy.Expr | None = None
+    exponential_generating_function: sympy.Expr | None = None
+    equation: sympy.Eq | None = None
+    law: Law = field(default_factory=Law, compare=False)
+
+    def terms(self, count: int) -> list[int | Fraction]:
+        """The first terms, from the index `start`: the given ones, and then predictions."""
+        if not 0 <= operator.index(count) <= 2 * MAX_TERMS:
+            raise ValueError(f"count must be from 0 to {2 * MAX_TERMS:,}, not {count}")
+        try:
+            return list(map(_plain, self.law.values(count))) if count else []
+        except ArithmeticError:
+            raise ValueError(
+                f"one of the first {count:,} terms is undefined or too large"
+            ) from None
+
+    def lines(self) -> list[Line]:
+        lines = super().lines()
+        if lines and self.holds_from > self.start and self.subject == A(N):
+            lines = [(label, (formula, sympy.Ge(N, self.holds_from))) for label, formula in lines]
+        if self.recurrence is not None:
+            initial = [
+                sympy.Eq(A(n), sympy.Rational(term), evaluate=False)
+                for n, term in enumerate(self.initial_terms, self.start)
+            ]
+            lines += [("Recurrence", self.recurrence), ("Initial terms", tuple(initial))]
+        forms = [(label, getattr(self, name)) for name, label in _FORMS.items() if label]
+        return lines + [(label, form) for label, form in forms if form is not None]
+
+    @long_integers()
+    def as_dict(self) -> dict[str, Any]:
+        """The terms are strings, since JSON's numbers lose digits."""
+        forms = {name: getattr(self, name) for name in _FORMS}
+        names = {name: name for name in "jknxy"}
+        return {
+            **super().as_dict(),
+            **{key: None if f is None else sympy_text(f, names) for key, f in forms.items()},
+            "initial_terms": list(map(str, self.initial_terms)),
+            "start": self.start,
+            "holds_from": self.holds_from,
+        }
+
+
+Finder = Callable[[Judge, Effort], Guess | None]
+Writer = Callable[[Guess, Judge, Effort], Iterator[dict[str, Any]]]
+
+
+def conjectures(
+    terms: Terms, find: Finder, write: Writer, subject: sympy.Expr, effort: Effort
+) -> Iterator[TermConjecture | str | None]:
+    """Fuller and fuller answers, each of which gives every term exactly."""
+    judge = Judge(terms)
+    if (guess := find(judge, effort)) is None:
+        return
+    yield _CHECKING
+    if not gives(guess.law, terms):
+        yield None
+        return
+    evidence = Evidence.confirmed(judge.surprise.unused(guess), "term")
+    found = TermConjecture(None, evidence, subject, terms.start, terms.start, law=guess.law)
+    with long_integers():
+        # Finding the law may have taken all the effort, and it is worth little unless written.
+        for fields in write(guess, judge, Effort(max(effort.left, 0.5))):
+            if "initial_terms" in fields:
+                fields = {**fields, "initial_terms": tuple(map(_plain, fields["initial_terms"]))}
+            if found.expression is not None and "expression" not in fields:
+                fields.pop("holds_from", None)
+            found = replace(found, **fields)
+            if found.lines():
+                yield found
+    if not found.lines():
+        yield None
+
+
+def guess_within(
+    max_time: float, terms: Terms, find: Finder, write: Writer, subject: sympy.Expr
+) -> TermConjecture | None:
+    effort = Effort.within(checked_time(max_time))
+    found = best_within(max_time, conjectures, terms, find, write, subject, effort).best
+    if isinstance(found, str):
+        raise TimeoutError(
+            f"a law fits the first terms, but checking it on all {len(terms):,} passed the time "
+            f"limit of {max_time:g} s; raise the limit or give fewer terms"
+        )
+    return found
+
+
+def _plain(value: fmpq) -> int | Fraction:
+    return int(value.p) if value.q == 1 else Fraction(int(value.p), int(value.q))

@@ -1,0 +1,1 @@
+"""Fitting constants: the compiled kernel, starting values and sparse linear selection."""

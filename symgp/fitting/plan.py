@@ -1,0 +1,257 @@
+"""An expression laid out flat for the kernels. It is derived, and thrown away after use."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import sympy
+from sympy import Add, Mul, Pow
+
+from symgp.algebra import interning
+from symgp.algebra.interning import Interned, Number
+from symgp.algebra.language import Language
+from symgp.algebra.sites import Path
+from symgp.fitting.compilation import function_code
+from symgp.fitting.plan_layout import (
+    COEFFICIENT,
+    EXPONENT,
+    FIRST_VARIABLE,
+    FIXED,
+    ONE,
+    PRODUCT,
+    SUM,
+)
+
+# SymPy gives these any number of arguments, but the kernels take two.
+_FLATTENED = (sympy.Min, sympy.Max)
+
+
+class Plan:
+    """Nodes in preorder; see `layout`."""
+
+    def __init__(self, symbols: Mapping[sympy.Symbol, int]) -> None:
+        self._symbols = symbols
+        self.kinds: list[int] = []
+        self.ends: list[int] = []
+        self.parents: list[int] = []
+        self.roles: list[int] = []
+        self.sources: list[Any] = []
+        self.given_numbers: list[Number] = []
+
+    def _open(self, kind: int, parent: int, role: int, number: Number, source: Any) -> int:
+        index = len(self.kinds)
+        self.kinds.append(kind)
+        self.ends.append(index + 1)
+        self.parents.append(parent)
+        self.roles.append(role)
+        self.given_numbers.append(number)
+        self.sources.append(source)
+        return index
+
+    def _variable(self, node: Interned) -> int:
+        return FIRST_VARIABLE - self._symbols[node.expr]
+
+    def _finish(self) -> None:
+        self.structure = np.array((self.kinds, self.ends, self.parents, self.roles), np.int64)
+        self.numbers = np.array(self.given_numbers, dtype=float)
+
+    def children(self, index: int) -> Iterator[int]:
+        child, end = index + 1, self.ends[index]
+        while child < end:
+            yield child
+            child = self.ends[child]
+
+
+class StrictPlan(Plan):
+    """Only the expression's floats are free. `paths` says where each of them stands."""
+
+    def __init__(self, root: Interned, symbols: Mapping[sympy.Symbol, int]) -> None:
+        super().__init__(symbols)
+        self.paths: dict[int, Path] = {}
+        self._sum(root, (), -1, FIXED, 1)
+        self._finish()
+
+    def _number(self, kind: int, parent: int, role: int, number: Interned, path: Path) -> int:
+        free = number.expr.is_Float
+        index = self._open(kind, parent, role if free else FIXED, float(number.expr), None)
+        if free:
+            self.paths[index] = path
+        return index
+
+    def _sum(self, node: Interned, path: Path, parent: int, role: int, number: Number) -> None:
+        index = self._open(SUM, parent, role, number, node)
+        is_sum = node.head is Add
+        for position, term in enumerate(node.args if is_sum else (node,)):
+            self._term(term, (*path, position) if is_sum else path, index)
+        self.ends[index] = len(self.kinds)
+
+    def _term(self, term: Interned, path: Path, parent: int) -> None:
+        if not term.args and not term.expr.is_Symbol:
+            self._number(ONE, parent, COEFFICIENT, term, path)
+            return
+        factors = [(term, path)]
+        if term.head is Mul:
+            factors = [(arg, (*path, i)) for i, arg in enumerate(term.args)]
+        if factors[0][0].value is not None:
+            index = self._number(PRODUCT, parent, COEFFICIENT, *factors.pop(0))
+        else:
+            index = self._open(PRODUCT, parent, FIXED, 1, term)
+        for factor, place in factors:
+            if factor.head is Pow and factor.args[1].value is not None:
+                power = self._number(SUM, index, EXPONENT, factor.args[1], (*place, 1))
+                self._term(factor.args[0], (*place, 0), power)
+                self.ends[power] = len(self.kinds)
+            elif factor.expr.is_Symbol:
+                self._open(self._variable(factor), index, FIXED, 1, factor)
+            elif factor.head in (Add, Mul) or not factor.args:
+                self._sum(factor, place, index, FIXED, 1)
+            else:
+                arguments = [(arg, (*place, i)) for i, arg in enumerate(factor.args)]
+                self._call(factor.head, arguments, index)
+        self.ends[index] = len(self.kinds)
+
+    def _call(self, head: Any, arguments: list[tuple[Interned, Path]], parent: int) -> None:
+        nested = len(arguments) > 2 and head in _FLATTENED
+        index = self._open(
+            function_code(head, 2 if nested else len(arguments)), parent, FIXED, 1, None
+        )
+        for argument in arguments[:1] if nested else arguments:
+            self._sum(*argument, index, FIXED, 1)
+        if nested:
+            rest = self._open(SUM, index, FIXED, 1, None)
+            self._call(head, arguments[1:], rest)
+            self.ends[rest] = len(self.kinds)
+        self.ends[index] = len(self.kinds)
+
+
+class LoosePlan(Plan):
+    """Every term has a free coefficient, and every sum and argument a free offset.
+
+    The search then needs no move to place a constant: fitting finds those that matter, and pruning
+    removes the rest. Exponents are free if they are floats. `sources` holds each node's
+    subexpression, less the number that the node carries.
+    """
+
+    def __init__(self, root: Interned, language: Language) -> None:
+        super().__init__(language.positions)
+        self.builder = language.builder
+        self._offsets = language.offers(interning.SUM)
+        self._both_waves = sympy.sin in language.functions and sympy.cos in language.functions
+        self._sum(root, -1, FIXED, 1, self._offsets)
+        self._finish()
+
+    def _sum(self, node: Interned, parent: int, role: int, number: Number, offset: bool) -> None:
+        index = self._open(SUM, parent, role, number, node)
+        terms = node.args if node.head is Add else (node,)
+        if terms[0].value is not None:
+            self._open(ONE, index, COEFFICIENT, terms[0].value, None)
+            terms = terms[1:]
+        elif offset:
+            self._open(ONE, index, COEFFICIENT, 0, None)
+        for term in terms:
+            rest = term.unscaled or term
+            if isinstance(rest, tuple):
+                self._product(rest, index, term.coefficient)
+            elif rest.head is Pow and rest.args[1].value is not None:
+                self._product((rest,), index, term.coefficient)
+            else:
+                self._atom(rest, index, COEFFICIENT, term.coefficient)
+        self.ends[index] = len(self.kinds)
+
+    def _product(self, factors: tuple[Interned, ...], parent: int, coefficient: Number) -> None:
+        index = self._open(PRODUCT, parent, COEFFICIENT, coefficient, factors)
+        for factor in factors:
+            exponent = factor.args[1].value if factor.head is Pow else None
+            if exponent is None:
+                self._atom(factor, index, FIXED, 1)
+            else:
+                role = EXPONENT if isinstance(exponent, float) else FIXED
+                self._atom(factor.args[0], index, role, exponent)
+        self.ends[index] = len(self.kinds)
+
+    def _atom(self, node: Interned, parent: int, role: int, number: Number) -> None:
+        head, args = node.head, node.args
+        if not args:
+            self._open(self._variable(node), parent, role, number, node)
+        elif head is Add or head is Mul or (head is Pow and args[1].value is not None):
+            self._sum(node, parent, role, number, self._offsets)
+        else:
+            if len(args) > 2 and head in _FLATTENED:
+                args = (args[0], self.builder.apply(head, *args[1:]))
+            index = self._open(function_code(head, len(args)), parent, role, number, node)
+            for arg in args:
+                # An offset inside exp would only repeat the coefficient outside it.
+                self._sum(arg, index, FIXED, 1, self._offsets and head is not sympy.exp)
+            self.ends[index] = len(self.kinds)
+
+    def source(self, index: int) -> Interned:
+        source = self.sources[index]
+        if source is None:
+            return self.builder.one
+        return self.builder.mul(source) if isinstance(source, tuple) else source
+
+    def fitted(self) -> Interned:
+        """The expression with the plan's present numbers in it."""
+        numbers: list[Any] = self.numbers.tolist()
+        for index, role in enumerate(self.structure[-1].tolist()):
+            if role == FIXED and self.roles[index] == EXPONENT and numbers[index] % 0.5 == 0:
+                halves = round(2 * numbers[index])
+                numbers[index] = Fraction(halves, 2) if halves % 2 else halves // 2
+            elif self.roles[index] == FIXED:
+                numbers[index] = self.given_numbers[index]
+        return self._rebuild(0, numbers)
+
+    def _rebuild(self, index: int, numbers: list[Any]) -> Interned:
+        if self.ends[index] == index + 1:
+            return self.sources[index] or self.builder.one
+        turns = self._take_out_phase(index, numbers) if self._both_waves else -1
+        if turns >= 0:
+            angle = self._rebuild(index + 1, numbers)
+            wave = self.builder.apply(sympy.cos if turns % 2 else sympy.sin, angle)
+            return self.builder.scale(-1 if turns > 1 else 1, wave)
+        parts = [
+            (self._rebuild(child, numbers), numbers[child])
+            for child in self.children(index)
+            if numbers[child] != 0
+        ]
+        return self.assemble(index, parts)
+
+    def _take_out_phase(self, index: int, numbers: list[Any]) -> int:
+        """For a sine or cosine whose phase was pruned, its quarter turns ahead of a sine."""
+        head, phase = getattr(self.sources[index], "head", None), index + 2
+        if self.kinds[index] < 0 or head not in (sympy.sin, sympy.cos):
+            return -1
+        if self.kinds[phase] != ONE or self.structure[-1, phase] != FIXED:
+            return -1
+        turns, numbers[phase] = round(numbers[phase] / (math.pi / 2)), 0
+        return (turns + (head is sympy.cos)) % 4
+
+    def assemble(self, index: int, parts: Sequence[tuple[Interned, Number]]) -> Interned:
+        kind = self.kinds[index]
+        if kind == SUM:
+            return self.builder.add([self.builder.scale(number, part) for part, number in parts])
+        if kind == PRODUCT:
+            return self.builder.mul([self.builder.raised(part, number) for part, number in parts])
+        return self.builder.build(self.sources[index].head, [part for part, _ in parts])
+
+    def with_node(self, index: int, replacement: Interned) -> Interned:
+        """The expression as it was given, with something else for one node."""
+        return self.with_changes({index: lambda _: replacement})
+
+    def with_changes(
+        self, changes: Mapping[int, Callable[[Interned], Interned]], index: int = 0
+    ) -> Interned:
+        """The expression as it was given, with some nodes transformed, the deepest first."""
+        if not changes.keys().isdisjoint(range(index + 1, self.ends[index])):
+            parts = [
+                (self.with_changes(changes, child), self.given_numbers[child])
+                for child in self.children(index)
+            ]
+            node = self.assemble(index, parts)
+        else:
+            node = self.source(index)
+        return changes[index](node) if index in changes else node

@@ -1,0 +1,1 @@
+"""Judging formulas: noise models, the description length and uncertainty."""

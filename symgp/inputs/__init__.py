@@ -1,0 +1,1 @@
+"""What users bring: tables and workbooks, validation, labels, recorded precision and units."""

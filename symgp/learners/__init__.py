@@ -1,0 +1,1 @@
+"""Classification and feature construction, by weighted sums of evolved terms."""

@@ -1,0 +1,1 @@
+"""Prior knowledge: what a user declares, and how a search keeps to it."""

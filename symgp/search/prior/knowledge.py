@@ -1,0 +1,167 @@
+"""Prior knowledge applied to a table: checked against its columns, and enforced on formulas."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import sympy
+
+from symgp.algebra.interning import Interned
+from symgp.algebra.language import Language, Limits
+from symgp.algebra.primitives import Primitive, primitive_of
+from symgp.algebra.printing import text
+from symgp.algebra.reading import read_formula
+from symgp.inputs.units import Dimensions
+from symgp.inputs.validation import listed
+from symgp.search.prior.declaration import Prior
+from symgp.search.prior.template import Template
+from symgp.semantics.dataset import Dataset
+from symgp.semantics.fitted import Fitted
+from symgp.semantics.poles import bounding_box
+from symgp.taylor.declared_shape import DeclaredShape
+from symgp.taylor.groups import dimensionless_problems
+from symgp.taylor.reformulation import Reformulation
+
+
+def with_constants(data: Dataset, prior: Prior | None) -> Dataset:
+    """Named constants take part as columns that do not vary."""
+    if prior is None or not prior.constants:
+        return data
+    for name in prior.constants.keys() & set(data.names):
+        raise ValueError(f"{name!r} is both a column and a named constant")
+    added = np.outer(list(prior.constants.values()), np.ones(len(data)))
+    errors = data.errors
+    return replace(
+        data,
+        symbols=(*data.symbols, *map(sympy.Symbol, prior.constants)),
+        columns=np.vstack([data.columns, added]),
+        errors=None if errors is None else np.vstack([errors[:-1], 0 * added, errors[-1:]]),
+    )
+
+
+def starting_problems(
+    knowledge: Knowledge, data: Dataset
+) -> tuple[Reformulation, list[Reformulation]]:
+    """The whole problem, and the forms of it in dimensionless groups."""
+    whole, dimensions = Reformulation.identity(data), knowledge.dimensions
+    dimensionless = [] if dimensions is None else dimensionless_problems(whole, dimensions)
+    if not knowledge.prior.constants:
+        return whole, dimensionless
+    # A search would put numbers where the units need the named constants.
+    return (dimensionless or [whole.without_constants()])[0], dimensionless
+
+
+class Knowledge:
+    """`data` has columns for the named constants."""
+
+    def __init__(self, prior: Prior | None, data: Dataset, intervals: str = "mpmath") -> None:
+        self.prior, self._data, self._intervals = prior or Prior(), data, intervals
+
+    def check(
+        self, primitives: Sequence[Primitive], limits: Limits | None, positive: Iterable[str]
+    ) -> None:
+        """Fail now if it does not suit the columns, or contradicts itself."""
+        prior, names = self.prior, self._data.names
+        for kind in ("units", "parity", "monotonic", "ranges"):
+            for name in sorted(getattr(prior, kind).keys() - set(names)):
+                raise ValueError(f"{kind} names {name!r}, but the columns are {listed(names)}")
+        for name in sorted(prior.parity.keys() & set(positive)):
+            raise ValueError(f"column {name!r} is declared positive, so it can have no parity")
+        if prior.units and (missing := [name for name in names if name not in prior.units]):
+            raise ValueError(f"no unit is given for {listed(missing)}; use '1' if there is none")
+        if self.dimensions is not None and not self.dimensions.can_reach_target():
+            raise ValueError(
+                f"no product of powers of the columns has the target's unit, {prior.target_unit}. "
+                "The law needs a constant that has a unit: add one to constants and units, with "
+                "the value 1 if it is not known"
+            )
+        if self.template is None:
+            self.guesses(Language(self._data.symbols, primitives, limits or Limits()))
+        elif limits is not None or self.template.holes:
+            # The default limits are there to bound a search.
+            self._check_template(self.template, limits or Limits())
+
+    def _check_template(self, template: Template, limits: Limits) -> None:
+        symbols = (*self._data.symbols, *template.parameters, *template.holes)
+        language = Language(symbols, self.primitives, limits)
+        if (fault := language.fault(language.builder.canonical(template.outer))) is not None:
+            raise ValueError(f"the given formula {fault}")
+
+    @cached_property
+    def dimensions(self) -> Dimensions | None:
+        if self.prior.target_unit is None:
+            return None
+        units = {symbol: self.prior.units[symbol.name] for symbol in self._data.symbols}
+        return Dimensions(units, self.prior.target_unit)
+
+    @cached_property
+    def shape(self) -> DeclaredShape | None:
+        prior = self.prior
+        if not (prior.parity or prior.monotonic or prior.bounds != (None, None)):
+            return None
+        box = dict(bounding_box(self._data))
+        for name, (low, high) in prior.ranges.items():
+            seen = box[sympy.Symbol(name)]
+            box[sympy.Symbol(name)] = min(low, seen[0]), max(high, seen[1])
+        parity = {sympy.Symbol(name): word for name, word in prior.parity.items()}
+        direction = {sympy.Symbol(name): word for name, word in prior.monotonic.items()}
+        return DeclaredShape(box, parity, direction, prior.closed_bounds, self._intervals)
+
+    @cached_property
+    def template(self) -> Template | None:
+        given = self.prior.template
+        return None if given is None else Template.read(given, self._data.names, self.prior.start)
+
+    @property
+    def primitives(self) -> tuple[Primitive, ...]:
+        """What a template itself uses, which need not be among the search's primitives."""
+        if self.template is None:
+            return ()
+        parts = (
+            self.template.outer,
+            *(arg for args in self.template.holes.values() for arg in args),
+        )
+        nodes = [node for part in parts for node in sympy.preorder_traversal(part) if node.args]
+        return tuple(primitive_of(node.func, len(node.args)) for node in nodes)
+
+    @property
+    def constrains(self) -> bool:
+        return self.dimensions is not None or self.shape is not None
+
+    def admits(self, node: Interned) -> bool:
+        return self.fault(node) is None
+
+    def fault(self, node: Interned) -> str | None:
+        """What a formula breaks, as the end of a sentence."""
+        if self.dimensions is not None and not self.dimensions.suit(node):
+            return "does not suit the units, in which a fitted number has no dimension"
+        if self.shape is not None and not self.shape.seems_kept(node):
+            return "does not keep the declared parity, directions or bounds"
+        return None
+
+    def guesses(self, language: Language) -> list[sympy.Expr]:
+        """In canonical form. One that the search could never return is refused."""
+        found = []
+        for guess in self.prior.guesses:
+            node = language.builder.canonical(read_formula(guess, self._data.names))
+            fault = language.fault(node)
+            if fault is None and self.dimensions is not None and not self.dimensions.suit(node):
+                fault = "does not suit the units"
+            if fault is None and Fitted.of(node, self._data) is None:
+                fault = "is undefined on some rows"
+            if fault is not None:
+                shown = guess if isinstance(guess, str) else text(guess)
+                raise ValueError(f"the guess {shown!r:.80} {fault}")
+            found.append(node.expr)
+        return found
+
+    def claims(self, expr: sympy.Expr) -> tuple[str, ...]:
+        claims = list(self.shape.claims(expr)) if self.shape else []
+        if self.dimensions is not None:
+            claims.insert(
+                0, f"Has the unit {self.prior.target_unit}: proved from the formula's form."
+            )
+        return tuple(claims)
