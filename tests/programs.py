@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sympy.logic.boolalg import BooleanFunction
 
 from symgp.algebra.language import Limits
-from symgp.algebra.programs.architecture import Architecture
+from symgp.algebra.programs.adf_branches import Architecture
 from symgp.algebra.programs.vocabulary import Vocabulary
 from symgp.operators.branches import BranchCrossover, BranchMutation, RandomBranches
 from symgp.operators.initialisation import RandomTrees

@@ -9,7 +9,7 @@ from typing import Any
 
 import sympy
 
-from symgp.algebra.programs.architecture import Architecture, Genome
+from symgp.algebra.programs.adf_branches import Architecture, Genome
 from symgp.algebra.programs.grammar import Operation, Terminal
 from symgp.algebra.programs.program import Program
 from symgp.algebra.programs.vocabulary import Vocabulary

@@ -15,7 +15,7 @@ import sympy
 
 from symgp.algebra.language import Limits
 from symgp.algebra.primitives import PrimitiveLike
-from symgp.algebra.programs.architecture import Architecture, Genome
+from symgp.algebra.programs.adf_branches import Architecture, Genome
 from symgp.algebra.programs.program import Program
 from symgp.algebra.programs.vocabulary import Vocabulary
 from symgp.engine import loop

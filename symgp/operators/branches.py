@@ -9,7 +9,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from symgp.algebra.programs.architecture import Architecture, Genome
+from symgp.algebra.programs.adf_branches import Architecture, Genome
 from symgp.operators.initialisation import RandomTrees
 from symgp.operators.typed import typed_crossover, typed_mutation, typed_tree
 

@@ -15,7 +15,7 @@ import sympy
 from symgp.algebra.language import Language, Limits
 from symgp.algebra.primitives import Primitive, PrimitiveLike, resolve_primitives
 from symgp.algebra.printing import text
-from symgp.algebra.programs.architecture import Architecture
+from symgp.algebra.programs.adf_branches import Architecture
 from symgp.gep.chromosome import Chromosome
 from symgp.gep.notation import to_karva
 from symgp.inputs.validation import named_columns

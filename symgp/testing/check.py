@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from symgp.algebra.language import Limits
 from symgp.algebra.primitives import PrimitiveLike, resolve_primitives
-from symgp.algebra.programs.architecture import Architecture
+from symgp.algebra.programs.adf_branches import Architecture
 from symgp.methods.gep_options import GEPOptions
 from symgp.operators.parameters import require_number
 from symgp.semantics.dataset import Dataset

@@ -15,7 +15,7 @@ from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language, Limits
 from symgp.algebra.parity import parity_of
 from symgp.algebra.primitives import Primitive, resolve_primitives
-from symgp.algebra.programs.architecture import Architecture
+from symgp.algebra.programs.adf_branches import Architecture
 from symgp.methods.gep_options import GEPOptions
 from symgp.semantics.dataset import Dataset
 from symgp.testing import strategies

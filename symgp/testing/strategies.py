@@ -14,7 +14,7 @@ from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned, Number
 from symgp.algebra.language import Language
 from symgp.algebra.primitives import PrimitiveLike, resolve_primitives
-from symgp.algebra.programs.architecture import Architecture, Genome
+from symgp.algebra.programs.adf_branches import Architecture, Genome
 from symgp.gep.chromosome import Chromosome, Layout, random_chromosome
 from symgp.gep.mutation import PointMutation
 from symgp.methods.gep_options import GEPOptions

@@ -10,7 +10,7 @@ from sympy import ITE, Add, And, Mul, Nand, Nor, Not, Or, Pow, Xor
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
 from symgp.algebra.printing import text
-from symgp.algebra.programs.architecture import Architecture
+from symgp.algebra.programs.adf_branches import Architecture
 from symgp.algebra.programs.grammar import Grammar
 from symgp.algebra.sites import walk
 from symgp.gep.chromosome import Chromosome, Layout

@@ -10,7 +10,7 @@ import sympy
 
 from symgp import Limits
 from symgp.algebra import sites
-from symgp.algebra.programs.architecture import Architecture
+from symgp.algebra.programs.adf_branches import Architecture
 from symgp.gep.chromosome import Layout
 from symgp.gep.notation import from_karva
 from symgp.operators.catalogue import CATALOGUE

@@ -6,7 +6,7 @@ import sympy
 from sympy import cos, exp, log, sin, sqrt
 
 from symgp import GEPOptions, Limits
-from symgp.algebra.programs.architecture import Architecture
+from symgp.algebra.programs.adf_branches import Architecture
 from symgp.gep.breeding import RATES, steps
 from symgp.operators.branches import BranchCrossover, BranchMutation
 from symgp.operators.catalogue import CATALOGUE
