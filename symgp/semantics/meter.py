@@ -1,0 +1,101 @@
+"""Counting what a search does, so that its work can be limited without reading a clock.
+
+Code that does something costly counts an `Event` on the meter that it was given, just after doing
+it. The engine's `Budget` is the meter that puts a price on each, from `engine.costs`.
+"""
+
+from __future__ import annotations
+
+from enum import StrEnum, auto
+
+
+class Event(StrEnum):
+    """A kind of step that takes a search's time."""
+
+    # Fitting constants.
+    KERNEL_FIT = auto()  # A fit by the compiled kernel; an item is one pass over one node.
+    NUMPY_CALL = auto()  # The kernel's calls back to NumPy, for functions that are not compiled.
+    PARAMETRIC_PASS = auto()  # One evaluation of a formula in named parameters, node by node.
+
+    # The bank and its donors.
+    BANK_BUILT = auto()  # Enumerating a bank; an item is an entry.
+    DONORS_BUILT = auto()  # Tabulating a bank's entries as donors.
+    SHAPES_BUILT = auto()  # Tabulating one block of standard shapes.
+    LIBRARY_BUILT = auto()  # Tabulating the semantic operators' library.
+    LIBRARY_PROVED = auto()  # Proving which of the library's trees are safe around the rows.
+    LIBRARY_SEARCH = auto()  # Finding the library's best tree for one value on each row.
+    LIBRARY_CHOICE = auto()  # The same, where a row has several values to choose from.
+    SAFETY_PROOF = auto()  # An interval proof that a formula is safe; an item is a node.
+
+    # Taylor analysis and linear algebra.
+    TAYLOR_FIT = auto()  # A polynomial fit; values are rows times terms squared.
+    REDUCTION_TEST = auto()  # The quick polynomial fit that tests a change of variables.
+    SPARSE_SOLVE = auto()  # One sparse solution among a table's entries.
+    MONOMIAL_SOLVE = auto()  # One QR factorisation of a table of monomials.
+    OFFSET_PRODUCT = auto()  # One search for a product of two entries plus a number.
+    SUBSPACES_PRUNED = auto()  # Pruning Taylor GP's sub-spaces; an item is one that is kept.
+
+    # Operators; an item is a node or a member unless a comment says otherwise.
+    TRIAL = auto()  # Candidates that an operator made, ran on the rows and discarded.
+    GRAFT = auto()  # An impact-guided graft; an item is a block of donors.
+    PLAIN_GRAFT = auto()
+    TRIM = auto()
+    EXPONENT_CHANGE = auto()
+    POINT_MUTATION = auto()
+    SEMANTIC_APPROXIMATION = auto()
+    BACKPROPAGATION = auto()  # Desired outputs at a site; an item is a step of its path.
+    IMPACT_RANKING = auto()
+    DERIVATIVE_CROSSOVER = auto()
+    SIMILARITY_TEST = auto()
+    SUBTREE_GEOMETRIC_CROSSOVER = auto()
+    ILLEGAL_CHILDREN = auto()  # Children that were built and then refused by the language.
+    GEOMETRIC_SUM = auto()  # A weighted sum of parents; an item is a term.
+    SUBSPACE_TREE = auto()
+    FEATURE_TEST = auto()  # Reading the parity and monotonicity of parents.
+    RECOMBINATION_TRY = auto()
+    OUTPUTS_GATHERED = auto()  # Looking up a population's outputs.
+    OUTPUTS_SAMPLED = auto()  # Computing a population's outputs on a sample of the rows.
+    LEXICASE_SETUP = auto()
+    LEXICASE_ROUND = auto()
+    SEMANTIC_TOURNAMENT = auto()
+    ANGLE_SELECTION = auto()
+    EQUIVALENCE_CLASSES = auto()
+
+    # The default search.
+    CHILD_BRED = auto()  # Making a child and finding its skeleton.
+    CHILD_REBUILT = auto()  # Turning a fitted plan back into an expression.
+    SHAPE_TEST = auto()  # The quick test of a declared parity, direction or bound.
+    EPISODE = auto()  # Setting up an episode.
+    FORMULA_EVALUATED = auto()  # A first look at a proposed formula on the search's rows.
+    FORMULA_PROMOTED = auto()  # Refitting and appraising it, apart from the kernel's work.
+    STRICT_REFIT = auto()  # Refitting it without new constants.
+    POLE_CHECK = auto()
+    RESIDUAL_TEST = auto()  # Testing the best formula's residuals for structure.
+
+    # The published methods.
+    TREE_SCORED = auto()  # Breeding and scoring a new tree; an item is a level of its depth.
+    TREE_REPEATED = auto()  # Breeding a tree that has been scored before.
+    TREE_FITTED = auto()  # Breeding a tree of Taylor GP and laying it out for the kernel.
+    ADFS_INLINED = auto()  # Writing out a program's ADFs; an item is a node.
+    GENES_READ = auto()  # Breeding and reading a chromosome; an item is a gene.
+    CELLS_SCORED = auto()  # Building and scoring new cells.
+    FOUNDER_PROVED = auto()  # Proving a founder of geometric GP safe.
+    SUM_SCORED = auto()  # Breeding and scoring a weighted sum; an item is a term.
+    SUM_WRITTEN = auto()  # Writing a weighted sum as an expression; an item is a node.
+
+    # Classification and features.
+
+    # Exact mathematics.
+
+
+class Meter:
+    """A meter is told of events and of scored candidates. This base class keeps no record."""
+
+    def count(self, event: Event, items: float = 0, values: float = 0) -> None:
+        """Note one event, which handled so many `items` in Python and `values` in arrays."""
+
+    def count_evaluations(self, number: int, size: float, repeat: bool = False) -> None:
+        """Note that so many candidates of this size were scored, or met again if `repeat`."""
+
+
+UNMETERED = Meter()
