@@ -11,10 +11,10 @@ import sympy
 
 from symgp.algebra.series import polynomial_about, round_point_in
 from symgp.constants.recognition import as_written, best_match
+from symgp.fitting.sparse import Posterior
 from symgp.taylor.basis import with_lower_terms
 from symgp.taylor.findings import Finding, confidence_from
 from symgp.taylor.polynomial import THOROUGH, PolynomialFit, fit_polynomial, with_validated_order
-from symgp.taylor.term_selection import Posterior
 
 MAX_LOW_ORDER = 12
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 import scipy.linalg
 
-from symgp.fitting.sparse import NEGLIGIBLE, Combination, prune
+from symgp.fitting.sparse import DEPENDENT, Combination, prune
 
 _SAME_DIRECTION = 1e-7
 _MOST_CHECKED = 12
@@ -47,7 +47,7 @@ def collide(
         trials.append([_cheapest(ranked, gaps, costs, hit + side, 2 * side - 1) for side in (0, 1)])
     for trial in trials:
         found = prune(table, target, [*fixed, *trial])
-        if found.residual < NEGLIGIBLE / 10:
+        if found.residual < DEPENDENT:
             return found
     return None
 

@@ -10,7 +10,7 @@ import scipy.linalg
 
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
-from symgp.fitting.sparse import NEGLIGIBLE, prune, unit_rows
+from symgp.fitting.sparse import DEPENDENT, prune, unit_rows
 from symgp.semantics.values import Values
 from symgp.taylor.linear import Proposal, ratio_of_sums, row_scale
 
@@ -88,7 +88,7 @@ class Monomials:
         below: np.ndarray,
     ) -> Proposal:
         """Row `last` as a sum of as few of the first `count` as will do."""
-        earlier = [i for i in range(count) if abs(triangle[i, i]) > NEGLIGIBLE / 10]
+        earlier = [i for i in range(count) if abs(triangle[i, i]) > DEPENDENT]
         if not earlier or not unit[last].any():
             return Proposal(_work(unit))
         found = prune(unit, -unit[last], earlier)
@@ -112,7 +112,7 @@ def _work(unit: np.ndarray) -> float:
 
 
 def _sheer_drop(distances: np.ndarray) -> int | None:
-    hits = np.flatnonzero(distances < NEGLIGIBLE / 10)
+    hits = np.flatnonzero(distances < DEPENDENT)
     if len(hits) and distances[: hits[0]].min(initial=1.0) > _SHEER_DROP * distances[hits[0]]:
         return int(hits[0])
     return None

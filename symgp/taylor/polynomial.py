@@ -8,10 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
+from symgp.fitting.sparse import Posterior
 from symgp.semantics.dataset import Dataset
 from symgp.taylor.basis import Basis, complete_terms, design
 from symgp.taylor.findings import Estimate
-from symgp.taylor.term_selection import ROUNDING, Posterior, TermSelection
+from symgp.taylor.term_selection import ROUNDING, TermSelection
 
 _MAX_COLUMNS = 100
 _MAX_DEGREE = 48
@@ -170,20 +171,23 @@ def fit_polynomial(
     target, unit, log_unit = _scaled_target(one_signed, log_target)
     rows, scale = len(data), np.sqrt(data.weights)
     degrees = _highest_degrees(data, basis, target) if terms is None else terms.max(axis=0)
-    selection = TermSelection(basis.tables(data.columns, degrees), degrees, target, scale)
+    most = min(effort.terms, max(rows - max(3, rows // 4), 1)) if terms is None else len(terms)
+    selection = TermSelection(basis.tables(data.columns, degrees), degrees, target, scale, most)
     is_full = False
     if terms is not None:
         selection.add(terms)
     else:
-        most = min(effort.terms, max(rows - max(3, rows // 4), 1))
         selection.add(complete_terms(degrees, min(rows // 3, 40) if basis.is_orthogonal else 1))
         for _ in range(effort.prunings):
-            is_full = selection.grow(most, effort.rounds)
+            is_full = selection.grow(effort.rounds)
             selection.prune()
             if not is_full or len(selection.terms) > 0.9 * most:
                 break
-    posterior = selection.posterior()
-    residuals, freedom = selection.residuals(posterior.mean)
+    fit = selection.fit
+    posterior = fit.posterior()
+    residuals = fit.target - posterior.mean @ fit.values
+    # The share of each row's own noise that is left in its residual.
+    freedom = np.maximum(1 - fit.leverages(), 1e-12)
     standardised = residuals**2 / freedom
     noise = max(math.sqrt(standardised.mean()), ROUNDING)
     left_out = max(math.sqrt(np.mean(standardised / freedom)), noise)
@@ -196,7 +200,7 @@ def fit_polynomial(
         basis,
         selection.terms,
         posterior,
-        posterior.spread @ selection.projections(resampled),
+        posterior.spread @ (fit.directions @ resampled),
         unit,
         log_unit,
         sign_axes,

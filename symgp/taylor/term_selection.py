@@ -1,190 +1,194 @@
-"""Which terms the data supports: forward selection, then pruning, by description length."""
+"""Choosing the terms of a polynomial, by the length of the description that they give the target.
+
+There are far too many terms to score them all. So each round of forward selection scores only the
+neighbours of the present terms and of the lowest ones, and takes a batch of the best. Backward
+elimination then removes those that do not pay for themselves.
+"""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular
 from scipy.special import gammaln
 
+from symgp.fitting.sparse import Removal, StepwiseFit
 from symgp.taylor.basis import Tables, complete_terms, design
 
-# A residual this small, relative to the largest target, is rounding.
+# A residual this small, relative to the largest target, is rounding. It is a floor for the noise,
+# and lies below `semantics.tolerance` because a linear fit loses hardly any digits.
 ROUNDING = 1e-15
 
+# A term is refused if the others leave less than this share of it, or the fit is this unstable.
 _DEPENDENT = 1e-7
 _ILL_CONDITIONED = 1e9
-_DEGREE_STEPS = 4
-_MOST_PARENTS = 1400
+# Added to the price of each term, in nats, so that few enter by chance.
+_MARGIN_AGAINST_CHANCE = 1.5
+
+# A neighbour differs from its parent by at most so many degrees in one column; by fewer when the
+# low terms are many.
+_DEGREE_STEPS, _FEWER_DEGREE_STEPS, _MANY_LOW_TERMS = 4, 2, 300
+_MOST_LOW_TERMS = 1400
+_FEW_COLUMNS = 8
 _MOST_DIVISORS = 3000  # A term in orthogonal polynomials expands into this many powers.
 
-
-@dataclass
-class Posterior:
-    """Coefficients `mean + spread @ z`, where each entry of z has the deviation of the noise."""
-
-    mean: np.ndarray
-    spread: np.ndarray
-
-    def deviations(self) -> np.ndarray:
-        return np.sqrt(np.einsum("ij,ij->i", self.spread, self.spread))
-
-    def fix(self, index: int, value: float) -> float:
-        """Hold one coefficient at a value and refit the rest; return the added squared error."""
-        row = self.spread[index]
-        variance = float(row @ row)
-        if variance == 0:
-            return 0.0
-        shift, pull = value - self.mean[index], self.spread @ row / variance
-        self.mean += shift * pull
-        self.spread -= pull[:, None] * row
-        self.mean[index], self.spread[index] = value, 0.0
-        return float(shift * shift / variance)
+# On few rows a round is cheap and no term can gain much, so more candidates are scored, and only
+# a share of their price counts against them.
+_FEW_ROWS, _SHORTLIST_ON_FEW_ROWS, _PRICE_SHARE_ON_FEW_ROWS = 100, 600, 0.3
+# A batch is half as large as the fit, or the least batch, but has so many rows for each term.
+_LEAST_BATCH, _ROWS_PER_NEW_TERM = 16, 25
+# A merit is a gain in units of the noise's variance, less the price. A batch has the best two
+# candidates, and any others with this much.
+_LEAST_MERIT, _OUTSTANDING_MERIT = 2, 25
+# Elimination gives up this many nats above the shortest description, unless few terms are left.
+_HOPELESS_EXCESS, _FEW_TERMS = 30, 15
 
 
 class TermSelection:
-    """A growing least-squares fit. `cost` is the description length of the target, in nats."""
+    """A fit in a changing set of a polynomial's `terms`, each of which is a row of degrees.
+
+    `degrees` has the highest degree of each column, and `scale` the root of each row's weight.
+    There is room for `most` terms.
+    """
 
     def __init__(
-        self, tables: Tables, degrees: np.ndarray, target: np.ndarray, scale: np.ndarray
+        self, tables: Tables, degrees: np.ndarray, target: np.ndarray, scale: np.ndarray, most: int
     ) -> None:
-        self._tables, self._degrees, self._scale = tables, degrees, scale
-        self._target, self._rows = target * scale, len(target)
-        centred = self._target - scale * (self._target @ scale) / (scale @ scale)
+        self._tables, self._degrees, self._scale, self._most = tables, degrees, scale, most
+        self._rows = len(target)
+        weighted = target * scale
+        centred = weighted - scale * (weighted @ scale) / (scale @ scale)
         self._variance = max(float(centred @ centred) / self._rows, ROUNDING**2)
         self.terms = np.zeros((0, len(degrees)), dtype=int)
-        self._values = self._orthonormal = np.zeros((0, self._rows))
-        self._inverse = np.zeros((0, 0))  # Of the triangle in the QR decomposition of the values.
-        self._residual = self._target
+        self.fit = StepwiseFit(weighted, most)
 
     @property
     def is_exact(self) -> bool:
-        return bool(self._residual @ self._residual <= self._rows * ROUNDING**2)
+        return self.fit.squared_error <= self._rows * ROUNDING**2
 
     @property
     def cost(self) -> float:
-        naming = self._naming_costs(self.terms).sum()
-        return self._data_cost(self._residual @ self._residual, len(self.terms)) + naming
+        """The description length of the target, in nats."""
+        prices = self._prices(self.terms).sum()
+        return self._data_cost(self.fit.squared_error, len(self.terms)) + prices
 
     def _data_cost(self, squared_error: float, count: int) -> float:
-        # Each coefficient takes the digits of one row.
+        """The nats for the residuals and `count` coefficients; each takes the digits of one row."""
         free = max(self._rows - count, 1)
         noise = max(squared_error / free, ROUNDING**2)
         return (free * math.log(noise) + count * math.log(max(self._variance, noise))) / 2
 
-    def _naming_costs(self, terms: np.ndarray) -> np.ndarray:
-        """The log of how many terms are no higher, and a margin against chance."""
+    def _prices(self, terms: np.ndarray) -> np.ndarray:
+        """The nats that name each term, from the number of terms whose order is no higher."""
         order, count = terms.sum(axis=1), len(self._tables)
-        return gammaln(order + count + 1) - gammaln(order + 1) - gammaln(count + 1) + 1.5
+        log_count = gammaln(order + count + 1) - gammaln(order + 1) - gammaln(count + 1)
+        return log_count + _MARGIN_AGAINST_CHANCE
 
     def _evaluated(self, terms: np.ndarray) -> np.ndarray:
         values = design(self._tables, terms, self._rows)
         values *= self._scale
         return values
 
-    def _projected(self, values: np.ndarray) -> np.ndarray:
-        return values - (values @ self._orthonormal.T) @ self._orthonormal
-
     def add(self, terms: np.ndarray) -> None:
         """Take in those of the terms that are independent of the ones before them."""
-        values = self._evaluated(terms)
-        self._take(terms, values, self._projected(values))
+        self._take(terms, self._evaluated(terms))
 
-    def _take(self, terms: np.ndarray, values: np.ndarray, fresh: np.ndarray) -> None:
-        sizes = np.linalg.norm(values, axis=1)
-        if np.any(np.linalg.norm(fresh, axis=1) < 0.01 * sizes):
-            fresh = self._projected(fresh)
-        while len(terms):
-            block, triangle = qr(fresh.T, mode="economic", check_finite=False)
-            keep = np.abs(np.diag(triangle)) > _DEPENDENT * sizes
-            if keep.all():
-                # Terms that each add something can still be nearly dependent as a whole.
-                corner = _inverted(triangle)
-                added = np.vstack(
-                    [-self._inverse @ (self._orthonormal @ values.T) @ corner, corner]
-                )
-                keep = np.abs(added).max(axis=0) * sizes < _ILL_CONDITIONED
-            if keep.all():
-                self._inverse = np.c_[np.pad(self._inverse, ((0, len(terms)), (0, 0))), added]
-                self.terms = np.vstack([self.terms, terms])
-                self._values = np.vstack([self._values, values])
-                self._orthonormal = np.vstack([self._orthonormal, block.T])
-                self._residual = self._projected(self._residual)
-                return
-            terms, values, fresh, sizes = terms[keep], values[keep], fresh[keep], sizes[keep]
+    def _take(self, terms: np.ndarray, values: np.ndarray) -> None:
+        taken = self.fit.add_all(values, _DEPENDENT, _ILL_CONDITIONED)
+        self.terms = np.vstack([self.terms, terms[taken]])
 
-    def grow(self, most: int, rounds: int) -> bool:
-        """Add terms until they stop paying, and return False, or there is no room, and True."""
-        low = complete_terms(self._degrees, min(_MOST_PARENTS, math.comb(len(self._tables) + 2, 2)))
-        if len(self._tables) <= 8:
-            # An oscillation shows only at a high degree, far from the terms that are present.
-            steps = np.arange(_DEGREE_STEPS, self._degrees.max() + 1, _DEGREE_STEPS)
-            pure = np.kron(
-                np.eye(len(self._degrees), dtype=int)[list(self._tables)], steps[:, None]
-            )
-            low = np.vstack([low, pure[(pure <= self._degrees).all(axis=1)]])
-        low = low[~_among(low, self.terms)]
+    def grow(self, rounds: int) -> bool:
+        """Add batches of terms, and return whether they still paid when room or rounds ran out."""
+        low = self._low_terms()
         low_values = self._evaluated(low)
+        most_steps = _DEGREE_STEPS if len(low) < _MANY_LOW_TERMS else _FEWER_DEGREE_STEPS
         multipliers = [
             (axis, step)
             for axis, table in self._tables.items()
-            for step in range(1, min(_DEGREE_STEPS if len(low) < 300 else 2, len(table) - 1) + 1)
+            for step in range(1, min(most_steps, len(table) - 1) + 1)
         ]
-        is_small = self._rows < 100
+        has_few_rows = self._rows < _FEW_ROWS
+        # With few rows the gain often comes only with the last of the true terms.
+        patience = self._most if has_few_rows else 1
         lowest, misses = self.cost, 0
         for _ in range(rounds):
             if self.is_exact or not multipliers:
                 return False
-            room = min(most - len(self.terms), max(len(self.terms) // 2, 16), self._rows // 25 or 1)
-            if room <= 0:
-                return misses == 0
-            shortlist = 600 if is_small else 2 * room + 8
-            candidates = self._candidates(low, low_values, multipliers, shortlist)
-            values = self._evaluated(candidates)
-            fresh = self._projected(values)
-            lengths = np.einsum("ij,ij->i", fresh, fresh)
-            usable = lengths > _DEPENDENT**2 * np.einsum("ij,ij->i", values, values)
-            gains = np.where(usable, (fresh @ self._residual) ** 2 / (lengths + 1e-300), 0.0)
-            noise = self._residual @ self._residual / (self._rows - len(self.terms))
-            merits = gains / noise - (0.3 if is_small else 1.0) * self._naming_costs(candidates)
-            best = np.argsort(-merits, kind="stable")[:room]
-            best = best[usable[best] & ((merits[best] > 2) | (np.arange(len(best)) < 2))]
-            if not len(best):
+            batch = self._batch_size()
+            if batch <= 0:
+                break
+            shortlist = _SHORTLIST_ON_FEW_ROWS if has_few_rows else 2 * batch + 8
+            error_before = self.fit.squared_error
+            merit = self._take_best(
+                self._neighbours(low, low_values, multipliers, shortlist), batch
+            )
+            if merit is None:
                 return False
-            before = self._residual @ self._residual
-            self._take(candidates[best], values[best], fresh[best])
             # One good term among weak ones is progress, though the batch as a whole may not pay.
-            stands_out = merits[best[0]] > 25 and self._residual @ self._residual < before
-            misses = 0 if self.cost < lowest or stands_out else misses + 1
-            lowest = min(lowest, self.cost)
-            # With few rows the gain often comes only with the last of the true terms.
-            if misses > (most if is_small else 1):
+            stands_out = merit > _OUTSTANDING_MERIT and self.fit.squared_error < error_before
+            cost = self.cost
+            misses = 0 if cost < lowest or stands_out else misses + 1
+            lowest = min(lowest, cost)
+            if misses > patience:
                 return False
         return misses == 0
 
-    def _candidates(
+    def _low_terms(self) -> np.ndarray:
+        """The absent terms whose neighbours are candidates too: mainly those up to order two."""
+        columns = len(self._tables)
+        low = complete_terms(self._degrees, min(_MOST_LOW_TERMS, math.comb(columns + 2, 2)))
+        if columns <= _FEW_COLUMNS:
+            # An oscillation shows only at a high degree, far from the terms that are present.
+            steps = np.arange(_DEGREE_STEPS, self._degrees.max() + 1, _DEGREE_STEPS)
+            axes = np.eye(len(self._degrees), dtype=int)[list(self._tables)]
+            pure = np.kron(axes, steps[:, None])
+            low = np.vstack([low, pure[(pure <= self._degrees).all(axis=1)]])
+        return low[~_among(low, self.terms)]
+
+    def _batch_size(self) -> int:
+        count = len(self.terms)
+        supported = max(self._rows // _ROWS_PER_NEW_TERM, 1)
+        return min(self._most - count, max(count // 2, _LEAST_BATCH), supported)
+
+    def _take_best(self, candidates: np.ndarray, batch: int) -> float | None:
+        """Add a batch of the candidates, and return the best one's merit; None if none will do."""
+        values = self._evaluated(candidates)
+        scores = self.fit.scores(values, _DEPENDENT)
+        noise = self.fit.squared_error / (self._rows - len(self.terms))
+        price_share = _PRICE_SHARE_ON_FEW_ROWS if self._rows < _FEW_ROWS else 1.0
+        merits = scores.gains() / noise - price_share * self._prices(candidates)
+        best = np.argsort(-merits, kind="stable")[:batch]
+        is_wanted = (merits[best] > _LEAST_MERIT) | (np.arange(len(best)) < 2)
+        best = best[is_wanted & scores.is_independent[best]]
+        if not len(best):
+            return None
+        self._take(candidates[best], values[best])
+        return float(merits[best[0]])
+
+    def _neighbours(
         self,
         low: np.ndarray,
         low_values: np.ndarray,
         multipliers: list[tuple[int, int]],
         count: int,
     ) -> np.ndarray:
-        """Promising neighbours of the present terms and of the low ones.
+        """Up to `count` promising neighbours of the present terms and of the low ones.
 
-        A term times a polynomial in one column is close to the term with that degree raised or
-        lowered, so one matrix product scores them all without computing any.
+        A multiplier is a polynomial in one column, given as the axis and the degree. A term times
+        it is close to the term with that column's degree raised or lowered by as much, so one
+        matrix product ranks all the neighbours without computing any.
         """
         factors = np.array([self._tables[axis][step] for axis, step in multipliers])
-        factors *= self._residual / np.linalg.norm(factors, axis=1)[:, None]
-        scores = np.vstack(
+        factors *= self.fit.residual / np.linalg.norm(factors, axis=1)[:, None]
+        overlaps = np.vstack(
             [
                 np.abs(values @ factors.T) / np.sqrt(np.einsum("ij,ij->i", values, values))[:, None]
-                for values in (self._values, low_values)
+                for values in (self.fit.values, low_values)
             ]
         )
-        best = np.argsort(-scores, axis=None, kind="stable")[: 6 * count]
+        # Many of the best will prove to be repeats, or out of range.
+        best = np.argsort(-overlaps, axis=None, kind="stable")[: 6 * count]
         parents, which = np.divmod(best, len(multipliers))
         axes, steps = np.array(multipliers)[which].T
         terms = np.repeat(np.vstack([self.terms, low])[parents], 2, axis=0)
@@ -194,53 +198,30 @@ class TermSelection:
         terms = terms[np.sort(np.unique(_keys(terms), return_index=True)[1])]
         return terms[~_among(terms, self.terms)][:count]
 
-    def projections(self, vectors: np.ndarray) -> np.ndarray:
-        return self._orthonormal @ vectors
-
-    def posterior(self) -> Posterior:
-        posterior = Posterior(self._inverse @ self.projections(self._target), self._inverse.copy())
-        # A step of refinement recovers the digits that orthogonalising by blocks loses.
-        residual = self._target - posterior.mean @ self._values
-        posterior.mean += posterior.spread @ (self._orthonormal @ residual)
-        return posterior
-
     def prune(self) -> None:
-        """Remove the weakest term again and again, and go back to the shortest description."""
-        posterior, naming = self.posterior(), self._naming_costs(self.terms)
-        squared_error, names = float(self._residual @ self._residual), float(naming.sum())
-        barred = np.where(self.terms.any(axis=1), 0.0, np.inf)
+        """Remove the terms, other than the constant, that lengthen the description."""
+        prices = self._prices(self.terms) * self.terms.any(axis=1)
+        self.terms = self.terms[self.fit.prune(self._to_shortest_description, prices)]
+
+    def _to_shortest_description(self, removals: Iterator[Removal]) -> list[int]:
+        """The stopping rule that follows elimination on, and goes back to its best point."""
+        prices = self._prices(self.terms)
+        count, price = len(prices), float(prices.sum())
         removed: list[int] = []
         lowest, best = self.cost, 0
-        for count in range(len(self.terms) - 1, 0, -1):
-            losses = (posterior.mean / (posterior.deviations() + 1e-100)) ** 2
-            weakest = int(np.argmin(losses / naming + barred))
-            squared_error += posterior.fix(weakest, 0.0)
-            names -= naming[weakest]
-            barred[weakest] = np.inf
-            removed.append(weakest)
-            cost = self._data_cost(squared_error, count) + names
+        for removal in removals:
+            removed.append(removal.term)
+            count, price = count - 1, price - prices[removal.term]
+            cost = self._data_cost(removal.error_after, count) + price
             if cost <= lowest:
                 lowest, best = cost, len(removed)
-            elif cost > lowest + 30 and count > 15:
+            elif cost > lowest + _HOPELESS_EXCESS and count > _FEW_TERMS:
                 break
-        if best:
-            kept = np.delete(np.arange(len(self.terms)), removed[:best])
-            self.terms, self._values = self.terms[kept], self._values[kept]
-            rotation, triangle = qr(self.projections(self._values.T), mode="economic")
-            self._orthonormal, self._inverse = rotation.T @ self._orthonormal, _inverted(triangle)
-            self._residual = self._projected(self._projected(self._target))
-
-    def residuals(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The residuals, and each row's share of its own noise that is left in its residual."""
-        leverage = np.einsum("ij,ij->j", self._orthonormal, self._orthonormal)
-        return self._target - coefficients @ self._values, np.maximum(1 - leverage, 1e-12)
-
-
-def _inverted(triangle: np.ndarray) -> np.ndarray:
-    return solve_triangular(triangle, np.eye(len(triangle)), check_finite=False)
+        return removed[:best]
 
 
 def _keys(terms: np.ndarray) -> np.ndarray:
+    """A string of bytes for each term, by which terms can be compared and hashed."""
     packed = np.ascontiguousarray(terms, dtype=np.uint8)
     return packed.view(f"S{terms.shape[1]}").ravel()
 
