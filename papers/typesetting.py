@@ -7,7 +7,7 @@ from pathlib import Path
 from string import Template
 
 from symgp.experiments.standings import Comparison, Measure
-from symgp.experiments.summary import Table
+from symgp.experiments.tables import ResultsTable
 from symgp.experiments.trial import Trial
 from symgp.report import tex
 
@@ -61,7 +61,7 @@ def caveat(quick: bool, result: Comparison, planned: int) -> tex.Tex:
     return tex.Tex(rf"\textbf{{{' '.join(notes)}}}" if notes else "")
 
 
-def wide(table: Table) -> tex.Tex:
+def wide(table: ResultsTable) -> tex.Tex:
     """Scaled to the width of the text."""
     return tex.Tex(
         rf"\begin{{table}}[htbp]\centering\caption{{{tex.escape(table.title)}}}\smallskip"

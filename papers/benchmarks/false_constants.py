@@ -13,7 +13,7 @@ from symgp.experiments.methods import symgp_method
 from symgp.experiments.numerics import Array, column_symbols, evaluate
 from symgp.experiments.problems import Problem, Variable
 from symgp.experiments.runner import run_method
-from symgp.experiments.summary import Table
+from symgp.experiments.tables import ResultsTable
 
 x, z = column_symbols(2)
 a, b, c = CONSTANTS = sympy.symbols("a b c", positive=True)
@@ -120,9 +120,11 @@ def main() -> None:
         for kind, numbers in zip([*KINDS, "all"], [*counts, counts.sum(axis=0)], strict=True)
     ]
     header = ["Target", "Fits", "Failed", "Accurate", "False constant"]
-    tables = [Table("Fits of formulas with random constants", header, rows)]
+    tables = [ResultsTable("Fits of formulas with random constants", header, rows)]
     if cases:
-        tables.append(Table("False constants", ["Fit", "Target", "Truth", "Answer"], cases, 4))
+        tables.append(
+            ResultsTable("False constants", ["Fit", "Target", "Truth", "Answer"], cases, 4)
+        )
     publish(folder, tables)
 
 

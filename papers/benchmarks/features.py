@@ -23,7 +23,7 @@ from tables import RESULTS, publish
 
 import symgp
 from symgp import Prior, SymbolicRegressor
-from symgp.experiments.summary import Table
+from symgp.experiments.tables import ResultsTable
 
 UNITS = {"m": "kg", "v": "m/s", "r": "m"}
 LAW, OWN = "m*v^2/(3*r)", "a*m*v^p/r"
@@ -139,7 +139,7 @@ def main():
     header = ["Feature", "Python, small", "Python, large", "Command, small", "Command, large"]
     if not options.cpu:
         lines = [[name, *row] for name, row in cells.items()]
-        publish(RESULTS / "features", [Table("Seconds for each feature", header, lines, 1)])
+        publish(RESULTS / "features", [ResultsTable("Seconds for each feature", header, lines, 1)])
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 
 import symgp
 from symgp.experiments.random_formulas import random_problems
-from symgp.experiments.summary import Table
+from symgp.experiments.tables import ResultsTable
 from symgp.gep.breeding import RATES
 from symgp.gep.roulette import Roulette
 from symgp.operators.selection import Tournament
@@ -170,7 +170,7 @@ def main() -> None:
                 )
     header = ["Selection", "Constants", "symgp", "Repeats", "geppy", "Repeats", "Ratio", "New only"]
     title = f"GEP individuals scored a second on {ROWS:,} rows"
-    publish(options.results / "gep-throughput", [Table(title, header, lines, 2)])
+    publish(options.results / "gep-throughput", [ResultsTable(title, header, lines, 2)])
 
 
 if __name__ == "__main__":

@@ -14,10 +14,10 @@ from symgp.experiments.judge import MAX_ERROR_BEFORE_REFIT, read_answer
 from symgp.experiments.methods import GRACE, symgp_method
 from symgp.experiments.numerics import Array, column_symbols, count_nodes, evaluate, numpy_function
 from symgp.experiments.problems import load_measured, read_formula
+from symgp.experiments.processes import one_thread_process
 from symgp.experiments.runner import warm_up
 from symgp.experiments.store import append_line
-from symgp.experiments.summary import Table
-from symgp.experiments.worker import Worker
+from symgp.experiments.tables import ResultsTable
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads.py"
 SAME_VALUES = 1e-8
@@ -155,14 +155,14 @@ def main() -> None:
         parser.exit(1, f"{error}\n")
     (folder / "fronts.jsonl").unlink(missing_ok=True)
     lines, totals = [], np.zeros(2, int)
-    with closing(Worker()) as worker:
+    with closing(one_thread_process()) as process:
         for name, (law, columns, X, y) in laws.items():
-            if not worker.running:
-                warm_up(worker, symgp_method(), max_time)
-            outcome = worker.call(f"{WORKLOADS}:fit_table", 3 * max_time + 5, X, y, max_time, seed)
-            fit, verdicts = outcome.value, [False, False]
-            seconds, text = outcome.seconds, outcome.error
-            if not outcome.error:
+            if not process.running:
+                warm_up(process, symgp_method(), max_time)
+            result = process.call(f"{WORKLOADS}:fit_table", 3 * max_time + 5, X, y, max_time, seed)
+            fit, verdicts = result.value, [False, False]
+            seconds, text = result.seconds, result.error
+            if not result.error:
                 append_line(folder / "fronts.jsonl", {"name": name, **fit})
                 seconds, text = fit["seconds"], shown(fit["picked"], columns)
                 if seconds > GRACE * max_time:
@@ -173,7 +173,7 @@ def main() -> None:
             lines.append([name, text, *("yes" if v else "no" for v in verdicts), f"{seconds:.2f}"])
     lines.append(["all", "", *(f"{total} of {len(laws)}" for total in totals), ""])
     header = ["Law", "Picked formula", "On the front", "Picked", "Seconds"]
-    publish(folder, [Table(f"Historical laws in {max_time:g} s", header, lines, 2)])
+    publish(folder, [ResultsTable(f"Historical laws in {max_time:g} s", header, lines, 2)])
 
 
 if __name__ == "__main__":

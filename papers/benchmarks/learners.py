@@ -25,7 +25,7 @@ from tables import RESULTS, publish
 from threadpoolctl import threadpool_limits
 
 from symgp import Limits, SymbolicClassifier, SymbolicTransformer
-from symgp.experiments.summary import MISSING, Table
+from symgp.experiments.summary import MISSING, ResultsTable
 
 SECONDS, GEP_SECONDS, MOST_NODES, COMPONENTS = 10, 3, 25, 12
 MEASURES = ["Accuracy", "Log loss", "Calibration error", "Most nodes", "Slowest fit (s)"]
@@ -103,7 +103,7 @@ def classification(seed):
             entrants["gplearn, 10 generations"] = Peer(generations=10, random_state=0)
         for label, model in entrants.items():
             rows.append([name.replace("_", " "), label, *measure(model, X, y, splits)])
-    return Table("Classification, cross-validated", ["Data", "Method", *MEASURES], rows, 2)
+    return ResultsTable("Classification, cross-validated", ["Data", "Method", *MEASURES], rows, 2)
 
 
 def calibration(seed):
@@ -119,7 +119,7 @@ def calibration(seed):
         best = scores(y[test], np.column_stack([1 - true, true])[test])
         rows.append([name, "true probabilities", *best, MISSING, MISSING])
     title = "Known log-odds, 500 training rows of 6 columns"
-    return Table(title, ["Log-odds", "Method", *MEASURES], rows, 2)
+    return ResultsTable(title, ["Log-odds", "Method", *MEASURES], rows, 2)
 
 
 def features(seed):
@@ -131,7 +131,9 @@ def features(seed):
     }
     data = folds("digits", seed)
     rows = [[label, *measure(logistic(*step), *data)] for label, step in steps.items()]
-    return Table("Features of 8x8 digits under logistic regression", ["Features", *MEASURES], rows)
+    return ResultsTable(
+        "Features of 8x8 digits under logistic regression", ["Features", *MEASURES], rows
+    )
 
 
 def main():

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from symgp.engine.budget import Budget
 from symgp.engine.loop import evolve
 from symgp.engine.runtime import collector_paused
-from symgp.experiments.summary import Table
+from symgp.experiments.tables import ResultsTable
 from symgp.methods.options import GPOptions
 from symgp.methods.settings import Settings
 from symgp.methods.tree_gp import tree_gp
@@ -86,7 +86,7 @@ def main() -> None:
             lines.append([entry.name, entry.kind.replace("_", " "), *cells])
     header = ["Operator", "Kind"]
     header += [f"{unit}, {rows:,} rows" for rows in ROWS for unit in ("Child", "Evaluation")]
-    table = Table("Microseconds for a child and for a counted evaluation", header, lines, 2)
+    table = ResultsTable("Microseconds for a child and for a counted evaluation", header, lines, 2)
     publish(options.results / "operator-cost", [table])
 
 

@@ -9,9 +9,10 @@ from suites import SUITES, all_methods, load_problems
 from tables import RESULTS, publish
 
 from symgp.experiments.methods import Method
-from symgp.experiments.runner import Run, load_runs, run_method
+from symgp.experiments.runner import TimedRun, load_runs, run_method
 from symgp.experiments.scoring import score_runs
-from symgp.experiments.summary import Table, accuracy_table, recovery_table, shared_runs
+from symgp.experiments.summary import accuracy_table, recovery_table, shared_runs
+from symgp.experiments.tables import ResultsTable
 
 SECONDS, MEASURED_SECONDS = 10.0, 20.0
 
@@ -60,7 +61,7 @@ def folder_name(suite: str, options: argparse.Namespace) -> str:
     )
 
 
-def show(run: Run) -> None:
+def show(run: TimedRun) -> None:
     outcome = run.error or run.formula or ""
     print(f"{run.method} {run.problem} {run.seconds:.2f} s  {outcome[:100]}", file=sys.stderr)
 
@@ -104,7 +105,9 @@ def run_suite(suite: str, methods: dict[str, Method], options: argparse.Namespac
     ]
     if misses:
         header = ["Method", "Problem", "Seed", "Reason"]
-        print(Table(f"{folder.name}: symgp's misses", header, misses, 4).markdown(), end="\n\n")
+        print(
+            ResultsTable(f"{folder.name}: symgp's misses", header, misses, 4).markdown(), end="\n\n"
+        )
 
 
 def main() -> None:

@@ -9,12 +9,13 @@ from typing import Any
 
 from tables import RESULTS, publish
 
+from symgp.engine.child_process import ChildProcess
 from symgp.experiments.judge import judge
 from symgp.experiments.methods import symgp_method
 from symgp.experiments.problems import Problem, Variable, read_formula
+from symgp.experiments.processes import one_thread_process
 from symgp.experiments.runner import WARM_UP_SECONDS, warm_up
-from symgp.experiments.summary import Table
-from symgp.experiments.worker import Worker
+from symgp.experiments.tables import ResultsTable
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads.py"
 TIMEOUT = 1800.0
@@ -37,35 +38,35 @@ def shrunk(count: int, scale: float) -> int:
 
 
 @contextmanager
-def fresh_process(scale: float) -> Iterator[Worker]:
+def fresh_process(scale: float) -> Iterator[ChildProcess]:
     """A new process on one thread, with imports and compilation paid."""
-    with closing(Worker()) as worker:
-        warm_up(worker, symgp_method(), WARM_UP_SECONDS * scale)
-        yield worker
+    with closing(one_thread_process()) as process:
+        warm_up(process, symgp_method(), WARM_UP_SECONDS * scale)
+        yield process
 
 
-def call(worker: Worker, workload: str, *arguments: Any) -> Any:
-    outcome = worker.call(f"{WORKLOADS}:{workload}", TIMEOUT, *arguments)
-    if outcome.error:
-        raise RuntimeError(f"{workload} failed: {outcome.error}")
-    return outcome.value
+def call(process: ChildProcess, workload: str, *arguments: Any) -> Any:
+    result = process.call(f"{WORKLOADS}:{workload}", TIMEOUT, *arguments)
+    if result.error:
+        raise RuntimeError(f"{workload} failed: {result.error}")
+    return result.value
 
 
-def measure_rows(scale: float) -> list[Table]:
+def measure_rows(scale: float) -> list[ResultsTable]:
     lines = []
     for formula, noise in product(LAWS[: shrunk(len(LAWS), scale)], (0.0, 0.01)):
         for rows in (FEW_ROWS, shrunk(MANY_ROWS, scale)):
             problem = law(formula, rows, noise)
-            with fresh_process(scale) as worker:
-                fit = call(worker, "fit_law", problem, None if scale == 1 else 30 * scale)
+            with fresh_process(scale) as process:
+                fit = call(process, "fit_law", problem, None if scale == 1 else 30 * scale)
             found = "yes" if judge(problem, fit["picked"]).form else "no"
             measured = [f"{fit['seconds']:.2f}", f"{fit['peak']:.0f}", found]
             lines.append([formula, f"{noise:.0%}", f"{rows:,}", *measured])
     header = ["Law", "Noise", "Rows", "Seconds", "Peak memory (MB)", "Form"]
-    return [Table("Default fits of laws in 10 columns", header, lines)]
+    return [ResultsTable("Default fits of laws in 10 columns", header, lines)]
 
 
-def measure_limits(scale: float) -> list[Table]:
+def measure_limits(scale: float) -> list[ResultsTable]:
     rows = shrunk(MANY_ROWS, scale)
     cases = [
         (f"{rows:,} rows", law(LAWS[1], rows, 0.01), 1 * scale, False),
@@ -74,19 +75,19 @@ def measure_limits(scale: float) -> list[Table]:
     ]
     lines = []
     for name, problem, max_time, slow in cases:
-        with fresh_process(scale) as worker:
-            fit = call(worker, "fit_to_limit", problem, max_time, slow)
+        with fresh_process(scale) as process:
+            fit = call(process, "fit_to_limit", problem, max_time, slow)
         seconds = [f"{max_time:g}", f"{fit['seconds']:.2f}", f"{fit['seconds'] - max_time:+.2f}"]
         lines.append([name, fit["stop"], *seconds])
     header = ["Case", "Stopped by", "Limit (s)", "Wall (s)", "Over (s)"]
-    return [Table("Wall time against max_time", header, lines, 2)]
+    return [ResultsTable("Wall time against max_time", header, lines, 2)]
 
 
-def measure_workers(scale: float) -> list[Table]:
+def measure_workers(scale: float) -> list[ResultsTable]:
     max_time, fits = 30 * scale, {}
     for n_jobs in (1, 2):
-        with fresh_process(scale) as worker:
-            fits[n_jobs] = call(worker, "fit_noise", n_jobs, max_time)
+        with fresh_process(scale) as process:
+            fits[n_jobs] = call(process, "fit_noise", n_jobs, max_time)
     lines = [
         [
             str(n_jobs),
@@ -97,20 +98,22 @@ def measure_workers(scale: float) -> list[Table]:
         for n_jobs, fit in fits.items()
     ]
     header = ["Workers", "Wall (s)", "Evaluations", "Ratio"]
-    return [Table(f"Evaluations in {max_time:g} s on noise", header, lines, 0)]
+    return [ResultsTable(f"Evaluations in {max_time:g} s on noise", header, lines, 0)]
 
 
-def measure_memory(scale: float) -> list[Table]:
+def measure_memory(scale: float) -> list[ResultsTable]:
     max_time, counts = 600 * scale, sorted({shrunk(count, scale) for count in (1, 100, 200)})
-    with fresh_process(scale) as worker:
-        samples = call(worker, "memory_in_long_fit", max_time, 10)
-    with fresh_process(scale) as worker:
-        sizes = call(worker, "memory_after_fits", counts, 0.5)
+    with fresh_process(scale) as process:
+        samples = call(process, "memory_in_long_fit", max_time, 10)
+    with fresh_process(scale) as process:
+        sizes = call(process, "memory_after_fits", counts, 0.5)
     during = [[f"{seconds:.0f}", f"{size:.0f}"] for seconds, size in samples]
     after = [[str(count), f"{size:.0f}"] for count, size in zip(counts, sizes, strict=True)]
     return [
-        Table(f"Memory in a fit of {max_time:g} s on noise", ["Second", "Resident MB"], during, 0),
-        Table("Memory after short fits in one process", ["Fits", "Resident MB"], after, 0),
+        ResultsTable(
+            f"Memory in a fit of {max_time:g} s on noise", ["Second", "Resident MB"], during, 0
+        ),
+        ResultsTable("Memory after short fits in one process", ["Fits", "Resident MB"], after, 0),
     ]
 
 

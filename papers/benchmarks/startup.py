@@ -1,6 +1,7 @@
 """Seconds from process start to the first progress report, and the peak memory of a default fit."""
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -10,8 +11,8 @@ from statistics import median
 
 from tables import RESULTS, publish
 
-from symgp.experiments.summary import Table
-from symgp.experiments.worker import one_thread_environment
+from symgp.experiments.processes import ONE_THREAD
+from symgp.experiments.tables import ResultsTable
 
 QUICK_STARTS = 4
 
@@ -44,7 +45,7 @@ def launch(cache: str, until: str) -> list[float]:
     start = time.time()
     output = subprocess.check_output(
         [sys.executable, "-c", PROGRAM, until],
-        env={**one_thread_environment(), "XDG_CACHE_HOME": cache},
+        env={**os.environ, **ONE_THREAD, "XDG_CACHE_HOME": cache},
     )
     first_report, *peak = map(float, output.split())
     return [first_report - start, time.time() - start, *(kib * 1024 / 1e6 for kib in peak)]
@@ -64,7 +65,7 @@ def main() -> None:
         for name, (first, whole, peak) in (("empty", empty), ("filled", filled))
     ]
     header = ["Cache", "First report (s)", "Whole process (s)", "Peak memory (MB)"]
-    table = Table("A default fit on 1,000 rows of noise in 5 columns", header, rows)
+    table = ResultsTable("A default fit on 1,000 rows of noise in 5 columns", header, rows)
     publish(options.results / "startup", [table])
 
 

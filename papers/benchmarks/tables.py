@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from symgp.experiments.summary import Table
+from symgp.experiments.tables import ResultsTable
 
 RESULTS = Path(__file__).resolve().parent / "results"
 
 
-def publish(folder: Path, tables: list[Table]) -> None:
+def publish(folder: Path, tables: list[ResultsTable]) -> None:
     """Print tables, save them in `folder`, and rebuild the summary of it and its siblings."""
     folder.mkdir(parents=True, exist_ok=True)
-    for suffix, render in (("md", Table.markdown), ("tex", Table.latex)):
+    for suffix, render in (("md", ResultsTable.markdown), ("tex", ResultsTable.latex)):
         text = "".join(render(table) + "\n\n" for table in tables)
         (folder / f"table.{suffix}").write_text(text, encoding="utf-8")
         parts = sorted(folder.parent.glob(f"*/table.{suffix}"))

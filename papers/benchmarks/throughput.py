@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 import symgp
 from symgp.experiments.random_formulas import random_problems
-from symgp.experiments.summary import Table
+from symgp.experiments.tables import ResultsTable
 
 FUNCTIONS = ["add", "sub", "mul", "div", "sqrt", "log", "sin", "cos"]
 POPULATION = 1000
@@ -90,7 +90,9 @@ def main() -> None:
             ratio = f"{rate(ours) / rate(theirs):.1f}"
             lines.append([f"{rows:,}", *cells(ours), *cells(theirs), ratio, f"{cpu_share:.0%}"])
     header = ["Rows", "symgp", "Size", "Repeats", "gplearn", "Size", "Repeats", "Ratio", "CPU"]
-    publish(options.results / "throughput", [Table("Children scored a second", header, lines, 0)])
+    publish(
+        options.results / "throughput", [ResultsTable("Children scored a second", header, lines, 0)]
+    )
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from random_inputs import random_number, random_sequence
 
 from symgp import guess_sequence, guess_series, identify
 from symgp.experiments.grid import repeat
-from symgp.experiments.summary import Table
+from symgp.experiments.tables import ResultsTable
 
 RESULTS = Path(__file__).resolve().parent / "results"
 DEFAULT_TIME, SHORT_TIME = 10.0, 0.4
@@ -60,13 +60,13 @@ def example(name: str) -> dict[str, Any]:
     return timed(*EXAMPLES[name])[1]
 
 
-def examples(options: argparse.Namespace) -> list[Table]:
+def examples(options: argparse.Namespace) -> list[ResultsTable]:
     records = stored(options, "examples", example, {"name": list(EXAMPLES)})
     rows = [
         [r["name"], r["answer"] or "nothing", f"{r['seconds']:.2f}", f"{r['cpu']:.2f}"]
         for r in records
     ]
-    return [Table("Examples", ["Input", "Answer", "Seconds", "CPU seconds"], rows, 2)]
+    return [ResultsTable("Examples", ["Input", "Answer", "Seconds", "CPU seconds"], rows, 2)]
 
 
 def lawless(subject: str, seed: int) -> dict[str, Any]:
@@ -79,7 +79,7 @@ def lawless(subject: str, seed: int) -> dict[str, Any]:
     return {"kind": kind, "limit": limit, **timed(guess, given, max_time=limit)[1]}
 
 
-def false_answers(options: argparse.Namespace) -> list[Table]:
+def false_answers(options: argparse.Namespace) -> list[ResultsTable]:
     grid = {"seed": range(options.count), "subject": ["numbers", "sequences"]}
     records = stored(options, "false-answers", lawless, grid)
     rows = []
@@ -91,9 +91,9 @@ def false_answers(options: argparse.Namespace) -> list[Table]:
                 cpu = f"{statistics.median(r['cpu'] for r in group):.2f}"
                 rows.append([subject, f"{limit:g}", *map(str, (len(group), false, cut)), cpu])
     header = ["Input", "Limit (s)", "Count", "False answers", "Cut short", "Median CPU seconds"]
-    tables = [Table("Random inputs", header, rows)]
+    tables = [ResultsTable("Random inputs", header, rows)]
     if cases := [[str(r["seed"]), r["kind"], r["answer"]] for r in records if r["answer"]]:
-        tables.append(Table("False answers", ["Seed", "Kind", "Answer"], cases, 3))
+        tables.append(ResultsTable("False answers", ["Seed", "Kind", "Answer"], cases, 3))
     return tables
 
 
@@ -127,7 +127,7 @@ def peer(name: str, seconds: float) -> dict[str, Any]:
     return {"verdict": within(seconds, sympy_answers(truth, SEQUENCES[name].given))}
 
 
-def held_out(options: argparse.Namespace) -> list[Table]:
+def held_out(options: argparse.Namespace) -> list[ResultsTable]:
     grid = {"name": [*SEQUENCES, *CONSTANTS]}
     own = stored(options, "held-out", ours, grid)
     others = stored(options, "held-out-peers", peer, {**grid, "seconds": [options.peer_time]})
@@ -148,8 +148,8 @@ def held_out(options: argparse.Namespace) -> list[Table]:
     ]
     title = f"Held-out problems (the peers have {options.peer_time:g} s of CPU)"
     return [
-        Table(title, ["Input", "Method", "Count", "Found", "Out of time", "Wrong"], rows, 2),
-        Table("What symgp did not find", ["Problem", "symgp", "Peer"], failures, 3),
+        ResultsTable(title, ["Input", "Method", "Count", "Found", "Out of time", "Wrong"], rows, 2),
+        ResultsTable("What symgp did not find", ["Problem", "symgp", "Peer"], failures, 3),
     ]
 
 
@@ -172,10 +172,10 @@ def main() -> None:
     options = parser.parse_args()
     options.results.mkdir(parents=True, exist_ok=True)
     tables = benchmarks[options.benchmark](options)
-    for suffix, render in (("md", Table.markdown), ("tex", Table.latex)):
+    for suffix, render in (("md", ResultsTable.markdown), ("tex", ResultsTable.latex)):
         text = "\n\n".join(map(render, tables)) + "\n"
         (options.results / f"{options.benchmark}.{suffix}").write_text(text, encoding="utf-8")
-    print(*map(Table.markdown, tables), sep="\n\n")
+    print(*map(ResultsTable.markdown, tables), sep="\n\n")
 
 
 if __name__ == "__main__":

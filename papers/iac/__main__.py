@@ -14,7 +14,7 @@ from symgp.algebra.printing import latex
 from symgp.experiments.significance import holm, signed_rank, wilson
 from symgp.experiments.standings import LEVEL, Comparison
 from symgp.experiments.store import read_lines
-from symgp.experiments.summary import Table
+from symgp.experiments.tables import ResultsTable
 from symgp.report import tex
 
 TITLE = "Does impact-aware crossover lead?"
@@ -43,7 +43,7 @@ def validity_gaps(records: list[dict]) -> dict[str, str]:
         "validity_verdict": f"The validity claim {'holds' if holds else 'is not confirmed'}: "
         f"the output changes more at high-impact sites in {share} of the trees, "
         f"and the median ratio of the changes is {factor}.",
-        "validity_table": Table(title, header, rows, labels=2).latex(),
+        "validity_table": ResultsTable(title, header, rows, labels=2).latex(),
         "trees": f"{min(map(len, latest.values())):,}",
     }
 

@@ -10,7 +10,7 @@ from papers.taylorgp.experiment import EVOLUTIONARY, LONGER, REGRESSORS
 from papers.typesetting import caveat, signs, standing
 from symgp.experiments.standings import Comparison, figure
 from symgp.experiments.store import read_lines
-from symgp.experiments.summary import Table
+from symgp.experiments.tables import ResultsTable
 from symgp.experiments.trial import EXACT
 from symgp.report import tex
 
@@ -74,7 +74,7 @@ def pruning_gaps(records: dict[str, dict], groups: dict[str, list[str]]) -> dict
     header = ["Problems", "Count", "Sub-spaces", "Least pruned", "Median", "Most"]
     every = shares.values()
     return {
-        "pruning_table": Table(
+        "pruning_table": ResultsTable(
             "The share of sub-spaces that intervals prune.", header, rows
         ).latex(),
         "pruning_verdict": f"Intervals prune a median of {median(every):.0%} of the sub-spaces, "
@@ -148,7 +148,7 @@ def write(options) -> dict[str, str]:
     }
 
 
-def titled(subject: str, table: Table) -> str:
+def titled(subject: str, table: ResultsTable) -> str:
     return replace(table, title=f"{subject} {table.title}").latex()
 
 

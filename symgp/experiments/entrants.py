@@ -15,6 +15,7 @@ import sympy
 from symgp.algebra.parsing import parse
 from symgp.estimators.regressor import SymbolicRegressor
 from symgp.experiments.problems import (
+    AnyProblem,
     MeasuredProblem,
     Problem,
     Variable,
@@ -32,8 +33,6 @@ _DEFAULT_RANGE = (-1.0, 1.0)
 _FEWEST_ROWS = 8
 _FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xls", ".ods")
 _LONGEST_HEADER = 100_000
-
-AnyProblem = Problem | MeasuredProblem
 
 
 def estimators_of(

@@ -2,39 +2,27 @@
 
 import json
 import time
-import warnings
-from collections.abc import Callable, Generator, Iterable, Mapping
-from contextlib import closing
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from itertools import product
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
-import joblib
 import numpy as np
 
 from symgp.experiments.fingerprint import fingerprint
-from symgp.experiments.store import Record, append_line, digest, read_lines
+from symgp.experiments.jobs import Job, run_jobs
+from symgp.experiments.store import Record, Store, digest
 
 
-def run_jobs(
-    jobs: Iterable[Callable[[], Record]],
-    store: Path | None,
-    n_jobs: int | None = None,
-    prefer: Literal["processes", "threads"] = "processes",
-) -> Generator[Record, None, None]:
-    """Each job's record as it ends, once it is stored. Workers last from one job to the next."""
-    parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", prefer=prefer, batch_size=1)
-    records = parallel(joblib.delayed(job)() for job in jobs)
-    try:
-        for record in records:
-            if store is not None:
-                append_line(store, record)
-            yield record
-    finally:
-        with warnings.catch_warnings(action="ignore"):  # joblib warns of the jobs that it drops.
-            records.close()
+class _Coordinate(NamedTuple):
+    """One value on one axis of a grid, with the `label` that stands for it in a record."""
+
+    axis: str
+    label: Any
+    value: Any
+    fingerprint: str
 
 
 def repeat(
@@ -63,36 +51,31 @@ def repeat(
     >>> len(records), any(record["six"] for record in records if record["sides"] == 4)
     (100, False)
     """
-    path = None if store is None else Path(store)
     code = fingerprint(function if setup is None else setup)
-    jobs = {}
+    jobs: dict[Any, Job] = {}
     for point in product(*(_axis(name, values) for name, values in grid.items())):
-        labels = {name: label for name, label, _, _ in point}
-        arguments = {name: value for name, _, value, _ in point}
-        key = digest(code, sorted((name, label, mark) for name, label, _, mark in point))
+        labels = {at.axis: at.label for at in point}
+        arguments = {at.axis: at.value for at in point}
+        key = digest(code, sorted((at.axis, at.label, at.fingerprint) for at in point))
         jobs[key] = partial(_call, function, arguments, {**labels, "setup": key})
-    stored = {record.get("setup"): record for record in read_lines(path)} if path else {}
-    done = {s: r for s, r in stored.items() if not (redo(r) if callable(redo) else redo)}
-    missing = [job for key, job in jobs.items() if key not in done]
-    with closing(run_jobs(missing, path, n_jobs)) as records:
-        for record in records:
-            done[record["setup"]] = record
-            if on_record is not None:
-                on_record(record)
-    return [done[key] for key in jobs]
+    stored = Store(None if store is None else Path(store), key=lambda record: record.get("setup"))
+    return list(run_jobs(jobs, stored, redo=redo, n_jobs=n_jobs, on_record=on_record).values())
 
 
-def _axis(name: str, values: Iterable[Any]) -> list[tuple[str, Any, Any, str]]:
+def _axis(name: str, values: Iterable[Any]) -> list[_Coordinate]:
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise TypeError(f"the axis {name!r} must list its values, but is {values!r}")
     pairs = values.items() if isinstance(values, Mapping) else ((v, v) for v in values)
-    axis = [(name, _as_stored(label), value, fingerprint(value)) for label, value in pairs]
-    if len({repr(label) for _, label, _, _ in axis}) < len(axis):
+    axis = [
+        _Coordinate(name, _as_stored(label), value, fingerprint(value)) for label, value in pairs
+    ]
+    if len({repr(coordinate.label) for coordinate in axis}) < len(axis):
         raise ValueError(f"the axis {name!r} lists a value twice")
     return axis
 
 
 def _call(function: Callable[..., Mapping[str, Any]], arguments: Record, labels: Record) -> Record:
+    """The record of one point of the grid."""
     started = time.process_time()
     outcome = function(**arguments)
     seconds = round(time.process_time() - started, 4)
@@ -104,7 +87,7 @@ def _call(function: Callable[..., Mapping[str, Any]], arguments: Record, labels:
 
 
 def _as_stored(value: Any) -> Any:
-    """So that a fresh record and a stored one cannot differ."""
+    """The value as JSON gives it back, so that a fresh record and a stored one cannot differ."""
 
     def plain(item: object) -> Any:
         if isinstance(item, np.generic | np.ndarray):

@@ -182,6 +182,9 @@ class MeasuredProblem:
         return np.split(order, [round(TRAINING_SHARE * len(order))])
 
 
+AnyProblem = Problem | MeasuredProblem
+
+
 def _generator(name: str, seed: int) -> np.random.Generator:
     return np.random.default_rng([seed, zlib.crc32(name.encode())])
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from os import PathLike
 from pathlib import Path
 from statistics import median
@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from symgp.experiments.significance import friedman, holm, rank_sum, signed_rank
-from symgp.experiments.store import read_lines
-from symgp.experiments.summary import MISSING, Table
+from symgp.experiments.store import Store
+from symgp.experiments.tables import MISSING, ResultsTable
 from symgp.experiments.trial import EXACT, Trial
 
 if TYPE_CHECKING:
@@ -66,13 +66,13 @@ class Comparison:
     @classmethod
     def load(cls, store: str | PathLike[str]) -> Comparison:
         """The latest trial in a file for each method, problem and seed, without running any."""
+        records = Store(Path(store), key=itemgetter("method", "problem", "seed")).latest()
+        if not records:
+            raise ValueError(f"no trial is stored in {store}")
         try:
-            trials = [Trial.of(record) for record in read_lines(Path(store))]
+            loaded = cls(tuple(map(Trial.of, records.values())))
         except TypeError:
             raise ValueError(f"{store} was not written by a comparison") from None
-        if not trials:
-            raise ValueError(f"no trial is stored in {store}")
-        loaded = cls(tuple({(t.method, t.problem, t.seed): t for t in trials}.values()))
         if len({(t.method, t.budget) for t in loaded.trials}) > len(loaded.methods):
             raise ValueError(f"{store} mixes budgets for one method; call compare with it instead")
         return loaded
@@ -160,7 +160,7 @@ class Comparison:
 
     def table(
         self, measure: str = "test", baseline: str | None = None, transpose: bool = False
-    ) -> Table:
+    ) -> ResultsTable:
         """The medians, a row for each problem, with the significant differences marked."""
         baseline, medians = baseline or self.methods[0], self.medians(measure)
         signs = {(c.method, c.problem): c.sign for c in self.contrasts(measure, baseline)}
@@ -177,9 +177,9 @@ class Comparison:
             )
         elif signs:
             title += f" No method differs significantly from {baseline} on a single problem."
-        return Table(title, header, body)
+        return ResultsTable(title, header, body)
 
-    def summary(self, measure: str = "test", baseline: str | None = None) -> Table:
+    def summary(self, measure: str = "test", baseline: str | None = None) -> ResultsTable:
         """A row for each method, over all problems."""
         baseline, medians = baseline or self.methods[0], self.medians(measure)
         ranks, p_value = self.ranks(measure)
@@ -215,7 +215,7 @@ class Comparison:
                 f" Wins and losses count problems, against {baseline};"
                 " p is by the signed-rank test across them, with Holm's correction."
             )
-        return Table(title, header, rows)
+        return ResultsTable(title, header, rows)
 
     def markdown(self, measure: str = "test", baseline: str | None = None) -> str:
         """Both tables."""
@@ -226,7 +226,7 @@ class Comparison:
         return "\n\n".join(t(measure, baseline).latex() for t in self._tables)
 
     @property
-    def _tables(self) -> tuple[Callable[[str, str | None], Table], ...]:
+    def _tables(self) -> tuple[Callable[[str, str | None], ResultsTable], ...]:
         return self.table, self.summary
 
     def as_dict(self, measure: str = "test", baseline: str | None = None) -> dict[str, Any]:

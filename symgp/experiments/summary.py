@@ -1,49 +1,15 @@
 """Recovery rates, times and test accuracy of scored runs, as Markdown and LaTeX tables."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from statistics import median
 
-from symgp.experiments.runner import Run
-from symgp.experiments.scoring import Score
-from symgp.report import tex
+from symgp.experiments.runner import TimedRun
+from symgp.experiments.scoring import RunScore
+from symgp.experiments.tables import MISSING, ResultsTable
 
-Scored = Sequence[tuple[Run, Score]]
-MISSING = "-"
-
-
-@dataclass(frozen=True)
-class Table:
-    """Cells of text under a header. The first `labels` columns are set left, the others right.
-
-    >>> print(Table("Times", ["Method", "s"], [["gp", "0.5"]]).markdown())
-    ### Times
-    <BLANKLINE>
-    | Method | s |
-    |:--|--:|
-    | gp | 0.5 |
-    """
-
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    labels: int = 1
-
-    def markdown(self) -> str:
-        head, *body = (
-            "| " + " | ".join(re.sub(r"([\\|*_<`\[])", r"\\\1", cell) for cell in row) + " |"
-            for row in (self.header, *self.rows)
-        )
-        rule = "|" + ":--|" * self.labels + "--:|" * (len(self.header) - self.labels)
-        return "\n".join([f"### {self.title}", "", head, rule, *body])
-
-    def latex(self) -> str:
-        """A `table` environment for the booktabs package."""
-        align = "l" * self.labels + "r" * (len(self.header) - self.labels)
-        style = r"\small\setlength{\tabcolsep}{3.5pt}"
-        return tex.table(self.header, self.rows, align=align, caption=self.title, style=style)
+Scored = Sequence[tuple[TimedRun, RunScore]]
+"""One method's runs, each with its score."""
 
 
 def shared_runs(results: Mapping[str, Scored]) -> dict[str, Scored]:
@@ -56,7 +22,7 @@ def shared_runs(results: Mapping[str, Scored]) -> dict[str, Scored]:
     }
 
 
-def recovery_table(title: str, results: Mapping[str, Scored]) -> Table:
+def recovery_table(title: str, results: Mapping[str, Scored]) -> ResultsTable:
     """A row for each method.
 
     "Failed" counts runs that crashed, overran or could not be judged, and "Disturbed" those that
@@ -64,10 +30,11 @@ def recovery_table(title: str, results: Mapping[str, Scored]) -> Table:
     and "Solved" is the median over the others.
     """
     header = ["Method", "Runs", "Form", "Exact", "SRBench", "Failed", "Disturbed", "Time", "Solved"]
-    return Table(title, header, [[name, *_recovery(s)] for name, s in results.items() if s])
+    rows = [[method, *_recovery_cells(scored)] for method, scored in results.items() if scored]
+    return ResultsTable(title, header, rows)
 
 
-def _recovery(scored: Scored) -> list[str]:
+def _recovery_cells(scored: Scored) -> list[str]:
     passes = [
         sum(getattr(score, rule) for _, score in scored) for rule in ("form", "exact", "srbench")
     ]
@@ -82,24 +49,17 @@ def _recovery(scored: Scored) -> list[str]:
     ]
 
 
-def accuracy_table(title: str, results: Mapping[str, Scored]) -> Table:
+def accuracy_table(title: str, results: Mapping[str, Scored]) -> ResultsTable:
     """Each data set's median test R² over seeds, with the median formula size in brackets.
 
     The last row is the median of those sizes, over the data sets that a method has a size for.
     """
     names = sorted({run.problem for scored in results.values() for run, _ in scored})
     rows = [
-        [
-            name,
-            *(
-                _accuracy([s for r, s in scored if r.problem == name])
-                for scored in results.values()
-            ),
-        ]
-        for name in names
+        [name, *(_accuracy_cell(scored, name) for scored in results.values())] for name in names
     ]
     sizes = ["median size", *map(_median_size, results.values())]
-    return Table(title, ["Data", *results], [*rows, sizes])
+    return ResultsTable(title, ["Data", *results], [*rows, sizes])
 
 
 def _median_size(scored: Scored) -> str:
@@ -110,7 +70,8 @@ def _median_size(scored: Scored) -> str:
     return f"{median(map(median, sizes.values())):g}" if sizes else MISSING
 
 
-def _accuracy(scores: list[Score]) -> str:
+def _accuracy_cell(scored: Scored, problem: str) -> str:
+    scores = [score for run, score in scored if run.problem == problem]
     if not scores:
         return MISSING
     r2 = median(-math.inf if score.r2 is None else score.r2 for score in scores)

@@ -6,8 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from joblib import Parallel, delayed
 
-from symgp.engine import time_limit
-from symgp.engine.time_limit import Outcome, best_within
+from symgp.engine.time_limit import BestSoFar, best_within
 
 
 def is_running(pid):
@@ -32,7 +31,7 @@ def cut_short(work):
 def test_ends_one_huge_operation_from_any_thread_and_keeps_the_best_so_far():
     with ThreadPoolExecutor(2) as pool:
         slow, quick = pool.submit(cut_short, stuck), pool.submit(best_within, 60, range, 3)
-    assert quick.result() == Outcome(2, True)
+    assert quick.result() == BestSoFar(2, True)
     assert not slow.result().is_finished
     assert not is_running(slow.result().best)
 
@@ -43,7 +42,7 @@ def test_works_inside_workers_and_inside_itself():
 
     for backend in ("multiprocessing", "loky"):
         outcomes = Parallel(2, backend)(delayed(best_within)(60, range, n) for n in (0, 2))
-        assert outcomes == [Outcome(None, True), Outcome(1, True)]
+        assert outcomes == [BestSoFar(None, True), BestSoFar(1, True)]
     assert best_within(60, nested).best == 3
 
 
@@ -74,7 +73,7 @@ def test_works_without_fork(monkeypatch):
         yield os.getpid()
         yield 9**9**9
 
-    monkeypatch.setattr(time_limit, "_forked", time_limit._spawned)
+    monkeypatch.delattr(os, "fork")
     outcome = cut_short(chatty)
     assert not outcome.is_finished
     assert not is_running(outcome.best)

@@ -8,8 +8,8 @@ import pytest
 from symgp.experiments.methods import Method
 from symgp.experiments.numerics import column_symbols
 from symgp.experiments.problems import MeasuredProblem, Problem, Variable
-from symgp.experiments.runner import Run, load_runs, run_method
-from symgp.experiments.scoring import Score, score, score_runs
+from symgp.experiments.runner import TimedRun, load_runs, run_method
+from symgp.experiments.scoring import RunScore, score, score_runs
 from symgp.experiments.store import read_lines
 
 x0, x1 = column_symbols(2)
@@ -46,7 +46,7 @@ def path(tmp_path):
 
 
 def stored(formula, **changes):
-    return replace(Run("m", "sum", 0, "setup", 10.0, 1.0, 1.0, formula, None), **changes)
+    return replace(TimedRun("m", "sum", 0, "setup", 10.0, 1.0, 1.0, formula, None), **changes)
 
 
 def test_errors_crashes_and_hangs_are_recorded_and_the_rest_runs(method, path):
@@ -116,6 +116,6 @@ def test_measured_data_is_scored_on_its_test_rows():
     X = np.arange(1.0, 41.0)[:, None]
     problem = MeasuredProblem("line", X, 2 * X[:, 0])
     test_y = problem.held_out(7)[1]
-    assert score(problem, "2*x0", 7) == Score(r2=1.0, nodes=3)
+    assert score(problem, "2*x0", 7) == RunScore(r2=1.0, nodes=3)
     assert score(problem, "2*x0 + 3", 7).r2 == pytest.approx(1 - 9 / np.var(test_y))
     assert score(problem, "sqrt(-x0)", 7).r2 is None

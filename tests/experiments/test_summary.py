@@ -1,10 +1,13 @@
-from symgp.experiments.runner import Run
-from symgp.experiments.scoring import Score
-from symgp.experiments.summary import Table, accuracy_table, recovery_table, shared_runs
+from symgp.experiments.runner import TimedRun
+from symgp.experiments.scoring import RunScore
+from symgp.experiments.summary import accuracy_table, recovery_table, shared_runs
+from symgp.experiments.tables import ResultsTable
 
 
 def scored(problem, seconds=1.0, seed=0, error=None, cpu_share=1.0, **score):
-    return Run("m", problem, seed, "", 10.0, seconds, cpu_share, "x0", error), Score(**score)
+    return TimedRun("m", problem, seed, "", 10.0, seconds, cpu_share, "x0", error), RunScore(
+        **score
+    )
 
 
 def test_rates_and_times_count_a_miss_as_the_limit():
@@ -37,7 +40,7 @@ def test_each_data_set_counts_once_in_the_median_size():
 
 
 def test_names_stay_text():
-    table = Table("a_b", ["Method", "Form"], [[r"\input{x}|", "50%"]])
+    table = ResultsTable("a_b", ["Method", "Form"], [[r"\input{x}|", "50%"]])
     assert r"\textbackslash{}input\{x\}\textbar{} & 50\% \\" in table.latex()
     assert r"\caption{a\_b}" in table.latex()
     assert r"| \\input{x}\| | 50% |" in table.markdown()

@@ -110,7 +110,7 @@ def _label(name: str, names: list[str]) -> str:
 
 
 def _method(text: str) -> Any:
-    from symgp.experiments.worker import resolve
+    from symgp.engine.child_server import resolve
 
     if ":" not in text:
         return text
