@@ -66,12 +66,14 @@ class Match(NamedTuple):
     chance: float
 
 
-def recognise(value: float, uncertainty: float) -> sympy.Expr | None:
+def recognise(
+    value: float, uncertainty: float, max_chance: float = MAX_CHANCE
+) -> sympy.Expr | None:
     """The form of a number known to this standard deviation, unless chance could explain it.
 
     If forms at most as complex as the match have density `n` around the value, and the match lies
     within `d` (taken as at least the uncertainty), a random number does as well with probability
-    `2 n d`. That must be below `MAX_CHANCE`. Short decimals come back as Floats.
+    `2 n d`. That must be below `max_chance`. Short decimals come back as Floats.
 
     >>> recognise(0.07957747154594767, 1e-16), recognise(0.28571428571, 1e-11)
     (1/(4*pi), 2/7)
@@ -83,7 +85,7 @@ def recognise(value: float, uncertainty: float) -> sympy.Expr | None:
     >>> print(recognise(0.1592, 5e-5))
     None
     """
-    match = best_match(value, uncertainty)
+    match = best_match(value, uncertainty, max_chance)
     if match is None:
         return None
     number, rest = match.expr.as_coeff_Mul()

@@ -10,7 +10,7 @@ import numpy as np
 import sympy
 
 from symgp.algebra.series import polynomial_about, round_point_in
-from symgp.constants.recognition import as_written, best_match
+from symgp.constants.recognition import recognise
 from symgp.fitting.sparse import Posterior
 from symgp.taylor.basis import with_lower_terms
 from symgp.taylor.findings import Finding, confidence_from
@@ -126,14 +126,6 @@ def _in_powers(fit: PolynomialFit, is_complete: bool) -> TaylorPolynomial:
     return TaylorPolynomial(polynomial_about(centre, series), centre, order, unexplained)
 
 
-def _recognised(value: float, deviation: float) -> sympy.Expr | None:
-    match = best_match(value, deviation, _MAX_CHANCE)
-    if match is None:
-        return None
-    number, rest = match.expr.as_coeff_Mul()
-    return as_written(number) * rest
-
-
 def _settled(
     posterior: Posterior, rounding: np.ndarray, scales: Sequence[sympy.Float], is_complete: bool
 ) -> list[sympy.Expr]:
@@ -151,7 +143,7 @@ def _settled(
             if abs(mean) < 3 * deviation < 1e-7 * size:
                 exact = sympy.S.Zero
             elif 1e-290 < abs(mean * scale) < 1e290:
-                exact = _recognised(float(mean * scale), float(deviation * scale))
+                exact = recognise(float(mean * scale), float(deviation * scale), _MAX_CHANCE)
             else:
                 exact = None
             if exact is not None:

@@ -16,9 +16,9 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
+from symgp.constants.expected import expected_fraction
 from symgp.constants.recognition import recognise
 from symgp.exact.arithmetic.null_space import exponents, monomial
-from symgp.exact.arithmetic.numbers import to_sympy
 from symgp.semantics.values import evaluate
 
 _MOST_MONOMIALS, _MOST_TERMS = 66, 1200
@@ -27,6 +27,8 @@ _SHUFFLED_ROWS = 400
 _ROUNDING, _PRECISE, _PARALLEL, _ROUGH, _LOOSEST = 1e-12, 1e-6, 1e-4, 0.03, 0.25
 # The share of a sum's digits by which it must beat its best rival.
 _GAP_SHARE, _GAP_SHARE_OF_FLOATS, _LEAST_GAP = 0.35, 0.6, 4.0
+# A relation's coefficients are mostly 1, -1 or small fractions, so those need little evidence.
+_CHANCE_OF_UNIT, _CHANCE_OF_FRACTION, _LARGEST_DENOMINATOR = 0.1, 0.01, 12
 _OUTER = (
     *(sympy.exp, sympy.log, sympy.sin, sympy.cos, lambda u: sympy.exp(-u), sympy.sqrt),
     *(sympy.atan, sympy.tan, sympy.tanh, sympy.sinh, sympy.cosh, sympy.asin),
@@ -227,10 +229,8 @@ def _coefficients(table: np.ndarray, target: np.ndarray) -> list[sympy.Expr]:
         miss = max(miss, 4e-16 * (np.linalg.norm(target) + np.abs(values) @ sizes[free]))
         errors = np.linalg.norm(inverse, axis=1) * miss / math.sqrt(len(target) - len(free))
         for i, value, error in zip(free, values, errors, strict=True):
-            near = Fraction(value).limit_denominator(12)
-            chance = 3 * error * near.denominator**2 * max(abs(near), 1)
-            is_plain = abs(value - near) < 3 * error and chance < (0.1 if abs(near) == 1 else 0.01)
-            number = to_sympy(near) if is_plain else recognise(value, 2 * error)
+            simple = expected_fraction(value, error, _chance_allowed, _LARGEST_DENOMINATOR)
+            number = simple.expr if simple else recognise(value, 2 * error)
             if number:
                 numbers[i] = number
                 break
@@ -239,6 +239,13 @@ def _coefficients(table: np.ndarray, target: np.ndarray) -> list[sympy.Expr]:
                 digits = math.ceil(math.log10(abs(value) * sizes[i] / miss + 1)) + 2
                 numbers[i] = sympy.Float(float(f"{value:.{digits}g}"))
     return [numbers[i] for i in range(table.shape[1])]
+
+
+def _chance_allowed(fraction: Fraction) -> float:
+    """The largest chance of a coincidence at which a coefficient is taken to be this fraction."""
+    if abs(fraction) == 1:
+        return _CHANCE_OF_UNIT
+    return _CHANCE_OF_FRACTION / max(abs(fraction.numerator), fraction.denominator)
 
 
 def _elementary_terms(symbols: Sequence[sympy.Symbol]) -> Iterator[sympy.Expr]:

@@ -12,6 +12,7 @@ import sympy
 
 from symgp.algebra.interning import Interned
 from symgp.algebra.rewriting.exact_builder import ExactBuilder
+from symgp.constants.expected import REACH, expected_fraction
 from symgp.constants.recognition import MAX_CHANCE, TOLERANCE, Match, best_match
 from symgp.search.exactness.estimates import Estimate, Sample, Tie
 from symgp.search.exactness.normal_form import normalised
@@ -24,7 +25,10 @@ _UNIT, _INTEGER, _EQUAL = 0.03, 0.003, 0.01
 _ONE_OF_SEVERAL, _ALL_TOGETHER = 1e-3, 1e-8
 # The only constant of a formula that fits to the last recorded digit, if its form is very simple.
 _ALONE, _FEW_FORMS = 2e-4, 100
-_NEAR = 3.0  # standard deviations
+_LARGEST_INTEGER = 12
+# Within this distance of a whole number, a value may be so many standard deviations from it.
+_VERY_CLOSE, _FURTHEST_REACH = 5e-5, 5.0
+_ALL_BUT_EQUAL = 1e-6
 _MAX_REFUSALS = 6
 _SEVERAL = 3
 
@@ -82,26 +86,45 @@ def _structural_changes(estimate: Estimate) -> list[dict[int, Fraction]]:
     # is within its uncertainty of zero although the loss needs it.
     affordable = math.sqrt(0.3 * max(estimate.misfit, estimate.sample.floor) / estimate.unit)
     near_zero = TOLERANCE if estimate.sample.is_clean else min(2.0, affordable)
-    near = TOLERANCE if estimate.sample.is_clean else _NEAR
+    near = TOLERANCE if estimate.sample.is_clean else REACH
     zeros, exponents = [], []
     for i, deviation in estimate.deviations.items():
         value = float(estimate.values[i])
         if estimate.is_exponent(i):
-            for bottom, most in _SIMPLE_EXPONENT.items():
-                simple = Fraction(round(value * bottom), bottom)
-                distance = abs(value - simple)
-                # An exponent that the rows leave open belongs to a term that is about to go.
-                width = distance if deviation == math.inf else max(distance, deviation)
-                limit = 1e-6 if deviation == math.inf else near * deviation
-                if distance <= limit and 2 * bottom * width <= most:
-                    exponents.append((width, i, simple))
-                    break
+            match = _simple_exponent(value, deviation, near)
+            if match:
+                simple = Fraction(match.expr.p, match.expr.q)
+                exponents.append((match.chance / simple.denominator, i, simple))
         elif abs(value) <= near_zero * deviation and estimate.unit < math.inf:
             zeros.append((estimate.effect(i), i, Fraction(0)))
     noise = 100 * math.sqrt(estimate.unit)
     sure = [zero for zero in zeros if zero[0] <= noise and estimate.sample.is_clean]
     batches = [{i: value for _, i, value in batch} for batch in (sure, exponents) if len(batch) > 1]
     return batches + [{i: value} for _, i, value in (*sorted(zeros), *sorted(exponents))]
+
+
+def _simple_exponent(value: float, deviation: float, reach: float) -> Match | None:
+    """The exponent as a whole number, a half, a third or a quarter, if it may be one."""
+    if deviation == math.inf:
+        # An exponent that the rows leave open belongs to a term that is about to go.
+        deviation = _ALL_BUT_EQUAL / reach
+    return expected_fraction(
+        value, deviation, lambda f: _SIMPLE_EXPONENT[f.denominator], len(_SIMPLE_EXPONENT), reach
+    )
+
+
+def _small_integer(value: float, deviation: float) -> Match | None:
+    """The coefficient as a small whole number other than zero, if it may be one."""
+
+    def max_chance(whole: Fraction) -> float:
+        if abs(whole) == 1:
+            return _UNIT
+        return _INTEGER if 0 < abs(whole) <= _LARGEST_INTEGER else 0.0
+
+    # Very close to a whole number, bad luck is likelier than another value.
+    is_very_close = abs(math.remainder(value, 1)) < _VERY_CLOSE
+    reach = _FURTHEST_REACH if is_very_close else REACH
+    return expected_fraction(value, deviation, max_chance, reach=reach)
 
 
 class _Recogniser:
@@ -182,14 +205,9 @@ class _Recogniser:
     def _round(self) -> bool:
         matches = {}
         for i, value, deviation in self._free():
-            nearest = round(value)
-            distance = abs(value - nearest)
-            chance = 2 * max(distance, deviation)
-            most = _UNIT if abs(nearest) == 1 else _INTEGER if 0 < abs(nearest) <= 12 else 0
-            # This close to a whole number, bad luck is likelier than another value.
-            near = 5.0 if chance < 1e-4 else _NEAR
-            if distance <= near * deviation and chance < most:
-                matches[i] = _whole_match(nearest, chance)
+            match = _small_integer(value, deviation)
+            if match:
+                matches[i] = match
         return self._take_some(matches)
 
     def _tie(self) -> bool:
@@ -236,6 +254,6 @@ def simplest_tie(estimate: Estimate, max_chance: float = MAX_CHANCE) -> dict[int
             height = abs(simple.numerator) * simple.denominator * degree**2
             share = 2 * max(distance, deviation) * height * len(known)
             share /= _EQUAL if height == 1 else max_chance
-            if distance <= _NEAR * deviation + 1e-15 and share < least:
+            if distance <= REACH * deviation + 1e-15 and share < least:
                 best, least = {j: Tie(i, simple, degree)}, share
     return best
