@@ -50,7 +50,7 @@ class Library:
     @cached_property
     def safe(self) -> list[int]:
         """The simplest trees that are sure to be defined and bounded around the rows too."""
-        around = Surroundings(self._data)
+        around = Surroundings.of(self._data)
         self.work += 0.02
         found = (index for index in range(len(self)) if around.is_safe(self.tree(index).expr))
         return list(islice(found, _SAFE_TREES))

@@ -48,7 +48,7 @@ def with_safe_founders(method: Method) -> Method:
     """
 
     def founders(context: Context, rng: np.random.Generator) -> Iterator[sympy.Expr]:
-        around = Surroundings(context.data)
+        around = Surroundings.of(context.data)
 
         def is_safe(expr: sympy.Expr) -> bool:
             context.work += 1.5e-4

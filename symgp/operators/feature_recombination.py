@@ -12,7 +12,7 @@ import sympy
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
 from symgp.operators.context import Context
-from symgp.semantics.poles import bounding_box
+from symgp.semantics.surroundings import bounding_box
 from symgp.taylor.shape import DIRECTIONS, Shape, Trait
 
 

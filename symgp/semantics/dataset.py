@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import sympy
 
+# The fractional part of the golden ratio, which Fibonacci hashing multiplies by.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Finite float64 data: `columns` has one row for each symbol, and weights average 1.
+    """A dataset holds input columns, a target and weights, all finite and in float64.
 
-    `errors`, if uncertainties were stated, has a row for each symbol and a last one for the target.
-    `repeats` is the mean number of observations behind a row.
+    `columns[i]` has the values of `symbols[i]`, and the weights average 1. `errors`, if
+    uncertainties were stated, has an array for each symbol and a last one for the target. `repeats`
+    is the mean number of observations behind a row.
     """
 
     symbols: tuple[sympy.Symbol, ...]
@@ -46,12 +48,7 @@ class Dataset:
         """
         columns, target = np.asarray(columns, dtype=float), np.asarray(target, dtype=float)
         weights = np.ones(len(target)) if weights is None else np.asarray(weights, dtype=float)
-        digest = np.zeros(len(target), dtype=np.uint64)
-        # Rescaling the target should not change which rows come first, so it only breaks ties.
-        for column in columns:
-            digest = _mix(digest, column)
-        digest = (digest >> np.uint64(20) << np.uint64(20)) | _mix(digest, target) >> np.uint64(44)
-        order = np.argsort(digest, kind="stable")
+        order = np.argsort(_row_hashes(columns, target), kind="stable")
         order = order[weights[order] > 0]
         data = cls(tuple(map(sympy.Symbol, names)), columns, target, weights, errors).rows(order)
         changes = np.zeros(len(order), dtype=bool)
@@ -75,6 +72,7 @@ class Dataset:
 
     @cached_property
     def fingerprint(self) -> str:
+        """A hash of the names and all the numbers, by which the same data is known again."""
         digest = hashlib.sha256(repr(self.names).encode())
         for table in (self.columns, self.target, self.weights, self.errors):
             digest.update(b"" if table is None else np.ascontiguousarray(table, "<f8").data)
@@ -90,11 +88,11 @@ class Dataset:
         return magnitude * (deviation if deviation > 1e-15 * abs(mean) else abs(mean) or 1.0)
 
     def rows(self, which: slice | np.ndarray) -> Dataset:
-        indices = (
-            np.arange(len(self))[which]
-            if isinstance(which, np.ndarray)
-            else np.arange(*which.indices(len(self)))
-        )
+        """A copy of the rows that a slice, mask or indices select; its weights average 1."""
+        if isinstance(which, slice):
+            indices = np.arange(*which.indices(len(self)))
+        else:
+            indices = np.arange(len(self))[which]
         weights = self.weights[indices]
         errors = None if self.errors is None else self.errors.take(indices, axis=1)
         columns, target = self.columns.take(indices, axis=1), self.target[indices]
@@ -104,9 +102,9 @@ class Dataset:
 
     def with_extremes(self, count: int) -> Dataset:
         """A sample, and the rows where a formula fitted to it would most likely break down."""
-        return (
-            self if len(self) <= count else self.rows(np.union1d(np.arange(count), self.extremes))
-        )
+        if len(self) <= count:
+            return self
+        return self.rows(np.union1d(np.arange(count), self.extremes))
 
     @cached_property
     def extremes(self) -> np.ndarray:
@@ -120,11 +118,10 @@ class Dataset:
             part = slice(start, start + size)
             errors = None if self.errors is None else self.errors[:, part]
             rows = (self.columns[:, part], self.target[part], self.weights[part], errors)
-            block = Dataset(self.symbols, *rows)
-            vars(block)["spread"] = self.spread
-            yield block
+            yield _DatasetBlock(self.symbols, *rows, whole=self)
 
     def joined(self, other: Dataset) -> Dataset:
+        """These rows followed by the other's, each with the weight that it had."""
         parts = ("columns", "target", "weights", *(() if self.errors is None else ("errors",)))
         stacked: dict[str, Any] = {
             name: np.hstack([getattr(self, name), getattr(other, name)]) for name in parts
@@ -139,10 +136,22 @@ class Dataset:
         return replace(self, weights=weights / weights.mean())
 
 
-def _repeats(data: Dataset, counts: np.ndarray) -> float:
-    """Repeats are fresh evidence only if the same inputs sometimes give different targets.
+@dataclass(frozen=True, eq=False)
+class _DatasetBlock(Dataset):
+    """A block is a run of a dataset's rows, whose errors are measured in the whole's spread."""
 
-    A factor that all counts share, as in a table that was pasted twice, is none either.
+    whole: Dataset = field(kw_only=True)
+
+    @cached_property
+    def spread(self) -> float:
+        return self.whole.spread
+
+
+def _repeats(data: Dataset, counts: np.ndarray) -> float:
+    """The mean number of independent observations behind a row, given how often each occurs.
+
+    Repeats are fresh evidence only if the same inputs sometimes give different targets. A factor
+    that all counts share, as in a table that was pasted twice, is no evidence either.
     """
     if np.ptp(counts) == 0 or (counts % 1).any() or counts.max() > 1e15:
         return 1.0
@@ -150,7 +159,16 @@ def _repeats(data: Dataset, counts: np.ndarray) -> float:
     return float(counts.mean() / np.gcd.reduce(counts.astype(np.int64))) if disagree.any() else 1.0
 
 
+def _row_hashes(columns: np.ndarray, target: np.ndarray) -> np.ndarray:
+    digest = np.zeros(len(target), dtype=np.uint64)
+    for column in columns:
+        digest = _mix(digest, column)
+    # Rescaling the target should not change which rows come first, so it has only the low 20 bits.
+    return (digest >> np.uint64(20) << np.uint64(20)) | _mix(digest, target) >> np.uint64(44)
+
+
 def _mix(digest: np.ndarray, column: np.ndarray) -> np.ndarray:
+    """Each row's hash after taking in one more value. Adding 0.0 makes -0.0 hash as zero."""
     digest = (digest ^ (column + 0.0).view(np.uint64)) * _MIXER
     digest ^= digest >> np.uint64(32)
     digest *= _MIXER

@@ -9,7 +9,7 @@ import numpy as np
 
 from symgp.algebra.interning import Interned
 from symgp.algebra.sites import Path
-from symgp.semantics.spine import Step, steps
+from symgp.semantics.spine import SpineStep, steps
 from symgp.semantics.values import Values
 
 _MOST_CHOICES = 4
@@ -71,7 +71,7 @@ def desired_outputs(root: Interned, path: Path, aim: np.ndarray, values: Values)
     return Desired(choices, is_free)
 
 
-def _solutions(step: Step, wanted: np.ndarray) -> np.ndarray:
+def _solutions(step: SpineStep, wanted: np.ndarray) -> np.ndarray:
     """The guesses that the operation really maps to what is wanted."""
     guesses = np.array(_guesses(step, wanted))
     reached = step.primitive.evaluate(*step.with_argument(guesses))
@@ -85,7 +85,7 @@ def _solutions(step: Step, wanted: np.ndarray) -> np.ndarray:
     return choices
 
 
-def _guesses(step: Step, wanted: np.ndarray) -> list[np.ndarray]:
+def _guesses(step: SpineStep, wanted: np.ndarray) -> list[np.ndarray]:
     primitive, present = step.primitive, step.arguments[step.position]
     if primitive.name == "pow":
         root = np.abs(wanted) ** (1 / step.arguments[1])
@@ -103,7 +103,7 @@ def _guesses(step: Step, wanted: np.ndarray) -> list[np.ndarray]:
     return [guess + period * np.rint((present - guess) / period) for guess in guesses]
 
 
-def _by_newton(step: Step, wanted: np.ndarray) -> np.ndarray:
+def _by_newton(step: SpineStep, wanted: np.ndarray) -> np.ndarray:
     guess = step.arguments[step.position] + np.zeros_like(wanted)
     function, slope = step.primitive.evaluate, step.primitive.partials[step.position]
     for _ in range(_NEWTON_STEPS):

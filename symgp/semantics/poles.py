@@ -13,9 +13,10 @@ import sympy
 
 from symgp.algebra.domain import singular_parts
 from symgp.algebra.interning import InternTable
-from symgp.algebra.intervals import Box, enclose
+from symgp.algebra.intervals import enclose
 from symgp.algebra.precise import precise_value
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.surroundings import bounding_box
 from symgp.semantics.values import Values, evaluate
 
 _STARTS = 24
@@ -27,12 +28,6 @@ _WITNESSES = 5
 # Shares of the way from a pole to a row. A double zero is located too roughly for the second
 # ladder, and a weak pole hides from the first.
 _LADDERS = ((3, 4, 5, 6), (7, 8, 9, 10))
-
-
-def bounding_box(data: Dataset) -> Box:
-    """The least and the greatest value of each column."""
-    ends = zip(data.columns.min(axis=1).tolist(), data.columns.max(axis=1).tolist(), strict=True)
-    return dict(zip(data.symbols, ends, strict=True))
 
 
 def has_unsupported_pole(expr: sympy.Expr, data: Dataset, intervals: str = "mpmath") -> bool:

@@ -14,7 +14,7 @@ from symgp.algebra.sites import Path
 from symgp.semantics.values import Values
 
 
-class Step(NamedTuple):
+class SpineStep(NamedTuple):
     """An operation, the outputs of its arguments, and the position of the one on the path."""
 
     primitive: Primitive
@@ -25,16 +25,16 @@ class Step(NamedTuple):
         return [outputs if i == self.position else own for i, own in enumerate(self.arguments)]
 
 
-def steps(node: Interned, path: Path, values: Values) -> Iterator[Step]:
+def steps(node: Interned, path: Path, values: Values) -> Iterator[SpineStep]:
     """From the root down. A flat sum or product has two arguments: ours, and all the others."""
     for index in path:
         primitive = primitive_of(node.head, len(node.args))
         outputs = [values.of(arg) for arg in node.args]
         if primitive.arity == len(outputs):
-            yield Step(primitive, outputs, index)
+            yield SpineStep(primitive, outputs, index)
         else:
             own = outputs.pop(index)
-            yield Step(primitive, [own, reduce(primitive.evaluate, outputs)], 0)
+            yield SpineStep(primitive, [own, reduce(primitive.evaluate, outputs)], 0)
         node = node.args[index]
 
 

@@ -14,6 +14,7 @@ from symgp.algebra.intervals import Box, tight_bounds
 from symgp.algebra.parsing import parse
 from symgp.inputs.validation import checked_target, checked_weights, listed, named_columns
 from symgp.semantics.dataset import Dataset
+from symgp.taylor.assessment import Assessment
 from symgp.taylor.coefficients import (
     MAX_LOW_ORDER,
     TaylorPolynomial,
@@ -22,7 +23,6 @@ from symgp.taylor.coefficients import (
     taylor_polynomial,
 )
 from symgp.taylor.features import Features
-from symgp.taylor.findings import Finding
 from symgp.taylor.formula_features import FormulaFeatures
 from symgp.taylor.report import Analysis
 from symgp.taylor.separability import KINDS, Groups
@@ -80,7 +80,7 @@ def _of_data(data: Dataset) -> Analysis:
         is_polynomial,
         features.bounds,
         [features.groups(kind) for kind in KINDS],
-        Finding(features.irrelevant, features.sureness),
+        Assessment(features.irrelevant, features.sureness),
         features.parity,
         features.monotonicity,
     )
@@ -97,10 +97,10 @@ def _of_formula(expr: sympy.Expr, box: Box, order: int | None, intervals: str) -
         tuple(symbol.name for symbol in box),
         features.polynomial(int(order), is_whole=degree <= order),
         # Terms could cancel, so only a yes is proved.
-        Finding(True, 1.0) if degree <= MAX_LOW_ORDER else Finding(False, 0.9),
-        Finding(tight_bounds(expr, box, intervals), 1.0),
+        Assessment(True, 1.0) if degree <= MAX_LOW_ORDER else Assessment(False, 0.9),
+        Assessment(tight_bounds(expr, box, intervals), 1.0),
         [features.groups(kind) for kind in KINDS],
-        Finding(tuple(i for i, symbol in enumerate(box) if not expr.has(symbol)), 1.0),
+        Assessment(tuple(i for i, symbol in enumerate(box) if not expr.has(symbol)), 1.0),
         [features.parity(symbol) for symbol in box],
         [features.monotonicity(symbol) for symbol in box],
     )
@@ -159,12 +159,12 @@ def _checked_range(name: str, side: Any) -> tuple[float, float]:
 def _assembled(
     names: tuple[str, ...],
     polynomial: TaylorPolynomial | None,
-    is_polynomial: Finding[Any],
-    bounds: Finding[tuple[float, float]],
-    groups: Sequence[Finding[Groups]],
-    irrelevant: Finding[tuple[int, ...]],
-    parity: Sequence[Finding[str]],
-    monotonicity: Sequence[Finding[str]],
+    is_polynomial: Assessment[Any],
+    bounds: Assessment[tuple[float, float]],
+    groups: Sequence[Assessment[Groups]],
+    irrelevant: Assessment[tuple[int, ...]],
+    parity: Sequence[Assessment[str]],
+    monotonicity: Sequence[Assessment[str]],
 ) -> Analysis:
     values: dict[str, Any] = {"is_polynomial": is_polynomial.value, "bounds": bounds.value}
     confidence: dict[str, Any] = {
@@ -175,10 +175,10 @@ def _assembled(
     for kind, found in zip(KINDS, groups, strict=True):
         values[f"{kind}_groups"] = [{names[axis] for axis in group} for group in found.value]
         confidence[f"{kind}_groups"] = found.confidence
-    for feature, findings in {"parity": parity, "monotonicity": monotonicity}.items():
-        by_name = dict(zip(names, findings, strict=True))
-        values[feature] = {name: finding.value for name, finding in by_name.items()}
-        confidence[feature] = {name: finding.confidence for name, finding in by_name.items()}
+    for feature, assessments in {"parity": parity, "monotonicity": monotonicity}.items():
+        by_name = dict(zip(names, assessments, strict=True))
+        values[feature] = {name: assessment.value for name, assessment in by_name.items()}
+        confidence[feature] = {name: assessment.confidence for name, assessment in by_name.items()}
     return Analysis(
         names,
         polynomial.expression if polynomial else None,

@@ -14,7 +14,7 @@ Tables = dict[int, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
-class Basis:
+class PolynomialBasis:
     """Legendre polynomials, or plain powers, of `(x - centre) / radius`.
 
     Where `is_logged`, `log|x|` takes the place of `x`. A term is a row of degrees, one a column.
@@ -28,7 +28,7 @@ class Basis:
     @classmethod
     def spanning(
         cls, columns: np.ndarray, is_logged: np.ndarray | None = None, orthogonal: bool = True
-    ) -> Basis:
+    ) -> PolynomialBasis:
         is_logged = np.zeros(len(columns), dtype=bool) if is_logged is None else is_logged
         warped = columns.copy()
         warped[is_logged] = np.log(np.abs(columns[is_logged]))

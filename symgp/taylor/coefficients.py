@@ -12,8 +12,8 @@ import sympy
 from symgp.algebra.series import polynomial_about, round_point_in
 from symgp.constants.recognition import recognise
 from symgp.fitting.sparse import Posterior
+from symgp.taylor.assessment import Assessment, confidence_from
 from symgp.taylor.basis import with_lower_terms
-from symgp.taylor.findings import Finding, confidence_from
 from symgp.taylor.polynomial import THOROUGH, PolynomialFit, fit_polynomial, with_validated_order
 
 MAX_LOW_ORDER = 12
@@ -38,7 +38,7 @@ def best_plain(fits: Sequence[PolynomialFit]) -> PolynomialFit:
     return min((fit for fit in fits if fit.is_plain), key=lambda fit: fit.cost)
 
 
-def low_order_test(fits: Sequence[PolynomialFit]) -> Finding[bool | None]:
+def low_order_test(fits: Sequence[PolynomialFit]) -> Assessment[bool | None]:
     """Whether a polynomial of low order is itself the answer; None if the data cannot tell.
 
     Any smooth function is close to a polynomial. What marks a true one is that its terms stop
@@ -50,17 +50,17 @@ def low_order_test(fits: Sequence[PolynomialFit]) -> Finding[bool | None]:
     # A few rows of several columns can hide a polynomial, and then another fit wins by default.
     is_fair = rival.is_exact or rows >= 100 or len(fit.data.symbols) == 1
     if fit.order > MAX_LOW_ORDER or (is_fair and fit.unexplained > 10 * rival.unexplained + 1e-12):
-        return Finding(False, 0.95)
+        return Assessment(False, 0.95)
     if fit.order == 0:
-        return Finding(True, 0.99) if fit.is_exact and rows > 2 else Finding(None, 0.0)
+        return Assessment(True, 0.99) if fit.is_exact and rows > 2 else Assessment(None, 0.0)
     strengths = np.abs(fit.posterior.mean) / fit.posterior.deviations() / math.sqrt(rows)
     degrees = (d for d in (*fit.terms.T, fit.terms.sum(axis=1)) if d.any())
     last = min(strengths[d == d.max()].max() for d in degrees)
     usual_fade = max(spread / last, 1.0) ** min(1.0, 2 / max(fit.order - 1, 1))
     abruptness = last / (4 * fit.left_out / math.sqrt(rows)) / usual_fade
     if abruptness > 30:
-        return Finding(True, confidence_from(math.sqrt(abruptness)))
-    return Finding(False, 0.9) if fit.unexplained < 1e-5 else Finding(None, 0.0)
+        return Assessment(True, confidence_from(math.sqrt(abruptness)))
+    return Assessment(False, 0.9) if fit.unexplained < 1e-5 else Assessment(None, 0.0)
 
 
 def taylor_polynomial(fit: PolynomialFit, is_polynomial: bool | None) -> TaylorPolynomial:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from symgp.semantics.dataset import Dataset
-from symgp.taylor.findings import CONSISTENT, UNKNOWN, VIOLATED, Finding, confidence_from
+from symgp.taylor.assessment import CONSISTENT, UNKNOWN, VIOLATED, Assessment, confidence_from
 from symgp.taylor.polynomial import PolynomialFit, fit_in_all_coordinates, fit_quickly
 from symgp.taylor.separability import KINDS, Groups, Kind, Split, groups_from, interactions, split
 
@@ -25,7 +25,7 @@ class Features:
     >>> features = Features(Dataset.of("xyz", [x, y, z], x * np.cos(z) + np.exp(y)))
     >>> features.groups("additive").value
     ((0, 2), (1,))
-    >>> [finding.value for finding in features.parity]
+    >>> [assessment.value for assessment in features.parity]
     ['neither', 'neither', 'even']
     """
 
@@ -37,10 +37,10 @@ class Features:
         self._columns = self.fit.data.columns
 
     @property
-    def bounds(self) -> Finding[tuple[float, float]]:
+    def bounds(self) -> Assessment[tuple[float, float]]:
         """The target's range, with the chance that a new row falls within it."""
         rows, target = len(self.data), self.data.target
-        return Finding((float(target.min()), float(target.max())), (rows - 1) / (rows + 1))
+        return Assessment((float(target.min()), float(target.max())), (rows - 1) / (rows + 1))
 
     @property
     def reached(self) -> tuple[float, float] | None:
@@ -92,30 +92,30 @@ class Features:
             entangled[self._varies] = (_inflation(ranks) > limit) | (_inflation(scaled) > 1e8)
         return entangled
 
-    def groups(self, kind: Kind) -> Finding[Groups]:
+    def groups(self, kind: Kind) -> Assessment[Groups]:
         """The finest groups of relevant columns whose effects add, or multiply.
 
         Where the data cannot tell, there is one group and the confidence is 0.
         """
         found = self._groups[kind]
         if len(found.value) > 1 or self.irrelevant:
-            return Finding(found.value, min(found.confidence, self.sureness))
+            return Assessment(found.value, min(found.confidence, self.sureness))
         return found
 
     @cached_property
-    def _groups(self) -> dict[Kind, Finding[Groups]]:
+    def _groups(self) -> dict[Kind, Assessment[Groups]]:
         axes = self.relevant
         possible = tuple(
             a for a in np.flatnonzero(self._varies).tolist() if a not in self.irrelevant
         )
         whole = (possible,) if possible else ()
         if len(possible) <= 1 and len(self.fit.data) >= _FEWEST_ROWS:
-            return dict.fromkeys(KINDS, Finding(whole, 0.99 if possible == axes else 0.0))
+            return dict.fromkeys(KINDS, Assessment(whole, 0.99 if possible == axes else 0.0))
         unseen = set(possible) - set(axes)
         if self._entangled[list(axes)].any() or not self._entangled[list(unseen)].all() or not axes:
-            return dict.fromkeys(KINDS, Finding(whole, 0.0))
+            return dict.fromkeys(KINDS, Assessment(whole, 0.0))
         if len(axes) == 1:
-            return dict.fromkeys(KINDS, Finding((axes,), 0.9))
+            return dict.fromkeys(KINDS, Assessment((axes,), 0.9))
         adding, multiplying = interactions(self.fit, axes)
         return {
             "additive": groups_from(adding, multiplying, axes),
@@ -128,11 +128,11 @@ class Features:
         return split(self.fit, kind, groups) if len(groups) > 1 else None
 
     @cached_property
-    def parity(self) -> tuple[Finding[str], ...]:
+    def parity(self) -> tuple[Assessment[str], ...]:
         """For each column "odd", "even", "neither" or "unknown", with the others held fixed."""
         return tuple(map(self._parity, range(len(self._columns))))
 
-    def _parity(self, axis: int) -> Finding[str]:
+    def _parity(self, axis: int) -> Assessment[str]:
         column = self._columns[axis]
         reach = min(-column.min(), column.max())
         mirrored = np.flatnonzero((np.abs(column) <= reach) & (column != 0))
@@ -140,7 +140,7 @@ class Features:
         if min(sides) < 2 or self._entangled[axis]:
             return UNKNOWN
         if axis not in self.relevant:
-            return Finding("even", self.sureness) if axis in self.irrelevant else UNKNOWN
+            return Assessment("even", self.sureness) if axis in self.irrelevant else UNKNOWN
         points = np.stack([self._columns[:, mirrored[:128]]] * 2, axis=1)
         points[axis, 1] *= -1
         values = self.fit.estimate(points)
@@ -150,11 +150,11 @@ class Features:
         }
         best, other = sorted(misfits, key=misfits.__getitem__)
         if misfits[best] > VIOLATED:
-            return Finding("neither", confidence_from(misfits[best]))
+            return Assessment("neither", confidence_from(misfits[best]))
         # Close to zero, any smooth function looks odd or even.
         is_broad = reach > 0.1 * np.ptp(column) or self.fit.is_exact
         if misfits[best] < CONSISTENT and misfits[other] > 2 * VIOLATED and is_broad:
-            return Finding(best, min(confidence_from(misfits[other]), self.sureness))
+            return Assessment(best, min(confidence_from(misfits[other]), self.sureness))
         return UNKNOWN
 
     @property
@@ -165,15 +165,15 @@ class Features:
         )
 
     @cached_property
-    def monotonicity(self) -> tuple[Finding[str], ...]:
+    def monotonicity(self) -> tuple[Assessment[str], ...]:
         """For each column "increasing", "decreasing", "neither" or "unknown"."""
         return tuple(map(self._monotonicity, range(len(self._columns))))
 
-    def _monotonicity(self, axis: int) -> Finding[str]:
+    def _monotonicity(self, axis: int) -> Assessment[str]:
         if self._entangled[axis] or not self._varies[axis]:
             return UNKNOWN
         if axis in self.irrelevant:
-            return Finding("neither", self.sureness)
+            return Assessment("neither", self.sureness)
         if (sorted_rows := self._direction_of_sorted_rows(axis)) is not None:
             return sorted_rows
         if axis not in self.relevant:
@@ -182,19 +182,19 @@ class Features:
         # Where the fit's errors have heavy tails, one large step proves less.
         real = 2.5 * VIOLATED * max(1.0, self.fit.worst / self.fit.noise / 4)
         if min(rise, fall) > real:
-            return Finding("neither", confidence_from(min(rise, fall) / 2))
+            return Assessment("neither", confidence_from(min(rise, fall) / 2))
         if min(rise, fall) < CONSISTENT and max(rise, fall) > max(real, 10):
             direction = "increasing" if rise > fall else "decreasing"
-            return Finding(direction, min(confidence_from(max(rise, fall) / 2), self.sureness))
+            return Assessment(direction, min(confidence_from(max(rise, fall) / 2), self.sureness))
         return UNKNOWN
 
-    def _direction_of_sorted_rows(self, axis: int) -> Finding[str] | None:
+    def _direction_of_sorted_rows(self, axis: int) -> Assessment[str] | None:
         """If one column alone puts the target in order, no fit is needed."""
         column, target = self._columns[axis], self.fit.data.target
         steps = np.diff(target[np.argsort(column, kind="stable")])
         if np.count_nonzero(steps) < _FEWEST_ROWS or steps.min() < 0 < steps.max():
             return None
-        return Finding(
+        return Assessment(
             "increasing" if steps.max() > 0 else "decreasing", confidence_from(len(steps))
         )
 

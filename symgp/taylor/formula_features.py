@@ -18,8 +18,8 @@ from symgp.algebra.monotonicity import direction_of
 from symgp.algebra.parity import parity_of
 from symgp.algebra.precise import precise_value
 from symgp.algebra.series import round_point_in, taylor_series
+from symgp.taylor.assessment import UNKNOWN, Assessment
 from symgp.taylor.coefficients import TaylorPolynomial
-from symgp.taylor.findings import UNKNOWN, Finding
 from symgp.taylor.separability import Groups, Kind, components
 
 # For a feature that no rule proves and no trial point refutes.
@@ -67,7 +67,7 @@ class FormulaFeatures:
             return TaylorPolynomial(series, centre, reached)
         return None
 
-    def groups(self, kind: Kind) -> Finding[Groups]:
+    def groups(self, kind: Kind) -> Assessment[Groups]:
         axes = [i for i, symbol in enumerate(self.symbols) if symbol in self.expr.free_symbols]
         pieces = _terms(self.expr) if kind == "additive" else _factors(self.expr)
         together = [piece.free_symbols for piece in pieces]
@@ -81,7 +81,7 @@ class FormulaFeatures:
                 is_tested &= interacts is not None
         groups = components(linked, axes)
         confidence = 1.0 if groups == components(written, axes) else _UNREFUTED
-        return Finding(groups, confidence if is_tested else 0.0)
+        return Assessment(groups, confidence if is_tested else 0.0)
 
     def _interacts(self, kind: Kind, first: sympy.Symbol, second: sympy.Symbol) -> bool | None:
         """By the test on rectangles; None if the formula is defined on none of them."""
@@ -96,10 +96,10 @@ class FormulaFeatures:
                 verdict = False
         return verdict
 
-    def parity(self, symbol: sympy.Symbol) -> Finding[str]:
+    def parity(self, symbol: sympy.Symbol) -> Assessment[str]:
         """Of the formula as a whole, whether or not the box is symmetric."""
         if proved := parity_of(self.expr, symbol):
-            return Finding(proved, 1.0)
+            return Assessment(proved, 1.0)
         possible = {"even", "odd"}
         for point in self._trials:
             value, mirrored = self._at(point), self._at(point | {symbol: -point[symbol]})
@@ -109,18 +109,18 @@ class FormulaFeatures:
                 images = {"even": mirrored, "odd": mpmath.fneg(mirrored, exact=True)}
                 possible -= {name for name, image in images.items() if _differ(value, image)}
             if not possible:
-                return Finding("neither", 1.0)
-        return Finding(possible.pop(), _UNREFUTED) if len(possible) == 1 else UNKNOWN
+                return Assessment("neither", 1.0)
+        return Assessment(possible.pop(), _UNREFUTED) if len(possible) == 1 else UNKNOWN
 
-    def monotonicity(self, symbol: sympy.Symbol) -> Finding[str]:
+    def monotonicity(self, symbol: sympy.Symbol) -> Assessment[str]:
         proved = direction_of(self.expr, symbol, self._encloser)
         if proved is not None:
-            return Finding(_DIRECTIONS[proved], 1.0)
+            return Assessment(_DIRECTIONS[proved], 1.0)
         seen: set[int] = set()
         for step in self._steps_along(symbol):
             seen.add(step)
             if len(seen) == 2:
-                return Finding("neither", 1.0)
+                return Assessment("neither", 1.0)
         if not seen or not self._holds(self.expr, lambda values: values.is_total):
             return UNKNOWN
         direction = seen.pop()
@@ -128,7 +128,7 @@ class FormulaFeatures:
             self._holds(slope, lambda values: values.sign == direction)
             for slope in self._slopes(symbol)
         )
-        return Finding(_DIRECTIONS[direction], 1.0 if is_proved else _UNREFUTED)
+        return Assessment(_DIRECTIONS[direction], 1.0 if is_proved else _UNREFUTED)
 
     def _holds(self, expr: sympy.Expr, test: Any) -> bool:
         return holds_throughout(test, expr, self._interior, self.intervals, bisections=200)

@@ -10,8 +10,8 @@ import numpy as np
 
 from symgp.fitting.sparse import Posterior
 from symgp.semantics.dataset import Dataset
-from symgp.taylor.basis import Basis, complete_terms, design
-from symgp.taylor.findings import Estimate
+from symgp.taylor.basis import PolynomialBasis, complete_terms, design
+from symgp.taylor.estimate import Estimate
 from symgp.taylor.term_selection import ROUNDING, TermSelection
 
 _MAX_COLUMNS = 100
@@ -22,7 +22,7 @@ _PILOT_ROWS = 200
 
 
 @dataclass(frozen=True)
-class Effort:
+class FitLimits:
     """How many rows a fit reads, and how many terms, rounds of growth and prunings it may use."""
 
     rows: int
@@ -31,8 +31,8 @@ class Effort:
     prunings: int
 
 
-QUICK = Effort(rows=1000, terms=110, rounds=8, prunings=1)
-THOROUGH = Effort(rows=4000, terms=350, rounds=40, prunings=3)
+QUICK = FitLimits(rows=1000, terms=110, rounds=8, prunings=1)
+THOROUGH = FitLimits(rows=4000, terms=350, rounds=40, prunings=3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class PolynomialFit:
     """
 
     data: Dataset
-    basis: Basis
+    basis: PolynomialBasis
     terms: np.ndarray
     posterior: Posterior
     draws: np.ndarray
@@ -149,8 +149,8 @@ class PolynomialFit:
 
 def fit_polynomial(
     data: Dataset,
-    effort: Effort = THOROUGH,
-    basis: Basis | None = None,
+    limits: FitLimits = THOROUGH,
+    basis: PolynomialBasis | None = None,
     log_target: bool = False,
     terms: np.ndarray | None = None,
 ) -> PolynomialFit:
@@ -164,22 +164,22 @@ def fit_polynomial(
     >>> fit.terms.tolist(), fit.is_exact
     ([[0, 0], [1, 0], [2, 0], [3, 0]], True)
     """
-    data = data.rows(slice(effort.rows))
-    basis = basis or Basis.spanning(data.columns)
+    data = data.rows(slice(limits.rows))
+    basis = basis or PolynomialBasis.spanning(data.columns)
     sign_axes = (_sign_axes(data) if log_target else None) or []
     one_signed = data.target * np.sign(data.columns[sign_axes]).prod(axis=0)
     target, unit, log_unit = _scaled_target(one_signed, log_target)
     rows, scale = len(data), np.sqrt(data.weights)
     degrees = _highest_degrees(data, basis, target) if terms is None else terms.max(axis=0)
-    most = min(effort.terms, max(rows - max(3, rows // 4), 1)) if terms is None else len(terms)
+    most = min(limits.terms, max(rows - max(3, rows // 4), 1)) if terms is None else len(terms)
     selection = TermSelection(basis.tables(data.columns, degrees), degrees, target, scale, most)
     is_full = False
     if terms is not None:
         selection.add(terms)
     else:
         selection.add(complete_terms(degrees, min(rows // 3, 40) if basis.is_orthogonal else 1))
-        for _ in range(effort.prunings):
-            is_full = selection.grow(effort.rounds)
+        for _ in range(limits.prunings):
+            is_full = selection.grow(limits.rounds)
             selection.prune()
             if not is_full or len(selection.terms) > 0.9 * most:
                 break
@@ -217,26 +217,26 @@ def _normal_draws(rows: int) -> np.ndarray:
     return np.random.default_rng(0).normal(size=(rows, _DRAWS))
 
 
-def fit_in_all_coordinates(data: Dataset, effort: Effort = THOROUGH) -> list[PolynomialFit]:
+def fit_in_all_coordinates(data: Dataset, limits: FitLimits = THOROUGH) -> list[PolynomialFit]:
     """Fits with and without logarithms of the columns and of the target, the plain ones first.
 
     Separability, parity and monotonicity show in any of them, and a power law or data that spans
     decades is far simpler in logarithms.
     """
-    data = data.rows(slice(effort.rows))
-    fits = [fit_polynomial(data, effort)]
-    powers = Basis.spanning(data.columns, orthogonal=False)
+    data = data.rows(slice(limits.rows))
+    fits = [fit_polynomial(data, limits)]
+    powers = PolynomialBasis.spanning(data.columns, orthogonal=False)
     for basis, log_target in [(powers, False), *_coordinates(data)[1:]]:
         if fits[-1].is_exact and len(fits[-1].terms) < len(data) / 4:
             break
-        fits.append(fit_polynomial(data, effort, basis, log_target))
+        fits.append(fit_polynomial(data, limits, basis, log_target))
     if fits[-1].is_exact and fits[-1].log_unit and fits[-1].order == 1:
         # A power law with whole exponents is one term, which a few rows would not reveal.
         law = fits[-1]
         exponents = np.round(law.log_unit * (law.posterior.mean @ law.terms) / law.basis.radius)
         if exponents.min() >= 0 and 0 < exponents.max() <= _MAX_DEGREE:
             terms = np.array([0 * exponents, exponents], dtype=int)
-            fits.append(fit_polynomial(data, effort, powers, terms=terms))
+            fits.append(fit_polynomial(data, limits, powers, terms=terms))
     return fits
 
 
@@ -245,7 +245,7 @@ def with_validated_order(fit: PolynomialFit) -> PolynomialFit:
 
     On a few clean rows that is far more accurate than the fit, and otherwise the fit is returned.
     """
-    data, basis = fit.data, Basis.spanning(fit.data.columns)
+    data, basis = fit.data, PolynomialBasis.spanning(fit.data.columns)
     if len(data) > _PILOT_ROWS or fit.is_exact:
         return fit
     degrees = _highest_degrees(data, basis, data.target / fit.unit) * fit.terms.any(axis=0)
@@ -272,17 +272,17 @@ def fit_quickly(data: Dataset) -> PolynomialFit:
     return fit_polynomial(data, QUICK, *choices[0])
 
 
-def _coordinates(data: Dataset) -> list[tuple[Basis, bool]]:
+def _coordinates(data: Dataset) -> list[tuple[PolynomialBasis, bool]]:
     columns = data.columns
     keeps_sign = (columns.min(axis=1) > 0) | (columns.max(axis=1) < 0)
-    plain, logged = Basis.spanning(columns), Basis.spanning(columns, keeps_sign)
+    plain, logged = PolynomialBasis.spanning(columns), PolynomialBasis.spanning(columns, keeps_sign)
     bases = [logged, plain] if keeps_sign.any() else [plain]
     choices = [(basis, False) for basis in reversed(bases)]
     sign_axes = _sign_axes(data)
     if sign_axes is not None:
         is_nonzero = np.abs(columns).min(axis=1) > 0
         if (is_nonzero & ~keeps_sign).any():
-            bases.append(Basis.spanning(columns, is_nonzero))
+            bases.append(PolynomialBasis.spanning(columns, is_nonzero))
         choices[1:1] = [(basis, True) for basis in bases]
     return choices
 
@@ -321,7 +321,7 @@ def _scaled_target(target: np.ndarray, in_logs: bool) -> tuple[np.ndarray, float
     return logarithms / log_unit, unit, log_unit
 
 
-def _highest_degrees(data: Dataset, basis: Basis, target: np.ndarray) -> np.ndarray:
+def _highest_degrees(data: Dataset, basis: PolynomialBasis, target: np.ndarray) -> np.ndarray:
     """A column with k distinct values cannot show a degree above k - 1."""
     levels = 1 + np.count_nonzero(np.diff(np.sort(data.columns, axis=1), axis=1), axis=1)
     degrees = np.minimum(levels - 1, _MAX_DEGREE if len(levels) <= 8 else 20)

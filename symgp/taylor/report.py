@@ -9,7 +9,7 @@ from typing import Any
 import sympy
 
 from symgp.algebra.printing import latex, text
-from symgp.taylor.findings import Finding
+from symgp.taylor.assessment import Assessment
 
 _TERMS_SHOWN = 8
 _DIGITS_SHOWN = 6
@@ -62,33 +62,33 @@ class Analysis:
         ]
         return "\n".join([*head, *rows, r"\end{tabular}"])
 
-    def rows(self, style: Style) -> Iterator[tuple[str, Finding[str]]]:
+    def rows(self, style: Style) -> Iterator[tuple[str, Assessment[str]]]:
         def names(group: set[str]) -> str:
             listed = (style.show(sympy.Symbol(name)) for name in self.names if name in group)
             return style.math % (style.braces % ", ".join(listed))
 
-        yield "Taylor polynomial", Finding(self._polynomial(style), 0.0)
+        yield "Taylor polynomial", Assessment(self._polynomial(style), 0.0)
         if moved := [(sympy.Symbol(name), value) for name, value in self.centre.items() if value]:
             point = ", ".join(f"{style.show(name)} = {style.show(value)}" for name, value in moved)
-            yield "taken about", Finding(style.math % point, 0.0)
+            yield "taken about", Assessment(style.math % point, 0.0)
         if self.unexplained is not None:
             error = style.math % style.show(_rounded(self.unexplained, 2))
-            yield "its relative error", Finding(f"{error} at order {self.order}", 0.0)
+            yield "its relative error", Assessment(f"{error} at order {self.order}", 0.0)
         answer = {True: "yes", False: "no", None: "unknown"}[self.is_polynomial]
-        yield "a low-order polynomial", Finding(answer, self.confidence["is_polynomial"])
+        yield "a low-order polynomial", Assessment(answer, self.confidence["is_polynomial"])
         low, high = (style.show(_rounded(end, _DIGITS_SHOWN)) for end in self.bounds)
-        yield "bounds", Finding(style.math % f"[{low}, {high}]", self.confidence["bounds"])
+        yield "bounds", Assessment(style.math % f"[{low}, {high}]", self.confidence["bounds"])
         for kind in ("additive", "multiplicative"):
             groups, confidence = getattr(self, f"{kind}_groups"), self.confidence[f"{kind}_groups"]
             listed = ", ".join(map(names, groups)) or "none"
-            yield f"{kind} groups", Finding(listed if confidence else "unknown", confidence)
+            yield f"{kind} groups", Assessment(listed if confidence else "unknown", confidence)
         if self.irrelevant:
-            yield "no effect", Finding(names(self.irrelevant), self.confidence["irrelevant"])
+            yield "no effect", Assessment(names(self.irrelevant), self.confidence["irrelevant"])
         for feature in ("parity", "monotonicity"):
             for name, value in getattr(self, feature).items():
                 if name not in self.irrelevant:
                     label = f"{feature} in {style.math % style.show(sympy.Symbol(name))}"
-                    yield label, Finding(value, self.confidence[feature][name])
+                    yield label, Assessment(value, self.confidence[feature][name])
 
     def _polynomial(self, style: Style) -> str:
         """Its lowest terms, with floats cut short."""
@@ -111,7 +111,7 @@ class Style:
     dots: str
 
 
-def score_of(found: Finding[str]) -> str:
+def score_of(found: Assessment[str]) -> str:
     if found.confidence == 1:
         return "proved"
     return f"{min(found.confidence, 0.99):.2f}" if found.confidence else ""

@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 
 from symgp.semantics.dataset import Dataset
-from symgp.taylor.findings import CONSISTENT, VIOLATED, Finding, confidence_from
+from symgp.taylor.assessment import CONSISTENT, VIOLATED, Assessment, confidence_from
 from symgp.taylor.polynomial import PolynomialFit
 
 Kind = Literal["additive", "multiplicative"]
@@ -51,7 +51,7 @@ def components(linked: np.ndarray, axes: Sequence[int]) -> Groups:
     return tuple(tuple(np.asarray(axes)[labels == label].tolist()) for label in range(count))
 
 
-def groups_from(misfit: np.ndarray, rival: np.ndarray, axes: Sequence[int]) -> Finding[Groups]:
+def groups_from(misfit: np.ndarray, rival: np.ndarray, axes: Sequence[int]) -> Assessment[Groups]:
     """The finest groups that the data shows, given the misfits of one kind and of the other.
 
     A pair in doubt stays together. A split counts only if the other kind fails across it:
@@ -62,14 +62,14 @@ def groups_from(misfit: np.ndarray, rival: np.ndarray, axes: Sequence[int]) -> F
     )
     named = tuple(tuple(axes[i] for i in group) for group in groups)
     if len(proved) == 1:
-        return Finding(named, confidence_from(misfit.max(axis=1).min()))
+        return Assessment(named, confidence_from(misfit.max(axis=1).min()))
     across = np.ones(misfit.shape, dtype=bool)
     for group in groups:
         across[np.ix_(group, group)] = False
     contrast = np.sqrt(np.sum(rival[across] ** 2) / 2)
     if contrast < 2 * max(1.0, 2 * misfit[across].max(initial=0.0)):
-        return Finding((tuple(axes),), 0.0)
-    return Finding(named, confidence_from(contrast) if groups == proved else 0.5)
+        return Assessment((tuple(axes),), 0.0)
+    return Assessment(named, confidence_from(contrast) if groups == proved else 0.5)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ import sympy
 from symgp.algebra.intervals import Box, Encloser, Enclosure
 from symgp.algebra.monotonicity import Known, direction_of
 from symgp.algebra.parity import parity_of
-from symgp.semantics.poles import bounding_box
+from symgp.semantics.surroundings import bounding_box
 from symgp.taylor.features import Features
 
 DIRECTIONS = {"increasing": 1, "decreasing": -1}
@@ -55,8 +55,8 @@ class Shape:
     def of(cls, features: Features, intervals: str = "mpmath") -> Shape:
         symbols = features.data.symbols
         parity, monotonicity = (
-            {symbols[axis]: findings[axis].value for axis in features.relevant}
-            for findings in (features.parity, features.monotonicity)
+            {symbols[axis]: assessments[axis].value for axis in features.relevant}
+            for assessments in (features.parity, features.monotonicity)
         )
         return cls(bounding_box(features.data), features.reached, parity, monotonicity, intervals)
 

@@ -24,7 +24,7 @@ from symgp.algebra.printing import text
 from symgp.operators import catalogue
 from symgp.operators.context import Context
 from symgp.semantics.impact import backpropagate
-from symgp.semantics.poles import bounding_box
+from symgp.semantics.surroundings import bounding_box
 from symgp.testing import proofs
 from symgp.testing.cuts import possible_cuts
 from symgp.testing.results import Broken

@@ -10,7 +10,7 @@ from symgp.algebra.interning import InternTable
 from symgp.inputs.units import Dimensions, dimension_of
 from symgp.semantics.dataset import Dataset
 from symgp.taylor.declared_shape import DeclaredShape
-from symgp.taylor.groups import dimensionless_problems
+from symgp.taylor.dimensionless import dimensionless_problems
 from symgp.taylor.reformulation import Reformulation
 
 x, y = sympy.symbols("x y")

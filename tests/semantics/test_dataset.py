@@ -50,3 +50,13 @@ def test_a_prefix_of_sorted_input_is_a_fair_sample():
 )
 def test_the_spread_is_never_zero_or_infinite(target, spread):
     assert Dataset.of(["a"], [[1, 2]], target).spread == pytest.approx(spread, abs=0, rel=1e-12)
+
+
+@given(ROWS, st.integers(1, 5))
+def test_blocks_cover_the_rows_with_the_weights_and_spread_of_the_whole(rows, size):
+    data = dataset(rows)
+    blocks = list(data.blocks(size))
+    for part in ("columns", "target", "weights"):
+        joined = np.hstack([getattr(block, part) for block in blocks])
+        np.testing.assert_array_equal(joined, getattr(data, part))
+    assert {block.spread for block in blocks} == {data.spread}

@@ -137,4 +137,4 @@ def test_the_library_offers_a_constant_a_line_or_nothing(context):
     [(log(x) / y, True), (1 / (x - 2), False), (sqrt(x - 0.99), False), (sin(1 / (y - 2)), False)],
 )
 def test_what_could_fail_on_an_unseen_row_is_not_safe(context, expr, is_safe):
-    assert Surroundings(context.data).is_safe(expr) == is_safe
+    assert Surroundings.of(context.data).is_safe(expr) == is_safe

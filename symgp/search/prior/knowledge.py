@@ -20,9 +20,9 @@ from symgp.search.prior.declaration import Prior
 from symgp.search.prior.template import Template
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
-from symgp.semantics.poles import bounding_box
+from symgp.semantics.surroundings import bounding_box
 from symgp.taylor.declared_shape import DeclaredShape
-from symgp.taylor.groups import dimensionless_problems
+from symgp.taylor.dimensionless import dimensionless_problems
 from symgp.taylor.reformulation import Reformulation
 
 

@@ -1,40 +1,19 @@
-"""Numbers with errors, and what can be concluded from them."""
+"""Values of a fitted polynomial with their errors, and arithmetic that carries the errors along."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
-Value = TypeVar("Value")
-
-# How many errors a discrepancy may be and still count as none, and how many show it to be real.
-CONSISTENT, VIOLATED = 1.2, 3.0
-
-
-@dataclass(frozen=True)
-class Finding(Generic[Value]):
-    """A feature with a confidence from 0, for "the data cannot tell", to 1, for a proof.
-
-    In between it is a score that grows with the margin of the test, not a probability.
-    """
-
-    value: Value
-    confidence: float
-
-
-UNKNOWN: Finding[str] = Finding("unknown", 0.0)
-
-
-def confidence_from(margin: float) -> float:
-    """For a test that was passed by this many errors."""
-    return float(np.clip(1 - 1.5 / max(margin, 1.0), 0.5, 0.99))
+# A discrepancy must show on more points than this quantile leaves out, to count as real.
+_ROBUST_QUANTILE = 0.85
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """Values with errors, carried through arithmetic to first order.
+    """An estimate is an array of values with errors, which arithmetic carries to first order.
 
     The last axis of `scatter` holds draws of the error that comes from fitted coefficients, which
     can cancel between nearby points. `bias` is the variance due to missing terms, which cannot.
@@ -51,6 +30,7 @@ class Estimate:
 
     @property
     def in_errors(self) -> np.ndarray:
+        """Each value over its own error, which is its z-score."""
         return self.value / (self.error + 1e-150)
 
     def significance(self) -> Any:
@@ -59,7 +39,7 @@ class Estimate:
         A few wild points, where a fit is easily wrong, can raise doubt but show no violation.
         """
         sizes = np.sort(np.abs(self.in_errors), axis=-1)
-        most = sizes[..., int(0.85 * sizes.shape[-1])]
+        most = sizes[..., int(_ROBUST_QUANTILE * sizes.shape[-1])]
         return np.minimum(np.sqrt(np.mean(sizes**2, axis=-1)), np.maximum(2 * most, 2.0))
 
     def __getitem__(self, where: Any) -> Estimate:
