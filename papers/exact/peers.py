@@ -14,8 +14,9 @@ import mpmath
 import sympy
 from sympy.concrete import guess as sympy_guess
 
-from symgp.exact.laws import X, fraction
+from symgp.exact.arithmetic.numbers import to_fmpq
 from symgp.exact.numbers.constant_basis import products_basis, sums_basis
+from symgp.exact.sequences.laws import X
 from symgp.exact.sequences.power_series import coefficients, listed, precision, series_of
 
 
@@ -55,7 +56,7 @@ def _recurrence(terms: list[sympy.Rational], given: int) -> Iterator[bool]:
 
 
 def _generating_functions(terms: list[sympy.Rational], given: int) -> Iterator[bool]:
-    ordinary = list(map(fraction, terms))
+    ordinary = list(map(to_fmpq, terms))
     exponential = [value / math.factorial(n) for n, value in enumerate(ordinary)]
     series = {"ogf": ordinary, "egf": exponential}
     series["hlgf"] = [value / (n + 1) for n, value in enumerate(ordinary)]

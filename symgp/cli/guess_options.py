@@ -53,15 +53,15 @@ def with_predictions(found: Any, given: int, arguments: argparse.Namespace, soug
     """A conjecture as it is printed, with the further terms that were asked for."""
     import json
 
+    from symgp.exact.arithmetic.numbers import to_fmpq
     from symgp.exact.conjecture import printed
-    from symgp.exact.laws import fraction
 
     if arguments.next < 0:
         raise ValueError(f"--next must not be negative, not {arguments.next}")
     output = printed(found, arguments.json, sought)
     if found is None or not arguments.next:
         return output
-    further = [str(fraction(term)) for term in found.terms(given + arguments.next)[given:]]
+    further = [str(to_fmpq(term)) for term in found.terms(given + arguments.next)[given:]]
     if arguments.json:
         return json.dumps({**json.loads(output), "next": further}, indent=2)
     width = max(len(label) for label, _ in [*found.lines(), ("Evidence", None)]) + 2

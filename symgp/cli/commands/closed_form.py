@@ -36,7 +36,7 @@ def register(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> str:
     from symgp.exact.conjecture import printed
-    from symgp.exact.equations.quadrature import Accumulation
+    from symgp.exact.equations.quadrature import IntegralOrSum
 
     ranges: dict[str, Any] = {name: ends for name, *ends in map(_span, arguments.real)}
     for name, low, high in map(_span, arguments.whole):
@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> str:
         ranges[name] = range(int(low), int(high) + 1)
     is_sum = arguments.integral is None
     span = _span(arguments.sum if is_sum else arguments.integral)
-    accumulation = Accumulation(arguments.term, *span, is_sum, ranges)
+    accumulation = IntegralOrSum(arguments.term, *span, is_sum, ranges)
     return printed(accumulation.closed_form(ranges, arguments.max_time), arguments.json)
 
 

@@ -18,8 +18,7 @@ import sympy
 from flint import arb, fmpq, fmpz
 
 from symgp.algebra.primitives import Defined, expand_definitions
-from symgp.exact.arithmetic import numbers
-from symgp.exact.laws import MAX_BITS, fraction, rational
+from symgp.exact.arithmetic.numbers import MAX_BITS, fraction, to_fmpq, to_sympy
 
 Value = Any
 """An `fmpq` or an `arb`."""
@@ -67,7 +66,7 @@ def sign_of(ball: arb) -> int:
 
 def midpoint(number: Value) -> Fraction:
     if isinstance(number, fmpq):
-        return numbers.fraction(number)
+        return fraction(number)
     mantissa, exponent = number.mid().man_exp()
     return int(mantissa) * Fraction(2) ** int(exponent)
 
@@ -81,7 +80,7 @@ def as_mpf(ball: arb) -> mpmath.mpf:
 
 def _constant(atom: sympy.Expr) -> Value:
     if atom.is_Rational:
-        return fraction(atom)
+        return to_fmpq(atom)
     number = atom if atom.is_Float else atom.evalf(flint.ctx.prec // 3 + 10)
     if not number.is_Float:
         return arb("nan")
@@ -93,7 +92,7 @@ def _by_sympy(expr: sympy.Expr, point: Mapping[sympy.Symbol, Value]) -> Value:
     """For rarer functions. An argument's radius is lost, so proofs do not come here."""
     digits = flint.ctx.prec // 3 + 10
     known = {
-        symbol: rational(v) if isinstance(v, fmpq) else sympy.Float(as_mpf(v), digits)
+        symbol: to_sympy(v) if isinstance(v, fmpq) else sympy.Float(as_mpf(v), digits)
         for symbol, v in point.items()
     }
     try:

@@ -1,111 +1,140 @@
-"""Polynomial relations among columns of rational numbers: sought modulo a prime, solved exactly."""
+"""The null space of a rational matrix is sought modulo a prime, and then solved exactly.
+
+Row reduction modulo a prime takes the same time however long the numbers are, and nearly always
+shows that the columns are independent. Only where it shows a dependency are the rational columns
+calculated. As few rows as possible then fix the coefficients, and every other row tests them.
+"""
 
 from __future__ import annotations
 
-import math
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import combinations_with_replacement, count
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
-import numpy as np
-import sympy
-from flint import fmpq, nmod_mat
+from flint import fmpq, fmpq_mat, nmod, nmod_mat
 
-from symgp.exact.arithmetic.dependencies import PRIME, combination, residues
-from symgp.exact.laws import rational
+from symgp.exact.effort import Effort
 
-Powers = tuple[int, ...]
+PRIME = 512_345_777
+"""It is below 2**29, so that a sum of 32 products fits in 64 bits, and far from a power of two."""
+
+Column = Sequence[Any]
 
 
-class Relation(NamedTuple):
-    """Coefficients of monomials whose sum is zero, and how many rows it took to fix them."""
+class Dependency(NamedTuple):
+    """A dependency says that modulo the prime, the column at `place` combines earlier ones.
 
-    coefficients: dict[Powers, fmpq]
+    `basis` holds the places of the independent columns before it, and `support` those of them
+    whose coefficients are not zero.
+    """
+
+    place: int
+    basis: list[int]
+    support: list[int]
+
+
+class LinearCombination(NamedTuple):
+    """A linear combination is a coefficient for each column, fixed by so many leading rows."""
+
+    coefficients: list[fmpq]
     rows_used: int
 
-    def polynomial(self, symbols: Sequence[sympy.Symbol]) -> sympy.Expr:
-        return sympy.Add(
-            *(rational(c) * monomial(symbols, p) for p, c in self.coefficients.items())
-        )
 
-    def degree(self, variable: int) -> int:
-        return max(powers[variable] for powers in self.coefficients)
+class NullSpace:
+    """A null space is the set of dependencies among some columns, given by their residues.
 
-
-def exponents(variables: int, most: int) -> list[Powers]:
-    """The first monomials by degree.
-
-    >>> exponents(2, 5)
-    [(0, 0), (1, 0), (0, 1), (2, 0), (1, 1)]
+    >>> columns = [[fmpq(1)] * 3, [fmpq(k) for k in range(3)], [fmpq(k, 2) for k in range(3)]]
+    >>> space = NullSpace([residues(column) for column in columns])
+    >>> list(space.dependencies())
+    [Dependency(place=2, basis=[0, 1], support=[1])]
+    >>> space.solve({1: columns[1]}, columns[2]), space.solve({0: columns[0]}, columns[2])
+    ([1/2], None)
     """
-    found: list[Powers] = []
-    for degree in count():
-        for chosen in combinations_with_replacement(range(variables), degree):
-            if len(found) >= most:
-                return found
-            times = Counter(chosen)
-            found.append(tuple(times[i] for i in range(variables)))
-    raise AssertionError
+
+    def __init__(self, modular_columns: Sequence[Column]) -> None:
+        self._columns = modular_columns
+
+    def dependencies(self) -> Iterator[Dependency]:
+        """Yield one dependency for each column that earlier ones span, from left to right."""
+        reduced, rank = nmod_mat(self._columns, PRIME).transpose().rref()
+        basis: list[int] = []
+        for place in range(len(self._columns)):
+            if len(basis) < rank and reduced[len(basis), place] != 0:
+                basis.append(place)
+            else:
+                support = [pivot for row, pivot in enumerate(basis) if reduced[row, place] != 0]
+                yield Dependency(place, list(basis), support)
+
+    def rows_needed(self, places: Iterable[int]) -> int:
+        """The number of leading rows that fix the coefficients of these independent columns."""
+        return max(self._independent_rows(places), default=-1) + 1
+
+    def solve(self, columns: dict[int, Column], target: Column) -> list[fmpq] | None:
+        """The coefficients with which independent columns give the target in every row, or None.
+
+        `columns` holds their rational values by place.
+        """
+        coefficients = []
+        if rows := self._independent_rows(columns):
+            square = fmpq_mat([[column[row] for column in columns.values()] for row in rows])
+            coefficients = square.solve(fmpq_mat([[target[row]] for row in rows])).entries()
+        terms = [(c, column) for c, column in zip(coefficients, columns.values(), strict=True) if c]
+        for row, value in enumerate(target):
+            if sum(c * column[row] for c, column in terms) != value:
+                return None
+        return coefficients
+
+    def _independent_rows(self, places: Iterable[int]) -> list[int]:
+        """The earliest rows on which these columns make an invertible matrix."""
+        if not (chosen := [self._columns[place] for place in places]):
+            return []
+        reduced, rank = nmod_mat(chosen, PRIME).rref()
+        rows, row = [], 0
+        for pivot in range(rank):
+            while reduced[pivot, row] == 0:
+                row += 1
+            rows.append(row)
+        return rows
 
 
-def monomial(symbols: Sequence[sympy.Symbol], powers: Powers) -> sympy.Expr:
-    return sympy.Mul(*(symbol**k for symbol, k in zip(symbols, powers, strict=True)))
+def residues(values: Iterable[fmpq]) -> list[nmod]:
+    """The values modulo the prime. One with no residue counts as 0, which may lose a dependency."""
+    return [nmod(v, PRIME) if v.q % PRIME else nmod(0, PRIME) for v in values]
 
 
-def relations(
-    columns: Sequence[Sequence[fmpq]], monomials: Sequence[Powers], involving: int | None = None
-) -> Iterator[Relation]:
-    """For each monomial that is a combination of earlier ones, if rows are left to test that.
+def first_dependency(
+    columns_of: Callable[[list[Any]], list[Column]], values: list[fmpq], effort: Effort
+) -> LinearCombination | None:
+    """The vanishing combination of the fewest leading columns, if a row is left to test it.
 
-    With `involving`, only relations in which that column appears.
+    `columns_of` is called with the values' residues and, only if that succeeds, with the values.
 
-    >>> x, y = [fmpq(k) for k in range(1, 9)], [fmpq(6, k) for k in range(1, 9)]
-    >>> next(relations([x, y], exponents(2, 6)))
-    Relation(coefficients={(0, 0): 6, (1, 1): -1}, rows_used=4)
+    >>> first_dependency(lambda a: [a[:-1], a[1:]], [fmpq(3**k) for k in range(5)], Effort(1))
+    LinearCombination(coefficients=[-3, 1], rows_used=1)
     """
-    rows = len(columns[0])
-    reduced, rank = nmod_mat(_modular(columns, monomials).T.tolist(), PRIME).rref()
-    pivots: list[Powers] = []
-    for place, powers in enumerate(monomials):
-        if len(pivots) < rank and reduced[len(pivots), place] != 0:
-            pivots.append(powers)
-            continue
-        if len(pivots) >= rows:
-            return
-        support = [p for i, p in enumerate(pivots) if reduced[i, place] != 0]
-        if not support or (
-            involving is not None and not any(p[involving] for p in (*support, powers))
-        ):
-            continue
-        *others, last = (_exact(columns, p) for p in (*support, powers))
-        if (solution := combination(others, last)) is not None:
-            found = dict(zip(support, solution.coefficients, strict=True))
-            yield Relation({**found, powers: fmpq(-1)}, len(pivots))
+    if not effort.spend(6e-5 + 3.5e-7 * len(values) ** 2):
+        return None
+    modular = columns_of(residues(values))
+    if not modular or len(modular[0]) < 2:
+        return None
+    space = NullSpace(modular)
+    if (first := next(space.dependencies(), None)) is None:
+        return None
+    if (rows_used := space.rows_needed(first.basis)) >= len(modular[0]):
+        return None
+    columns = columns_of(values)
+    found = space.solve({place: columns[place] for place in first.basis}, columns[first.place])
+    return None if found is None else LinearCombination([*(-c for c in found), fmpq(1)], rows_used)
 
 
-def _modular(columns: Sequence[Sequence[fmpq]], monomials: Sequence[Powers]) -> np.ndarray:
-    table = np.ones((len(monomials), len(columns[0])), dtype=np.int64)
-    for column, wanted in zip(columns, np.array(monomials).T, strict=True):
-        base = np.array([int(residue) for residue in residues(column)], dtype=np.int64)
-        powers = [np.ones_like(base)]
-        for _ in range(wanted.max()):
-            powers.append(powers[-1] * base % PRIME)
-        table = table * np.array(powers)[wanted] % PRIME
-    return table
-
-
-def _exact(columns: Sequence[Sequence[fmpq]], powers: Powers) -> list[fmpq]:
-    used = [(column, k) for column, k in zip(columns, powers, strict=True) if k]
-    rows = range(len(columns[0]))
-    return [math.prod((column[row] ** k for column, k in used), start=fmpq(1)) for row in rows]
-
-
-def bits_in(column: Sequence[fmpq], rows_used: int) -> float:
-    """About how hard it is to predict the values by chance, leaving out the hardest so many."""
-    times, middle = Counter(column), sorted(column)[len(column) // 2]
-    each = [
-        math.log2(len(column) / times[v]) if times[v] > 1 else 1 + (v - middle).height_bits()
-        for v in column
-    ]
-    return sum(sorted(each, reverse=True)[rows_used:])
+def combination(columns: Sequence[Column], target: Column) -> LinearCombination | None:
+    """A nonzero target as a combination of the columns, in every row. Spare columns get zero."""
+    space = NullSpace([residues(column) for column in (*columns, target)])
+    last = next((each for each in space.dependencies() if each.place == len(columns)), None)
+    if last is None:
+        return None
+    solved = space.solve({place: columns[place] for place in last.basis}, target)
+    if solved is None or not any(solved):
+        return None
+    used = {place: c for place, c in zip(last.basis, solved, strict=True) if c}
+    coefficients = [used.get(place, fmpq(0)) for place in range(len(columns))]
+    return LinearCombination(coefficients, space.rows_needed(used))

@@ -12,9 +12,12 @@ from typing import Any
 
 import mpmath
 import sympy
+from flint import fmpq
 
 MAX_DIGITS = 100_000
 """The largest power of ten, up or down, in a decimal or binary number."""
+MAX_BITS = 2**23
+"""No rational number that is longer than this is calculated."""
 
 # A column in which no number is longer than this was not rounded: it holds 1/2, or 0.37.
 _SHORT_BITS, _SHORT_DIGITS = 40, 15
@@ -136,8 +139,18 @@ def to_mpf(value: Fraction) -> mpmath.mpf:
     return mpmath.mp.make_mpf(raw)
 
 
-def to_sympy(value: Fraction) -> sympy.Rational:
-    return sympy.Rational(value.numerator, value.denominator)
+def to_sympy(value: Fraction | fmpq) -> sympy.Rational:
+    return sympy.Rational.from_coprime_ints(int(value.numerator), int(value.denominator))
+
+
+def to_fmpq(value: Any) -> fmpq:
+    """Any number with a numerator and a denominator, as FLINT's rational number."""
+    return fmpq(int(value.numerator), int(value.denominator))
+
+
+def decimal_digits(bits: int) -> int:
+    """The number of decimal digits that hold so many bits."""
+    return math.ceil(bits * math.log10(2))
 
 
 def log2(value: Fraction) -> float:

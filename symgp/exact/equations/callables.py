@@ -20,8 +20,7 @@ from flint import arb, fmpq
 from symgp.algebra.primitives import DEFAULT_NAMES, PrimitiveLike, resolve_primitives
 from symgp.constants.evidence import Evidence
 from symgp.engine.time_limit import DEFAULT_TIME
-from symgp.exact import laws
-from symgp.exact.arithmetic.numbers import fraction, to_mpf
+from symgp.exact.arithmetic.numbers import fraction, to_fmpq, to_mpf
 from symgp.exact.arithmetic.samples import Samples
 from symgp.exact.conjecture import Conjecture, FunctionConjecture, between
 from symgp.exact.equations.problems import constant
@@ -217,7 +216,7 @@ class _Sampler:
         if isinstance(y, mpmath.mpc):
             y = y.real if abs(y.imag) <= 1000 * mpmath.mp.eps * abs(y) else mpmath.nan
         try:
-            return laws.fraction(fraction(y))
+            return to_fmpq(fraction(y))
         except ValueError:
             return None
         except TypeError:
@@ -241,9 +240,7 @@ def _place(extent: range | tuple[float, float], share: float) -> fmpq:
         return fmpq(extent[int(share * len(extent))])
     low, high = extent
     is_wide = low > 0 and high > 30 * low
-    return laws.fraction(
-        fraction(low * (high / low) ** share if is_wide else low + share * (high - low))
-    )
+    return to_fmpq(fraction(low * (high / low) ** share if is_wide else low + share * (high - low)))
 
 
 def _parameters(function: Callable[..., Any], ranges: Any) -> list[_Parameter]:

@@ -32,7 +32,7 @@ _BASE_POINTS = ("0", "1", "2", "1/2", "3", "-1", "-2", "1/4", "3/2", "5", "10", 
 
 
 @dataclass(frozen=True)
-class Problem:
+class InitialValueProblem:
     """The nth derivative is `slope`, in `x` and the n symbols of `state`: y, y' and so on.
 
     `guards` must not vanish. `subject` is the unknown as the user wrote it, in their `variable`.
@@ -51,7 +51,7 @@ class Problem:
     is_indefinite: bool = False
     written: tuple[sympy.Expr, ...] = ()
 
-    def as_written(self, parts: Sequence[sympy.Expr]) -> Problem:
+    def as_written(self, parts: Sequence[sympy.Expr]) -> InitialValueProblem:
         hidden = (guard for part in parts for guard in guards(part))
         return replace(self, guards=(*self.guards, *hidden), written=tuple(parts))
 
@@ -102,7 +102,7 @@ def constant(given: Any, label: str) -> sympy.Expr:
     return number
 
 
-def read_integrand(integrand: Any, variable: Any, near: Any) -> Problem:
+def read_integrand(integrand: Any, variable: Any, near: Any) -> InitialValueProblem:
     f = formula(integrand, "the integrand", own := [str(variable)])
     written = _written_parts(integrand, own) if isinstance(integrand, str) else []
     symbols = f.free_symbols.union(*(part.free_symbols for part in written))
@@ -114,14 +114,16 @@ def read_integrand(integrand: Any, variable: Any, near: Any) -> Problem:
     subject, state, zero = sympy.Integral(f, variable), (sympy.Dummy(),), (sympy.S.Zero,)
     for point in _BASE_POINTS if near is None else [near]:
         start = constant(point, "near")
-        problem = Problem(x, state, slope, (*guards(slope),), start, zero, subject, variable, True)
+        problem = InitialValueProblem(
+            x, state, slope, (*guards(slope),), start, zero, subject, variable, True
+        )
         if (problem := problem.as_written(written)).is_regular():
             return problem
     where = "any point tried; name one with `near`" if near is None else text(start)
     raise ValueError(f"the integrand is not real and smooth at {where}")
 
 
-def read_problem(equation: Any, conditions: Iterable[Any]) -> Problem:
+def read_problem(equation: Any, conditions: Iterable[Any]) -> InitialValueProblem:
     statements = list(_statements([equation, *conditions]))
     if len(statements) < 2:
         raise ValueError("give the equation and its initial conditions, such as y(0) = 1")
@@ -158,7 +160,7 @@ def read_problem(equation: Any, conditions: Iterable[Any]) -> Problem:
     if any(part.has(*derivatives[order:]) for part in (leading, *written)):
         raise ValueError(f"the equation must be linear in {highest}; solve it for {highest} first")
     remainder = balance.xreplace({highest: sympy.S.Zero})
-    problem = Problem(
+    problem = InitialValueProblem(
         x,
         tuple(derivatives[:order]),
         -remainder / leading,

@@ -14,13 +14,13 @@ import sympy
 from symgp.algebra.printing import latex, text
 from symgp.constants.evidence import Evidence
 from symgp.exact.arithmetic.balls import sign_of, value
-from symgp.exact.equations.problems import Problem
+from symgp.exact.equations.problems import InitialValueProblem
 from symgp.exact.equations.regularity import guards, is_zero, regular_interval, unknown_part
 
 _WAVES = (sympy.sin, sympy.cos, sympy.tan, sympy.sinh, sympy.cosh, sympy.tanh)
 
 
-def proved_interval(problem: Problem, formula: sympy.Expr) -> sympy.Interval | None:
+def proved_interval(problem: InitialValueProblem, formula: sympy.Expr) -> sympy.Interval | None:
     """Where the formula is proved to be the solution; None if there is no proof.
 
     >>> from symgp.exact.equations.problems import read_problem

@@ -27,12 +27,12 @@ _DEFAULT_WHOLE = range(1, 41)
 _MOST_TERMS = 10**6
 
 
-class Accumulation:
+class IntegralOrSum:
     """The integral or sum of `term` over `variable`. Any other names are parameters.
 
     The letter e is Euler's number, unless it is among the parameters' `names`.
 
-    >>> geometric = Accumulation("r^k", "k", "0", "inf", is_sum=True)
+    >>> geometric = IntegralOrSum("r^k", "k", "0", "inf", is_sum=True)
     >>> geometric(mpmath.mpf(0.5)), geometric(mpmath.mpf(2))
     (mpf('2.0'), mpf('nan'))
     """

@@ -16,9 +16,8 @@ import sympy
 from flint import arb
 
 from symgp.algebra.intervals import enclose
-from symgp.exact import laws
 from symgp.exact.arithmetic.balls import midpoint, sign_of, value
-from symgp.exact.arithmetic.numbers import to_sympy
+from symgp.exact.arithmetic.numbers import to_fmpq, to_sympy
 
 _MOST_STEPS = 500
 _SHORTEST_STEP = Fraction(1, 2**30)
@@ -133,7 +132,7 @@ def _end(
     last, reached, step = value(centre), midpoint(value(centre)), Fraction(1, 4)
     bound = value(limit) if limit.is_finite else None
     for _ in range(_MOST_STEPS):
-        ahead = arb(laws.fraction(reached + side * step))
+        ahead = arb(to_fmpq(reached + side * step))
         is_past = bound is not None and not side * (bound - ahead) > 0
         if sign_of(value(guard, {x: last.union(bound if is_past else ahead)})):
             if is_past:

@@ -14,15 +14,16 @@ from symgp.engine.time_limit import DEFAULT_TIME
 from symgp.exact.arithmetic.samples import Samples
 from symgp.exact.conjecture import FunctionConjecture, between
 from symgp.exact.effort import Effort
-from symgp.exact.equations.problems import Problem, read_integrand, read_problem
+from symgp.exact.equations.problems import InitialValueProblem, read_integrand, read_problem
 from symgp.exact.equations.proof import proof_evidence, proved_interval, sign_at
 from symgp.exact.equations.regularity import regular_interval, unknown_part
 from symgp.exact.equations.trajectory import solution_samples, taylor_coefficients
-from symgp.exact.laws import Terms, X
 from symgp.exact.regression.refitting import solve_constants
 from symgp.exact.regression.shapes import Clock, searched_shapes
-from symgp.exact.sequences.functions import function_guesses
-from symgp.exact.sequences.guessing import SMALL_BANK, gives
+from symgp.exact.sequences.generating_functions import function_guesses
+from symgp.exact.sequences.laws import Terms, X
+from symgp.exact.sequences.stages import SMALL_BANK
+from symgp.exact.sequences.verification import gives
 from symgp.exact.tidying import length, tidied
 
 _COEFFICIENTS, _SPARE_COEFFICIENTS = 32, 6
@@ -32,7 +33,7 @@ _SHORT_SEARCH = 4_000
 
 
 @dataclass(frozen=True, repr=False)
-class Solution(FunctionConjecture):
+class EquationSolution(FunctionConjecture):
     """`interval` is where it is proved, or None for a conjecture. `source` proposed it."""
 
     interval: sympy.Interval | None = None
@@ -42,7 +43,9 @@ class Solution(FunctionConjecture):
         return {**super().as_dict(), "source": self.source}
 
 
-def solve_ivp(equation: Any, *initial: Any, max_time: float = DEFAULT_TIME) -> Solution | None:
+def solve_ivp(
+    equation: Any, *initial: Any, max_time: float = DEFAULT_TIME
+) -> EquationSolution | None:
     """The solution of a differential equation with initial conditions in closed form, or None.
 
     Both are text or SymPy objects; the conditions may be in a list or, as for `dsolve`, a dict. The
@@ -61,7 +64,7 @@ def solve_ivp(equation: Any, *initial: Any, max_time: float = DEFAULT_TIME) -> S
 
 def antiderivative(
     f: Any, x: Any = None, *, near: Any = None, max_time: float = DEFAULT_TIME
-) -> Solution | None:
+) -> EquationSolution | None:
     """A function whose derivative is `f`, or None. `f` is text or a SymPy expression in `x` alone.
 
     It is proved on an interval around the point `near`: by default 0, or else 1 or another point
@@ -74,12 +77,12 @@ def antiderivative(
     return _solve(partial(read_integrand, f, x, near), max_time)
 
 
-def _solve(read: Callable[[], Problem], max_time: float) -> Solution | None:
+def _solve(read: Callable[[], InitialValueProblem], max_time: float) -> EquationSolution | None:
     clock, best = Clock(max_time), None
-    stages: list[tuple[str, Callable[[_Solver], Iterable[sympy.Expr]], float]] = [
-        ("series", _Solver.from_series, 0.5),
-        ("search", partial(_Solver.from_values, max_evaluations=_SHORT_SEARCH), 0.4),
-        ("SymPy", _Solver.from_sympy, 0.4),
+    stages: list[tuple[str, Callable[[_EquationSolver], Iterable[sympy.Expr]], float]] = [
+        ("series", _EquationSolver.from_series, 0.5),
+        ("search", partial(_EquationSolver.from_values, max_evaluations=_SHORT_SEARCH), 0.4),
+        ("SymPy", _EquationSolver.from_sympy, 0.4),
         ("search", lambda solver: solver.from_values(seed=1, max_time=0.75 * clock.left), 1),
     ]
     for source, propose, share in stages:
@@ -92,10 +95,12 @@ def _solve(read: Callable[[], Problem], max_time: float) -> Solution | None:
 
 
 def _solutions(
-    read: Callable[[], Problem], source: str, propose: Callable[[_Solver], Iterable[sympy.Expr]]
-) -> Iterator[Solution]:
+    read: Callable[[], InitialValueProblem],
+    source: str,
+    propose: Callable[[_EquationSolver], Iterable[sympy.Expr]],
+) -> Iterator[EquationSolution]:
     """Better and better: a conjecture, its proof, a shorter form, one that holds more widely."""
-    solver, widest = _Solver(problem := read()), None
+    solver, widest = _EquationSolver(problem := read()), None
     for found in solver.solutions(propose(solver), source):
         widest = found.interval
         yield found
@@ -107,8 +112,8 @@ def _solutions(
                 yield found
 
 
-class _Solver:
-    def __init__(self, problem: Problem) -> None:
+class _EquationSolver:
+    def __init__(self, problem: InitialValueProblem) -> None:
         self.problem = problem
 
     @cached_property
@@ -119,15 +124,17 @@ class _Solver:
     def unused(self) -> Samples:
         return self._samples.at(range(min(len(self._samples), _CHECKED_POINTS)))
 
-    def solutions(self, proposals: Iterable[sympy.Expr], source: str) -> Iterator[Solution]:
+    def solutions(self, proposals: Iterable[sympy.Expr], source: str) -> Iterator[EquationSolution]:
         """Up to the first proposal that is proved."""
         problem = self.problem
 
-        def solution(formula: sympy.Expr, evidence: Evidence, where: Any = None) -> Solution:
+        def solution(
+            formula: sympy.Expr, evidence: Evidence, where: Any = None
+        ) -> EquationSolution:
             shown = formula.xreplace({problem.x: problem.variable})
             points = self.unused.columns[problem.x]
             tested = between(problem.variable, points) if where is None else ()
-            return Solution(shown, evidence, problem.subject, tested, where, source)
+            return EquationSolution(shown, evidence, problem.subject, tested, where, source)
 
         for formula in map(self.plain, proposals):
             if (digits := self.agreement(formula)) is None:

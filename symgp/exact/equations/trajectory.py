@@ -13,10 +13,12 @@ import numpy as np
 import sympy
 from flint import arb, arb_poly, arb_series, fmpq, fmpq_poly
 
-from symgp.exact import laws
 from symgp.exact.arithmetic.balls import sign_of, value
+from symgp.exact.arithmetic.numbers import to_fmpq
 from symgp.exact.arithmetic.samples import Samples
-from symgp.exact.equations.problems import Problem
+from symgp.exact.equations.problems import InitialValueProblem
+from symgp.exact.sequences.laws import X
+from symgp.exact.sequences.polynomials import expanded
 from symgp.exact.sequences.power_series import coefficients, precision
 
 _ORDER, _WORKING_BITS, _STEP_BITS, _TRUSTED_BITS = 40, 256, 150, 120
@@ -32,12 +34,12 @@ _IN_TERMS_OF = {
 }
 
 
-def taylor_coefficients(problem: Problem, count: int) -> list[fmpq] | None:
+def taylor_coefficients(problem: InitialValueProblem, count: int) -> list[fmpq] | None:
     """At the start, if they are rational. The equation gives each from those before it."""
     if not all(number.is_Rational for number in (problem.start, *problem.initial)):
         return None
-    order, shift = len(problem.state), {problem.x: problem.start + laws.X}
-    known = [laws.fraction(v) / math.factorial(k) for k, v in enumerate(problem.initial)]
+    order, shift = len(problem.state), {problem.x: problem.start + X}
+    known = [to_fmpq(v) / math.factorial(k) for k, v in enumerate(problem.initial)]
     try:
         if problem.is_indefinite:
             slopes = coefficients(problem.slope.xreplace(shift), count - 1)
@@ -45,7 +47,7 @@ def taylor_coefficients(problem: Problem, count: int) -> list[fmpq] | None:
         for k in range(count - order):
             y, state = fmpq_poly(known), {}
             for symbol in problem.state:
-                state[symbol], y = laws.expanded(y, laws.X), y.derivative()
+                state[symbol], y = expanded(y, X), y.derivative()
             slope = coefficients(problem.slope.xreplace(shift | state), k + 1)[k]
             known.append(slope / math.perm(k + order, order))
     except ArithmeticError:
@@ -53,7 +55,7 @@ def taylor_coefficients(problem: Problem, count: int) -> list[fmpq] | None:
     return known
 
 
-class _Step(NamedTuple):
+class _TaylorStep(NamedTuple):
     """The solution from `origin` for a signed `length`, both counted from the start."""
 
     origin: float
@@ -61,7 +63,7 @@ class _Step(NamedTuple):
     polynomial: arb_poly
 
 
-def solution_samples(problem: Problem) -> Samples:
+def solution_samples(problem: InitialValueProblem) -> Samples:
     """About 35 digits at points on both sides of the start, in no order, by Taylor's method."""
     with flint.ctx.workprec(_WORKING_BITS), precision(_ORDER + len(problem.state)):
         steps = [step for side in (-1, 1) for step in _steps(problem, side)]
@@ -78,7 +80,7 @@ def solution_samples(problem: Problem) -> Samples:
     return Samples({problem.x: x}, balls, _TRUSTED_BITS)
 
 
-def _steps(problem: Problem, side: int) -> Iterator[_Step]:
+def _steps(problem: InitialValueProblem, side: int) -> Iterator[_TaylorStep]:
     slope = problem.slope
     for head, basis in _IN_TERMS_OF.items():
         slope = slope.rewrite(head, basis)
@@ -104,12 +106,14 @@ def _steps(problem: Problem, side: int) -> Iterator[_Step]:
             return
         if length < _LEAST_STEP_SHARE * (longest := max(longest, length)):
             return
-        yield _Step(origin, side * length, derivatives[0])
+        yield _TaylorStep(origin, side * length, derivatives[0])
         if abs(origin := origin + side * length) >= _REACH:
             return
 
 
-def _expansion(problem: Problem, slope: sympy.Expr, x: arb, state: list[arb]) -> list[arb_poly]:
+def _expansion(
+    problem: InitialValueProblem, slope: sympy.Expr, x: arb, state: list[arb]
+) -> list[arb_poly]:
     """The Taylor polynomials of the solution and its derivatives up to the equation's order."""
     order = len(state)
     known = [v / math.factorial(k) for k, v in enumerate(state)]

@@ -21,7 +21,7 @@ _MAX_SIZE = 260
 _ROOTS = "roots"
 
 
-class Factor(NamedTuple):
+class ConstantPower(NamedTuple):
     """A power of a constant. Two factors of one `family` are never multiplied."""
 
     expression: sympy.Expr
@@ -31,10 +31,10 @@ class Factor(NamedTuple):
     """The transcendental weight: 1 for pi and logarithms, k for zeta(k), 0 for roots."""
 
 
-class Basis:
+class ConstantBasis:
     """Products of up to three factors in order of cost. The first is the empty product, 1."""
 
-    def __init__(self, factors: Sequence[Factor], most_factors: int = 3) -> None:
+    def __init__(self, factors: Sequence[ConstantPower], most_factors: int = 3) -> None:
         products = [
             chosen
             for count in range(most_factors + 1)
@@ -65,7 +65,7 @@ class Basis:
         sizes = sorted({min(size, dimension, len(self)) for size in (2, 4, 7, 11, 16, 24, 36)})
         return [tuple(range(size)) for size in sizes]
 
-    def kindred(self, dimension: int) -> list[tuple[int, ...]]:
+    def related_subsets(self, dimension: int) -> list[tuple[int, ...]]:
         """The elements of one weight, and those made of one, two or three families."""
         families = [{factor.family for factor in product} for product in self.products]
         weights = [_weight(product) for product in self.products]
@@ -95,18 +95,20 @@ class Basis:
             yield (0, *(index for block in chosen for index in block))
 
 
-def _cost(product: Sequence[Factor]) -> float:
+def _cost(product: Sequence[ConstantPower]) -> float:
     return sum(factor.cost for factor in product)
 
 
-def _weight(product: Sequence[Factor]) -> float | None:
+def _weight(product: Sequence[ConstantPower]) -> float | None:
     weights = [factor.weight for factor in product if factor.weight is not None]
     return sum(weights) if len(weights) == len(product) else None
 
 
-def _powers(base: sympy.Expr, weight: int | None, costs: dict[float, float]) -> Iterator[Factor]:
+def _powers(
+    base: sympy.Expr, weight: int | None, costs: dict[float, float]
+) -> Iterator[ConstantPower]:
     for power, cost in costs.items():
-        yield Factor(base ** Rational(power), cost, str(base), weight and weight * power)
+        yield ConstantPower(base ** Rational(power), cost, str(base), weight and weight * power)
 
 
 def _units() -> list[sympy.Expr]:
@@ -115,7 +117,7 @@ def _units() -> list[sympy.Expr]:
 
 
 @cache
-def sums_basis() -> Basis:
+def sums_basis() -> ConstantBasis:
     """What a number may be a rational combination of."""
     of_pi = {1: 1, 2: 2, -1: 3, 3: 3.5, 4: 3.8, 0.5: 4.2, -2: 4.5, -0.5: 5.5, 5: 6, 6: 6, 1.5: 7}
     radicands = (2, 3, 5, 6, 7, 10, 11, 13, 14, 15, 17, 19, 21, 30)
@@ -127,17 +129,20 @@ def sums_basis() -> Basis:
         *_powers(EulerGamma, 1, {1: 3.5, 2: 6, 3: 8}),
         *_powers(zeta(3), 3, {1: 3, 2: 7}),
         *_powers(Catalan, 2, {1: 3.5}),
-        *(Factor(zeta(k), k, f"zeta({k})", k) for k in (5, 7, 9)),
-        *(Factor(sqrt(k), 2 * math.log2(k) ** 0.85, _ROOTS, 0) for k in radicands),
-        *(Factor(sympy.cbrt(k), 6 + k / 3, _ROOTS, 0) for k in (2, 3, 4)),
-        *(Factor(log(k), 2.2 * math.log2(k), "logarithms", 1) for k in (5, 7, 11, 13)),
-        *(Factor(log(k), 5.2 + i / 3, "logarithms", 1) for i, k in enumerate([pi, *_units()])),
+        *(ConstantPower(zeta(k), k, f"zeta({k})", k) for k in (5, 7, 9)),
+        *(ConstantPower(sqrt(k), 2 * math.log2(k) ** 0.85, _ROOTS, 0) for k in radicands),
+        *(ConstantPower(sympy.cbrt(k), 6 + k / 3, _ROOTS, 0) for k in (2, 3, 4)),
+        *(ConstantPower(log(k), 2.2 * math.log2(k), "logarithms", 1) for k in (5, 7, 11, 13)),
+        *(
+            ConstantPower(log(k), 5.2 + i / 3, "logarithms", 1)
+            for i, k in enumerate([pi, *_units()])
+        ),
     ]
-    return Basis(factors)
+    return ConstantBasis(factors)
 
 
 @cache
-def products_basis() -> Basis:
+def products_basis() -> ConstantBasis:
     """The logarithms of what a number may be a product of rational powers of."""
     bases = [2, 3, pi, 5, gamma(Rational(1, 4)), gamma(Rational(1, 3)), 7, log(2), zeta(3)]
     bases += [*_units(), Catalan, sympy.exp(pi), sympy.exp(EulerGamma), EulerGamma, log(3), 11, 13]
@@ -145,12 +150,16 @@ def products_basis() -> Basis:
     return logarithms_of(bases)
 
 
-def logarithms_of(constants: Sequence[sympy.Expr]) -> Basis:
-    return Basis([Factor(log(c), i + 1, str(i)) for i, c in enumerate(constants)], most_factors=1)
+def logarithms_of(constants: Sequence[sympy.Expr]) -> ConstantBasis:
+    return ConstantBasis(
+        [ConstantPower(log(c), i + 1, str(i)) for i, c in enumerate(constants)], most_factors=1
+    )
 
 
-def basis_of(constants: Sequence[sympy.Expr]) -> Basis:
+def basis_of(constants: Sequence[sympy.Expr]) -> ConstantBasis:
     """A user's constants, then their squares and the products of two."""
-    factors = [Factor(c, 1, str(i)) for i, c in enumerate(constants)]
-    squares = [Factor(c**2, 5, str(i)) for i, c in enumerate(constants) if not (c**2).is_Rational]
-    return Basis(factors + squares, most_factors=2)
+    factors = [ConstantPower(c, 1, str(i)) for i, c in enumerate(constants)]
+    squares = [
+        ConstantPower(c**2, 5, str(i)) for i, c in enumerate(constants) if not (c**2).is_Rational
+    ]
+    return ConstantBasis(factors + squares, most_factors=2)

@@ -13,9 +13,11 @@ from typing import Any, NamedTuple
 
 import mpmath
 import sympy
+from flint import arb
 
 from symgp.constants.recognition import MAX_CHANCE
-from symgp.exact.arithmetic.numbers import DOUBTFUL_BITS, fraction, log2, to_mpf
+from symgp.exact.arithmetic.balls import midpoint
+from symgp.exact.arithmetic.numbers import DOUBTFUL_BITS, decimal_digits, fraction, log2, to_mpf
 
 MAX_DIGITS = 5_000
 """The most digits of a number, and the largest power of ten in it."""
@@ -68,6 +70,12 @@ class Digits:
         return cls(Fraction(decimal), Fraction(10) ** int(exponent), len(digits))
 
     @classmethod
+    def of_ball(cls, ball: arb) -> Digits:
+        """The numbers in a ball whose radius is not zero."""
+        centre, radius = midpoint(ball), midpoint(ball.rad())
+        return cls(centre, radius, decimal_digits(int(max(log2(centre / radius), 0))))
+
+    @classmethod
     def _binary(cls, raw: tuple[int, int, int, int], precision: int) -> Digits:
         sign, mantissa, exponent, length = map(int, raw)
         if length < 0:
@@ -76,6 +84,9 @@ class Digits:
         _check_size(count, (exponent + length) // 4)
         centre = fraction((sign, mantissa, exponent, length))
         return cls(centre, Fraction(2) ** (exponent + length - precision + DOUBTFUL_BITS), count)
+
+    def __contains__(self, number: Fraction) -> bool:
+        return abs(number - self.centre) <= self.radius
 
     @cached_property
     def bits(self) -> float:
@@ -94,7 +105,8 @@ class Digits:
 
     def shortened(self, bits: int) -> Digits:
         """The same number, known to at most so many bits."""
-        return replace(self, radius=max(self.radius, abs(self.centre) / 2**bits))
+        radius = max(self.radius, abs(self.centre) / 2**bits)
+        return replace(self, radius=radius, count=min(self.count, decimal_digits(bits)))
 
     def size(self) -> tuple[mpmath.mpf, mpmath.mpf]:
         """The absolute value and the radius, at mpmath's present precision."""
@@ -102,7 +114,7 @@ class Digits:
 
     def agree_with(self, expression: sympy.Expr) -> bool:
         value = expression.evalf(self.count + 15)
-        return bool(value.is_Float) and abs(fraction(value) - self.centre) <= self.radius
+        return bool(value.is_Float) and fraction(value) in self
 
 
 def _decimal(text: str) -> Decimal:

@@ -16,9 +16,9 @@ from symgp.constants.evidence import Evidence
 from symgp.engine.time_limit import DEFAULT_TIME, best_within, checked_time
 from symgp.exact.conjecture import Conjecture, Line, long_integers
 from symgp.exact.effort import Effort
-from symgp.exact.laws import X
 from symgp.exact.numbers.digits import Digits
-from symgp.exact.numbers.number_stages import Constants, explanations
+from symgp.exact.numbers.integer_relations import X
+from symgp.exact.numbers.stages import Constants, explanations
 
 MAX_BASIS = 40
 _NAMED = {

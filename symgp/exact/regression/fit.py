@@ -20,7 +20,7 @@ from symgp.engine.time_limit import best_within
 from symgp.exact.arithmetic.samples import Samples
 from symgp.exact.regression.prediction import evaluate_exactly
 from symgp.exact.regression.refitting import solve_constants, with_exact_decimals
-from symgp.exact.regression.row_laws import MOST_MONOMIALS, decided_laws
+from symgp.exact.regression.row_formulas import MOST_MONOMIALS, decided_formulas
 from symgp.exact.regression.rows import ExactRows, exact_rows
 from symgp.exact.regression.shapes import promising, searched_shapes
 from symgp.exact.tidying import tidied
@@ -114,7 +114,7 @@ class _ExactFit:
         samples = _distinct(rows.samples(order[:_SAMPLE_ROWS]))
         if samples is None or len(samples) < 4:
             return
-        for expression, used in decided_laws(samples, rows.target.exceeds_doubles):
+        for expression, used in decided_formulas(samples, rows.target.exceeds_doubles):
             for form in (self._tidied(expression, samples), expression.rewrite(sympy.gamma)):
                 if self._allows(form) and (digits := self._agreement(form)) is not None:
                     distinct = max(

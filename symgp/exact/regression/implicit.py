@@ -14,12 +14,12 @@ from flint import fmpq
 
 from symgp.constants.evidence import Evidence, Level
 from symgp.engine.time_limit import DEFAULT_TIME
-from symgp.exact.arithmetic.null_space import exponents, relations
+from symgp.exact.arithmetic.polynomial_relations import exponents, relations
 from symgp.exact.arithmetic.samples import Samples
 from symgp.exact.conjecture import Conjecture, Line
 from symgp.exact.regression.refitting import solve_constants
-from symgp.exact.regression.row_laws import MOST_MONOMIALS
-from symgp.exact.regression.rows import Column, read_columns
+from symgp.exact.regression.row_formulas import MOST_MONOMIALS
+from symgp.exact.regression.rows import NumberColumn, read_columns
 from symgp.exact.regression.shapes import PROMISING_DIGITS, Clock, searched_shapes
 from symgp.exact.regression.vanishing_sums import shuffled, vanishing_sum
 from symgp.inputs.validation import named_columns
@@ -34,7 +34,7 @@ _BLOCK = 2048
 
 
 @dataclass(frozen=True, repr=False)
-class Relation(Conjecture):
+class ImplicitRelation(Conjecture):
     """`expression` vanishes on the points."""
 
     @property
@@ -45,7 +45,7 @@ class Relation(Conjecture):
         return [("Relation", self.equation)]
 
 
-def implicit(data: Any, *, max_time: float = DEFAULT_TIME) -> Relation | None:
+def implicit(data: Any, *, max_time: float = DEFAULT_TIME) -> ImplicitRelation | None:
     """An expression that vanishes on every row of a mapping, frame or array; or None.
 
     It is a polynomial, a short sum with elementary functions, or one column less a formula in the
@@ -55,20 +55,20 @@ def implicit(data: Any, *, max_time: float = DEFAULT_TIME) -> Relation | None:
     >>> implicit({"x": 2 * np.cos(t), "y": 3 * np.sin(t)}, max_time=60).equation
     Eq(9*x**2 + 4*y**2 - 36, 0)
     """
-    clock, points = Clock(max_time), _Points(data)
+    clock, points = Clock(max_time), _RelationSearch(data)
     if (found := clock.best(points.by_linear_algebra)) is None:
         clock.load_search()
         found = clock.best(points.by_search)
     return found
 
 
-class _Points:
+class _RelationSearch:
     """Distinct points in a fixed order. The first are seen, and the rest only test."""
 
     def __init__(self, data: Any) -> None:
         if (read := read_columns(data)) is None:
             names, table = named_columns(data)
-            read = names, True, tuple(Column(column, is_decimal=True) for column in table)
+            read = names, True, tuple(NumberColumn(column, is_decimal=True) for column in table)
         self._names, _, self._columns = read
         if not 2 <= len(self._names) <= MAX_COLUMNS:
             raise ValueError(f"a relation needs 2 to {MAX_COLUMNS} columns, not {len(self._names)}")
@@ -88,20 +88,20 @@ class _Points:
         self._is_measured = any(column.is_measured for column in self._columns)
         self._digits = min((c.digits for c in self._columns if c.digits), default=None)
 
-    def by_linear_algebra(self) -> Iterator[Relation]:
+    def by_linear_algebra(self) -> Iterator[ImplicitRelation]:
         if not self._is_measured and self._digits is None and (found := self._exact_polynomial()):
             yield found
         elif (total := vanishing_sum(self._symbols, self._doubles[:, self._seen])) is not None:
-            yield from self._judged(total)
+            yield from self._verified(total)
 
-    def by_search(self) -> Iterator[Relation]:
+    def by_search(self) -> Iterator[ImplicitRelation]:
         """For constants inside functions, which no list of terms can hold."""
         columns = self._exact(self._seen)
         for symbol in self._symbols[::-1][:_SEARCHED_COLUMNS]:
             others = {s: column for s, column in columns.items() if s != symbol}
             samples = Samples(others, columns[symbol], None)
             for shape in searched_shapes(samples, max_evaluations=_EVALUATIONS)[:1]:
-                for found in self._judged(symbol - shape) if shape.free_symbols else ():
+                for found in self._verified(symbol - shape) if shape.free_symbols else ():
                     if found.evidence.level is Level.EXACT:
                         yield found
                         return
@@ -109,7 +109,7 @@ class _Points:
     def _exact(self, places: np.ndarray) -> dict[sympy.Symbol, list[fmpq]]:
         return {s: c.exact(places) for s, c in zip(self._symbols, self._columns, strict=True)}
 
-    def _exact_polynomial(self) -> Relation | None:
+    def _exact_polynomial(self) -> ImplicitRelation | None:
         count = len(self._order)
         columns = self._exact(self._order[: MOST_MONOMIALS + 20])
         monomials = exponents(len(columns), min(MOST_MONOMIALS, count - 1))
@@ -126,7 +126,7 @@ class _Points:
             if not is_telling or _patches_over(polynomial, columns):
                 continue
             if self._agreement(polynomial, sympy.S.Zero) is not None:
-                return Relation(_cleared(-polynomial), Evidence.confirmed(unused, "point"))
+                return ImplicitRelation(_cleared(-polynomial), Evidence.confirmed(unused, "point"))
         return None
 
     def _samples(self, places: np.ndarray, target: sympy.Expr) -> Samples:
@@ -149,7 +149,7 @@ class _Points:
             least = min(least, digits)
         return least
 
-    def _judged(self, total: sympy.Expr) -> Iterator[Relation]:
+    def _verified(self, total: sympy.Expr) -> Iterator[ImplicitRelation]:
         unused = len(self._unused)
         if not self._is_measured:
             plain = (term for term in sympy.Add.make_args(total) if term.free_symbols)
@@ -163,22 +163,22 @@ class _Points:
                 evidence = Evidence.confirmed(
                     unused, "point", None if digits == math.inf else digits
                 )
-                yield Relation(_cleared(pivot - solved), evidence)
+                yield ImplicitRelation(_cleared(pivot - solved), evidence)
                 return
         terms = np.array(
             [evaluate(t, self._names, self._doubles) for t in sympy.Add.make_args(total)]
         )
         sizes = np.abs(terms).sum(axis=0)
-        misses = np.abs(terms.sum(axis=0)) / np.maximum(sizes, np.median(sizes) or 1.0) + 1e-16
-        if not np.isfinite(misses).all():
+        residuals = np.abs(terms.sum(axis=0)) / np.maximum(sizes, np.median(sizes) or 1.0) + 1e-16
+        if not np.isfinite(residuals).all():
             return
-        seen, fresh = (math.sqrt(np.mean(misses[p] ** 2)) for p in (self._seen, self._unused))
-        if self._is_measured and misses.max() < 10.0**-PROMISING_DIGITS:
-            digits = -math.log10(misses[self._unused].max())
-            yield Relation(_cleared(total), Evidence.confirmed(unused, "point", digits))
+        seen, fresh = (math.sqrt(np.mean(residuals[p] ** 2)) for p in (self._seen, self._unused))
+        if self._is_measured and residuals.max() < 10.0**-PROMISING_DIGITS:
+            digits = -math.log10(residuals[self._unused].max())
+            yield ImplicitRelation(_cleared(total), Evidence.confirmed(unused, "point", digits))
         elif fresh < min(4 * seen, 0.2):
             evidence = Evidence(Level.APPROXIMATE, unused, max(-math.log10(fresh), 0), "point")
-            yield Relation(_cleared(total), evidence)
+            yield ImplicitRelation(_cleared(total), evidence)
 
 
 def _patches_over(polynomial: sympy.Expr, columns: dict[sympy.Symbol, list[fmpq]]) -> bool:

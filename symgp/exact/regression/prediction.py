@@ -11,9 +11,8 @@ import numpy as np
 import sympy
 from flint import arb, fmpq
 
-from symgp.exact import laws
 from symgp.exact.arithmetic.balls import Value, as_mpf, values
-from symgp.exact.arithmetic.numbers import fraction
+from symgp.exact.arithmetic.numbers import fraction, to_fmpq, to_sympy
 
 _DEFAULT_DIGITS = 50
 _GUARD_BITS = 64
@@ -32,7 +31,7 @@ def evaluate_exactly(
     >>> evaluate_exactly(3**n + 1 / n, {"n": [1, 40, 0]}).tolist()
     [4, Fraction(486306618362277152041, 40), mpf('nan')]
     """
-    given = {name: [laws.fraction(fraction(v)) for v in column] for name, column in columns.items()}
+    given = {name: [to_fmpq(fraction(v)) for v in column] for name, column in columns.items()}
     for name in sorted({symbol.name for symbol in expr.free_symbols} - given.keys()):
         raise ValueError(f"the formula needs the column {name!r}")
     if len(counts := set(map(len, given.values()))) != 1:
@@ -67,8 +66,8 @@ def _refined(
                 ball = arb(values(expr, {s: [v] for s, v in point.items()}, 1)[0])
             precision *= 3
     if to_units and ball.is_finite() and ball.rad() < 1e-30 and ball.contains_integer():
-        exact = sympy.expand(expr.xreplace({s: laws.rational(v) for s, v in point.items()}))
+        exact = sympy.expand(expr.xreplace({s: to_sympy(v) for s, v in point.items()}))
         if exact.is_Integer:
-            return laws.fraction(exact)
+            return to_fmpq(exact)
     with mpmath.workprec(bits):
         return +as_mpf(ball)

@@ -15,8 +15,7 @@ import numpy as np
 import sympy
 from flint import arb, fmpq
 
-from symgp.exact import laws
-from symgp.exact.arithmetic.numbers import Numbers, fraction, log2, read_numbers
+from symgp.exact.arithmetic.numbers import Numbers, fraction, log2, read_numbers, to_fmpq
 from symgp.exact.arithmetic.samples import Samples
 from symgp.inputs.validation import check_names, column_labels, default_names
 from symgp.semantics.dataset import Dataset
@@ -29,14 +28,14 @@ _ENOUGH_ROWS = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class NumberColumn:
     """Machine numbers, which are converted only as they are needed, or any others."""
 
     content: np.ndarray | Numbers
     is_decimal: bool = False
 
     @classmethod
-    def read(cls, given: Any) -> Column | None:
+    def read(cls, given: Any) -> NumberColumn | None:
         """None if it is not one column of finite real numbers."""
         if np.ma.isMaskedArray(given):
             return None
@@ -112,15 +111,15 @@ class Column:
 
     def exact(self, places: np.ndarray) -> list[fmpq]:
         if isinstance(self.content, Numbers):
-            return [laws.fraction(self.content.values[i]) for i in places]
+            return [to_fmpq(self.content.values[i]) for i in places]
         if self.is_whole:
             return [fmpq(int(v)) for v in self.content[places].tolist()]
-        return [laws.fraction(fraction(v)) for v in self.content[places].tolist()]
+        return [to_fmpq(fraction(v)) for v in self.content[places].tolist()]
 
     def balls(self, places: np.ndarray) -> list[arb]:
         if not isinstance(self.content, Numbers):
             return list(map(arb, self.exact(places)))
-        radii = (arb(laws.fraction(self.content.radii[i])) for i in places)
+        radii = (arb(to_fmpq(self.content.radii[i])) for i in places)
         return [arb(v) + arb(0, r) for v, r in zip(self.exact(places), radii, strict=True)]
 
 
@@ -130,8 +129,8 @@ class ExactRows:
 
     names: tuple[str, ...]
     are_labelled: bool
-    inputs: tuple[Column, ...]
-    target: Column
+    inputs: tuple[NumberColumn, ...]
+    target: NumberColumn
 
     def __len__(self) -> int:
         return len(self.target)
@@ -217,7 +216,7 @@ class ExactRows:
         return Dataset.of(self.names, table[:-1], table[-1])
 
 
-def read_columns(data: Any) -> tuple[tuple[str, ...], bool, tuple[Column, ...]] | None:
+def read_columns(data: Any) -> tuple[tuple[str, ...], bool, tuple[NumberColumn, ...]] | None:
     """The names, whether the user gave them, and the columns; None if the table is malformed."""
     if (labels := column_labels(data)) is not None:
         names, given = tuple(map(str, labels)), [data[label] for label in labels]
@@ -228,7 +227,7 @@ def read_columns(data: Any) -> tuple[tuple[str, ...], bool, tuple[Column, ...]] 
     else:
         return None
     check_names(names)
-    columns = tuple(c for c in map(Column.read, given) if c is not None)
+    columns = tuple(c for c in map(NumberColumn.read, given) if c is not None)
     if len(columns) != len(names) or len(set(map(len, columns))) != 1:
         return None
     return names, labels is not None, columns
@@ -248,7 +247,7 @@ def exact_rows(X: Any, y: Any) -> ExactRows | None:
         y = y[labels[0]] if len(labels) == 1 else None
     if (
         getattr(getattr(y, "dtype", None), "kind", None) == "f"
-        or (target := Column.read(y)) is None
+        or (target := NumberColumn.read(y)) is None
     ):
         return None
     are_floats = isinstance(target.content, np.ndarray) and target.is_decimal

@@ -18,7 +18,7 @@ import sympy
 
 from symgp.constants.expected import expected_fraction
 from symgp.constants.recognition import recognise
-from symgp.exact.arithmetic.null_space import exponents, monomial
+from symgp.exact.arithmetic.polynomial_relations import exponents, monomial
 from symgp.semantics.values import evaluate
 
 _MOST_MONOMIALS, _MOST_TERMS = 66, 1200

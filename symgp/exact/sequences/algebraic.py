@@ -11,16 +11,17 @@ from typing import Any
 import sympy
 from flint import fmpq, fmpq_poly, nmod_poly
 
-from symgp.exact.arithmetic.dependencies import PRIME, Column, first_dependency
+from symgp.exact.arithmetic.null_space import PRIME, Column, first_dependency
 from symgp.exact.effort import Effort
-from symgp.exact.laws import Guess, Law, Terms, X, Y, expanded, quotient
+from symgp.exact.sequences.laws import Guess, SequenceLaw, Terms, X, Y
+from symgp.exact.sequences.polynomials import expanded, quotient
 from symgp.exact.sequences.power_series import coefficients, precision, series_of
 
 _ONE = fmpq_poly([1])
 
 
 @dataclass(frozen=True)
-class Algebraic(Law):
+class AlgebraicSeries(SequenceLaw):
     """`parts[i]` multiplies y**i, where y starts at x**0. The initial terms choose the branch."""
 
     parts: tuple[tuple[fmpq, ...], ...]
@@ -99,7 +100,7 @@ def algebraic_guesses(terms: Terms, degrees: Iterable[int], effort: Effort) -> I
             scale = math.lcm(*(int(part.denom()) for part in parts))
             scale *= 1 if parts[-1][_zeros(parts[-1])] > 0 else -1
             whole = tuple(tuple((part * scale).coeffs()) for part in parts)
-            law = Algebraic(whole, terms.first(found.rows_used))
+            law = AlgebraicSeries(whole, terms.first(found.rows_used))
             yield Guess(law, found.rows_used, 3 + 2 * math.log2(degree))
 
 

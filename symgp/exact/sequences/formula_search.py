@@ -14,10 +14,12 @@ import sympy
 from flint import fmpq, fmpq_poly, fmpz
 from sympy import Add, Mul, Pow, binomial, factorial, fibonacci, floor, harmonic
 
-from symgp.exact.arithmetic.dependencies import PRIME, combination, residues
+from symgp.exact.arithmetic.null_space import PRIME, combination, residues
+from symgp.exact.arithmetic.numbers import MAX_BITS, to_fmpq, to_sympy
 from symgp.exact.effort import Effort
-from symgp.exact.laws import MAX_BITS, Guess, Law, N, Terms, fraction, quotient, rational
-from symgp.exact.sequences.combinations import Bank, Hit, bank_of, hits, inverses
+from symgp.exact.sequences.laws import Guess, N, SequenceLaw, Terms
+from symgp.exact.sequences.polynomials import quotient
+from symgp.exact.sequences.product_bank import BankMatch, ProductBank, bank_of, inverses, matches
 from symgp.exact.sequences.recurrences import EXCEPTION_BITS
 
 _SAMPLE = 10
@@ -25,7 +27,7 @@ _MOST_SKIPPED = 4
 _MAX_COST = 9.5
 
 
-class _Values:
+class _TermEvaluator:
     """Exact values of formulas at some indices; None where undefined or past `most_bits`."""
 
     def __init__(self, indices: range, most_bits: int) -> None:
@@ -44,7 +46,7 @@ class _Values:
 
     def of(self, expression: sympy.Expr) -> list[Any]:
         if expression.is_Rational:
-            return [fraction(expression)] * len(self._known[N])
+            return [to_fmpq(expression)] * len(self._known[N])
         if expression not in self._known:
             rule, operands = self._rules[expression.func], map(self.of, expression.args)
             self._known[expression] = [_tried(rule, row) for row in zip(*operands, strict=True)]
@@ -84,7 +86,7 @@ def _power_sums(order: int, count: int) -> list[fmpq]:
 
 
 @dataclass(frozen=True)
-class Formula(Law):
+class ExplicitFormula(SequenceLaw):
     """An expression in n, which holds after the exceptional terms."""
 
     formula: sympy.Expr
@@ -92,7 +94,7 @@ class Formula(Law):
 
     def values(self, count: int) -> list[fmpq]:
         indices = range(self.exceptions.indices.stop, self.exceptions.start + count)
-        values = _Values(indices, MAX_BITS).of(self.formula)
+        values = _TermEvaluator(indices, MAX_BITS).of(self.formula)
         if any(value is None for value in values):
             raise OverflowError("a term is undefined or too large to calculate")
         return self.exceptions.values[:count] + values
@@ -155,9 +157,11 @@ def irregular_factors(count: int) -> Iterator[sympy.Expr]:
 
 
 @lru_cache(maxsize=4)
-def _bank(indices: range, most_bits: int, size: int) -> tuple[Bank, list[tuple[sympy.Expr, int]]]:
+def _bank(
+    indices: range, most_bits: int, size: int
+) -> tuple[ProductBank, list[tuple[sympy.Expr, int]]]:
     """The bank at these indices, and its atoms with their powers of 1 or -1."""
-    evaluator = _Values(indices, most_bits)
+    evaluator = _TermEvaluator(indices, most_bits)
     found = [(0.0, sympy.S.One, 1, np.ones(len(indices), np.int64))]
     for atom, cost in _grammar()[: size // 8]:
         if not any(value is None for value in evaluator.of(atom)):
@@ -181,40 +185,40 @@ def formula_guesses(terms: Terms, size: int, effort: Effort) -> Iterator[Guess]:
     degrees = range(min(len(sample) - 4, 3))
     free = np.array([[pow(n, k, PRIME) for n in sample.indices] for k in degrees], np.int64)
     target = np.array([int(r) for r in residues(sample.values)])
-    for hit in hits(bank, target, free.reshape(-1, len(sample)), effort):
+    for match in matches(bank, target, free.reshape(-1, len(sample)), effort):
         multiplier, *entries = (
             Mul(*(atoms[i][0].doit() ** atoms[i][1] for i in bank.atoms[place]))
-            for place in (hit.multiplier, *hit.entries)
+            for place in (match.multiplier, *match.entries)
         )
         if not effort.spend(2e-3):
             return
-        if guess := _solved(hit, multiplier, entries, len(degrees), terms, sample):
+        if guess := _solved(match, multiplier, entries, len(degrees), terms, sample):
             yield guess
 
 
 def _solved(
-    hit: Hit,
+    match: BankMatch,
     multiplier: sympy.Expr,
     entries: list[sympy.Expr],
     free: int,
     terms: Terms,
     sample: Terms,
 ) -> Guess | None:
-    evaluator = _Values(sample.indices, MAX_BITS)
+    evaluator = _TermEvaluator(sample.indices, MAX_BITS)
     columns = [evaluator.of(part) for part in (*(N**k for k in range(free)), *entries, multiplier)]
     if any(value is None for column in columns for value in column):
         return None
     target = [value * scale for value, scale in zip(sample.values, columns.pop(), strict=True)]
     if (found := combination(columns, target)) is None:
         return None
-    weighted = [rational(c) * e for c, e in zip(found.coefficients[free:], entries, strict=True)]
+    weighted = [to_sympy(c) * e for c, e in zip(found.coefficients[free:], entries, strict=True)]
     rest = quotient(fmpq_poly(found.coefficients[:free]), fmpq_poly([1]), N)
     formula = Add(*weighted, rest) / multiplier
     before = terms.first(sample.start - terms.start)
-    early = _Values(before.indices, MAX_BITS).of(formula)
+    early = _TermEvaluator(before.indices, MAX_BITS).of(formula)
     skip = max(
         (i + 1 for i, v in enumerate(early) if v is None or v != before.values[i]), default=0
     )
     used = skip + sum(map(bool, found.coefficients))
-    bits = hit.bits + free + EXCEPTION_BITS * skip
-    return Guess(Formula(formula, terms.first(skip)), used, bits)
+    bits = match.bits + free + EXCEPTION_BITS * skip
+    return Guess(ExplicitFormula(formula, terms.first(skip)), used, bits)

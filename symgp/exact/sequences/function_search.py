@@ -11,11 +11,12 @@ import numpy as np
 import sympy
 from flint import fmpq, nmod_poly
 
-from symgp.exact.arithmetic.dependencies import PRIME, combination, residues
+from symgp.exact.arithmetic.null_space import PRIME, combination, residues
+from symgp.exact.arithmetic.numbers import to_fmpq, to_sympy
 from symgp.exact.effort import Effort
-from symgp.exact.laws import X, fraction, rational
-from symgp.exact.sequences.combinations import Bank, bank_of, hits
+from symgp.exact.sequences.laws import X
 from symgp.exact.sequences.power_series import coefficients
+from symgp.exact.sequences.product_bank import ProductBank, bank_of, matches
 
 _SAMPLE = 16
 # Each division by x loses a coefficient.
@@ -34,7 +35,7 @@ _OUTER = {
 _SCALES = {1: [-1], 2: [2, -2, _HALF], 3: [3, 4, -4, -_HALF], 4: [-3, _THIRD, _HALF / 2]}
 
 
-class Function(NamedTuple):
+class FunctionGuess(NamedTuple):
     """A function, how many leading coefficients fixed it, and the bits that name its shape."""
 
     expression: sympy.Expr
@@ -42,22 +43,22 @@ class Function(NamedTuple):
     bits: float
 
 
-class _Atom(NamedTuple):
+class _SeriesAtom(NamedTuple):
     """A series modulo the prime, and how to write it; most are never written."""
 
     series: nmod_poly
     form: Callable[..., sympy.Expr]
-    operands: tuple[_Atom, ...] = ()
+    operands: tuple[_SeriesAtom, ...] = ()
 
     def expression(self) -> sympy.Expr:
         return self.form(*(operand.expression() for operand in self.operands))
 
 
-class _Grammar:
+class _FunctionEnumeration:
     """Functions with distinct series, in order of cost, made as they are needed."""
 
     def __init__(self) -> None:
-        self._levels: defaultdict[int, list[_Atom]] = defaultdict(list)
+        self._levels: defaultdict[int, list[_SeriesAtom]] = defaultdict(list)
         self._modulus = nmod_poly([0] * _LENGTH + [1], PRIME)
         self._outer = [
             (cost, nmod_poly(residues(coefficients(form, _LENGTH)), PRIME), form)
@@ -65,7 +66,7 @@ class _Grammar:
             for form in forms
         ]
 
-    def __iter__(self) -> Iterator[tuple[_Atom, list[int]]]:
+    def __iter__(self) -> Iterator[tuple[_SeriesAtom, list[int]]]:
         seen = set()
         for cost in range(30):
             for atom in self._made(cost):
@@ -75,40 +76,41 @@ class _Grammar:
                     self._levels[cost] += [atom] if cost else []
                     yield atom, key
 
-    def _vanishing(self, cost: int) -> list[_Atom]:
+    def _vanishing(self, cost: int) -> list[_SeriesAtom]:
         return [atom for atom in self._levels[cost] if atom.series[0] == 0]
 
-    def _made(self, cost: int) -> Iterator[_Atom]:
+    def _made(self, cost: int) -> Iterator[_SeriesAtom]:
         if cost < 2:
-            yield _Atom(nmod_poly([0] * cost + [1], PRIME), lambda: X**cost)
+            yield _SeriesAtom(nmod_poly([0] * cost + [1], PRIME), lambda: X**cost)
         for u in self._levels[cost - 1]:
             if u.series[0] == 1:
-                yield _Atom(u.series - 1, lambda f: f - 1, (u,))
-                yield _Atom(u.series.inverse_series_trunc(_LENGTH), lambda f: 1 / f, (u,))
+                yield _SeriesAtom(u.series - 1, lambda f: f - 1, (u,))
+                yield _SeriesAtom(u.series.inverse_series_trunc(_LENGTH), lambda f: 1 / f, (u,))
         for u in self._vanishing(cost - 2):
             if u.series[1] in (0, 1):
-                yield _Atom(u.series.right_shift(1), lambda f: f / X, (u,))
+                yield _SeriesAtom(u.series.right_shift(1), lambda f: f / X, (u,))
         for price, outer, form in self._outer:
             for u in self._vanishing(cost - price):
                 series = outer.compose_mod(u.series, self._modulus)
-                yield _Atom(series, lambda f, g=form: g.xreplace({X: f}), (u,))
+                yield _SeriesAtom(series, lambda f, g=form: g.xreplace({X: f}), (u,))
         for price, scales in _SCALES.items():
             for scale in map(sympy.S, scales):
-                (factor,) = residues([fraction(scale)])
+                (factor,) = residues([to_fmpq(scale)])
                 for u in self._vanishing(cost - price):
-                    yield _Atom(u.series * factor, lambda f, c=scale: c * f, (u,))
+                    yield _SeriesAtom(u.series * factor, lambda f, c=scale: c * f, (u,))
         for price in range(1, cost):
             for u in self._vanishing(price):
                 for v in self._levels[cost - price - 1]:
-                    yield _Atom(u.series.mul_low(v.series, _LENGTH), sympy.Mul, (u, v))
+                    yield _SeriesAtom(u.series.mul_low(v.series, _LENGTH), sympy.Mul, (u, v))
                 for v in self._vanishing(cost - price - 2):
-                    yield _Atom(u.series + v.series, sympy.Add, (u, v))
+                    yield _SeriesAtom(u.series + v.series, sympy.Add, (u, v))
 
 
 @cache
-def _atoms(count: int) -> tuple[list[_Atom], np.ndarray]:
+def _atoms(count: int) -> tuple[list[_SeriesAtom], np.ndarray]:
     atoms, vectors = zip(
-        *(entry for _, entry in zip(range(count), _Grammar(), strict=False)), strict=True
+        *(entry for _, entry in zip(range(count), _FunctionEnumeration(), strict=False)),
+        strict=True,
     )
     return list(atoms), np.array(vectors)
 
@@ -121,7 +123,7 @@ def _multiply(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=6)
-def _bank(length: int, size: int) -> tuple[Bank, list[_Atom]]:
+def _bank(length: int, size: int) -> tuple[ProductBank, list[_SeriesAtom]]:
     atoms, vectors = _atoms(size // 6)
     return bank_of(vectors[:, :length], _multiply, size), atoms
 
@@ -131,7 +133,7 @@ def bank_cost(size: int) -> float:
     return size * 7e-6
 
 
-def searched_functions(values: list[fmpq], size: int, effort: Effort) -> Iterator[Function]:
+def searched_functions(values: list[fmpq], size: int, effort: Effort) -> Iterator[FunctionGuess]:
     """Up to three products from a bank of about this size, plus a quadratic, over a product."""
     sample = values[:_SAMPLE]
     if len(sample) < 5:
@@ -139,12 +141,12 @@ def searched_functions(values: list[fmpq], size: int, effort: Effort) -> Iterato
     bank, atoms = _bank(len(sample), size)
     free = min(max(len(sample) - 7, 0), 3)
     target = np.array([int(r) for r in residues(sample)])
-    for hit in hits(bank, target, np.eye(free, len(sample), dtype=np.int64), effort):
+    for match in matches(bank, target, np.eye(free, len(sample), dtype=np.int64), effort):
         if not effort.spend(4e-3):
             return
         multiplier, *entries = (
             sympy.Mul(*(atoms[i].expression() for i in bank.atoms[place]))
-            for place in (hit.multiplier, *hit.entries)
+            for place in (match.multiplier, *match.entries)
         )
         parts = [*(X**k for k in range(free)), *entries]
         try:
@@ -154,6 +156,6 @@ def searched_functions(values: list[fmpq], size: int, effort: Effort) -> Iterato
         scaled = [sum(sample[i] * scale[k - i] for i in range(k + 1)) for k in range(len(sample))]
         if found := combination(columns, scaled):
             total = sympy.Add(
-                *(rational(c) * p for c, p in zip(found.coefficients, parts, strict=True))
+                *(to_sympy(c) * p for c, p in zip(found.coefficients, parts, strict=True))
             )
-            yield Function(total / multiplier, found.rows_used, hit.bits + free)
+            yield FunctionGuess(total / multiplier, found.rows_used, match.bits + free)

@@ -7,11 +7,12 @@ from typing import Any
 
 from symgp.engine.time_limit import DEFAULT_TIME
 from symgp.exact.effort import Effort
-from symgp.exact.laws import A, Guess, N
-from symgp.exact.sequences.guessing import Judge, all_stages
-from symgp.exact.sequences.rewriting import Rewriting
+from symgp.exact.sequences.laws import A, Guess, N
+from symgp.exact.sequences.rewriting import LawRewriter
+from symgp.exact.sequences.stages import all_stages
 from symgp.exact.sequences.term_conjecture import TermConjecture, guess_within
 from symgp.exact.sequences.term_lists import read_terms
+from symgp.exact.sequences.verification import GuessVerifier
 
 
 def guess_sequence(
@@ -38,9 +39,9 @@ def guess_sequence(
     return guess_within(max_time, read_terms(terms, start), _find, _write, A(N))
 
 
-def _find(judge: Judge, effort: Effort) -> Guess | None:
-    return judge.first(all_stages(judge.terms, effort))
+def _find(verifier: GuessVerifier, effort: Effort) -> Guess | None:
+    return verifier.first(all_stages(verifier.terms, effort))
 
 
-def _write(guess: Guess, judge: Judge, effort: Effort) -> Iterator[dict[str, Any]]:
-    return Rewriting(guess, judge, effort).forms()
+def _write(guess: Guess, verifier: GuessVerifier, effort: Effort) -> Iterator[dict[str, Any]]:
+    return LawRewriter(guess, verifier, effort).forms()

@@ -8,7 +8,7 @@ import sympy
 from flint import fmpq
 
 from symgp.engine.time_limit import DEFAULT_TIME
-from symgp.exact.laws import Terms, X
+from symgp.exact.sequences.laws import Terms, X
 from symgp.exact.sequences.summation import series_forms, series_guess
 from symgp.exact.sequences.term_conjecture import TermConjecture, guess_within
 from symgp.exact.sequences.term_lists import read_terms

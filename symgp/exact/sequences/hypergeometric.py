@@ -7,10 +7,13 @@ import math
 import sympy
 from flint import fmpq, fmpq_poly
 
+from symgp.exact.arithmetic.numbers import to_sympy
 from symgp.exact.effort import Effort
-from symgp.exact.laws import Terms, X, expanded, rational
-from symgp.exact.sequences.guessing import SKIPS, gives
+from symgp.exact.sequences.laws import Terms, X
+from symgp.exact.sequences.polynomials import expanded
 from symgp.exact.sequences.recurrences import LinearRecurrence, linear_guesses
+from symgp.exact.sequences.stages import SKIPS
+from symgp.exact.sequences.verification import gives
 
 
 def hypergeometric_sum(values: list[fmpq], effort: Effort) -> sympy.Expr | None:
@@ -32,9 +35,9 @@ def hypergeometric_sum(values: list[fmpq], effort: Effort) -> sympy.Expr | None:
             upper, lower = _parameters(top), _parameters(bottom)
             if upper is None or lower is None or not gives(law, terms):
                 continue
-            z = -rational(top.leading_coefficient() / bottom.leading_coefficient()) * variable
+            z = -to_sympy(top.leading_coefficient() / bottom.leading_coefficient()) * variable
             tail = (
-                rational(first) * variable ** len(head) * _named(sympy.hyper([*upper, 1], lower, z))
+                to_sympy(first) * variable ** len(head) * _named(sympy.hyper([*upper, 1], lower, z))
             )
             total = X ** present[0] * (expanded(head, variable) + tail)
             return min(total, sympy.expand_mul(total), key=sympy.count_ops)
@@ -42,7 +45,7 @@ def hypergeometric_sum(values: list[fmpq], effort: Effort) -> sympy.Expr | None:
 
 
 def _parameters(polynomial: fmpq_poly) -> list[sympy.Rational] | None:
-    roots = [-rational(root) for root, times in polynomial.roots() for _ in range(times)]
+    roots = [-to_sympy(root) for root, times in polynomial.roots() for _ in range(times)]
     return roots if len(roots) == polynomial.degree() else None
 
 

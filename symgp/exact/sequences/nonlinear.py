@@ -12,9 +12,10 @@ from typing import Any
 import sympy
 from flint import fmpq
 
-from symgp.exact.arithmetic.dependencies import Column, first_dependency
+from symgp.exact.arithmetic.null_space import Column, first_dependency
+from symgp.exact.arithmetic.numbers import to_sympy
 from symgp.exact.effort import Effort
-from symgp.exact.laws import A, Guess, Law, N, Recurrence, Terms, bounded, rational
+from symgp.exact.sequences.laws import A, Guess, N, Recurrence, SequenceLaw, Terms, bounded
 
 # A monomial lists its factors: k stands for a(n - k), and _INDEX for n.
 Monomial = tuple[int, ...]
@@ -29,7 +30,7 @@ _SHAPES = (
 
 
 @dataclass(frozen=True)
-class NonlinearRecurrence(Law):
+class NonlinearRecurrence(SequenceLaw):
     """a(n) = top/bottom, each a combination of monomials."""
 
     top: dict[Monomial, fmpq]
@@ -50,7 +51,7 @@ class NonlinearRecurrence(Law):
         top, bottom = (
             sympy.Add(
                 *(
-                    sympy.Mul(rational(c), *(N if k == _INDEX else A(N - k) for k in monomial))
+                    sympy.Mul(to_sympy(c), *(N if k == _INDEX else A(N - k) for k in monomial))
                     for monomial, c in part.items()
                 )
             )

@@ -14,7 +14,8 @@ import flint
 import sympy
 from flint import fmpq, fmpq_series
 
-from symgp.exact.laws import X, fraction, rational
+from symgp.exact.arithmetic.numbers import to_fmpq, to_sympy
+from symgp.exact.sequences.laws import X
 
 _EVEN = ("cos", "cosh")
 _ODD = ("sin", "tan", "asin", "atan", "sinh", "tanh", "asinh", "atanh")
@@ -24,7 +25,7 @@ class NoRationalSeries(ArithmeticError):
     """The formula has no power series at 0 that this module can find in rational numbers."""
 
 
-class _Part(NamedTuple):
+class _ScaledSeries(NamedTuple):
     """scale * x**shift * series, where only the scale may be irrational."""
 
     scale: sympy.Expr
@@ -67,11 +68,11 @@ def coefficients(expression: sympy.Expr, count: int) -> list[fmpq]:
     raise NoRationalSeries(expression)
 
 
-def _expand(expression: sympy.Expr) -> _Part:
+def _expand(expression: sympy.Expr) -> _ScaledSeries:
     if not expression.has(X):
-        return _Part(expression, 0, fmpq_series([1]))
+        return _ScaledSeries(expression, 0, fmpq_series([1]))
     if expression == X:
-        return _Part(sympy.S.One, 1, fmpq_series([1]))
+        return _ScaledSeries(sympy.S.One, 1, fmpq_series([1]))
     if expression.is_Pow and expression.exp.is_Rational:
         return _power(_leading(_expand(expression.base)), expression.exp)
     if expression.is_Pow:
@@ -80,54 +81,56 @@ def _expand(expression: sympy.Expr) -> _Part:
     first, *others = map(_expand, expression.args)
     if expression.is_Mul:
         for scale, shift, series in others:
-            first = _Part(first.scale * scale, first.shift + shift, first.series * series)
+            first = _ScaledSeries(first.scale * scale, first.shift + shift, first.series * series)
         return first
     if expression.is_Add:
         least = min(part.shift for part in (first, *others))
-        parts = (_Part(c / first.scale, shift - least, s) for c, shift, s in (first, *others))
-        return _Part(first.scale, least, sum(map(_plain, parts), fmpq_series([])))
+        parts = (
+            _ScaledSeries(c / first.scale, shift - least, s) for c, shift, s in (first, *others)
+        )
+        return _ScaledSeries(first.scale, least, sum(map(_plain, parts), fmpq_series([])))
     return _call(type(expression).__name__, first)
 
 
-def _plain(part: _Part) -> fmpq_series:
+def _plain(part: _ScaledSeries) -> fmpq_series:
     values = listed(part.series)
     if not part.scale.is_Rational or any(values[: max(-part.shift, 0)]):
         raise NoRationalSeries(part.scale)
     moved = [fmpq(0)] * part.shift + values[max(-part.shift, 0) :]
-    return series_of(moved) * fraction(part.scale)
+    return series_of(moved) * to_fmpq(part.scale)
 
 
-def _leading(part: _Part) -> _Part:
+def _leading(part: _ScaledSeries) -> _ScaledSeries:
     """The same, with a series that starts with 1."""
     values = listed(part.series)
     if not any(values):
         raise NoRationalSeries(0)
     zeros = part.series.valuation()
     series = series_of(values[zeros:]) / values[zeros]
-    return _Part(part.scale * rational(values[zeros]), part.shift + zeros, series)
+    return _ScaledSeries(part.scale * to_sympy(values[zeros]), part.shift + zeros, series)
 
 
-def _power(base: _Part, exponent: sympy.Rational) -> _Part:
+def _power(base: _ScaledSeries, exponent: sympy.Rational) -> _ScaledSeries:
     if base.shift and exponent.q > 1:
         raise NoRationalSeries(exponent)
     if exponent.q > 2:
-        series = (base.series.log() * fraction(exponent)).exp()
+        series = (base.series.log() * to_fmpq(exponent)).exp()
     else:
         root = base.series.sqrt() if exponent.q == 2 else base.series
         series = (root if exponent > 0 else root.inv()) ** abs(exponent.p)
-    return _Part(base.scale**exponent, base.shift * exponent.p, series)
+    return _ScaledSeries(base.scale**exponent, base.shift * exponent.p, series)
 
 
-def _call(name: str, inner: _Part) -> _Part:
+def _call(name: str, inner: _ScaledSeries) -> _ScaledSeries:
     square = inner.scale**2
     if not inner.scale.is_Rational and square.is_Rational and name in _EVEN + _ODD:
         # If c^2 is rational, so is the series of an even function of c u, or of an odd one over c.
         outer = listed(apply(name, fmpq_series([0, 1])))
-        scaled = series_of([c * fraction(square) ** (k // 2) for k, c in enumerate(outer)])
+        scaled = series_of([c * to_fmpq(square) ** (k // 2) for k, c in enumerate(outer)])
         argument = _plain(inner._replace(scale=sympy.S.One))
         if argument[0] == 0:
-            return _Part(inner.scale if name in _ODD else sympy.S.One, 0, scaled(argument))
-    return _Part(sympy.S.One, 0, apply(name, _plain(inner)))
+            return _ScaledSeries(inner.scale if name in _ODD else sympy.S.One, 0, scaled(argument))
+    return _ScaledSeries(sympy.S.One, 0, apply(name, _plain(inner)))
 
 
 def apply(name: str, series: fmpq_series) -> fmpq_series:

@@ -16,10 +16,11 @@ from typing import Any
 import sympy
 from flint import fmpq, fmpq_poly
 
-from symgp.exact.arithmetic.dependencies import Column, first_dependency
+from symgp.exact.arithmetic.null_space import Column, first_dependency
 from symgp.exact.effort import Effort
-from symgp.exact.laws import A, Guess, Law, N, Recurrence, Terms, X, bounded, quotient
-from symgp.exact.sequences.term_forms import exponential_sum, hypergeometric_term
+from symgp.exact.sequences.closed_forms import exponential_sum, hypergeometric_term
+from symgp.exact.sequences.laws import A, Guess, N, Recurrence, SequenceLaw, Terms, X, bounded
+from symgp.exact.sequences.polynomials import quotient
 
 _MAX_ORDER = 12
 _MAX_INHOMOGENEOUS_ORDER = 3
@@ -29,7 +30,7 @@ _ONE = fmpq_poly([1])
 
 
 @dataclass(frozen=True)
-class LinearRecurrence(Law):
+class LinearRecurrence(SequenceLaw):
     """`initial` holds every term before the first that the recurrence gives."""
 
     left: tuple[tuple[fmpq, ...], ...]

@@ -14,32 +14,26 @@ from typing import Any
 import sympy
 
 from symgp.exact.effort import Effort
-from symgp.exact.laws import A, Guess, Law, N, Terms
 from symgp.exact.sequences import transforms
 from symgp.exact.sequences.algebraic import algebraic_guesses
 from symgp.exact.sequences.formula_search import formula_guesses
-from symgp.exact.sequences.functions import function_guesses
-from symgp.exact.sequences.guessing import (
-    SKIPS,
-    SMALL_BANK,
-    Judge,
-    first_index,
-    gives,
-    with_formula,
-)
+from symgp.exact.sequences.generating_functions import function_guesses
+from symgp.exact.sequences.laws import A, Guess, N, SequenceLaw, Terms
 from symgp.exact.sequences.recurrences import constant_coefficients, linear_guesses
+from symgp.exact.sequences.stages import SKIPS, SMALL_BANK, with_formula
+from symgp.exact.sequences.verification import GuessVerifier, first_index, gives
 
 _WINDOW = 48
 # Power series of more terms take seconds to check, which an optional form is not worth.
 _MOST_FOR_ALGEBRAIC, _MOST_FOR_FUNCTIONS = 2_000, 300
 
 
-def extended(guess: Guess, judge: Judge) -> Judge:
-    """A judge of enough of the law's terms to find its other forms."""
+def extended(guess: Guess, verifier: GuessVerifier) -> GuessVerifier:
+    """A verifier of enough of the law's terms to find its other forms."""
     count = min(max(_WINDOW, 3 * guess.used + 16), 300)
     with suppress(ArithmeticError):
-        return Judge(Terms(guess.law.values(count), judge.terms.start))
-    return Judge(judge.terms.first(count))
+        return GuessVerifier(Terms(guess.law.values(count), verifier.terms.start))
+    return GuessVerifier(verifier.terms.first(count))
 
 
 def is_open(expression: sympy.Expr) -> bool:
@@ -51,10 +45,10 @@ def shortest_function(guess: Guess) -> float:
     return sympy.count_ops(law.generating_function() or law.exponential_generating_function())
 
 
-class Rewriting:
-    def __init__(self, guess: Guess, judge: Judge, effort: Effort) -> None:
-        self._law, self._given, self._effort = guess.law, judge, effort
-        self._longer = extended(guess, judge)
+class LawRewriter:
+    def __init__(self, guess: Guess, verifier: GuessVerifier, effort: Effort) -> None:
+        self._law, self._given, self._effort = guess.law, verifier, effort
+        self._longer = extended(guess, verifier)
         self._window = self._longer.terms.first(_WINDOW)
 
     def forms(self) -> Iterator[dict[str, Any]]:
@@ -80,18 +74,18 @@ class Rewriting:
         if self._constant is None and not list(self._functions(law)):
             yield from self._functions(next(filter(None, self._laws_with_functions()), None))
 
-    def _equal(self, guesses: Iterable[Guess], key: Any = None) -> Law | None:
+    def _equal(self, guesses: Iterable[Guess], key: Any = None) -> SequenceLaw | None:
         guess = self._longer.best(guesses, key)
         return guess.law if guess and gives(guess.law, self._given.terms) else None
 
     @cached_property
-    def _constant(self) -> Law | None:
+    def _constant(self) -> SequenceLaw | None:
         """The same law as a recurrence with constant coefficients."""
         terms = self._longer.terms
         guesses = (constant_coefficients(terms, skip, self._effort) for skip in (0, 10))
         return self._equal(filter(None, guesses))
 
-    def _laws_with_formulas(self) -> Iterator[Law | None]:
+    def _laws_with_formulas(self) -> Iterator[SequenceLaw | None]:
         terms, effort = self._window, self._effort
         yield self._constant
         if self._constant is None:
@@ -102,7 +96,7 @@ class Rewriting:
             yield self._equal(transforms.sums(terms, strict))
             yield self._equal(transforms.factorial_multiples(terms, strict))
 
-    def _laws_with_functions(self) -> Iterator[Law | None]:
+    def _laws_with_functions(self) -> Iterator[SequenceLaw | None]:
         if len(self._given.terms) <= _MOST_FOR_ALGEBRAIC:
             yield self._equal(algebraic_guesses(self._window, (2, 3, 4), self._effort))
         if len(self._given.terms) <= _MOST_FOR_FUNCTIONS:
@@ -110,14 +104,14 @@ class Rewriting:
                 guesses = function_guesses(self._window, is_exponential, self._effort)
                 yield self._equal(guesses, shortest_function)
 
-    def _formula(self, law: Law | None) -> Iterator[dict[str, Any]]:
+    def _formula(self, law: SequenceLaw | None) -> Iterator[dict[str, Any]]:
         expression = None if law is None else law.expression()
         last = self._window.after(len(self._window) - 1)
         if expression is not None and first_index(expression, last) is not None:
             first = first_index(expression, self._window)
             yield from [] if first is None else [{"expression": expression, "holds_from": first}]
 
-    def _recurrence(self, law: Law | None) -> Iterator[dict[str, Any]]:
+    def _recurrence(self, law: SequenceLaw | None) -> Iterator[dict[str, Any]]:
         if law is not None and (recurrence := law.recurrence()):
             order = max(N - term.args[0] for term in recurrence.equation.atoms(A))
             yield {
@@ -126,7 +120,7 @@ class Rewriting:
                 "holds_from": self._window.start + recurrence.initial - int(order),
             }
 
-    def _functions(self, law: Law | None) -> Iterator[dict[str, Any]]:
+    def _functions(self, law: SequenceLaw | None) -> Iterator[dict[str, Any]]:
         for name in ("generating_function", "exponential_generating_function", "equation"):
             if law is not None and (form := getattr(law, name)()) is not None:
                 yield {name: form}

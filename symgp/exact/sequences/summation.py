@@ -9,29 +9,31 @@ from typing import Any
 import sympy
 
 from symgp.exact.effort import Effort
-from symgp.exact.laws import Guess, N, Terms, X, expanded
-from symgp.exact.sequences.functions import GeneratingFunction, function_guesses
-from symgp.exact.sequences.guessing import SMALL_BANK, Judge, gives, large_bank, quick_stages
+from symgp.exact.sequences.generating_functions import GeneratingFunction, function_guesses
 from symgp.exact.sequences.hypergeometric import hypergeometric_sum
-from symgp.exact.sequences.rewriting import Rewriting, extended, shortest_function
+from symgp.exact.sequences.laws import Guess, N, Terms, X
+from symgp.exact.sequences.polynomials import expanded
+from symgp.exact.sequences.rewriting import LawRewriter, extended, shortest_function
+from symgp.exact.sequences.stages import SMALL_BANK, large_bank, quick_stages
+from symgp.exact.sequences.verification import GuessVerifier, gives
 
 
-def series_guess(judge: Judge, effort: Effort) -> Guess | None:
+def series_guess(verifier: GuessVerifier, effort: Effort) -> Guess | None:
     """A function if one is at hand; else a law of the coefficients; else the long search."""
     return (
-        judge.best(_at_hand(judge.terms, effort), shortest_function)
-        or judge.first(quick_stages(judge.terms, effort.portion(0.25)))
-        or judge.best(_far(judge.terms, effort), shortest_function)
+        verifier.best(_at_hand(verifier.terms, effort), shortest_function)
+        or verifier.first(quick_stages(verifier.terms, effort.portion(0.25)))
+        or verifier.best(_far(verifier.terms, effort), shortest_function)
     )
 
 
-def series_forms(guess: Guess, judge: Judge, effort: Effort) -> Iterator[dict[str, Any]]:
+def series_forms(guess: Guess, verifier: GuessVerifier, effort: Effort) -> Iterator[dict[str, Any]]:
     """Fields of the result, better and better."""
     if isinstance(guess.law, GeneratingFunction):
         yield {"expression": guess.law.function}
         return
     forms: dict[str, Any] = {}
-    for form in Rewriting(guess, judge, effort.portion(0.3)).forms():
+    for form in LawRewriter(guess, verifier, effort.portion(0.3)).forms():
         # A recurrence has a `holds_from` too, which may lie before the formula's.
         forms |= {} if "recurrence" in form else form
         yield {key: form[key] for key in ("recurrence", "initial_terms", "equation") if key in form}
@@ -39,17 +41,17 @@ def series_forms(guess: Guess, judge: Judge, effort: Effort) -> Iterator[dict[st
         yield {"expression": forms["generating_function"]}
         return
     if "expression" in forms:
-        head = expanded(judge.terms.values[: forms["holds_from"]], X)
+        head = expanded(verifier.terms.values[: forms["holds_from"]], X)
         tail = sympy.Sum(forms["expression"] * X**N, (N, forms["holds_from"], sympy.oo))
         yield {"expression": head + tail}
-    longer = extended(guess, judge)
+    longer = extended(guess, verifier)
     named = hypergeometric_sum(longer.terms.first(48).values, effort)
     if named is not None:
         yield {"expression": named}
     if named is None or named.has(sympy.hyper):
         for search in (_at_hand, _far):
             found = longer.best(search(longer.terms, effort), shortest_function)
-            if found and gives(found.law, judge.terms):
+            if found and gives(found.law, verifier.terms):
                 yield {"expression": found.law.generating_function()}
                 return
 

@@ -16,9 +16,9 @@ from symgp.constants.evidence import Evidence
 from symgp.engine.time_limit import best_within, checked_time
 from symgp.exact.conjecture import Conjecture, Line, long_integers
 from symgp.exact.effort import Effort
-from symgp.exact.laws import A, Guess, Law, N, Terms
-from symgp.exact.sequences.guessing import Judge, gives
+from symgp.exact.sequences.laws import A, Guess, N, SequenceLaw, Terms
 from symgp.exact.sequences.term_lists import MAX_TERMS
+from symgp.exact.sequences.verification import GuessVerifier, gives
 
 _FORMS = {
     "recurrence": None,
@@ -45,7 +45,7 @@ class TermConjecture(Conjecture):
     generating_function: sympy.Expr | None = None
     exponential_generating_function: sympy.Expr | None = None
     equation: sympy.Eq | None = None
-    law: Law = field(default_factory=Law, compare=False)
+    law: SequenceLaw = field(default_factory=SequenceLaw, compare=False)
 
     def terms(self, count: int) -> list[int | Fraction]:
         """The first terms, from the index `start`: the given ones, and then predictions."""
@@ -85,26 +85,26 @@ class TermConjecture(Conjecture):
         }
 
 
-Finder = Callable[[Judge, Effort], Guess | None]
-Writer = Callable[[Guess, Judge, Effort], Iterator[dict[str, Any]]]
+Finder = Callable[[GuessVerifier, Effort], Guess | None]
+Writer = Callable[[Guess, GuessVerifier, Effort], Iterator[dict[str, Any]]]
 
 
 def conjectures(
     terms: Terms, find: Finder, write: Writer, subject: sympy.Expr, effort: Effort
 ) -> Iterator[TermConjecture | str | None]:
     """Fuller and fuller answers, each of which gives every term exactly."""
-    judge = Judge(terms)
-    if (guess := find(judge, effort)) is None:
+    verifier = GuessVerifier(terms)
+    if (guess := find(verifier, effort)) is None:
         return
     yield _CHECKING
     if not gives(guess.law, terms):
         yield None
         return
-    evidence = Evidence.confirmed(judge.surprise.unused(guess), "term")
+    evidence = Evidence.confirmed(verifier.information.unused(guess), "term")
     found = TermConjecture(None, evidence, subject, terms.start, terms.start, law=guess.law)
     with long_integers():
         # Finding the law may have taken all the effort, and it is worth little unless written.
-        for fields in write(guess, judge, Effort(max(effort.left, 0.5))):
+        for fields in write(guess, verifier, Effort(max(effort.left, 0.5))):
             if "initial_terms" in fields:
                 fields = {**fields, "initial_terms": tuple(map(_plain, fields["initial_terms"]))}
             if found.expression is not None and "expression" not in fields:

@@ -14,7 +14,8 @@ from typing import Any, BinaryIO
 
 from flint import fmpq, fmpz
 
-from symgp.exact.laws import Terms, fraction
+from symgp.exact.arithmetic.numbers import to_fmpq
+from symgp.exact.sequences.laws import Terms
 
 MAX_TERMS = 200_000
 MAX_TERM_DIGITS = 1_000_000
@@ -123,7 +124,7 @@ def _term(item: Any, index: int) -> fmpq:
             f"term {index} is {repr(item)[:40]}, which is not exact; "
             "give integers, fractions or strings such as '3/2'"
         )
-    value = fraction(item)
+    value = to_fmpq(item)
     if value.height_bits() * 0.301 > MAX_TERM_DIGITS:
         raise _too_long(index)
     return value

@@ -11,8 +11,9 @@ from itertools import accumulate, pairwise
 import sympy
 from flint import fmpq, fmpq_poly
 
-from symgp.exact.laws import A, Guess, K, Law, N, Recurrence, Terms, X, bounded, rational
-from symgp.exact.sequences.formula_search import Formula
+from symgp.exact.arithmetic.numbers import to_sympy
+from symgp.exact.sequences.formula_search import ExplicitFormula
+from symgp.exact.sequences.laws import A, Guess, K, N, Recurrence, SequenceLaw, Terms, X, bounded
 from symgp.exact.sequences.power_series import listed, precision, series_of
 
 # The best law with a formula for all of these terms.
@@ -21,10 +22,10 @@ _MAX_PERIOD = 8
 
 
 @dataclass(frozen=True)
-class Accumulated(Law):
+class CumulativeLaw(SequenceLaw):
     """The partial sums or products of another sequence, which starts after the initial terms."""
 
-    steps: Law
+    steps: SequenceLaw
     initial: Terms
     is_product: bool
 
@@ -36,7 +37,7 @@ class Accumulated(Law):
 
     def expression(self) -> sympy.Expr:
         step, first = _in_k(self.steps), self.initial.indices.stop
-        constant = rational(self.initial.values[-1])
+        constant = to_sympy(self.initial.values[-1])
         neutral = sympy.S.One if self.is_product else sympy.S.Zero
         if constant != neutral and step.subs(K, first - 1) == constant:
             constant, first = neutral, first - 1
@@ -51,9 +52,9 @@ class Accumulated(Law):
 
 
 @dataclass(frozen=True)
-class Multiple(Law):
-    factor: Law
-    inner: Law
+class ProductLaw(SequenceLaw):
+    factor: SequenceLaw
+    inner: SequenceLaw
 
     def values(self, count: int) -> list[fmpq]:
         return list(map(operator.mul, self.factor.values(count), self.inner.values(count)))
@@ -63,8 +64,8 @@ class Multiple(Law):
 
 
 @dataclass(frozen=True)
-class Reciprocal(Law):
-    inner: Law
+class ReciprocalLaw(SequenceLaw):
+    inner: SequenceLaw
 
     def values(self, count: int) -> list[fmpq]:
         return [1 / value for value in self.inner.values(count)]
@@ -74,10 +75,10 @@ class Reciprocal(Law):
 
 
 @dataclass(frozen=True)
-class Interlaced(Law):
+class InterlacedLaw(SequenceLaw):
     """With m parts, the term n = m q + r is the term q of its part. The first part has `start`."""
 
-    parts: tuple[Law, ...]
+    parts: tuple[SequenceLaw, ...]
     start: int
 
     def values(self, count: int) -> list[fmpq]:
@@ -97,10 +98,10 @@ class Interlaced(Law):
 
 
 @dataclass(frozen=True)
-class DivisorSums(Law):
+class DivisorSums(SequenceLaw):
     """a(n) is the sum of b(d) over the divisors d of n, from n = 1."""
 
-    inner: Law
+    inner: SequenceLaw
 
     def values(self, count: int) -> list[fmpq]:
         return _over_divisors(self.inner.values(count))
@@ -111,10 +112,10 @@ class DivisorSums(Law):
 
 
 @dataclass(frozen=True)
-class EulerProduct(Law):
+class EulerProduct(SequenceLaw):
     """The coefficients of the product of (1 - x^k)^-b(k), which count partitions."""
 
-    inner: Law
+    inner: SequenceLaw
     start: int
 
     def values(self, count: int) -> list[fmpq]:
@@ -140,7 +141,7 @@ class EulerProduct(Law):
         return X**self.start * sympy.Product((1 - X**K) ** -power, (K, 1, sympy.oo))
 
 
-def _in_k(law: Law) -> sympy.Expr:
+def _in_k(law: SequenceLaw) -> sympy.Expr:
     """The term with index k. A product within it runs over j instead."""
     return sympy.S(law.expression()).xreplace({K: sympy.Symbol("j"), N: K})
 
@@ -156,7 +157,7 @@ def _over_divisors(values: list[fmpq], invert: bool = False) -> list[fmpq]:
 def sums(terms: Terms, guess: Guesser) -> Iterator[Guess]:
     steps = Terms([b - a for a, b in pairwise(terms.values)], terms.start + 1)
     if found := guess(steps):
-        yield Guess(Accumulated(found.law, terms.first(1), False), found.used + 1, found.bits + 3)
+        yield Guess(CumulativeLaw(found.law, terms.first(1), False), found.used + 1, found.bits + 3)
 
 
 def products(terms: Terms, guess: Guesser) -> Iterator[Guess]:
@@ -165,13 +166,13 @@ def products(terms: Terms, guess: Guesser) -> Iterator[Guess]:
         return
     ratios = Terms([b / a for a, b in pairwise(terms.values[known - 1 :])], terms.start + known)
     if found := guess(ratios):
-        law = Accumulated(found.law, terms.first(known), True)
+        law = CumulativeLaw(found.law, terms.first(known), True)
         yield Guess(law, found.used + known, found.bits + 3)
 
 
 def reciprocals(terms: Terms, guess: Guesser) -> Iterator[Guess]:
     if all(terms.values) and (found := guess(Terms([1 / v for v in terms.values], terms.start))):
-        yield Guess(Reciprocal(found.law), found.used, found.bits + 3)
+        yield Guess(ReciprocalLaw(found.law), found.used, found.bits + 3)
 
 
 def multiples(terms: Terms, guess: Guesser, factors: Iterable[sympy.Expr]) -> Iterator[Guess]:
@@ -179,13 +180,15 @@ def multiples(terms: Terms, guess: Guesser, factors: Iterable[sympy.Expr]) -> It
     if not 0 <= terms.start <= 100:
         return
     for rank, factor in enumerate(factors, 1):
-        law = Formula(factor, terms.first(0))
+        law = ExplicitFormula(factor, terms.first(0))
         try:
             inner = list(map(operator.truediv, terms.values, law.values(len(terms))))
         except ArithmeticError:
             continue
         if found := guess(Terms(inner, terms.start)):
-            yield Guess(Multiple(law, found.law), found.used, found.bits + 4 + 2 * math.log2(rank))
+            yield Guess(
+                ProductLaw(law, found.law), found.used, found.bits + 4 + 2 * math.log2(rank)
+            )
             return
 
 
@@ -205,7 +208,7 @@ def interlacings(terms: Terms, guess: Guesser) -> Iterator[Guess]:
             parts.append(found)
         else:
             used = max((part.used - 1) * period + i + 1 for i, part in enumerate(parts))
-            law = Interlaced(tuple(part.law for part in parts), terms.start)
+            law = InterlacedLaw(tuple(part.law for part in parts), terms.start)
             yield Guess(law, used, 2 + period + sum(part.bits for part in parts))
             return
 

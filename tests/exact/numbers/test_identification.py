@@ -14,7 +14,7 @@ from symgp.constants.evidence import Evidence
 from symgp.exact.effort import Effort
 from symgp.exact.numbers.digits import Digits, natural_bits
 from symgp.exact.numbers.identification import NumberConjecture
-from symgp.exact.numbers.number_stages import explanations
+from symgp.exact.numbers.stages import explanations
 
 x = sympy.Symbol("x")
 

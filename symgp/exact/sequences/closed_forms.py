@@ -10,8 +10,10 @@ from itertools import product
 import sympy
 from flint import fmpq, fmpq_poly
 
-from symgp.exact.arithmetic.dependencies import combination
-from symgp.exact.laws import K, N, Terms, expanded, quotient, rational
+from symgp.exact.arithmetic.null_space import combination
+from symgp.exact.arithmetic.numbers import to_sympy
+from symgp.exact.sequences.laws import K, N, Terms
+from symgp.exact.sequences.polynomials import expanded, quotient
 
 _MAX_SHIFT = 200
 _MAX_INDEX = 2000
@@ -59,21 +61,21 @@ def _modes(
     For the roots r and s of a quadratic they are r^n + s^n and (r^n - s^n)/(r - s).
     """
     if factor.degree() == 1:
-        yield [(sympy.S.One, rational(-factor[0]) ** N)], [(-factor[0]) ** n for n in indices]
+        yield [(sympy.S.One, to_sympy(-factor[0]) ** N)], [(-factor[0]) ** n for n in indices]
         return
     trace, norm = -factor[1], factor[0]
     # r^n = c + u r, where u is the second solution.
     powers = [_power_modulo(n, factor) for n in indices]
     sums, differences = [2 * p[0] + trace * p[1] for p in powers], [p[1] for p in powers]
-    discriminant = rational(trace**2 - 4 * norm)
+    discriminant = to_sympy(trace**2 - 4 * norm)
     gap = sympy.sqrt(abs(discriminant))
     if discriminant > 0:
-        r, s = (((rational(trace) + sign * gap) / 2) ** N for sign in (1, -1))
+        r, s = (((to_sympy(trace) + sign * gap) / 2) ** N for sign in (1, -1))
         yield [(sympy.S.One, r), (sympy.S.One, s)], sums
         yield [(1 / gap, r), (-1 / gap, s)], differences
     else:
-        modulus = sympy.sqrt(rational(norm))
-        angle = N * sympy.acos(rational(trace) / (2 * modulus))
+        modulus = sympy.sqrt(to_sympy(norm))
+        angle = N * sympy.acos(to_sympy(trace) / (2 * modulus))
         yield [(sympy.Integer(2), modulus**N * sympy.cos(angle))], sums
         yield [(2 / gap, modulus**N * sympy.sin(angle))], differences
 
@@ -113,8 +115,8 @@ def hypergeometric_term(top: fmpq_poly, bottom: fmpq_poly, initial: Terms) -> sy
         for n in range(first + 1, min([max(first, 0) + 12, *ends])):
             later *= top(n) / bottom(n)
         if (there := shape.subs(N, n)).is_Rational and there:
-            return _absorbed(rational(later) / there * shape)
-    return rational(value) * sympy.Product(quotient(top, bottom, K), (K, first + 1, N))
+            return _absorbed(to_sympy(later) / there * shape)
+    return to_sympy(value) * sympy.Product(quotient(top, bottom, K), (K, first + 1, N))
 
 
 def _shape(top: fmpq_poly, bottom: fmpq_poly) -> sympy.Expr | None:
@@ -144,7 +146,7 @@ def _shape(top: fmpq_poly, bottom: fmpq_poly) -> sympy.Expr | None:
             factorials[q] = power
             base /= fmpq(q) ** (q * power)
             standard.subtract({(fmpq(-j, q),): power for j in range(q)})
-    parts = [sympy.rf(rational(1 + f[0]), N) ** power for f, power in standard.items() if power]
+    parts = [sympy.rf(to_sympy(1 + f[0]), N) ** power for f, power in standard.items() if power]
     parts += _binomials(factorials, rest)
     for q, power in factorials.items():
         if power:

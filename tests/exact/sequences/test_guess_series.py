@@ -9,13 +9,14 @@ from sympy import Rational, asin, atan, cos, exp, log, sin, sqrt, tan
 
 from symgp import guess_series
 from symgp.algebra.series import taylor_series
+from symgp.exact.arithmetic.numbers import to_sympy
 from symgp.exact.effort import Effort
-from symgp.exact.laws import rational
 from symgp.exact.sequences import summation
-from symgp.exact.sequences.guessing import Judge, quick_stages
 from symgp.exact.sequences.power_series import NoRationalSeries, coefficients
+from symgp.exact.sequences.stages import quick_stages
 from symgp.exact.sequences.summation import series_guess
 from symgp.exact.sequences.term_lists import read_terms
+from symgp.exact.sequences.verification import GuessVerifier
 
 x, n = sympy.symbols("x n")
 PATIENT = 20
@@ -32,7 +33,7 @@ PATIENT = 20
 )
 def test_coefficients_agree_with_the_general_expansion(function):
     cap = flint.ctx.cap
-    polynomial = sum(rational(c) * x**k for k, c in enumerate(coefficients(function, 7)))
+    polynomial = sum(to_sympy(c) * x**k for k, c in enumerate(coefficients(function, 7)))
     assert polynomial == sympy.expand(taylor_series(function, {x: 0}, 6)[0])
     assert flint.ctx.cap == cap
 
@@ -60,7 +61,7 @@ def test_what_has_no_rational_series_is_refused(function):
 def test_a_function_comes_back(function, count):
     found = guess_series(coefficients(function, count), PATIENT)
     assert found.expression == function
-    assert found.terms(count + 4) == [rational(c) for c in coefficients(function, count + 4)]
+    assert found.terms(count + 4) == [to_sympy(c) for c in coefficients(function, count + 4)]
 
 
 def test_a_hypergeometric_series_gets_its_name_and_recurrence():
@@ -71,10 +72,10 @@ def test_a_hypergeometric_series_gets_its_name_and_recurrence():
 
 def test_a_sum_starts_where_its_formula_does(monkeypatch):
     forms = [{"expression": 1 / n, "holds_from": 1}, {"recurrence": None, "holds_from": 0}]
-    monkeypatch.setattr(summation.Rewriting, "forms", lambda _: forms)
-    judge = Judge(read_terms([5, *(Fraction(1, k) for k in range(1, 12))]))
-    guess = judge.first(quick_stages(judge.terms, Effort(1)))
-    found = next(f for f in summation.series_forms(guess, judge, Effort(1)) if "expression" in f)
+    monkeypatch.setattr(summation.LawRewriter, "forms", lambda _: forms)
+    verifier = GuessVerifier(read_terms([5, *(Fraction(1, k) for k in range(1, 12))]))
+    guess = verifier.first(quick_stages(verifier.terms, Effort(1)))
+    found = next(f for f in summation.series_forms(guess, verifier, Effort(1)) if "expression" in f)
     assert found["expression"] == 5 + sympy.Sum(x**n / n, (n, 1, sympy.oo))
 
 
@@ -82,7 +83,7 @@ def test_random_coefficients_give_nothing():
     rng = random.Random(1)
     for scale in (lambda k: 1, math.factorial):
         terms = read_terms([Fraction(rng.randint(-5, 5), scale(k)) for k in range(12)])
-        assert series_guess(Judge(terms), Effort(0.4)) is None
+        assert series_guess(GuessVerifier(terms), Effort(0.4)) is None
 
 
 @pytest.mark.parametrize("terms", ["-1 1\n0 1\n1 2", [1] * 5001], ids=["negative", "long"])

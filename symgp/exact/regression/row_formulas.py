@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 from typing import NamedTuple
 
 import sympy
+from flint import fmpq
 
-from symgp.exact.arithmetic.null_space import Relation, bits_in, exponents, relations
+from symgp.exact.arithmetic.polynomial_relations import PolynomialRelation, exponents, relations
 from symgp.exact.arithmetic.samples import Samples
 from symgp.exact.effort import Effort
-from symgp.exact.laws import N, Terms
 from symgp.exact.sequences.formula_search import formula_guesses
-from symgp.exact.sequences.guessing import SMALL_BANK
+from symgp.exact.sequences.information import TermInformation
+from symgp.exact.sequences.laws import N, Terms
 from symgp.exact.sequences.recurrences import linear_guesses
-from symgp.exact.sequences.surprise import Surprise
+from symgp.exact.sequences.stages import SMALL_BANK
 
 MOST_MONOMIALS = 250
 # Weaker evidence is left to the search, which prefers the shortest formula.
@@ -24,19 +27,19 @@ _SPARE_VALUES = 3
 _MOST_TERMS = 60
 
 
-class Law(NamedTuple):
+class RowFormula(NamedTuple):
     expression: sympy.Expr
     rows_used: int
 
 
-def decided_laws(samples: Samples, is_thorough: bool) -> Iterator[Law]:
+def decided_formulas(samples: Samples, is_thorough: bool) -> Iterator[RowFormula]:
     """Polynomials, their ratios, and formulas for consecutive terms. No input may repeat."""
     yield from _rational_functions(samples, MOST_MONOMIALS if is_thorough else 84)
     if len(samples.columns) == 1:
         yield from _sequence_formulas(samples, is_thorough)
 
 
-def _rational_functions(samples: Samples, most: int) -> Iterator[Law]:
+def _rational_functions(samples: Samples, most: int) -> Iterator[RowFormula]:
     symbols, y = list(samples.columns), sympy.Dummy()
     powers = exponents(len(symbols), min(max(most, len(symbols) + 1), len(samples) - 2))
     polynomial = [*((*p, 0) for p in powers), (*[0] * len(symbols), 1)]
@@ -48,12 +51,24 @@ def _rational_functions(samples: Samples, most: int) -> Iterator[Law]:
             # Coefficients that came out zero after the last term were a test, and no choice.
             last = max(monomials.index(p) for p in relation.coefficients if p != polynomial[-1])
             used = min(relation.rows_used, last + 1)
-            if bits_in(samples.target, used) >= _LEAST_BITS and not _is_table(relation, samples):
+            if _information(samples.target, used) >= _LEAST_BITS and not _is_table(
+                relation, samples
+            ):
                 top, bottom = relation.polynomial([*symbols, y]).as_independent(y, as_Add=True)
-                yield Law(_quotient(-top, bottom.xreplace({y: sympy.S.One})), used)
+                yield RowFormula(_quotient(-top, bottom.xreplace({y: sympy.S.One})), used)
 
 
-def _is_table(relation: Relation, samples: Samples) -> bool:
+def _information(column: Sequence[fmpq], rows_used: int) -> float:
+    """The bits that it takes to predict the values, leaving out the `rows_used` hardest."""
+    times, middle = Counter(column), sorted(column)[len(column) // 2]
+    each = [
+        math.log2(len(column) / times[v]) if times[v] > 1 else 1 + (v - middle).height_bits()
+        for v in column
+    ]
+    return sum(sorted(each, reverse=True)[rows_used:])
+
+
+def _is_table(relation: PolynomialRelation, samples: Samples) -> bool:
     """On a grid, a polynomial of high enough degree can stand for any function of one input."""
     for place, column in enumerate(samples.columns.values()):
         sides = ([p[place] for p in relation.coefficients if p[-1] == k] for k in (0, 1))
@@ -74,7 +89,7 @@ def _quotient(top: sympy.Expr, bottom: sympy.Expr) -> sympy.Expr:
     return min([*forms, sympy.factor(forms[0])], key=sympy.count_ops)
 
 
-def _sequence_formulas(samples: Samples, is_thorough: bool) -> Iterator[Law]:
+def _sequence_formulas(samples: Samples, is_thorough: bool) -> Iterator[RowFormula]:
     ((symbol, column),) = samples.columns.items()
     indices, values = zip(
         *sorted(zip(column, samples.target, strict=True))[:_MOST_TERMS], strict=True
@@ -85,10 +100,12 @@ def _sequence_formulas(samples: Samples, is_thorough: bool) -> Iterator[Law]:
     if (start := indices[0] / step).q != 1 or abs(start) > 10_000:
         return
     terms, index = Terms(list(values), int(start.p)), symbol * int(step.q) / int(step.p)
-    surprise = Surprise(terms.values)
+    information = TermInformation(terms.values)
     stages = [linear_guesses(terms, [0], Effort(0.3 if is_thorough else 0.03))]
     stages += [formula_guesses(terms, SMALL_BANK, Effort(0.5))] if is_thorough else []
     for stage in stages:
         for guess in sorted(stage, key=lambda guess: guess.used):
-            if surprise.surplus(guess) >= 0 and (formula := guess.law.expression()) is not None:
-                yield Law(formula.xreplace({N: index}), len(terms) - surprise.unused(guess))
+            if information.surplus(guess) >= 0 and (formula := guess.law.expression()) is not None:
+                yield RowFormula(
+                    formula.xreplace({N: index}), len(terms) - information.unused(guess)
+                )

@@ -31,7 +31,7 @@ _ARRAYS = SimpleNamespace(**{**vars(np), **vars(scipy.special)})
 Atoms = tuple[tuple[sympy.Expr, int], ...]
 
 
-class _Step(NamedTuple):
+class _NumberOperation(NamedTuple):
     """`do` and `undo` take a library (NumPy, mpmath or SymPy) and then the operands."""
 
     cost: int
@@ -40,17 +40,19 @@ class _Step(NamedTuple):
     below: float = math.inf
 
 
-def _named(cost: int, name: str, inverse: str | None = None, below: float = math.inf) -> _Step:
+def _named(
+    cost: int, name: str, inverse: str | None = None, below: float = math.inf
+) -> _NumberOperation:
     def caller(function: str) -> Callable[..., Any]:
         return lambda m, v: getattr(m, function)(v)
 
-    return _Step(cost, caller(name), caller(inverse) if inverse else None, below)
+    return _NumberOperation(cost, caller(name), caller(inverse) if inverse else None, below)
 
 
 _UNARY = (
-    _Step(2, lambda m, v: 1 / v, lambda m, w: 1 / w),
-    _Step(2, lambda m, v: v**2, lambda m, w: m.sqrt(w)),
-    _Step(2, lambda m, v: m.sqrt(v), lambda m, w: w**2),
+    _NumberOperation(2, lambda m, v: 1 / v, lambda m, w: 1 / w),
+    _NumberOperation(2, lambda m, v: v**2, lambda m, w: m.sqrt(w)),
+    _NumberOperation(2, lambda m, v: m.sqrt(v), lambda m, w: w**2),
     _named(3, "exp", "log", below=30),
     _named(3, "log", "exp"),
     _named(4, "atan", "tan"),
@@ -61,8 +63,8 @@ _FORWARD = (
     *_UNARY,
     *(_named(4, name, below=13) for name in ("sin", "cos")),
     _named(5, "tan", below=13),
-    _Step(4, lambda m, v: m.cos(m.pi / v), below=100),
-    _Step(4, lambda m, v: m.sin(m.pi / v), below=100),
+    _NumberOperation(4, lambda m, v: m.cos(m.pi / v), below=100),
+    _NumberOperation(4, lambda m, v: m.sin(m.pi / v), below=100),
     *(_named(5, name, below=13) for name in ("sinh", "cosh", "tanh", "gamma")),
     _named(6, "erf", below=3),
     _named(6, "zeta", below=13),
@@ -74,18 +76,18 @@ _BACKWARD = (
     _named(5, "cos", "acos", below=math.pi),
     _named(6, "asinh", "sinh"),
     _named(6, "atanh", "tanh", below=1),
-    _Step(5, lambda m, v: v * m.exp(v), lambda m, w: m.LambertW(w), below=30),
+    _NumberOperation(5, lambda m, v: v * m.exp(v), lambda m, w: m.LambertW(w), below=30),
 )
-_SUM = _Step(1, lambda m, v, c: v + c, lambda m, w, c: w - c)
-_DIFFERENCE = _Step(1, lambda m, v, c: v - c, lambda m, w, c: w + c)
-_PRODUCT = _Step(1, lambda m, v, c: v * c, lambda m, w, c: w / c)
+_SUM = _NumberOperation(1, lambda m, v, c: v + c, lambda m, w, c: w - c)
+_DIFFERENCE = _NumberOperation(1, lambda m, v, c: v - c, lambda m, w, c: w + c)
+_PRODUCT = _NumberOperation(1, lambda m, v, c: v * c, lambda m, w, c: w / c)
 _BINARY = (
     _PRODUCT,
-    _Step(1, lambda m, v, c: v / c, lambda m, w, c: w * c),
+    _NumberOperation(1, lambda m, v, c: v / c, lambda m, w, c: w * c),
     _SUM,
     _DIFFERENCE,
-    _Step(3, lambda m, v, c: v**c, lambda m, w, c: w ** (1 / c)),
-    _Step(3, lambda m, v, c: v ** (1 / c), lambda m, w, c: w**c),
+    _NumberOperation(3, lambda m, v, c: v**c, lambda m, w, c: w ** (1 / c)),
+    _NumberOperation(3, lambda m, v, c: v ** (1 / c), lambda m, w, c: w**c),
 )
 
 
@@ -97,7 +99,7 @@ def atoms_with(constants: Sequence[sympy.Expr] | None) -> Atoms:
     return (*integers, *(usual if constants is None else [(abs(c), 3) for c in constants]))
 
 
-class _Table:
+class _ValueTable:
     """Distinct values in order of cost, each made by a step from earlier ones.
 
     A value is a column, whose further rows follow nudged seeds. The second operands of binary steps
@@ -107,9 +109,9 @@ class _Table:
     def __init__(
         self,
         seeds: Sequence[tuple[Sequence[float], int]],
-        unary: Sequence[_Step],
+        unary: Sequence[_NumberOperation],
         size: int,
-        operands: _Table | None = None,
+        operands: _ValueTable | None = None,
     ) -> None:
         self.steps, self._unary = (*unary, *_BINARY), len(unary)
         self.operands = operands or self
@@ -180,7 +182,7 @@ class _Table:
         value = self.steps[code].do(library, *(self.evaluate(p, library, seeds) for p in places))
         return -value if (value.evalf() if library is sympy else value) < 0 else value
 
-    def chain(self, place: int) -> list[tuple[_Step, list[int]]]:
+    def chain(self, place: int) -> list[tuple[_NumberOperation, list[int]]]:
         """The steps from the seed to a value, with the places of their other operands."""
         code, first, second = self.origins[:, place]
         if code < 0:
@@ -194,8 +196,8 @@ def _gains(values: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=2)
-def _formulas(atoms: Atoms, size: int) -> _Table:
-    return _Table([([float(atom)], cost) for atom, cost in atoms], _FORWARD, size)
+def _formulas(atoms: Atoms, size: int) -> _ValueTable:
+    return _ValueTable([([float(atom)], cost) for atom, cost in atoms], _FORWARD, size)
 
 
 def from_both_ends(digits: Digits, atoms: Atoms, effort: Effort) -> Iterator[Explanation]:
@@ -208,7 +210,7 @@ def from_both_ends(digits: Digits, atoms: Atoms, effort: Effort) -> Iterator[Exp
     effort.spend(entries * _SECONDS_AN_ENTRY)
     formulas = _formulas(atoms, entries)
     seed = [float(size), float(size) * (1 + _NUDGE)]
-    images = _Table([(seed, 0)], _BACKWARD, entries, formulas)
+    images = _ValueTable([(seed, 0)], _BACKWARD, entries, formulas)
     numbers = [mpmath.mpf(atom.evalf(mpmath.mp.dps)) for atom, _ in atoms]
     forms = [atom for atom, _ in atoms]
     for image, formula, bits in _matches(images, formulas, digits):
@@ -227,7 +229,9 @@ def from_both_ends(digits: Digits, atoms: Atoms, effort: Effort) -> Iterator[Exp
             yield Explanation(form, bits)
 
 
-def _matches(images: _Table, formulas: _Table, digits: Digits) -> Iterator[tuple[int, int, float]]:
+def _matches(
+    images: _ValueTable, formulas: _ValueTable, digits: Digits
+) -> Iterator[tuple[int, int, float]]:
     """The places of values that agree as doubles, and the bits that name them; shortest first."""
     ranks, sought = np.argsort(formulas.values[0]), np.argsort(images.values[0])
     known, wanted = np.log(formulas.values[0, ranks]), np.log(images.values[0, sought])

@@ -15,11 +15,13 @@ from typing import NamedTuple
 import sympy
 from flint import fmpq, fmpq_poly
 
-from symgp.exact.arithmetic.dependencies import combination
+from symgp.exact.arithmetic.null_space import combination
+from symgp.exact.arithmetic.numbers import to_sympy
 from symgp.exact.effort import Effort
-from symgp.exact.laws import Guess, Law, Terms, X, expanded, rational
 from symgp.exact.sequences.algebraic import algebraic_guesses
-from symgp.exact.sequences.function_search import Function, bank_cost, searched_functions
+from symgp.exact.sequences.function_search import FunctionGuess, bank_cost, searched_functions
+from symgp.exact.sequences.laws import Guess, SequenceLaw, Terms, X
+from symgp.exact.sequences.polynomials import expanded
 from symgp.exact.sequences.power_series import apply, coefficients, listed, precision, series_of
 from symgp.exact.sequences.recurrences import LinearRecurrence, constant_coefficients
 
@@ -28,7 +30,7 @@ _SKIPS = range(5)
 
 
 @dataclass(frozen=True)
-class GeneratingFunction(Law):
+class GeneratingFunction(SequenceLaw):
     """The coefficients of a function, times n! if it is exponential."""
 
     function: sympy.Expr
@@ -47,7 +49,7 @@ class GeneratingFunction(Law):
         return self.function if self.is_exponential else None
 
 
-class _View(NamedTuple):
+class _TransformedSeries(NamedTuple):
     """Another series, the way back from its function, and how far its coefficients lag."""
 
     values: list[fmpq]
@@ -68,7 +70,7 @@ def function_guesses(
     if not effort.spend(2e-3 + (bank_cost(bank_size) if bank_size else 0)):
         return
     with precision(len(values)):
-        views = list(_views(values))
+        views = list(_transformed(values))
     for view in views:
         if bank_size is None:
             found = _by_linear_algebra(view.values, effort)
@@ -80,24 +82,26 @@ def function_guesses(
             yield Guess(law, used, function.bits + view.bits)
 
 
-def _views(values: list[fmpq]) -> Iterator[_View]:
-    yield _View(values, lambda f: f, 0, 0)
+def _transformed(values: list[fmpq]) -> Iterator[_TransformedSeries]:
+    yield _TransformedSeries(values, lambda f: f, 0, 0)
     zeros = next(i for i, value in enumerate(values) if value)
     unit = series_of(values[zeros:]) / values[zeros]
-    scale, constant = rational(values[zeros]) * X**zeros, rational(values[0])
+    scale, constant = to_sympy(values[zeros]) * X**zeros, to_sympy(values[0])
     change, zero = series_of(values) - values[0], [fmpq(0)]
-    yield _View(listed(unit.log()), lambda f: scale * _exp(f), zeros, 2)
-    yield _View(listed(unit.inv()), lambda f: _over(scale, f), zeros, 3)
-    yield _View(listed(change.exp()), lambda f: constant + sympy.log(f), 0, 4)
-    yield _View(listed(unit * unit), lambda f: scale * sympy.sqrt(f), zeros, 4)
+    yield _TransformedSeries(listed(unit.log()), lambda f: scale * _exp(f), zeros, 2)
+    yield _TransformedSeries(listed(unit.inv()), lambda f: _over(scale, f), zeros, 3)
+    yield _TransformedSeries(listed(change.exp()), lambda f: constant + sympy.log(f), 0, 4)
+    yield _TransformedSeries(listed(unit * unit), lambda f: scale * sympy.sqrt(f), zeros, 4)
     if zeros:
-        yield _View(values[zeros:], lambda f: X**zeros * f, zeros, 4)
-    yield _View(zero + listed(unit.inv()), lambda f: _over(scale * X, f), zeros - 1, 5)
+        yield _TransformedSeries(values[zeros:], lambda f: X**zeros * f, zeros, 4)
+    yield _TransformedSeries(zero + listed(unit.inv()), lambda f: _over(scale * X, f), zeros - 1, 5)
     for k in (1, 2):
-        yield _View(zero * k + values, lambda f, k=k: f / X**k, -k, 3 + k)  # type: ignore[misc]
+        yield _TransformedSeries(zero * k + values, lambda f, k=k: f / X**k, -k, 3 + k)  # type: ignore[misc]
     for name, inverse in (("tan", "atan"), ("sin", "asin"), ("atan", "tan"), ("asin", "sin")):
         undo = getattr(sympy, inverse)
-        yield _View(listed(apply(name, change)), lambda f, g=undo: constant + g(f), 0, 6)  # type: ignore[misc]
+        yield _TransformedSeries(
+            listed(apply(name, change)), lambda f, g=undo: constant + g(f), 0, 6
+        )  # type: ignore[misc]
 
 
 def _over(top: sympy.Expr, bottom: sympy.Expr) -> sympy.Expr:
@@ -111,10 +115,10 @@ def _exp(exponent: sympy.Expr) -> sympy.Expr:
     return sympy.Mul(*map(sympy.exp, logarithms), sympy.exp(exponent - sympy.Add(*logarithms)))
 
 
-def _by_linear_algebra(values: list[fmpq], effort: Effort) -> Iterator[Function]:
+def _by_linear_algebra(values: list[fmpq], effort: Effort) -> Iterator[FunctionGuess]:
     if found := _recurrence(values, effort):
         law, guess = found
-        yield Function(law.generating_function(), guess.used, guess.bits)
+        yield FunctionGuess(law.generating_function(), guess.used, guess.bits)
         return
     derivative = [k * value for k, value in enumerate(values)][1:]
     for stream, lag, parts_of in (
@@ -127,12 +131,12 @@ def _by_linear_algebra(values: list[fmpq], effort: Effort) -> Iterator[Function]
             parts = [*powers, *parts_of(law.denominator())]
             columns = [coefficients(part, len(values)) for part in parts]
             if solution := combination(columns, values):
-                terms = (rational(c) * p for c, p in zip(solution.coefficients, parts, strict=True))
-                yield Function(sympy.Add(*terms), guess.used + lag, guess.bits + 1)
+                terms = (to_sympy(c) * p for c, p in zip(solution.coefficients, parts, strict=True))
+                yield FunctionGuess(sympy.Add(*terms), guess.used + lag, guess.bits + 1)
     for curve, used, bits in algebraic_guesses(Terms(values), [2], effort):
         try:
             if curve.values(len(values)) == values and (root := curve.generating_function()):
-                yield Function(root, used, bits)
+                yield FunctionGuess(root, used, bits)
         except ArithmeticError:
             continue
 
@@ -160,20 +164,20 @@ def _integrals(denominator: fmpq_poly) -> Iterator[sympy.Expr]:
         for power in range(1, multiplicity):
             yield from (X**k / form**power for k in range(1, factor.degree() + 1))
         if factor.degree() == 2:
-            discriminant = rational(factor[1] ** 2 - 4 * factor[2])
+            discriminant = to_sympy(factor[1] ** 2 - 4 * factor[2])
             gap = sympy.sqrt(abs(discriminant))
             arc = sympy.atanh if discriminant > 0 else sympy.atan
-            yield arc(gap * X / (2 + rational(factor[1]) * X)) / gap
+            yield arc(gap * X / (2 + to_sympy(factor[1]) * X)) / gap
 
 
 def _waves(denominator: fmpq_poly) -> Iterator[sympy.Expr]:
     """The solutions of the differential equation that has the recurrence's coefficients."""
     for factor, multiplicity in denominator.factor()[1]:
         factor /= factor[0]
-        growth = sympy.exp(-rational(factor[1]) * X / factor.degree())
+        growth = sympy.exp(-to_sympy(factor[1]) * X / factor.degree())
         waves = [sympy.S.One] if factor.degree() == 1 else []
         if factor.degree() == 2:
-            discriminant = rational(factor[1] ** 2 - 4 * factor[2])
+            discriminant = to_sympy(factor[1] ** 2 - 4 * factor[2])
             rate = sympy.sqrt(abs(discriminant)) / 2
             even, odd = (sympy.cosh, sympy.sinh) if discriminant > 0 else (sympy.cos, sympy.sin)
             waves = [even(rate * X), odd(rate * X) / rate]

@@ -9,21 +9,29 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import flint
 import mpmath
 import sympy
 
+from symgp.constants.recognition import MAX_CHANCE
+from symgp.exact.arithmetic.numbers import to_sympy
 from symgp.exact.effort import Effort
-from symgp.exact.laws import X
-from symgp.exact.numbers.constant_basis import Basis
+from symgp.exact.numbers.constant_basis import ConstantBasis
 from symgp.exact.numbers.digits import Digits, Explanation, natural_bits, vector_bits
+from symgp.exact.numbers.rationals import short_fraction
 
+X = sympy.Symbol("x")
+"""The variable of a minimal polynomial."""
+
+# A polynomial of one degree shows those of all lower degrees as its factors, so some are skipped.
 _DEGREES = (2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 48, 64)
+_IRRATIONAL_DIVISOR_BITS = 3
 
 
-class View(NamedTuple):
+class NumberTransform(NamedTuple):
     """A function of a positive number, its inverse, and the bits that name it."""
 
     of: Callable[[Any], Any]
@@ -32,33 +40,35 @@ class View(NamedTuple):
     below: float = math.inf
 
 
-def _over_pi(power: float, bits: float) -> View:
-    return View(
+def _over_pi(power: float, bits: float) -> NumberTransform:
+    return NumberTransform(
         lambda x: x / mpmath.pi**power, lambda y: y * sympy.pi ** sympy.Rational(power), bits
     )
 
 
-ITSELF = View(lambda x: x, lambda y: y, 1)
-LOGARITHM = View(mpmath.log, sympy.exp, 3)
-VIEWS = (
-    View(lambda x: x**2, sympy.sqrt, 5),
-    View(lambda x: 1 / x, lambda y: 1 / y, 5),
+ITSELF = NumberTransform(lambda x: x, lambda y: y, 1)
+LOGARITHM = NumberTransform(mpmath.log, sympy.exp, 3)
+TRANSFORMS = (
+    NumberTransform(lambda x: x**2, sympy.sqrt, 5),
+    NumberTransform(lambda x: 1 / x, lambda y: 1 / y, 5),
     LOGARITHM._replace(bits=5),
-    View(mpmath.exp, sympy.log, 5, below=100),
-    View(lambda x: x**3, sympy.cbrt, 7),
-    View(mpmath.tan, sympy.atan, 7, below=1.57),
+    NumberTransform(mpmath.exp, sympy.log, 5, below=100),
+    NumberTransform(lambda x: x**3, sympy.cbrt, 7),
+    NumberTransform(mpmath.tan, sympy.atan, 7, below=1.57),
 )
-ALGEBRAIC_VIEWS = (
-    *VIEWS[:1],
-    *VIEWS[2:],
+ALGEBRAIC_TRANSFORMS = (
+    *TRANSFORMS[:1],
+    *TRANSFORMS[2:],
     *(_over_pi(power, 7) for power in (1, -1, 2, 0.5, -0.5)),
-    View(lambda x: mpmath.log(x) / mpmath.pi, lambda y: sympy.exp(sympy.pi * y), 8),
-    View(lambda x: mpmath.cos(mpmath.pi * x), lambda y: sympy.acos(y) / sympy.pi, 8, below=1),
-    View(mpmath.cos, sympy.acos, 8, below=3.14),
+    NumberTransform(lambda x: mpmath.log(x) / mpmath.pi, lambda y: sympy.exp(sympy.pi * y), 8),
+    NumberTransform(
+        lambda x: mpmath.cos(mpmath.pi * x), lambda y: sympy.acos(y) / sympy.pi, 8, below=1
+    ),
+    NumberTransform(mpmath.cos, sympy.acos, 8, below=3.14),
 )
 
 
-class Relations:
+class IntegerRelations:
     """The searches for one number. Each yields what explains its absolute value.
 
     They calculate at mpmath's present precision, which must be at least `digits.precision`.
@@ -67,27 +77,39 @@ class Relations:
     def __init__(self, digits: Digits) -> None:
         self._digits = digits
         self._size, self._radius = digits.size()
-        self._values: dict[Basis, list[mpmath.mpf]] = {}
+        self._values: dict[ConstantBasis, list[mpmath.mpf]] = {}
         self.dimension = int(min(max(digits.bits / 9, 4), 24))
         """How many constants can be tried at once and still have coefficients of some hundreds."""
 
+    def fractions(self, basis: ConstantBasis) -> Iterator[Explanation]:
+        """Yield x as a multiple of the first element, 1. This relation needs no lattice."""
+        if found := short_fraction(self._digits, Fraction(MAX_CHANCE)):
+            numerator, denominator = abs(found).as_integer_ratio()
+            bits = _relation_bits(ITSELF, basis, {0: numerator}, {0: denominator})
+            if bits <= self._digits.most_bits:
+                yield Explanation(to_sympy(abs(found)), bits)
+
     def sums(
-        self, view: View, basis: Basis, subsets: Iterable[Sequence[int]], effort: Effort
+        self,
+        transform: NumberTransform,
+        basis: ConstantBasis,
+        subsets: Iterable[Sequence[int]],
+        effort: Effort,
     ) -> Iterator[Explanation]:
-        """view(x) as a rational combination of the elements in one subset."""
-        return self.quotients(view, basis, ((subset, (0,)) for subset in subsets), effort)
+        """transform(x) as a rational combination of the elements in one subset."""
+        return self.quotients(transform, basis, ((subset, (0,)) for subset in subsets), effort)
 
     def quotients(
         self,
-        view: View,
-        basis: Basis,
+        transform: NumberTransform,
+        basis: ConstantBasis,
         shapes: Iterable[tuple[Sequence[int], Sequence[int]]],
         effort: Effort,
     ) -> Iterator[Explanation]:
-        """view(x) as a combination of some elements over a combination of some others."""
-        if (seen := self._seen(view)) is None:
+        """transform(x) as a combination of some elements over a combination of some others."""
+        if (transformed := self._transformed(transform)) is None:
             return
-        y, radius = seen
+        y, radius = transformed
         if basis not in self._values:
             self._values[basis] = basis.values()
         values = self._values[basis]
@@ -101,20 +123,19 @@ class Relations:
                 continue
             top = {i: c for i, c in zip(tops, row, strict=False) if c}
             bottom = {i: c for i, c in zip(bottoms, row[len(tops) :], strict=True) if c}
-            bits = view.bits + vector_bits([*top.values(), *bottom.values()]) - 1
-            bits += _names_bits(basis, top) + (list(bottom) != [0]) * (
-                3 + _names_bits(basis, bottom)
-            )
+            bits = _relation_bits(transform, basis, top, bottom)
             divisor = mpmath.fsum(c * values[i] for i, c in bottom.items())
             error = abs(mpmath.fdot(row, numbers))
             if top and bits <= self._digits.most_bits and error < radius * abs(divisor):
-                yield Explanation(view.undo(_quotient(basis, top, bottom)), bits)
+                yield Explanation(transform.undo(_quotient(basis, top, bottom)), bits)
 
-    def roots(self, view: View, max_degree: int, effort: Effort) -> Iterator[Explanation]:
-        """view(x) as a root of a polynomial with integer coefficients."""
-        if (seen := self._seen(view)) is None:
+    def roots(
+        self, transform: NumberTransform, max_degree: int, effort: Effort
+    ) -> Iterator[Explanation]:
+        """transform(x) as a root of a polynomial with integer coefficients."""
+        if (transformed := self._transformed(transform)) is None:
             return
-        y, radius = seen
+        y, radius = transformed
         for degree in _DEGREES:
             if degree > min(max_degree, self._digits.most_bits / 1.6):
                 return
@@ -126,20 +147,22 @@ class Relations:
                 continue
             for factor, _ in flint.fmpz_poly(shortest).factor()[1]:
                 leading_first = [int(c) for c in reversed(factor.coeffs())]
-                bits = view.bits + 2 + natural_bits(factor.degree()) + vector_bits(leading_first)
+                bits = (
+                    transform.bits + 2 + natural_bits(factor.degree()) + vector_bits(leading_first)
+                )
                 low, high = (mpmath.polyval(leading_first, y + r) for r in (-radius, radius))
                 if bits <= self._digits.most_bits and low * high <= 0:
                     polynomial = sympy.Poly(leading_first, X)
-                    root = view.undo(_root_near(polynomial, y))
-                    yield Explanation(root, bits, polynomial if view is ITSELF else None)
+                    root = transform.undo(_root_near(polynomial, y))
+                    yield Explanation(root, bits, polynomial if transform is ITSELF else None)
                     return
 
-    def _seen(self, view: View) -> tuple[mpmath.mpf, mpmath.mpf] | None:
-        """The view's value and how far that may be off."""
-        if self._size >= view.below:
+    def _transformed(self, transform: NumberTransform) -> tuple[mpmath.mpf, mpmath.mpf] | None:
+        """The transform's value and how far that may be off."""
+        if self._size >= transform.below:
             return None
-        y = view.of(self._size)
-        radius = max(abs(view.of(self._size + r) - y) for r in (-self._radius, self._radius))
+        y = transform.of(self._size)
+        radius = max(abs(transform.of(self._size + r) - y) for r in (-self._radius, self._radius))
         # Beyond this, no relation with constants near one could be short.
         return (y, radius) if y and abs(mpmath.mag(y)) < self._digits.bits else None
 
@@ -162,13 +185,24 @@ def _reduced(
     return ([int(reduced[i, j]) for j in range(count)] for i in range(count))
 
 
-def _names_bits(basis: Basis, chosen: dict[int, int]) -> float:
+def _relation_bits(
+    transform: NumberTransform, basis: ConstantBasis, top: dict[int, int], bottom: dict[int, int]
+) -> float:
+    """The length of the statement that transform(x) is top/bottom, whose common sign is free."""
+    bits = transform.bits + vector_bits([*top.values(), *bottom.values()]) - 1
+    bits += _names_bits(basis, top)
+    if list(bottom) != [0]:
+        bits += _IRRATIONAL_DIVISOR_BITS + _names_bits(basis, bottom)
+    return bits
+
+
+def _names_bits(basis: ConstantBasis, chosen: dict[int, int]) -> float:
     """How many elements there are, and which, in any order."""
     count = len(chosen)
     return count + sum(map(basis.bits, chosen)) - math.log2(math.factorial(count))
 
 
-def _quotient(basis: Basis, top: dict[int, int], bottom: dict[int, int]) -> sympy.Expr:
+def _quotient(basis: ConstantBasis, top: dict[int, int], bottom: dict[int, int]) -> sympy.Expr:
     above, below = (
         sympy.Add(*(c * basis.expression(i) for i, c in part.items())) for part in (top, bottom)
     )

@@ -2,77 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
 
-import sympy
-
 from symgp.exact.effort import Effort
-from symgp.exact.laws import Guess, Law, N, Terms, rational
 from symgp.exact.sequences import transforms
 from symgp.exact.sequences.algebraic import algebraic_guesses
 from symgp.exact.sequences.formula_search import formula_guesses, irregular_factors
-from symgp.exact.sequences.functions import function_guesses
+from symgp.exact.sequences.generating_functions import function_guesses
+from symgp.exact.sequences.laws import Guess, Terms
 from symgp.exact.sequences.nonlinear import nonlinear_guesses
 from symgp.exact.sequences.recurrences import linear_guesses
-from symgp.exact.sequences.surprise import Surprise
+from symgp.exact.sequences.verification import MOST_EXCEPTIONS, first_index, gives
 
 SKIPS = range(5)
 """The numbers of exceptional leading terms that are tried."""
 SMALL_BANK = 8_000
 _SHORT, _LONG = 40, 140
-_MOST_EXCEPTIONS = 10
-_SCREENED = (64, 300)
-
-
-class Judge:
-    """Accepts a guess that chance does not explain and that gives the first 300 terms exactly.
-
-    A long sequence can take seconds to check, so the rest are left for the chosen guess.
-    """
-
-    def __init__(self, terms: Terms) -> None:
-        self.terms = terms
-        self.surprise = Surprise(terms.values)
-
-    def best(
-        self, guesses: Iterable[Guess], key: Callable[[Guess], float] | None = None
-    ) -> Guess | None:
-        """The one with the most bits to spare, or else with the least key."""
-        plausible = [guess for guess in guesses if self.surprise.surplus(guess) >= 0]
-        plausible.sort(key=key or (lambda guess: -self.surprise.surplus(guess)))
-        return next((guess for guess in plausible if self.holds(guess.law)), None)
-
-    def first(self, stages: Iterable[Iterable[Guess]]) -> Guess | None:
-        return next(filter(None, map(self.best, stages)), None)
-
-    def holds(self, law: Law) -> bool:
-        counts = sorted({min(count, len(self.terms)) for count in _SCREENED})
-        return all(gives(law, self.terms.first(count)) for count in counts)
-
-
-def gives(law: Law, terms: Terms) -> bool:
-    try:
-        return law.values(len(terms)) == terms.values
-    except ArithmeticError:
-        return False
-
-
-def first_index(expression: sympy.Expr, terms: Terms) -> int | None:
-    """From where a law's formula gives its terms; a pole or an exception may come before."""
-    leading = terms.first(_MOST_EXCEPTIONS + 4)
-    first = None
-    for n, term in zip(leading.indices[::-1], leading.values[::-1], strict=True):
-        value = expression.subs(N, n).doit()
-        if not value.is_Rational:
-            value = value.evalf(60, chop=True)
-        if not (value.is_Number and value.is_finite):
-            break
-        if abs(value - rational(term)) > (0 if value.is_Rational else abs(value) / 10**50):
-            break
-        first = n
-    return first
 
 
 def with_formula(effort: Effort, allows_exceptions: bool, terms: Terms) -> Guess | None:
@@ -125,7 +72,7 @@ def quick_stages(terms: Terms, effort: Effort) -> Iterator[Iterable[Guess]]:
         nonlinear_guesses(short, effort),
     )
     if len(long) > len(short):
-        yield linear_guesses(long, (0, _MOST_EXCEPTIONS), effort.portion(0.3))
+        yield linear_guesses(long, (0, MOST_EXCEPTIONS), effort.portion(0.3))
         yield chain(
             algebraic_guesses(long, range(2, 7), effort),
             transforms.interlacings(long, partial(with_formula, effort.portion(0.1), True)),

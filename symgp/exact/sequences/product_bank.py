@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from flint import nmod_mat
 
-from symgp.exact.arithmetic.dependencies import PRIME
+from symgp.exact.arithmetic.null_space import PRIME
 from symgp.exact.effort import Effort
 
 Multiply = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -26,7 +26,7 @@ _LEAST_PASS = 300
 _WEIGHTS = np.random.default_rng(0).integers(1, PRIME, (32, 3))
 
 
-class Bank(NamedTuple):
+class ProductBank(NamedTuple):
     """Vectors with distinct directions, simplest first, and the three atoms in each product."""
 
     vectors: np.ndarray
@@ -34,7 +34,7 @@ class Bank(NamedTuple):
     multiply: Multiply
 
 
-class Hit(NamedTuple):
+class BankMatch(NamedTuple):
     """The target times entry `multiplier` is a combination of `entries` and the free vectors."""
 
     multiplier: int
@@ -42,10 +42,10 @@ class Hit(NamedTuple):
     bits: float
 
 
-def bank_of(atoms: np.ndarray, multiply: Multiply, size: int) -> Bank:
+def bank_of(atoms: np.ndarray, multiply: Multiply, size: int) -> ProductBank:
     """The atoms, the first of which must be 1, and the products of those with the least ranks."""
     places = _distinct(atoms)[:size]
-    singles = Bank(atoms[places], np.outer(places, [1, 0, 0]), multiply)
+    singles = ProductBank(atoms[places], np.outer(places, [1, 0, 0]), multiply)
     bank = singles
     for slot in (1, 2):
         ranks = np.arange(len(singles.vectors)) + 2
@@ -60,11 +60,13 @@ def bank_of(atoms: np.ndarray, multiply: Multiply, size: int) -> Bank:
         recipes = bank.atoms[left]
         recipes[:, slot] = singles.atoms[right, 0]
         kept = _distinct(vectors)
-        bank = Bank(vectors[kept], recipes[kept], multiply)
+        bank = ProductBank(vectors[kept], recipes[kept], multiply)
     return bank
 
 
-def hits(bank: Bank, target: np.ndarray, free: np.ndarray, effort: Effort) -> Iterator[Hit]:
+def matches(
+    bank: ProductBank, target: np.ndarray, free: np.ndarray, effort: Effort
+) -> Iterator[BankMatch]:
     """Two entries; then, among fewer, a third entry or a multiplier of the target."""
     size = len(bank.vectors)
     for extra in range(max(1, min(size // _LEAST_PASS * 2, 200))):
@@ -80,7 +82,7 @@ def hits(bank: Bank, target: np.ndarray, free: np.ndarray, effort: Effort) -> It
             for entries in _pairs(bank.vectors[:count], goal, spanned):
                 named = (*entries, *[extra] * bool(extra))
                 bits = 3 + sum(math.log2(place + 1) + 3.5 for place in named)
-                yield Hit(multiplier, (*entries, *third), bits)
+                yield BankMatch(multiplier, (*entries, *third), bits)
 
 
 def _pairs(vectors: np.ndarray, target: np.ndarray, free: np.ndarray) -> Iterator[tuple[int, ...]]:

@@ -14,9 +14,10 @@ from sympy import Eq, binomial, factorial, harmonic, sqrt
 
 from symgp import guess_sequence
 from symgp.exact.effort import Effort
-from symgp.exact.sequences.guessing import Judge, all_stages
 from symgp.exact.sequences.recurrences import linear_guesses
+from symgp.exact.sequences.stages import all_stages
 from symgp.exact.sequences.term_lists import read_terms
+from symgp.exact.sequences.verification import GuessVerifier
 
 n, k, x, y = sympy.symbols("n k x y")
 a = sympy.Function("a")
@@ -33,8 +34,8 @@ def values(formula, count, start=0):
 
 
 def law_of(terms, effort=0.25):
-    judge = Judge(read_terms(terms))
-    return judge.first(all_stages(judge.terms, Effort(effort)))
+    verifier = GuessVerifier(read_terms(terms))
+    return verifier.first(all_stages(verifier.terms, Effort(effort)))
 
 
 @pytest.mark.parametrize(
@@ -131,8 +132,8 @@ small = st.integers(-5, 5)
 
 
 def check_closed_form(terms, start, count):
-    judge = Judge(read_terms(terms[:count], start))
-    found = judge.best(linear_guesses(judge.terms, range(1), Effort(1)))
+    verifier = GuessVerifier(read_terms(terms[:count], start))
+    found = verifier.best(linear_guesses(verifier.terms, range(1), Effort(1)))
     assume(found is not None and (formula := found.law.expression()) is not None)
     for i in (count, count + 1):
         assert abs(formula.subs(n, start + i).doit().evalf(40) - terms[i]) <= 1e-25 * (

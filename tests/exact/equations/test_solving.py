@@ -90,7 +90,7 @@ def test_the_series_and_the_values_are_those_of_the_solution():
 
 def test_what_is_not_proved_is_a_conjecture(monkeypatch):
     monkeypatch.setattr(equations, "proved_interval", lambda *_: None)
-    solver = equations._Solver(read_problem("y' = y", ["y(0) = 1"]))
+    solver = equations._EquationSolver(read_problem("y' = y", ["y(0) = 1"]))
     (found,) = solver.solutions([sympy.cosh(x), sympy.exp(x)], "series")
     assert (found.expression, found.evidence.level, found.interval) == (sympy.exp(x), "exact", None)
     assert "Tested    x >= -" in str(found) and "Conjecture" in found.latex()
@@ -108,7 +108,7 @@ def test_finds_nothing_where_there_is_no_closed_form():
         read_problem("y' = x + y^3", ["y(0) = 0"]),
         read_integrand("exp(cos(x))", None, None),
     ):
-        solver = equations._Solver(problem)
+        solver = equations._EquationSolver(problem)
         proposals = [*solver.from_series(), *solver.from_values(max_evaluations=300), x**2 / 2]
         assert not list(solver.solutions(proposals, "search"))
 

@@ -8,7 +8,7 @@ import pytest
 import sympy
 from flint import fmpq
 
-from symgp.exact.laws import Terms
+from symgp.exact.sequences.laws import Terms
 from symgp.exact.sequences.term_lists import read_terms, read_text
 
 SIGNED = Terms([fmpq(1), fmpq(-3), fmpq(5, 2)], 0)

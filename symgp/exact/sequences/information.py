@@ -14,7 +14,7 @@ from itertools import accumulate, pairwise
 
 from flint import fmpq
 
-from symgp.exact.laws import Guess
+from symgp.exact.sequences.laws import Guess
 
 MARGIN = -math.log2(1e-4)
 """The bits by which the unused terms must exceed the choice of the law's shape."""
@@ -25,11 +25,11 @@ _REPEATS = 11
 _MOST_EXCEPTIONS = 3
 
 
-class Surprise:
+class TermInformation:
     """The information in each term of one sequence.
 
-    >>> squares = Surprise([fmpq(n * n) for n in range(12)])
-    >>> coin = Surprise([fmpq(int(digit)) for digit in "110100011011"])
+    >>> squares = TermInformation([fmpq(n * n) for n in range(12)])
+    >>> coin = TermInformation([fmpq(int(digit)) for digit in "110100011011"])
     >>> round(sum(squares.after(3))), round(sum(coin.after(3)))
     (51, 12)
     """

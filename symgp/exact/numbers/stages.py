@@ -11,16 +11,16 @@ import sympy
 
 from symgp.constants.recognition import best_match
 from symgp.exact.effort import Effort
+from symgp.exact.numbers.bidirectional_search import atoms_with, from_both_ends
 from symgp.exact.numbers.constant_basis import basis_of, logarithms_of, products_basis, sums_basis
 from symgp.exact.numbers.digits import Digits, Explanation
-from symgp.exact.numbers.number_relations import (
-    ALGEBRAIC_VIEWS,
+from symgp.exact.numbers.integer_relations import (
+    ALGEBRAIC_TRANSFORMS,
     ITSELF,
     LOGARITHM,
-    VIEWS,
-    Relations,
+    TRANSFORMS,
+    IntegerRelations,
 )
-from symgp.exact.numbers.number_search import atoms_with, from_both_ends
 
 # With this many bits to spare, no later answer could be a different number that is more likely.
 _DECISIVE = 30
@@ -70,7 +70,7 @@ def _stages(
     digits: Digits, constants: Constants, effort: Effort
 ) -> Iterator[tuple[Iterator[Explanation], bool]]:
     """Each search, and whether it is the last that could name a polynomial's root."""
-    relations = Relations(digits)
+    relations = IntegerRelations(digits)
     size = relations.dimension
     if constants is None:
         basis, logarithms = sums_basis(), products_basis()
@@ -78,13 +78,15 @@ def _stages(
     else:
         basis = basis_of(constants)
         logarithms = logarithms_of([*map(abs, constants), 2, 3, 5, 7])
+    yield relations.fractions(basis), False
     singles = [(0, i) for i in range(1, len(basis))]
     # A user's basis is tried whole first, however few the digits.
-    leading = [(0,), *([range(len(constants) + 1)] if constants else []), *basis.prefixes(size)]
-    related = basis.kindred(size)
+    leading = [*([range(len(constants) + 1)] if constants else []), *basis.prefixes(size)]
+    related = basis.related_subsets(size)
     by_one = [((0, i), (0, i)) for i in range(1, min(len(basis), 40))]
     by_few = [
-        (subset, subset) for subset in (*basis.prefixes(size // 2), *basis.kindred(size // 2))
+        (subset, subset)
+        for subset in (*basis.prefixes(size // 2), *basis.related_subsets(size // 2))
     ]
     scaled = [
         (subset, (i,))
@@ -97,10 +99,12 @@ def _stages(
         lambda share: relations.roots(ITSELF, 64, share),
         lambda share: relations.quotients(ITSELF, basis, by_one + by_few[:40], share),
         lambda share: chain.from_iterable(
-            relations.sums(view, basis, [*basis.prefixes(size), *singles[:40]], share)
-            for view in VIEWS
+            relations.sums(transform, basis, [*basis.prefixes(size), *singles[:40]], share)
+            for transform in TRANSFORMS
         ),
-        lambda share: chain.from_iterable(relations.roots(v, 6, share) for v in ALGEBRAIC_VIEWS),
+        lambda share: chain.from_iterable(
+            relations.roots(v, 6, share) for v in ALGEBRAIC_TRANSFORMS
+        ),
     ]
     for search in searches:
         yield search(effort.portion(0.25)), False
