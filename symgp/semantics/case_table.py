@@ -1,4 +1,8 @@
-"""Any expression that `evolve` breeds, on a table of cases."""
+"""The values of any expression that `evolve` breeds, numeric or logical, on a table of cases.
+
+Logic has three values: 1, 0 and NaN for undefined. An undefined operand does no harm where the
+other one settles the result, as in `False & undefined`.
+"""
 
 from __future__ import annotations
 
@@ -30,10 +34,15 @@ def _choose(condition: Any, then: Any, otherwise: Any) -> Any:
     return np.where(condition == 1, then, np.where(condition == 0, otherwise, np.nan))
 
 
+# Operations on any number of arguments, which are applied to two at a time.
 _FOLDED: dict[type, Callable[[Any, Any], Any]] = {
-    **{sympy.Add: operator.add, sympy.Mul: operator.mul},
-    **{sympy.Min: np.minimum, sympy.Max: np.maximum},
-    **{sympy.And: _and, sympy.Or: _or, sympy.Xor: lambda first, second: abs(first - second)},
+    sympy.Add: operator.add,
+    sympy.Mul: operator.mul,
+    sympy.Min: np.minimum,
+    sympy.Max: np.maximum,
+    sympy.And: _and,
+    sympy.Or: _or,
+    sympy.Xor: lambda first, second: abs(first - second),
 }
 _LOGICAL: dict[type, Callable[..., Any]] = {
     sympy.Not: lambda truth: 1 - truth,
@@ -41,15 +50,20 @@ _LOGICAL: dict[type, Callable[..., Any]] = {
     sympy.Implies: lambda premise, conclusion: _or(1 - premise, conclusion),
     sympy.Equivalent: lambda *truths: _or(reduce(_and, truths), 1 - reduce(_or, truths)),
 }
+# Operations that are undefined wherever an argument is, as the primitives are.
 _STRICT: dict[type, Callable[..., Any]] = {
-    **{sympy.Lt: np.less, sympy.Le: np.less_equal, sympy.Gt: np.greater},
-    **{sympy.Ge: np.greater_equal, sympy.Eq: np.equal, sympy.Ne: np.not_equal},
+    sympy.Lt: np.less,
+    sympy.Le: np.less_equal,
+    sympy.Gt: np.greater,
+    sympy.Ge: np.greater_equal,
+    sympy.Eq: np.equal,
+    sympy.Ne: np.not_equal,
     sympy.Pow: np.power,
 }
 
 
 class CaseTable:
-    """Columns of numbers or truth values by name, as in a dict or a DataFrame.
+    """A case table holds columns of numbers or truth values by name, from a dict or a DataFrame.
 
     Values are cached per subexpression, within about `max_bytes`, so a child costs little more
     than the nodes in which it differs from its parents.
@@ -73,7 +87,7 @@ class CaseTable:
         self.rows = lengths[0]
         self._max_bytes = max_bytes
         self._capacity = max_bytes // (8 * self.rows + _ENTRY_BYTES)
-        self._plain = _Evaluator(self._columns, {}, self._capacity)
+        self._plain = _CaseEvaluator(self._columns, {}, self._capacity)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CaseTable, (self._columns, self._max_bytes)
@@ -85,7 +99,7 @@ class CaseTable:
         What is undefined in a branch that is not taken does no harm.
         """
         if isinstance(expr, Program):
-            evaluator = _Evaluator(self._columns, dict(expr.definitions), self._capacity)
+            evaluator = _CaseEvaluator(self._columns, dict(expr.definitions), self._capacity)
             values = evaluator.of(expr.output)
         else:
             values = self._plain.of(sympy.sympify(expr, strict=True))
@@ -102,12 +116,18 @@ def _column(name: Any, values: Any) -> np.ndarray:
     return column
 
 
-class _Evaluator:
+class _CaseEvaluator:
+    """An evaluator is one scope: the columns, a program's definitions, and a call's arguments."""
+
     def __init__(
-        self, columns: dict[str, Any], definitions: dict[str, sympy.Lambda], capacity: int
+        self,
+        columns: dict[str, Any],
+        definitions: dict[str, sympy.Lambda],
+        capacity: int,
+        arguments: Mapping[Basic, Any] | None = None,
     ) -> None:
         self._columns, self._definitions, self._capacity = columns, definitions, capacity
-        self._arguments: dict[Basic, Any] = {}
+        self._arguments = arguments or {}
         # By identity, which is far quicker than SymPy's equality. An entry holds its expression.
         self._cache: dict[int, tuple[Any, Basic]] = {}
 
@@ -145,8 +165,8 @@ class _Evaluator:
         return reduce(lambda total, part: total + 0.0 * part, [values, *args], values)
 
     def _call(self, definition: sympy.Lambda, args: list[Any]) -> Any:
-        inner = _Evaluator(self._columns, self._definitions, self._capacity)
-        inner._arguments = dict(zip(definition.variables, args, strict=True))
+        arguments = dict(zip(definition.variables, args, strict=True))
+        inner = _CaseEvaluator(self._columns, self._definitions, self._capacity, arguments)
         return inner.of(definition.expr)
 
     def _leaf(self, expr: Basic) -> Any:

@@ -12,16 +12,19 @@ from symgp.algebra.sites import Path
 from symgp.semantics.spine import SpineStep, steps
 from symgp.semantics.values import Values
 
+# Each even or periodic function on the path doubles the solutions, so only the nearest are kept.
 _MOST_CHOICES = 4
 _NEWTON_STEPS = 12
-_TOLERANCE = 1e-7
+# A guess counts as a solution if the operation takes it this close to what is wanted.
+_RELATIVE_TOLERANCE, _ABSOLUTE_TOLERANCE = 1e-7, 1e-14
 _as_float = lru_cache(maxsize=64)(float)  # SymPy would evaluate pi at every call.
 
 
 class Desired(NamedTuple):
-    """Each column of `choices` holds the values that would do on one row, padded with NaN.
+    """The desired outputs of a site are the values that would meet the aim, on each row.
 
-    A row without a choice is one where any value would do, if `is_free`, and otherwise none.
+    Each column of `choices` holds those of one row, padded with NaN. A row without a choice is one
+    where any value would do, if `is_free`, and otherwise none.
     """
 
     choices: np.ndarray
@@ -29,7 +32,9 @@ class Desired(NamedTuple):
 
     def nearest_to(self, outputs: Any) -> np.ndarray:
         """One choice for each row, or NaN."""
-        return (self.choices if len(self.choices) == 1 else _nearest(self.choices, outputs, 1))[0]
+        if len(self.choices) == 1:
+            return self.choices[0]
+        return _nearest(self.choices, outputs, 1)[0]
 
 
 @np.errstate(all="ignore")
@@ -75,7 +80,9 @@ def _solutions(step: SpineStep, wanted: np.ndarray) -> np.ndarray:
     """The guesses that the operation really maps to what is wanted."""
     guesses = np.array(_guesses(step, wanted))
     reached = step.primitive.evaluate(*step.with_argument(guesses))
-    is_right = np.abs(reached - wanted) <= _TOLERANCE * np.abs(wanted) + 1e-14
+    is_right = (
+        np.abs(reached - wanted) <= _RELATIVE_TOLERANCE * np.abs(wanted) + _ABSOLUTE_TOLERANCE
+    )
     choices = np.where(is_right, guesses, np.nan).reshape(-1, wanted.shape[1])
     if len(choices) > 1:
         is_used = is_right.any(axis=2).ravel()
@@ -86,6 +93,7 @@ def _solutions(step: SpineStep, wanted: np.ndarray) -> np.ndarray:
 
 
 def _guesses(step: SpineStep, wanted: np.ndarray) -> list[np.ndarray]:
+    """Arguments that may give what is wanted: an inverse, with its mirror images and shifts."""
     primitive, present = step.primitive, step.arguments[step.position]
     if primitive.name == "pow":
         root = np.abs(wanted) ** (1 / step.arguments[1])
@@ -105,13 +113,14 @@ def _guesses(step: SpineStep, wanted: np.ndarray) -> list[np.ndarray]:
 
 def _by_newton(step: SpineStep, wanted: np.ndarray) -> np.ndarray:
     guess = step.arguments[step.position] + np.zeros_like(wanted)
-    function, slope = step.primitive.evaluate, step.primitive.partials[step.position]
+    function, derivative = step.primitive.evaluate, step.primitive.partials[step.position]
     for _ in range(_NEWTON_STEPS):
         arguments = step.with_argument(guess)
-        guess = guess - np.real((function(*arguments) - wanted) / slope(*arguments))
+        guess = guess - np.real((function(*arguments) - wanted) / derivative(*arguments))
     return guess
 
 
 def _nearest(choices: np.ndarray, outputs: Any, count: int) -> np.ndarray:
+    """On each row, the `count` choices that are nearest to the present output."""
     order = np.abs(choices - outputs).argsort(axis=0, kind="stable")  # NaN sorts last.
     return choices[order[:count], np.arange(choices.shape[1])]

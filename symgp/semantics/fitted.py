@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,15 +14,27 @@ from symgp.semantics.impact import backpropagate
 from symgp.semantics.values import Values
 
 
+class FloatSites(NamedTuple):
+    """These are a formula's floats. The effect of each is its value times the derivative in it."""
+
+    paths: list[Path]
+    values: np.ndarray
+    effects: np.ndarray
+
+
 class Fitted:
-    """Make one with `Fitted.of`, and use it within `np.errstate`."""
+    """A formula together with a dataset on all of whose rows it is defined.
+
+    It computes residuals and derivatives when they are first asked for, and fits nothing itself.
+    Make one with `Fitted.of`, and use it within `np.errstate`.
+    """
 
     def __init__(self, node: Interned, data: Dataset, cache: Values, values: np.ndarray) -> None:
         self.node, self.data, self.cache, self.values = node, data, cache, values
 
     @classmethod
     def of(cls, node: Interned, data: Dataset, cache: Values | None = None) -> Fitted | None:
-        """None if the formula is undefined on some row."""
+        """Evaluate a formula on the data, or return None if it is undefined on some row."""
         cache = cache or Values(data.symbols, data.columns)
         try:
             with Values.guard():
@@ -37,29 +49,30 @@ class Fitted:
 
     @cached_property
     def impacts(self) -> list[tuple[Path, Interned, Any]]:
+        """Each site's path and subexpression, with the formula's derivative in it on each row."""
         return list(backpropagate(self.node, self.cache))
 
     @cached_property
     def gradient(self) -> dict[int, np.ndarray]:
-        """The slope in each column that the formula uses, by position; 0 where there is none."""
-        slopes: dict[int, Any] = {}
+        """The derivative in each column that is used, by position; 0 where there is none."""
+        derivatives: dict[int, Any] = {}
         for _, part, impact in self.impacts:
             if part.expr.is_Symbol:
                 axis = self.data.symbols.index(part.expr)
-                slopes[axis] = slopes.get(axis, 0.0) + impact
-        return {axis: _finite(slope, len(self.data)) for axis, slope in slopes.items()}
+                derivatives[axis] = derivatives.get(axis, 0.0) + impact
+        return {axis: _finite(total, len(self.data)) for axis, total in derivatives.items()}
 
     @cached_property
-    def floats(self) -> tuple[list[Path], np.ndarray, np.ndarray]:
-        """The floats' paths and values, and a row of each one's slope times its value."""
+    def floats(self) -> FloatSites:
         sites = [site for site in self.impacts if isinstance(site[1].value, float)]
         effects = [_finite(part.value * impact, len(self.data)) for _, part, impact in sites]
         values = np.array([part.value for _, part, _ in sites])
-        return [site[0] for site in sites], values, np.reshape(effects, (-1, len(self.data)))
+        paths = [path for path, _, _ in sites]
+        return FloatSites(paths, values, np.reshape(effects, (-1, len(self.data))))
 
     @cached_property
     def sensitivity(self) -> np.ndarray:
-        """What rounding at every step could do to the values, over the rounding unit."""
+        """On each row, the error that rounding at every step could make, in rounding units."""
         total = np.zeros(len(self.data))
         for _, part, impact in self.impacts:
             if part.value is None or isinstance(part.value, float):
@@ -68,13 +81,14 @@ class Fitted:
 
 
 def _finite(values: Any, rows: int) -> np.ndarray:
+    """One value for each row, with zero in place of any that is not finite."""
     if np.ndim(values) == 0:
         values = np.full(rows, values)
     return values if np.isfinite(values.sum()) else np.where(np.isfinite(values), values, 0.0)
 
 
 def relative_covariance(effects: np.ndarray) -> np.ndarray:
-    """The covariance of constants over their products, given their effects in units of the noise.
+    """The covariance of the constants' relative errors, given their effects in units of the noise.
 
     It is huge along directions that the rows do not determine.
     """

@@ -1,4 +1,8 @@
-"""Impact: how strongly each place in an expression bears on its output."""
+"""Impact: how strongly each place in an expression bears on its output.
+
+A site's impact on a row is the derivative of the whole in that site's output. By the chain rule it
+is the product of the partial derivatives on the way down from the root.
+"""
 
 from __future__ import annotations
 
@@ -26,6 +30,7 @@ def backpropagate(
 
 
 def _partials(node: Interned, values: Values) -> list[Any]:
+    """The node's derivative in each of its arguments."""
     if not node.args:
         return []
     if node.head is sympy.Add:

@@ -1,4 +1,9 @@
-"""Poles that a formula has within the data's range, and whether the data shows them."""
+"""Poles that a formula has within the data's range, and whether the data shows them.
+
+`semantics.surroundings` refuses whatever it cannot prove to be safe. Here the burden is the other
+way round, since a law such as 1/x may have a true pole: a formula is refused only if a pole is
+really found, and the target does not follow it.
+"""
 
 from __future__ import annotations
 
@@ -19,14 +24,20 @@ from symgp.semantics.dataset import Dataset
 from symgp.semantics.surroundings import bounding_box
 from symgp.semantics.values import Values, evaluate
 
-_STARTS = 24
-_SAMPLE = 1000
+# The search for a zero starts from so many points of each kind, drawn from so many rows.
+_STARTS, _SAMPLE = 24, 1000
 _NEWTON_STEPS = 25
 _STEP_LENGTHS = np.array([2.0, 1.0, 0.5, 0.1, 0.01])  # 2 is exact for a double zero.
+# A point is on a zero once the denominator has fallen to this share of what it was at the start.
+_ZERO_SHARE = 1e-7
 _MAX_POLES = 8
-_WITNESSES = 5
-# Shares of the way from a pole to a row. A double zero is located too roughly for the second
-# ladder, and a weak pole hides from the first.
+_WITNESSES = 5  # The rows nearest to a pole, which must show it.
+# A row follows a pole if the pole's term is this many times the row's error.
+_FOLLOWING = 3
+# The term must also be this share of the target's interquartile range, or this many errors.
+_VISIBLE_SHARE, _OVERWHELMING = 0.1, 1e4
+# A formula is probed at 10**-k of the way from a pole to a row, for each k of a ladder. A double
+# zero is located too roughly for the second ladder, and a weak pole hides from the first.
 _LADDERS = ((3, 4, 5, 6), (7, 8, 9, 10))
 
 
@@ -59,7 +70,10 @@ def has_unsupported_pole(expr: sympy.Expr, data: Dataset, intervals: str = "mpma
 
 
 class _Zeros:
-    """The zeros of a denominator, sought in the space of its own variables."""
+    """These are the zeros of a denominator, sought in the space of its own variables.
+
+    The foot of a row is the point on a zero that the row is moved to.
+    """
 
     def __init__(self, part: sympy.Expr, data: Dataset) -> None:
         self._data = data
@@ -82,12 +96,7 @@ class _Zeros:
         """For each pole, the nearest rows, and those rows moved onto it."""
         values = self._values(self._rows)
         chosen = np.union1d(_smallest(np.abs(values), _STARTS), np.arange(len(values))[:_STARTS])
-        sample = self._rows[:, :_SAMPLE]
-        shares = np.linspace(0, 1, 4 * _SAMPLE // sample.shape[1] + 2)[1:-1, None]
-        between = sample[:, None] + shares * (np.roll(sample, 1, axis=1) - sample)[:, None]
-        between = between.reshape(len(sample), -1)
-        between = between[:, _smallest(np.abs(self._values(between)), _STARTS)]
-        feet, found = self._descend(np.hstack([self._rows[:, chosen], between]))
+        feet, found = self._descend(np.hstack([self._rows[:, chosen], self._starts_between_rows()]))
         if not found.any():
             return
         if len(self._axes) == 1:
@@ -102,6 +111,14 @@ class _Zeros:
             distances = self._distances(self._rows[:, chosen[arrived]], feet[:, arrived])
             nearest = arrived[_smallest(distances, _WITNESSES)]
             yield self._moved(chosen[nearest], feet[:, nearest])
+
+    def _starts_between_rows(self) -> np.ndarray:
+        """The points where the denominator is least, on the segments from each row to the next."""
+        sample = self._rows[:, :_SAMPLE]
+        shares = np.linspace(0, 1, 4 * _SAMPLE // sample.shape[1] + 2)[1:-1, None]
+        between = sample[:, None] + shares * (np.roll(sample, 1, axis=1) - sample)[:, None]
+        between = between.reshape(len(sample), -1)
+        return between[:, _smallest(np.abs(self._values(between)), _STARTS)]
 
     def _nearest_rows(self, foot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self._moved(_smallest(self._distances(self._rows, foot), _WITNESSES), foot)
@@ -118,11 +135,11 @@ class _Zeros:
         for _ in range(_NEWTON_STEPS):
             reach = np.minimum(self._width, np.abs(points) + 1e-4 * self._width * (points == 0))
             nudge = np.maximum(1e-7 * reach, 1e-13 * np.abs(points))
-            slopes = (self._values(points[:, None] + axes * nudge[:, None]) - values) / nudge
-            slopes = np.nan_to_num(slopes * self._width)
+            gradient = (self._values(points[:, None] + axes * nudge[:, None]) - values) / nudge
+            gradient = np.nan_to_num(gradient * self._width)
             # A side of the box stops the motion across it, not along it.
-            slopes[np.where(slopes * values > 0, points <= self._low, points >= self._high)] = 0
-            step = np.nan_to_num(-values * slopes / (slopes**2).sum(axis=0) * self._width)
+            gradient[np.where(gradient * values > 0, points <= self._low, points >= self._high)] = 0
+            step = np.nan_to_num(-values * gradient / (gradient**2).sum(axis=0) * self._width)
             trials = points[:, None] + _STEP_LENGTHS[:, None] * step[:, None]
             trials = np.clip(trials, self._low[:, None], self._high[:, None])
             outcomes = np.nan_to_num(self._values(trials), nan=np.inf)
@@ -132,7 +149,7 @@ class _Zeros:
             values = np.where(gain < 1, outcomes[best, each], values)
             if not np.any((gain < 0.9) & (np.abs(values) > 1e-30 * np.abs(initial))):
                 break
-        return points, np.abs(values) <= 1e-7 * np.abs(initial)
+        return points, np.abs(values) <= _ZERO_SHARE * np.abs(initial)
 
     def _reaches(self, feet: np.ndarray) -> bool:
         """Whether a zero is as near a row as rows are to each other, or in their convex hull."""
@@ -151,11 +168,13 @@ class _Zeros:
 
 
 def _smallest(values: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the least values, in rising order of those."""
     some = np.argpartition(values, min(count, len(values)) - 1)[:count]
     return some[np.argsort(values[some], kind="stable")]
 
 
 def _is_unsupported(expr: sympy.Expr, data: Dataset, rows: np.ndarray, feet: np.ndarray) -> bool:
+    """Whether the formula grows from these rows to their feet, and the target does not follow."""
     points = data.columns[:, rows]
     growth = np.array(
         [_growth(expr, data, foot, point) for foot, point in zip(feet.T, points.T, strict=True)]
@@ -169,9 +188,10 @@ def _is_unsupported(expr: sympy.Expr, data: Dataset, rows: np.ndarray, feet: np.
     # A row that is fitted far better than its neighbours is a coincidence, or an outlier.
     errors = np.maximum(errors, np.quantile(errors, 0.25))[growth > 0]
     growth = growth[growth > 0]
-    follows = growth > 3 * errors
+    follows = growth > _FOLLOWING * errors
     quartiles = np.quantile(data.target[:_SAMPLE], [0.25, 0.75])
-    stands_out = growth.max() > 0.1 * np.ptp(quartiles) or np.median(growth / errors) > 1e4
+    is_visible = growth.max() > _VISIBLE_SHARE * np.ptp(quartiles)
+    stands_out = is_visible or np.median(growth / errors) > _OVERWHELMING
     return not (follows[growth.argmax()] and follows.mean() > 0.5 and stands_out)
 
 

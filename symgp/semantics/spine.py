@@ -15,18 +15,22 @@ from symgp.semantics.values import Values
 
 
 class SpineStep(NamedTuple):
-    """An operation, the outputs of its arguments, and the position of the one on the path."""
+    """A step is an operation, its arguments' outputs, and the position of the one on the path."""
 
     primitive: Primitive
     arguments: list[Any]
     position: int
 
     def with_argument(self, outputs: Any) -> list[Any]:
+        """The arguments, with other outputs in place of those of the one on the path."""
         return [outputs if i == self.position else own for i, own in enumerate(self.arguments)]
 
 
 def steps(node: Interned, path: Path, values: Values) -> Iterator[SpineStep]:
-    """From the root down. A flat sum or product has two arguments: ours, and all the others."""
+    """The steps from the root down to a site.
+
+    A flat sum or product is given two arguments: the one on the path, and all the others combined.
+    """
     for index in path:
         primitive = primitive_of(node.head, len(node.args))
         outputs = [values.of(arg) for arg in node.args]

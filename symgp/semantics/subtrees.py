@@ -14,14 +14,14 @@ _MOST_BYTES = 32 << 20
 
 
 class Subtrees(NamedTuple):
-    """The distinct subtrees from small to large, so the whole is last, and a row for each."""
+    """These are an expression's distinct subtrees, from small to large, each with its outputs."""
 
     nodes: list[Interned]
     outputs: np.ndarray
 
 
 class SubtreeTables:
-    """Keeps the tables of recent parents, since a good one is chosen many times."""
+    """This is a cache of recent parents' subtrees, since a good parent is chosen many times."""
 
     def __init__(self, values: Values, rows: int) -> None:
         self._values, self._rows = values, rows
@@ -29,12 +29,12 @@ class SubtreeTables:
         self._bytes = 0
 
     def of(self, root: Interned) -> Subtrees:
-        """For an expression that is defined on every row; call within `np.errstate`."""
+        """The subtrees of an expression that is defined on every row; call within `np.errstate`."""
         if root not in self._tables:
             if self._bytes > _MOST_BYTES:
                 self._tables, self._bytes = {}, 0
             sites = [root]
-            for node in sites:
+            for node in sites:  # The list grows as it is read, which visits it breadth first.
                 sites += node.args
             nodes = sorted(dict.fromkeys(sites), key=attrgetter("size"))
             outputs = np.empty((len(nodes), self._rows))

@@ -22,14 +22,14 @@ _Scope = tuple[tuple[str, int], ...]
 
 
 class _UnknownVariable(ValueError):
-    pass
+    """An expression uses a variable for which the table has no column."""
 
 
 class TruthTable:
-    """All 2**n assignments of n variables. In row r, variable i has the value of bit i of r.
+    """A truth table holds all 2**n assignments of n variables.
 
-    A column is an integer whose bit r is the value in row r. Columns are cached per
-    subexpression, within about `max_bytes`.
+    In row r, variable i has the value of bit i of r. A column is an integer whose bit r is the
+    value in row r. Columns are cached per subexpression, within about `max_bytes`.
 
     >>> a, b = sympy.symbols("a b")
     >>> table = TruthTable([a, b])
@@ -50,7 +50,7 @@ class TruthTable:
             )
         self.rows = 1
         self._columns: dict[Any, int] = {}
-        for name in self.names:
+        for name in self.names:  # Each variable doubles the rows, and is true in the new half.
             self._columns = {n: bits | bits << self.rows for n, bits in self._columns.items()}
             self._columns[name] = ((1 << self.rows) - 1) << self.rows
             self.rows *= 2
@@ -88,6 +88,7 @@ class TruthTable:
             return self._of(expr.flat()[0], ())
 
     def _table_of(self, definition: sympy.Lambda, scope: _Scope) -> int:
+        """A definition's own column, over all assignments of its parameters."""
         table = self._over_parameters.get(definition.signature)
         if table is None:
             table = TruthTable(definition.variables, self._max_bytes // 8)
@@ -113,7 +114,7 @@ class TruthTable:
         if head is sympy.Not:
             return self._ones ^ args[0]
         if head is sympy.ITE:
-            return args[0] & args[1] | ~args[0] & args[2]
+            return (args[0] & args[1]) | (~args[0] & args[2])
         for name, table in scope:
             if name == head.__name__:
                 return self._looked_up(table, args)
@@ -124,9 +125,9 @@ class TruthTable:
         if expr is sympy.true or expr is sympy.false:
             return self._ones if expr else 0
         if head is sympy.Implies:
-            return self._ones ^ args[0] | args[1]
+            return (self._ones ^ args[0]) | args[1]
         if head is sympy.Equivalent:
-            return reduce(and_, args) | self._ones ^ reduce(or_, args)
+            return reduce(and_, args) | (self._ones ^ reduce(or_, args))
         raise ValueError(f"a truth table is for logic alone, but met {expr!r}; use CaseTable")
 
     def _looked_up(self, table: int, args: Sequence[int]) -> int:
@@ -135,6 +136,8 @@ class TruthTable:
             return self._ones if table else 0
         *rest, last = args
         half = 1 << len(rest)
-        if_false, if_true = table & (1 << half) - 1, table >> half
+        if_false, if_true = table & ((1 << half) - 1), table >> half
         low = self._looked_up(if_false, rest)
-        return low if if_true == if_false else ~last & low | last & self._looked_up(if_true, rest)
+        if if_true == if_false:
+            return low
+        return (~last & low) | (last & self._looked_up(if_true, rest))

@@ -13,11 +13,17 @@ from symgp.algebra.interning import Interned, InternTable
 from symgp.algebra.primitives import primitive_of
 
 DEFAULT_BYTES = 32 << 20
-_ENTRY_BYTES = 200
+_ENTRY_BYTES = 200  # What an entry of the cache takes, apart from its numbers.
+_LARGEST_MULTIPLIED_POWER = 8
+# NumPy raises a floating-point flag wherever one of these is undefined.
+_RAISES_FLAGS = {
+    *(Pow, sympy.exp, sympy.log, sympy.sin, sympy.cos, sympy.tan, sympy.asin, sympy.acos),
+    *(sympy.atan, sympy.sinh, sympy.cosh, sympy.tanh, sympy.Abs),
+}
 
 
 class Values:
-    """Evaluates expressions, computing only the subexpressions that it has not seen lately.
+    """This is an evaluator on fixed rows, with a cache of the subexpressions that it saw lately.
 
     Two generations of entries share the byte budget: when the young one is full the old one is
     dropped, and an entry that is used again moves to the young one. Do not write to the arrays.
@@ -44,6 +50,7 @@ class Values:
 
     @staticmethod
     def guard() -> np.errstate:
+        """The context in which an undefined value raises `FloatingPointError`."""
         return np.errstate(divide="raise", invalid="raise", over="ignore", under="ignore")
 
     def vector(self, node: Interned) -> np.ndarray:
@@ -97,6 +104,7 @@ class Values:
         return np.float64(expr if expr.is_real else np.nan)
 
     def _look_up(self, head: Any, arity: int) -> Callable[..., Any]:
+        """The function that computes nodes with this head, which is kept for the next one."""
         primitive = primitive_of(head, arity)
         function, is_defined_at = primitive.evaluate, primitive.is_defined_at
 
@@ -115,19 +123,13 @@ class Values:
         return self._functions[head]
 
 
-_RAISES_FLAGS = {
-    *(Pow, sympy.exp, sympy.log, sympy.sin, sympy.cos, sympy.tan, sympy.asin, sympy.acos),
-    *(sympy.atan, sympy.sinh, sympy.cosh, sympy.tanh, sympy.Abs),
-}
-
-
 def _quietly(function: Callable[..., Any]) -> Callable[..., Any]:
     return np.errstate(all="ignore")(function)
 
 
 def _power(function: Callable[..., Any], base: Any, degree: Any, exponent: Any) -> Any:
     """Small whole powers by multiplying, which is many times faster than `pow`."""
-    if not isinstance(degree, int) or not 0 < abs(degree) <= 8:
+    if not isinstance(degree, int) or not 0 < abs(degree) <= _LARGEST_MULTIPLIED_POWER:
         return function(base, float(exponent) if degree is not None else exponent)
     product = base
     for _ in range(abs(degree) - 1):
