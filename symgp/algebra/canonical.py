@@ -20,8 +20,8 @@ from sympy import Add, Mul, Pow, exp, log
 
 from symgp.algebra.conditionals import MOST_IN_CONDITION
 from symgp.algebra.interning import DELICATE, Interned, InternTable, Number
-from symgp.algebra.leading_sign import LeadingSign
 from symgp.algebra.primitives import Defined, Primitive, primitive_of
+from symgp.algebra.sympy_internals import LeadingSign, Shortcuts
 
 _by_order = attrgetter("order")
 _MAX_EXPONENT = 1000
@@ -73,9 +73,9 @@ class Builder(InternTable):
     nan
     """
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._leading_sign = LeadingSign()
+    def __init__(self, shortcuts: Shortcuts | None = None) -> None:
+        super().__init__(shortcuts)
+        self._leading_sign = LeadingSign(self._shortcuts)
         self._spellings: dict[str, Spelling] = {}
 
     def build(self, head: Any, args: Sequence[Interned]) -> Interned:

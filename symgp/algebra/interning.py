@@ -1,41 +1,57 @@
-"""One shared SymPy object for each distinct expression, with the facts derived from it."""
+"""Hash-consing: one shared SymPy object for each distinct expression, with facts about it."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
 from typing import Any
 
 import sympy
-from mpmath.libmp import MPZ
-from sympy import Add, Float, Mul, Pow, S
-from sympy.core.basic import ordering_of_classes
+from sympy import Add, Mul, Pow, S
+from sympy.core.function import Application
 
 from symgp.algebra.primitives import Primitive
+from symgp.algebra.sympy_internals import (
+    DOUBLE_BITS,
+    Assembler,
+    Shortcuts,
+    SortKey,
+    assembler_of,
+    key_of,
+    make_double,
+    precision_of,
+    verified_shortcuts,
+)
 
 Number = int | Fraction | float
 
-# Bits of `Interned.uses`. Functions and variables get theirs on first use.
+# Bits of `Interned.uses`. Functions and variables get theirs on first use. DELICATE marks a part
+# whose sign or value SymPy knows, so that its constructors may rewrite what is built on it.
 SUM, PRODUCT, RECIPROCAL, ROOT, GENERAL_POWER, DELICATE = (1 << bit for bit in range(6))
+_DELICATE_HEADS = (sympy.Abs, sympy.sign, sympy.Min, sympy.Max)
 
+# SymPy answers questions about these by splitting them into real and imaginary parts. That takes
+# exponential time for nested hyperbolic functions, and multiplies out high powers.
+HYPERBOLIC = (sympy.sinh, sympy.cosh, sympy.tanh)
+HIGH_POWER = 16
+
+# Longer fractions become floats, so that repeated arithmetic cannot grow them without bound.
 _MAX_EXACT = 1 << 62
-_new = object.__new__
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Interned:
     """A SymPy expression and what would otherwise be recomputed from it at every use.
 
-    `size` counts SymPy nodes and `inner` those that are not leaves. `order` sorts as
-    `Basic.compare` does. `value` is set for a number. Terms of a sum are alike if they share
-    `unscaled`; None stands for the expression itself, which avoids a reference cycle.
+    `size` counts SymPy nodes and `inner` those that are not leaves. `uses` has a bit for each
+    variable and kind of operation in it. `order` sorts as `Basic.compare` does. `value` is set
+    for a number. `unscaled` is a product without its coefficient, as one factor or a tuple of
+    them, and terms of a sum are alike if they share it. For anything but a product it is None,
+    which stands for the expression itself without making a reference cycle.
     """
 
-    __slots__ = (
-        *("expr", "head", "args", "size", "inner", "depth", "uses", "order", "value"),
-        "unscaled",
-    )
     expr: sympy.Expr
     head: Any
     args: tuple[Interned, ...]
@@ -43,7 +59,7 @@ class Interned:
     inner: int
     depth: int
     uses: int
-    order: tuple[Any, ...]
+    order: SortKey
     value: Any
     unscaled: Interned | tuple[Interned, ...] | None
 
@@ -57,30 +73,15 @@ class Interned:
         return 1 if leading is None else leading
 
 
-@cache
-def _class_order(name: str) -> tuple[int, str]:
-    known = name in ordering_of_classes
-    return (ordering_of_classes.index(name) if known else len(ordering_of_classes) + 1, name)
-
-
-_FLOAT_RANK = _class_order("Float")
-
-
-def _exact_binary(value: float) -> tuple[int, Any, int, int]:
-    """mpmath's form of a double that is not zero, made without its rounding machinery."""
-    top, bottom = abs(value).as_integer_ratio()
-    zeros = (top & -top).bit_length() - 1
-    top >>= zeros
-    return int(value < 0), MPZ(top), zeros + 1 - bottom.bit_length(), top.bit_length()
-
-
 class InternTable:
-    """Makes SymPy objects without evaluating them, and never makes the same one twice."""
+    """A table that holds one `Interned` for each distinct expression that it has met."""
 
-    def __init__(self) -> None:
+    def __init__(self, shortcuts: Shortcuts | None = None) -> None:
+        self._shortcuts = shortcuts or verified_shortcuts()
+        self._is_direct = self._shortcuts.construction
         self._bits: dict[Any, int] = {Add: SUM, Mul: PRODUCT}
         self._bit_count = DELICATE.bit_length()
-        self._heads: dict[Any, tuple[Any, ...]] = {}
+        self._heads: dict[Any, tuple[Assembler, int]] = {}
         self._by_id: dict[int, Interned] = {}
         self._by_structure: dict[Any, Interned] = {}
         self._floats: dict[float, Interned] = {}
@@ -127,11 +128,9 @@ class InternTable:
                 return self._exact[int(value)]
             if not math.isfinite(value):
                 return self.undefined
-            expr = _new(Float)
-            expr._assumptions, expr._mhash, expr._args = Float.default_assumptions, None, ()
-            expr._mpf_, expr._prec = _exact_binary(value), 53
-            order = (_FLOAT_RANK, 2, expr._mpf_, 53)
-            found = self._floats[value] = self._leaf(expr, float(value), 0, order)
+            expr, order = make_double(value, self._shortcuts)
+            found = Interned(expr, sympy.Float, (), 1, 0, 0, 0, order, float(value), None)
+            self._floats[value] = self._by_id[id(expr)] = found
             return found
         found = self._exact.get(value)
         if found is None:
@@ -143,78 +142,81 @@ class InternTable:
         return found
 
     def node(self, head: Any, args: tuple[Interned, ...]) -> Interned:
-        """`head(*args)` as it stands; the caller vouches that this is canonical."""
-        structure = (head, args)
-        node = self._by_structure.get(structure)
-        if node is not None:
-            return node
-        rank, uses, assumptions, nargs = self._heads.get(head) or self._describe(head)
+        """`head(*args)`, which the caller holds to be in SymPy's normal form already.
+
+        Where the installed SymPy is not known to agree, its constructor has the last word.
+        """
+        found = self._by_structure.get((head, args))
+        if found is not None:
+            return found
+        if self._is_direct or _is_slow_to_evaluate(head, args):
+            return self._branch(head, args)
+        return self.intern(head(*(arg.expr for arg in args)))
+
+    def verbatim(self, head: Any, args: tuple[Interned, ...]) -> Interned:
+        """`head(*args)` as it stands, whatever SymPy's constructor would make of it."""
+        return self._by_structure.get((head, args)) or self._branch(head, args)
+
+    def _branch(
+        self, head: Any, args: tuple[Interned, ...], shown: sympy.Expr | None = None
+    ) -> Interned:
+        """Make the record of a new node. Its expression is `shown`, if that is given."""
+        assemble, uses = self._heads.get(head) or self._describe(head)
         size = inner = 1
         depth = 0
-        order, children = [rank, len(args)], []
+        children, keys = [], []
         for arg in args:
             size += arg.size
             inner += arg.inner
             uses |= arg.uses
             if arg.depth > depth:
                 depth = arg.depth
-            order.append(arg.order)
             children.append(arg.expr)
-        expr = _new(head)
-        expr._assumptions, expr._mhash, expr._args = assumptions, None, tuple(children)
-        node = self._by_structure[structure] = self._by_id[id(expr)] = _new(Interned)
-        node.unscaled = None
-        if nargs is not None:
-            expr.nargs = nargs
-        else:
-            expr.is_commutative = True
-            if head is Mul:
-                rest = args if args[0].value is None else args[1:]
-                node.unscaled = rest if len(rest) > 1 else rest[0]
-            elif head is Pow:
-                uses |= power_bits(args[1].value)
-        node.expr, node.head, node.args = expr, head, args
-        node.size, node.inner, node.depth = size, inner, depth + 1
-        node.uses, node.order, node.value = uses, tuple(order), None
+            keys.append(arg.order)
+        expr, order = assemble(children, keys)
+        unscaled: Any = None
+        if head is Mul:
+            rest = args if args[0].value is None else args[1:]
+            unscaled = rest if len(rest) > 1 else rest[0]
+        elif head is Pow:
+            uses |= power_bits(args[1].value)
+            if children[0].is_Rational:
+                uses |= DELICATE
+        elif shown is not None:
+            expr = shown
+        node = Interned(expr, head, args, size, inner, depth + 1, uses, order, None, unscaled)
+        self._by_structure[head, args] = self._by_id[id(expr)] = node
         return node
 
-    def _describe(self, head: Any) -> tuple[Any, ...]:
-        bit = 0 if head is Pow else self.bit(head)
-        nargs = None if head in (Add, Mul, Pow) else head.nargs
-        facts = (_class_order(head.__name__), bit, head.default_assumptions, nargs)
-        self._heads[head] = facts
-        return facts
+    def _describe(self, head: Any) -> tuple[Assembler, int]:
+        """How to make the nodes of a head, and the bits that they add to `Interned.uses`."""
+        uses = 0 if head is Pow else self.bit(head)
+        if issubclass(head, _DELICATE_HEADS):
+            uses |= DELICATE
+        self._heads[head] = assembler_of(head, self._shortcuts), uses
+        return self._heads[head]
 
-    def _leaf(
-        self, expr: sympy.Expr, value: Number | None, uses: int = 0, order: tuple[Any, ...] = ()
-    ) -> Interned:
-        leaf = self._by_id[id(expr)] = _new(Interned)
-        if not order:
-            content = expr._hashable_content()
-            order = (_class_order(type(expr).__name__), len(content), *content)
-        leaf.expr, leaf.head, leaf.args, leaf.unscaled = expr, type(expr), (), None
-        leaf.size, leaf.inner, leaf.depth, leaf.uses, leaf.value = 1, 0, 0, uses, value
-        leaf.order = order
+    def _leaf(self, expr: sympy.Expr, value: Number | None, uses: int = 0) -> Interned:
+        order = key_of(expr, self._shortcuts)
+        leaf = Interned(expr, type(expr), (), 1, 0, 0, uses, order, value, None)
+        self._by_id[id(expr)] = leaf
         return leaf
 
     def _take_in(self, expr: sympy.Expr) -> Interned:
+        """Find or make the record of an expression that was built elsewhere."""
         if expr.args:
-            if not all(isinstance(arg, sympy.Expr) for arg in expr.args):
-                return self._take_in_whole(expr)
-            node = self.node(type(expr), tuple(map(self.intern, expr.args)))
-            if isinstance(expr, sympy.core.operations.LatticeOp):
-                node.expr._argset = expr._argset
-            if isinstance(expr, _DELICATE_HEADS) or (expr.is_Pow and expr.base.is_Rational):
-                node.uses |= DELICATE
-            return node
-        if expr.is_Rational and abs(expr.p) <= _MAX_EXACT >= expr.q:
+            if is_operation(expr):
+                return self.verbatim(type(expr), tuple(map(self.intern, expr.args)))
+            return self._take_in_whole(expr)
+        if expr.is_Rational and max(abs(expr.p), expr.q) <= _MAX_EXACT:
             return self.number(Fraction(int(expr.p), int(expr.q)))
         value = float(expr) if expr.is_Number else None
-        if value is not None and expr.is_Float and expr._prec == 53 and abs(value) not in (0, 1):
+        is_double = expr.is_Float and precision_of(expr) == DOUBLE_BITS
+        if value is not None and is_double and abs(value) not in (0, 1):
             return self.number(value)
         if expr not in self._by_structure:
-            plain = expr.is_Symbol and len(expr.assumptions0) == 1
-            uses = (self.bit(expr) if expr.is_Symbol else 0) | (0 if plain else DELICATE)
+            is_plain = expr.is_Symbol and len(expr.assumptions0) == 1
+            uses = (self.bit(expr) if expr.is_Symbol else 0) | (0 if is_plain else DELICATE)
             self._by_structure[expr] = self._leaf(expr, value, uses)
         return self._by_structure[expr]
 
@@ -222,18 +224,30 @@ class InternTable:
         """Treat what has parts that are not numbers, such as `Piecewise`, as one primitive."""
         variables = tuple(sympy.ordered(expr.free_symbols))
         head = Primitive(type(expr).__name__, sympy.Lambda(variables, expr)).head
-        node = self.node(head, tuple(map(self.intern, variables)))
-        if type(node.expr) is head:
-            self._by_id[id(expr)] = self._by_id.pop(id(node.expr))
-            node.expr = expr
-        return node
+        args = tuple(map(self.intern, variables))
+        return self._by_structure.get((head, args)) or self._branch(head, args, shown=expr)
 
 
-# SymPy knows the sign of these, and rewrites what is built on them accordingly.
-_DELICATE_HEADS = (sympy.Abs, sympy.sign, sympy.Min, sympy.Max)
+def is_operation(expr: sympy.Basic) -> bool:
+    """Whether the expression is a sum, product, power or function of numbers."""
+    is_known = isinstance(expr, (Add, Mul, Pow, Application))
+    return is_known and all(isinstance(arg, sympy.Expr) for arg in expr.args)
+
+
+def _is_slow_to_evaluate(
+    head: Any, args: tuple[Interned, ...], in_hyperbolic: bool = False
+) -> bool:
+    if head in HYPERBOLIC:
+        if in_hyperbolic:
+            return True
+        in_hyperbolic = True
+    elif head is Pow and abs(args[1].value or 0) > HIGH_POWER:
+        return True
+    return any(_is_slow_to_evaluate(arg.head, arg.args, in_hyperbolic) for arg in args)
 
 
 def power_bits(exponent: Number | None) -> int:
+    """The bits of `Interned.uses` for a power. Halves, quarters and so on are square roots."""
     if exponent is None or isinstance(exponent, float):
         return GENERAL_POWER
     denominator = exponent.denominator

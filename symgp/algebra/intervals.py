@@ -12,10 +12,11 @@ from typing import Any
 
 import mpmath
 import sympy
-from sympy import Add, Mul, Pow
 
+from symgp.algebra.interning import is_operation
 from symgp.algebra.interval_backends import PRECISION, Piece, backend_named, outward
 from symgp.algebra.primitives import Primitive, primitive_of
+from symgp.algebra.sympy_internals import raw_float
 
 Box = Mapping[sympy.Symbol, tuple[float, float]]
 
@@ -119,9 +120,7 @@ class Encloser:
         if isinstance(expr, sympy.Piecewise):
             branches = (self.of(branch) for branch, _ in expr.args)
             return Enclosure.union((p for branch in branches for p in branch.pieces), False)
-        if not isinstance(expr, Add | Mul | Pow | sympy.core.function.Application) or not all(
-            isinstance(arg, sympy.Expr) for arg in expr.args
-        ):
+        if not is_operation(expr):
             return ANYTHING
         args = [self.of(arg) for arg in expr.args]
         if not all(arg.pieces for arg in args):
@@ -242,7 +241,7 @@ def _around(value: float) -> Piece:
 
 def _constant(atom: sympy.Basic) -> Enclosure:
     if atom.is_Float:
-        return Enclosure((outward(atom._mpf_, atom._mpf_),))
+        return Enclosure((outward(raw_float(atom), raw_float(atom)),))
     if atom.is_Rational:
         roundings = (mpmath.libmp.round_floor, mpmath.libmp.round_ceiling)
         ends = (mpmath.libmp.from_rational(atom.p, atom.q, 53, way) for way in roundings)

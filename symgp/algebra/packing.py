@@ -13,7 +13,8 @@ import sympy
 
 from symgp.algebra.primitives import Defined, Primitive
 
-_CAN_WAIT = (sympy.Function, sympy.Pow)
+# The constructors of these heads take `evaluate=False`.
+_CAN_WAIT = (sympy.Function, sympy.Add, sympy.Mul, sympy.Pow)
 
 
 class _Verbatim:
@@ -43,8 +44,6 @@ def _unpack(packed: Any) -> sympy.Expr:
     head, args = packed[0], tuple(map(_unpack, packed[1:]))
     if isinstance(head, Primitive):
         return head.head(*args)  # type: ignore[misc]
-    if head in (sympy.Add, sympy.Mul):
-        return head._from_args(args)
     return head(*args, evaluate=False) if issubclass(head, _CAN_WAIT) else head(*args)
 
 

@@ -7,14 +7,15 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
-from functools import cmp_to_key
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import sympy
 from sympy import Add, Mul, Pow, S
 
+from symgp.algebra.interning import HIGH_POWER, HYPERBOLIC
 from symgp.algebra.primitives import BUILT_IN, Primitive, resolve_primitives
+from symgp.algebra.sympy_internals import in_stored_order
 
 _NAME = r"[^\W\d]\w*"
 _TOKEN = re.compile(
@@ -34,7 +35,6 @@ _CONSTANTS = {"pi": S.Pi, "E": S.Exp1}
 # SymPy compares every pair of the arguments of Min and Max.
 _MOST_COMPARED = 16
 _FAST_GROWING = (sympy.gamma, sympy.factorial, sympy.binomial, sympy.harmonic, sympy.zeta)
-_HYPERBOLIC = (sympy.sinh, sympy.cosh, sympy.tanh)
 
 
 @dataclass(frozen=True)
@@ -306,7 +306,7 @@ class _Builder:
             self.check_digits(max((abs(arg.evalf()) for arg in args if arg.is_number), default=0))
         elif head in (sympy.Min, sympy.Max) and _compared(args) > _MOST_COMPARED:
             raise ValueError(f"min and max compare at most {_MOST_COMPARED} values")
-        if head in (Pow, sympy.exp, *_HYPERBOLIC):
+        if head in (Pow, sympy.exp, *HYPERBOLIC):
             args = [*args[:-1], args[-1].replace(_is_high_power, self.hide)]
         try:
             built = head(*args)
@@ -315,10 +315,8 @@ class _Builder:
                 f"SymPy cannot work out {head.__name__}(...) in the formula"
             ) from error
         self.checked_size(built)
-        if head in _HYPERBOLIC and args[0].has(*_HYPERBOLIC) and not built.is_number:
-            return built.replace(
-                lambda e: e.func is head and e.args[0].has(*_HYPERBOLIC), self.hide
-            )
+        if head in HYPERBOLIC and args[0].has(*HYPERBOLIC) and not built.is_number:
+            return built.replace(lambda e: e.func is head and e.args[0].has(*HYPERBOLIC), self.hide)
         return built
 
     def hide(self, part: sympy.Expr) -> sympy.Dummy:
@@ -338,8 +336,7 @@ class _Builder:
             return self.revealed(next(part for part, s in self.stand_ins.items() if s == expr))
         args = [self.revealed(arg) for arg in expr.args]
         if expr.is_Add or expr.is_Mul:
-            args.sort(key=cmp_to_key(sympy.Basic.compare))
-            args.sort(key=lambda arg: not arg.is_Number)
+            args = in_stored_order(args)
         return expr.func(*args, evaluate=False)
 
     def too_large(self) -> ValueError:
@@ -387,7 +384,7 @@ class _Builder:
 
 
 def _is_high_power(expr: sympy.Expr) -> bool:
-    return expr.is_Pow and expr.exp.is_Integer and abs(expr.exp) > 16 and not expr.is_number
+    return expr.is_Pow and expr.exp.is_Integer and abs(expr.exp) > HIGH_POWER and not expr.is_number
 
 
 def _compared(args: Sequence[sympy.Expr]) -> int:

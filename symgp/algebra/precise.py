@@ -10,6 +10,7 @@ import mpmath
 import sympy
 
 from symgp.algebra.primitives import expand_definitions, primitive_of
+from symgp.algebra.sympy_internals import to_mpmath
 
 _OVERFLOW = 1e300
 
@@ -32,7 +33,7 @@ def _value(expr: sympy.Expr, point: Mapping[sympy.Symbol, Any]) -> Any:
     if expr.is_Symbol:
         return mpmath.mpf(point[expr])
     if not expr.args:
-        return mpmath.mpf(expr._to_mpmath(mpmath.mp.prec))
+        return mpmath.mpf(to_mpmath(expr))
     if isinstance(expr, sympy.Piecewise):
         return _value(expr.xreplace({s: sympy.Float(v) for s, v in point.items()}), point)
     args = [_value(arg, point) for arg in expr.args]

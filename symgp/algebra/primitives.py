@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 import sympy
+from mpmath.libmp import prec_to_dps
 from sympy import Add, Lambda, Mul, Pow
 from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
@@ -38,7 +39,9 @@ class Defined(sympy.Function):
         return Lambda(variables, self.definition.expr.diff(variables[argindex - 1]))(*self.args)
 
     def _eval_evalf(self, prec: int) -> sympy.Expr | None:
-        return self.definition(*self.args)._eval_evalf(prec) if self.is_number else None
+        if not self.is_number:
+            return None
+        return self.definition(*self.args).evalf(prec_to_dps(prec) + 1)
 
 
 def compared_positions(definition: Lambda) -> tuple[int, ...]:

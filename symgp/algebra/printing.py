@@ -15,6 +15,7 @@ from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from symgp.algebra.parsing import spell
+from symgp.algebra.sympy_internals import DOUBLE_BITS, precision_of
 
 _GREEK_NAMES = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
@@ -104,13 +105,18 @@ def latex(expr: sympy.Basic, names: Iterable[str] = ()) -> str:
     return FormulaLatexPrinter(_latex_names(_all_names(expr, names)), expr).doprint(expr)
 
 
+def bracketed(source: str) -> str:
+    """LaTeX in round brackets that grow with it."""
+    return rf"\left({source}\right)"
+
+
 def _all_names(expr: sympy.Basic, names: Iterable[str]) -> list[str]:
     return sorted({*names, *(symbol.name for symbol in expr.atoms(sympy.Symbol))})
 
 
 def _digits(number: sympy.Float) -> str:
     """The shortest decimal that gives a double back; all the digits of any other Float."""
-    if number._prec == 53 and sympy.Float(float(number)) == number:
+    if precision_of(number) == DOUBLE_BITS and sympy.Float(float(number)) == number:
         return repr(float(number))
     return sympy.sstr(number, full_prec=False)
 
@@ -182,11 +188,12 @@ class FormulaLatexPrinter(LatexPrinter):
         return r"\mathrm{e}" if "e" in self.spellings else "e"
 
     def _print_ExpBase(self, call: sympy.Expr, exp: str | None = None) -> str:
-        return self._do_exponent(f"{self._print_Exp1()}^{{{self._print(call.args[0])}}}", exp)
+        growth = f"{self._print_Exp1()}^{{{self._print(call.args[0])}}}"
+        return growth if exp is None else f"{bracketed(growth)}^{{{exp}}}"
 
     def parenthesize(self, item: Any, level: int, *args: Any, **options: Any) -> str:
         if isinstance(item, sympy.Float) and level >= PRECEDENCE["Pow"] and "e" in _digits(item):
-            return self._add_parens(self._print(item))
+            return bracketed(self._print(item))
         return super().parenthesize(item, level, *args, **options)
 
 

@@ -105,8 +105,8 @@ class Breaker:
                 term = substituted(term, {part: name(part)})
             elif term.is_Mul and len(term.args) > 3:
                 half = len(term.args) // 2
-                rest = name(sympy.Mul._from_args(term.args[half:]))
-                term = sympy.Mul._from_args((*term.args[:half], rest))
+                rest = name(sympy.Mul(*term.args[half:], evaluate=False))
+                term = sympy.Mul(*term.args[:half], rest, evaluate=False)
             else:
                 break
         return term

@@ -12,7 +12,7 @@ from typing import Any
 import sympy
 from sympy.printing.precedence import PRECEDENCE
 
-from symgp.algebra.printing import FormulaLatexPrinter, latex
+from symgp.algebra.printing import FormulaLatexPrinter, bracketed, latex
 from symgp.inputs.validation import listed
 from symgp.report.numbers import short
 
@@ -97,7 +97,7 @@ class _Printer(FormulaLatexPrinter):
     def parenthesize(self, item: Any, level: int, *args: Any, **options: Any) -> str:
         if isinstance(item, sympy.Float) and level >= PRECEDENCE["Pow"]:
             source = self._print(item)
-            return self._add_parens(source) if item < 0 or "^" in source else source
+            return bracketed(source) if item < 0 or "^" in source else source
         return super().parenthesize(item, level, *args, **options)
 
     def _print_Pow(self, power: sympy.Pow) -> str:

@@ -26,6 +26,6 @@ def substituted(expr: sympy.Basic, parts: Mapping[sympy.Basic, sympy.Basic]) -> 
         number = sympy.Mul(*(factor for factor in factors if factor.is_Number))
         args = [number] * (number is not sympy.S.One) + [f for f in factors if not f.is_Number]
     if expr.is_Add or expr.is_Mul:
-        return expr.func._from_args(args)
+        return expr.func(*args, evaluate=False)
     can_wait = expr.is_Pow or expr.is_Function or expr.is_Relational or expr.func in _EXTREMES
     return expr.func(*args, evaluate=False) if can_wait else expr.func(*args)

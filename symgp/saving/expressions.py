@@ -9,11 +9,17 @@ from __future__ import annotations
 from typing import Any
 
 import sympy
-from mpmath.libmp import from_man_exp
 from sympy.core.function import AppliedUndef
 from sympy.functions.elementary.piecewise import ExprCondPair
 
 from symgp.algebra.primitives import Defined, Primitive
+from symgp.algebra.sympy_internals import (
+    DOUBLE_BITS,
+    binary_float,
+    precision_of,
+    raw_float,
+    unevaluated,
+)
 
 MAX_NODES, MAX_DEPTH, MAX_PRECISION = 2_000_000, 250, 10_000_000
 
@@ -56,10 +62,11 @@ class ExpressionWriter:
         if isinstance(expr, sympy.Rational):
             return ["Rational", whole_to_json(expr.p), whole_to_json(expr.q)]
         if isinstance(expr, sympy.Float):
-            if expr._prec == 53 and 1e-300 < abs(float(expr)) < 1e300:
+            if precision_of(expr) == DOUBLE_BITS and 1e-300 < abs(float(expr)) < 1e300:
                 return ["Double", float(expr)]
-            sign, mantissa, exponent, _ = expr._mpf_
-            return ["Float", whole_to_json(-mantissa if sign else mantissa), exponent, expr._prec]
+            sign, mantissa, exponent, _ = raw_float(expr)
+            signed = whole_to_json(-mantissa if sign else mantissa)
+            return ["Float", signed, exponent, precision_of(expr)]
         if _ATOMS.get(name) is expr:
             return [name]
         args = list(map(self.add, expr.args))
@@ -101,8 +108,7 @@ def _node(head: str, rest: list[Any], args: list[sympy.Basic]) -> sympy.Basic:
         case "Float", [mantissa, int(exponent), int(precision)]:
             if max(abs(exponent), abs(precision)) > MAX_PRECISION:
                 raise ValueError(f"a number is past {MAX_PRECISION:,} bits")
-            value = from_man_exp(whole_from_json(mantissa), exponent)
-            return sympy.Float._new(value, precision, zero=False)
+            return binary_float(whole_from_json(mantissa), exponent, precision)
         case "Call", [str(name), *_]:
             return sympy.Function(name)(*args)
         case "Defined", [str(name), *_]:
@@ -111,11 +117,7 @@ def _node(head: str, rest: list[Any], args: list[sympy.Basic]) -> sympy.Basic:
         return _ATOMS[head]
     if head not in _HEADS:
         raise ValueError(f"a formula holds the unknown part {head!r:.40}")
-    if head in ("Add", "Mul"):
-        return _HEADS[head]._from_args(tuple(args), is_commutative=True)
-    if _HEADS[head] in (*_CONTAINERS, sympy.Piecewise, sympy.Xor, sympy.ITE):
-        return sympy.Basic.__new__(_HEADS[head], *args)
-    return _HEADS[head](*args, evaluate=False)
+    return unevaluated(_HEADS[head], args)
 
 
 def whole_to_json(value: int) -> int | str:

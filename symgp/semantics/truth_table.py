@@ -12,6 +12,7 @@ import sympy
 from sympy import Basic
 
 from symgp.algebra.programs.program import Program
+from symgp.algebra.sympy_internals import stored_args
 
 _MOST_VARIABLES = 20
 _ENTRY_BYTES = 600  # With the expression that an entry keeps alive.
@@ -107,7 +108,7 @@ class TruthTable:
 
     def _compute(self, expr: Basic, scope: _Scope) -> int:
         head = type(expr)
-        parts = expr._args if head is sympy.Xor else expr.args  # Xor sorts `args` at each use.
+        parts = stored_args(expr) if head is sympy.Xor else expr.args
         args = [self._of(part, scope) for part in parts]
         if head in _FOLDED:
             return reduce(_FOLDED[head], args)

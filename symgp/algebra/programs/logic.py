@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from operator import attrgetter
 from typing import Any, ClassVar
 
 import sympy
@@ -15,8 +14,7 @@ from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.algebra.primitives import Defined, compared_positions
-
-_by_size = attrgetter("size")
+from symgp.algebra.sympy_internals import ConnectiveOrder, Shortcuts
 
 
 class BooleanCall(BooleanFunction):
@@ -58,14 +56,14 @@ class LogicBuilder(Builder):
     ~(a & b)
     """
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, shortcuts: Shortcuts | None = None) -> None:
+        super().__init__(shortcuts)
         self.true, self.false = self.intern(sympy.true), self.intern(sympy.false)
-        self._sort_keys: dict[Interned, tuple[float, Any]] = {}
+        self._order = ConnectiveOrder()
 
     def keep_only(self, expressions: Iterable[sympy.Expr]) -> None:
         super().keep_only([sympy.true, sympy.false, *expressions])
-        self._sort_keys.clear()
+        self._order = ConnectiveOrder()
 
     def build(self, head: Any, args: Sequence[Interned]) -> Interned:
         if self.undefined in args:
@@ -127,37 +125,10 @@ class LogicBuilder(Builder):
         return self.node(ITE, (condition, then, otherwise))
 
     def _unordered(self, head: Any, parts: Iterable[Interned]) -> Interned:
-        args = sorted(parts, key=_by_size)
-        if len(args) == 1:
-            return args[0]
-        # Sizes are SymPy's counts where there are no floats, and only small parts tend to tie.
-        tied = len(args)
-        while tied > 1 and not self._floats and args[tied - 1].size != args[tied - 2].size:
-            tied -= 1
-        if tied > 1:
-            args[:tied] = sorted(args[:tied], key=self._sort_key)
-        node = self.node(head, tuple(args))
-        node.expr._argset = frozenset(node.expr._args)
-        return node
-
-    def _sort_key(self, node: Interned) -> tuple[float, Any]:
-        """Sorts as `sympy.ordered` does: by the count of nodes, then by `Basic.sort_key`."""
-        key = self._sort_keys.get(node)
-        if key is None:
-            if node.args and is_logical(node.head):
-                counts, parts = zip(*map(self._sort_key, node.args), strict=True)
-                key = (1 + sum(counts), (node.head.class_key(), (len(parts), parts)))
-            else:
-                key = (_count(node), node.expr.sort_key())
-            self._sort_keys[node] = key
-        return key
+        args = self._order.sorted(parts, may_hold_floats=bool(self._floats))
+        return args[0] if len(args) == 1 else self.node(head, tuple(args))
 
     def _take_in(self, expr: sympy.Expr) -> Interned:
-        if not isinstance(expr, BooleanFunction | Defined):
-            return super()._take_in(expr)
-        head, args = type(expr), tuple(map(self.intern, expr.args))
-        return self._unordered(head, args) if head in (And, Or, Xor) else self.node(head, args)
-
-
-def _count(node: Interned) -> float:
-    return 0.5 if node.expr.is_Float else 1 + sum(map(_count, node.args))
+        if isinstance(expr, BooleanFunction | Defined):
+            return self.verbatim(type(expr), tuple(map(self.intern, expr.args)))
+        return super()._take_in(expr)

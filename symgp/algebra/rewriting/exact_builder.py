@@ -86,7 +86,7 @@ class ExactBuilder(Builder):
         if any(isinstance(arg.value, float) or abs(arg.value) > 10**12 for arg in args):
             return super()._fold(head, args)
         if head is sympy.gamma and abs(args[0].value) > 20:
-            return self.node(head, tuple(args))
+            return self.verbatim(head, tuple(args))
         return self._through_sympy(head, args)
 
     def _exponential(self, argument: Interned) -> Interned:

@@ -18,6 +18,7 @@ import sympy
 from flint import arb, fmpq, fmpz
 
 from symgp.algebra.primitives import Defined, expand_definitions
+from symgp.algebra.sympy_internals import raw_float
 from symgp.exact.arithmetic.numbers import MAX_BITS, fraction, to_fmpq, to_sympy
 
 Value = Any
@@ -84,7 +85,7 @@ def _constant(atom: sympy.Expr) -> Value:
     number = atom if atom.is_Float else atom.evalf(flint.ctx.prec // 3 + 10)
     if not number.is_Float:
         return arb("nan")
-    sign, mantissa, exponent, _ = map(int, number._mpf_)
+    sign, mantissa, exponent, _ = map(int, raw_float(number))
     return arb((-1) ** sign * mantissa) * arb(2) ** exponent * arb(1, arb(2) ** -flint.ctx.prec)
 
 

@@ -14,6 +14,8 @@ import mpmath
 import sympy
 from flint import fmpq
 
+from symgp.algebra.sympy_internals import is_binary, raw_float
+
 MAX_DIGITS = 100_000
 """The largest power of ten, up or down, in a decimal or binary number."""
 MAX_BITS = 2**23
@@ -104,8 +106,8 @@ def _typed(number: Any) -> Any:
         return number
     if isinstance(number, numbers.Rational) or hasattr(number, "denominator"):
         return Fraction(int(number.numerator), int(number.denominator))
-    if hasattr(number, "_mpf_"):
-        raw = number._mpf_
+    if is_binary(number):
+        raw = raw_float(number)
     elif isinstance(number, numbers.Real):
         raw = mpmath.libmp.from_float(float(number))
     else:

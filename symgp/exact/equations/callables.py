@@ -18,6 +18,7 @@ import sympy
 from flint import arb, fmpq
 
 from symgp.algebra.primitives import DEFAULT_NAMES, PrimitiveLike, resolve_primitives
+from symgp.algebra.sympy_internals import to_mpmath
 from symgp.constants.evidence import Evidence
 from symgp.engine.time_limit import DEFAULT_TIME
 from symgp.exact.arithmetic.numbers import fraction, to_fmpq, to_mpf
@@ -212,7 +213,7 @@ class _Sampler:
         )
         self.is_double |= isinstance(y, float)
         if isinstance(y, sympy.Expr) and not y.is_Rational:
-            y = y._to_mpmath(mpmath.mp.prec)
+            y = to_mpmath(y)
         if isinstance(y, mpmath.mpc):
             y = y.real if abs(y.imag) <= 1000 * mpmath.mp.eps * abs(y) else mpmath.nan
         try:

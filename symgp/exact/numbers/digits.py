@@ -15,6 +15,7 @@ import mpmath
 import sympy
 from flint import arb
 
+from symgp.algebra.sympy_internals import is_binary, precision_of, raw_float
 from symgp.constants.recognition import MAX_CHANCE
 from symgp.exact.arithmetic.balls import midpoint
 from symgp.exact.arithmetic.numbers import DOUBTFUL_BITS, decimal_digits, fraction, log2, to_mpf
@@ -54,10 +55,10 @@ class Digits:
         if isinstance(number, float):
             return cls._binary(mpmath.libmp.from_float(number), 53)
         if isinstance(number, sympy.Float):
-            return cls._binary(number._mpf_, number._prec)
-        if hasattr(number, "_mpf_") and not isinstance(number, sympy.Basic):
+            return cls._binary(raw_float(number), precision_of(number))
+        if is_binary(number) and not isinstance(number, sympy.Basic):
             # An mpf does not record its precision, and may outlive the one that it was made at.
-            raw = number._mpf_
+            raw = raw_float(number)
             return cls._binary(raw, raw[3] if raw[3] > 40 else mpmath.mp.prec)
         if not isinstance(number, str | Decimal):
             raise TypeError(

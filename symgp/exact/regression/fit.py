@@ -14,6 +14,7 @@ import sympy
 from flint import arb, fmpq
 
 from symgp.algebra.domain import domain_of
+from symgp.algebra.sympy_internals import precision_of
 from symgp.constants.evidence import Evidence, Level
 from symgp.engine.result import Formula, Progress, Result, Statistics
 from symgp.engine.time_limit import best_within
@@ -247,7 +248,7 @@ class _ExactFit:
         assert expression is not None
         size = _size(expression)
         digits = sum(math.log(abs(r.p) * r.q + 1) for r in expression.atoms(sympy.Rational))
-        digits += sum(f._prec * math.log(2) for f in expression.atoms(sympy.Float))
+        digits += sum(precision_of(f) * math.log(2) for f in expression.atoms(sympy.Float))
         best = Formula(expression, size, 0.0, _NATS_A_NODE * size + digits)
         if found is not None and expression == found.best.expression:
             front = (*(f for f in found.front if f.size < size), best)

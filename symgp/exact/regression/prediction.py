@@ -11,6 +11,7 @@ import numpy as np
 import sympy
 from flint import arb, fmpq
 
+from symgp.algebra.sympy_internals import precision_of
 from symgp.exact.arithmetic.balls import Value, as_mpf, values
 from symgp.exact.arithmetic.numbers import fraction, to_fmpq, to_sympy
 
@@ -37,7 +38,7 @@ def evaluate_exactly(
     if len(counts := set(map(len, given.values()))) != 1:
         raise ValueError("there must be at least one column, and all must have the same length")
     inputs = {symbol: given[symbol.name] for symbol in expr.free_symbols}
-    longest = max((number._prec for number in expr.atoms(sympy.Float)), default=0)
+    longest = max(map(precision_of, expr.atoms(sympy.Float)), default=0)
     bits = mpmath.libmp.dps_to_prec(digits or _DEFAULT_DIGITS)
     bits = bits if digits else max(bits, longest)
     with flint.ctx.workprec(bits + _GUARD_BITS):

@@ -13,6 +13,7 @@ import sympy
 from flint import arb, arb_mat
 
 from symgp.algebra.primitives import expand_definitions
+from symgp.algebra.sympy_internals import precision_of
 from symgp.exact.arithmetic.balls import as_mpf, values
 from symgp.exact.arithmetic.numbers import decimal_digits, to_sympy
 from symgp.exact.arithmetic.polynomial_relations import exponents, monomial
@@ -74,7 +75,7 @@ def with_exact_decimals(expr: sympy.Expr) -> sympy.Expr:
 
 
 def _decimal(number: sympy.Float) -> Decimal:
-    is_double = number._prec <= 53 and math.isfinite(float(number))
+    is_double = precision_of(number) <= 53 and math.isfinite(float(number))
     return Decimal(repr(float(number))).normalize() if is_double else Decimal(str(number))
 
 
