@@ -1,1 +1,1 @@
-"""Taylor analysis and linear algebra. It proposes parts, and the search solves them."""
+"""What a polynomial fit shows of the function behind data, and formulas found by linear algebra."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from numbers import Integral
 from typing import Any
 
@@ -28,6 +29,7 @@ from symgp.taylor.report import Analysis
 from symgp.taylor.separability import KINDS, Groups
 
 _DEFAULT_ORDER, _MAX_ORDER = 6, 40
+# Series and proofs take too long on a larger formula.
 _MAX_NODES = 2000
 
 
@@ -62,7 +64,8 @@ def analyze(
     if isinstance(X, str | sympy.Expr):
         if sample_weight is not None or (y is not None and domain is not None):
             raise TypeError("a formula takes one domain, and no target or sample_weight")
-        return _of_formula(*_formula_and_box(X, y if domain is None else domain), order, intervals)
+        expr, box = _formula_and_box(X, y if domain is None else domain)
+        return _of_formula(expr, box, order, intervals)
     if domain is not None or order is not None:
         raise TypeError("domain and order are for a formula; data sets its own range and order")
     names, columns = named_columns(X)
@@ -80,7 +83,7 @@ def _of_data(data: Dataset) -> Analysis:
         is_polynomial,
         features.bounds,
         [features.groups(kind) for kind in KINDS],
-        Assessment(features.irrelevant, features.sureness),
+        Assessment(features.irrelevant, features.confidence_in_absence),
         features.parity,
         features.monotonicity,
     )
@@ -111,12 +114,14 @@ def _degree(expr: sympy.Expr) -> float:
     if expr.is_number or expr.is_Symbol:
         return int(expr.is_Symbol)
     if expr.is_Add or expr.is_Mul:
-        return (max if expr.is_Add else sum)(map(_degree, expr.args))
+        degrees = [_degree(arg) for arg in expr.args]
+        return max(degrees) if expr.is_Add else sum(degrees)
     is_whole_power = expr.is_Pow and expr.exp.is_Integer and expr.exp > 0
     return _degree(expr.base) * float(expr.exp) if is_whole_power else math.inf
 
 
 def _formula_and_box(formula: str | sympy.Expr, domain: Any) -> tuple[sympy.Expr, Box]:
+    """Check the user's formula and domain, and give each of the formula's symbols its range."""
     if not isinstance(domain, Mapping | None):
         raise TypeError(f"the domain must map each variable to (low, high), not {domain!r:.60}")
     sides = {str(getattr(key, "name", key)): side for key, side in (domain or {}).items()}
@@ -125,9 +130,8 @@ def _formula_and_box(formula: str | sympy.Expr, domain: Any) -> tuple[sympy.Expr
         if isinstance(formula, str)
         else formula
     )
-    for count, _ in enumerate(sympy.preorder_traversal(expr)):
-        if count == _MAX_NODES:
-            raise ValueError(f"the formula has more than {_MAX_NODES} nodes")
+    if len(list(islice(sympy.preorder_traversal(expr), _MAX_NODES + 1))) > _MAX_NODES:
+        raise ValueError(f"the formula has more than {_MAX_NODES} nodes")
     if unknown := expr.atoms(sympy.core.function.AppliedUndef):
         raise ValueError(
             f"the formula has undefined functions: {listed(sorted(map(str, unknown)))}"
@@ -166,6 +170,7 @@ def _assembled(
     parity: Sequence[Assessment[str]],
     monotonicity: Sequence[Assessment[str]],
 ) -> Analysis:
+    """Turn features by the columns' positions into an analysis by their names."""
     values: dict[str, Any] = {"is_polynomial": is_polynomial.value, "bounds": bounds.value}
     confidence: dict[str, Any] = {
         "is_polynomial": is_polynomial.confidence,

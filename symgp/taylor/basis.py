@@ -10,12 +10,13 @@ from itertools import combinations_with_replacement
 import numpy as np
 from numpy.polynomial import legendre, polynomial
 
+# By a column's position: the values of its polynomials, with a row for each degree.
 Tables = dict[int, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
 class PolynomialBasis:
-    """Legendre polynomials, or plain powers, of `(x - centre) / radius`.
+    """The basis is Legendre polynomials, or plain powers, of each `(x - centre) / radius`.
 
     Where `is_logged`, `log|x|` takes the place of `x`. A term is a row of degrees, one a column.
     """
@@ -29,6 +30,7 @@ class PolynomialBasis:
     def spanning(
         cls, columns: np.ndarray, is_logged: np.ndarray | None = None, orthogonal: bool = True
     ) -> PolynomialBasis:
+        """The basis whose coordinates just cover the columns. Plain powers are taken about zero."""
         is_logged = np.zeros(len(columns), dtype=bool) if is_logged is None else is_logged
         warped = columns.copy()
         warped[is_logged] = np.log(np.abs(columns[is_logged]))
@@ -41,8 +43,8 @@ class PolynomialBasis:
         warped = np.log(np.abs(column)) if self.is_logged[axis] else column
         return (warped - self.centre[axis]) / self.radius[axis]
 
-    def stretch(self, axis: int, column: np.ndarray) -> np.ndarray:
-        """The slope of the coordinate in its column."""
+    def coordinate_derivative(self, axis: int, column: np.ndarray) -> np.ndarray:
+        """The derivative of the coordinate in its column, on each row."""
         return (1 / column if self.is_logged[axis] else np.ones(len(column))) / self.radius[axis]
 
     def tables(self, columns: np.ndarray, degrees: np.ndarray) -> Tables:
@@ -56,6 +58,7 @@ class PolynomialBasis:
         return {axis: table[: degrees[axis] + 1] for axis, table in zip(axes, stacked, strict=True)}
 
     def differentiated(self, table: np.ndarray) -> np.ndarray:
+        """The derivatives, in the coordinate, of the polynomials in one column's table."""
         differentiate = legendre.legder if self.is_orthogonal else polynomial.polyder
         return differentiate(np.eye(len(table))).T @ table[:-1]
 
@@ -72,11 +75,11 @@ class PolynomialBasis:
 
 
 def design(tables: Tables, terms: np.ndarray, rows: int) -> np.ndarray:
-    """The values of the terms, a row each."""
+    """The design matrix, transposed: the values of the terms, a row each."""
     values = np.ones((len(terms), rows))
     for axis, table in tables.items():
         using = np.flatnonzero(terms[:, axis])
-        if 3 * len(using) > len(terms):
+        if 3 * len(using) > len(terms):  # Multiplying all is faster than picking many.
             values *= table[terms[:, axis]]
         elif len(using):
             values[using] *= table[terms[using, axis]]
@@ -97,6 +100,7 @@ def complete_terms(degrees: np.ndarray, most: int) -> np.ndarray:
 
 @cache
 def _up_to_order(count: int, order: int) -> np.ndarray:
+    """All terms in `count` columns up to a total degree, the lowest first."""
     choices = (
         choice
         for size in range(order + 1)

@@ -18,15 +18,25 @@ from symgp.taylor.polynomial import THOROUGH, PolynomialFit, fit_polynomial, wit
 
 MAX_LOW_ORDER = 12
 
+# These bound the work: the coefficients that are refitted together, and those tried as exact.
 _MOST_REFITTED = 500
 _MOST_RECOGNISED = 60
+# A coefficient within so many deviations of zero is dropped.
 _INSIGNIFICANT = 3.5
+# A coefficient is made exact only if so close a match is this unlikely by chance.
 _MAX_CHANCE = 1e-4
+# What a fit this close leaves unexplained is taken for the rest of a series, and not for noise.
+_CLOSE_FIT = 1e-5
+# A polynomial's last terms are at least this many times stronger than a fading series would have.
+_ABRUPT = 30
 
 
 @dataclass(frozen=True)
 class TaylorPolynomial:
-    """A polynomial in the offsets from `centre`, with its fit's `unexplained` if it has one."""
+    """This is a polynomial in the offsets from `centre`.
+
+    If it comes from data, `unexplained` is that of the `PolynomialFit` behind it.
+    """
 
     expression: sympy.Expr
     centre: dict[sympy.Symbol, sympy.Expr]
@@ -35,6 +45,7 @@ class TaylorPolynomial:
 
 
 def best_plain(fits: Sequence[PolynomialFit]) -> PolynomialFit:
+    """The best of the fits that take no logarithms."""
     return min((fit for fit in fits if fit.is_plain), key=lambda fit: fit.cost)
 
 
@@ -58,9 +69,9 @@ def low_order_test(fits: Sequence[PolynomialFit]) -> Assessment[bool | None]:
     last = min(strengths[d == d.max()].max() for d in degrees)
     usual_fade = max(spread / last, 1.0) ** min(1.0, 2 / max(fit.order - 1, 1))
     abruptness = last / (4 * fit.left_out / math.sqrt(rows)) / usual_fade
-    if abruptness > 30:
+    if abruptness > _ABRUPT:
         return Assessment(True, confidence_from(math.sqrt(abruptness)))
-    return Assessment(False, 0.9) if fit.unexplained < 1e-5 else Assessment(None, 0.0)
+    return Assessment(False, 0.9) if fit.unexplained < _CLOSE_FIT else Assessment(None, 0.0)
 
 
 def taylor_polynomial(fit: PolynomialFit, is_polynomial: bool | None) -> TaylorPolynomial:
@@ -86,7 +97,10 @@ def taylor_polynomial(fit: PolynomialFit, is_polynomial: bool | None) -> TaylorP
 
 
 def _in_powers(fit: PolynomialFit, is_complete: bool) -> TaylorPolynomial:
-    """`is_complete` takes the fit as the whole function, not as the start of a series."""
+    """Change a fit's basis to powers of the offsets from a round centre.
+
+    `is_complete` takes the fit as the whole function, not as the start of a series.
+    """
     data, powers = fit.data, fit.terms
     if fit.basis.is_orthogonal:
         powers = with_lower_terms(powers)
@@ -115,7 +129,7 @@ def _in_powers(fit: PolynomialFit, is_complete: bool) -> TaylorPolynomial:
         for term in powers.tolist()
     ]
     noise = fit.noise
-    if not is_complete and fit.unexplained < 1e-5:
+    if not is_complete and fit.unexplained < _CLOSE_FIT:
         # The terms that a series lacks shift the ones that it has, and do not average out.
         noise *= math.sqrt(len(data)) if fit.is_exact else 4
     posterior = Posterior(change @ fit.posterior.mean, noise * change @ fit.posterior.spread)
@@ -129,10 +143,14 @@ def _in_powers(fit: PolynomialFit, is_complete: bool) -> TaylorPolynomial:
 def _settled(
     posterior: Posterior, rounding: np.ndarray, scales: Sequence[sympy.Float], is_complete: bool
 ) -> list[sympy.Expr]:
-    """The coefficients, from a posterior whose spread includes the noise."""
+    """The coefficients, each made exact or zero where its uncertainty allows.
+
+    The posterior's spread includes the noise, and `rounding` is a further error of each mean. A
+    coefficient is its mean times its scale.
+    """
     if len(scales) > _MOST_REFITTED:
         return [float(mean) * scale for mean, scale in zip(posterior.mean, scales, strict=True)]
-    posterior.spread = np.c_[posterior.spread, np.diag(rounding + 1e-30)]
+    posterior = Posterior(posterior.mean.copy(), np.c_[posterior.spread, np.diag(rounding + 1e-30)])
     settled: dict[int, sympy.Expr] = {}
     size = np.max(np.abs(posterior.mean) - _INSIGNIFICANT * posterior.deviations()).clip(0, 1)
 

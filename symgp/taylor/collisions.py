@@ -12,8 +12,14 @@ import scipy.linalg
 
 from symgp.fitting.sparse import DEPENDENT, Combination, prune
 
+# Directions that differ by less than this are the same but for rounding.
 _SAME_DIRECTION = 1e-7
-_MOST_CHECKED = 12
+# A row of length 1 is in a span if less than this is left of it outside.
+_IN_SPAN = 1e-9
+# These bound the work: the pairs that are fitted in full, and the repeats that are compared.
+_MOST_CHECKED, _LONGEST_RUN = 12, 50
+# With fewer values than this beyond the fixed rows, a match could be chance.
+_SPARE_VALUES = 8
 
 
 @np.errstate(all="ignore")
@@ -22,17 +28,18 @@ def collide(
 ) -> Combination | None:
     """The cheapest exact combination of the fixed rows and at most two more of these unit rows."""
     rows = len(target)
-    if rows < len(fixed) + 8:
+    if rows < len(fixed) + _SPARE_VALUES:
         return None
     span, triangle, order = scipy.linalg.qr(table[fixed].T, mode="economic", pivoting=True)
-    rank = int(np.count_nonzero(np.abs(np.diagonal(triangle)) > 1e-9))
+    rank = int(np.count_nonzero(np.abs(np.diagonal(triangle)) > _IN_SPAN))
     fixed = sorted(fixed[i] for i in order[:rank])
+    # What is left of a row is known by its parts along the target and along three random probes.
     probes = np.random.default_rng(0).standard_normal((rows, 3))
     directions = np.linalg.qr(np.column_stack([span[:, :rank], target, probes]))[0][:, rank:]
     along, first, second, third = directions.T @ table.T
     length = np.sqrt(first**2 + second**2 + third**2)
-    singles = np.flatnonzero(length < 1e-9 * np.abs(along))
-    usable = np.flatnonzero(length > 1e-9)
+    singles = np.flatnonzero(length < _IN_SPAN * np.abs(along))
+    usable = np.flatnonzero(length > _IN_SPAN)
     signed = np.copysign(length, first)
     ranked = usable[np.argsort((second / signed)[usable])]
     gaps = [np.abs(np.diff((part / signed)[ranked])) for part in (second, third, along)]
@@ -44,7 +51,9 @@ def collide(
     trials = [[single] for single in singles[np.argsort(costs[singles])[:2]].tolist()]
     for hit in hits.tolist():
         # Each of the two may be one of a run of repeats; take the cheapest of each run.
-        trials.append([_cheapest(ranked, gaps, costs, hit + side, 2 * side - 1) for side in (0, 1)])
+        trials.append(
+            [_cheapest(ranked, gaps, costs, hit, -1), _cheapest(ranked, gaps, costs, hit + 1, 1)]
+        )
     for trial in trials:
         found = prune(table, target, [*fixed, *trial])
         if found.residual < DEPENDENT:
@@ -55,8 +64,9 @@ def collide(
 def _cheapest(
     ranked: np.ndarray, gaps: list[np.ndarray], costs: np.ndarray, position: int, step: int
 ) -> int:
+    """The cheapest of the rows that repeat the one at a position, going one way from it."""
     run = [int(ranked[position])]
-    while len(run) < 50 and 0 <= (gap := position + min(step, 0)) < len(gaps[0]):
+    while len(run) < _LONGEST_RUN and 0 <= (gap := position + min(step, 0)) < len(gaps[0]):
         if gaps[0][gap] + gaps[1][gap] > _SAME_DIRECTION or gaps[2][gap] > 1e-6:
             break
         position += step
@@ -66,7 +76,7 @@ def _cheapest(
 
 @np.errstate(all="ignore")
 def offset_product(table: np.ndarray, target: np.ndarray, few: int) -> tuple[int, int] | None:
-    """Unit rows f, among the first few, and g such that the target is a + b*f*g."""
+    """The positions of unit rows f, among the first `few`, and g, if the target is a + b*f*g."""
     rows = len(target)
     if rows < 10:
         return None

@@ -13,20 +13,27 @@ import sympy
 from symgp.algebra.interning import Interned, InternTable
 from symgp.algebra.intervals import Box, Enclosure, holds_throughout
 from symgp.algebra.parity import parity_of
+from symgp.fitting.sparse import EXACT_RESIDUAL
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.values import Values
 from symgp.taylor.formula_features import FormulaFeatures
 
 # Lines through the box, and points on each.
 _QUICK, _THOROUGH = (12, 24), (96, 256)
-_ROUNDING = 1e-11
+# A breach smaller than this share of the values is put down to rounding.
+_ROUNDING = EXACT_RESIDUAL
+_BISECTIONS = 200
+
+# Scattered points under None, and points on lines under each variable that has a direction.
+_TestPoints = dict[sympy.Symbol | None, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
 class DeclaredShape:
-    """`parity` holds "odd" or "even", and `direction` "increasing" or "decreasing".
+    """A declared shape is what a user says that the formula must be like.
 
-    Directions and `bounds` apply over the `box` wherever the formula is defined, and not strictly.
+    `parity` holds "odd" or "even", and `direction` "increasing" or "decreasing". Directions and
+    `bounds` apply over the `box` wherever the formula is defined, and not strictly.
     """
 
     box: Box
@@ -36,7 +43,7 @@ class DeclaredShape:
     intervals: str
 
     def seems_kept(self, node: Interned, quickly: bool = False) -> bool:
-        """False only if some point refutes it."""
+        """Whether the formula keeps the declarations on all the test points, or on a few."""
         node = InternTable().intern(node.expr)
         return self._holds(node, self._quick) and (quickly or self._holds(node, self._thorough))
 
@@ -61,11 +68,14 @@ class DeclaredShape:
             def is_within(values: Enclosure) -> bool:
                 return low <= values.low and values.high <= high
 
-            is_proved = holds_throughout(is_within, expr, self.box, self.intervals, 200)
+            is_proved = holds_throughout(is_within, expr, self.box, self.intervals, _BISECTIONS)
             how = "proved by intervals" if is_proved else sampled
-            span = f"Between {low:g} and {high:g}"
-            span = f"At least {low:g}" if high == math.inf else span
-            span = f"At most {high:g}" if low == -math.inf else span
+            if low == -math.inf:
+                span = f"At most {high:g}"
+            elif high == math.inf:
+                span = f"At least {low:g}"
+            else:
+                span = f"Between {low:g} and {high:g}"
             yield f"{span}{self._where(expr)}: {how}."
 
     def mirrored(self, data: Dataset) -> Dataset:
@@ -78,6 +88,7 @@ class DeclaredShape:
         return replace(data, columns=columns, target=target)
 
     def _where(self, expr: sympy.Expr) -> str:
+        """The ranges of the formula's variables, as the end of a claim."""
         used = expr.free_symbols
         sides = [
             f"{s} from {a:g} to {b:g}" for s, (a, b) in self.box.items() if s in used and a < b
@@ -85,19 +96,17 @@ class DeclaredShape:
         return f" for {', '.join(sides)}" if sides else ""
 
     @cached_property
-    def _quick(self) -> dict[sympy.Symbol | None, np.ndarray]:
+    def _quick(self) -> _TestPoints:
         return self._points(*_QUICK)
 
     @cached_property
-    def _thorough(self) -> dict[sympy.Symbol | None, np.ndarray]:
+    def _thorough(self) -> _TestPoints:
         return self._points(*_THOROUGH)
 
-    def _points(self, lines: int, steps: int) -> dict[sympy.Symbol | None, np.ndarray]:
-        """Scattered points under None, and points on lines along each variable with a direction.
-
-        They crowd towards the box's faces, where a formula is most likely to stray.
-        """
-        rng, (low, high) = np.random.default_rng(0), np.array(list(self.box.values())).T[:, :, None]
+    def _points(self, lines: int, steps: int) -> _TestPoints:
+        """Test points that crowd towards the box's faces, where a formula is likeliest to stray."""
+        rng = np.random.default_rng(0)
+        low, high = np.array(list(self.box.values())).T[:, :, None]
 
         def placed(shares: np.ndarray) -> np.ndarray:
             return np.clip(low + (high - low) * np.sin(np.pi / 2 * shares) ** 2, low, high)
@@ -105,7 +114,7 @@ class DeclaredShape:
         def scattered(count: int) -> np.ndarray:
             return rng.uniform(-0.1, 1.1, (len(self.box), count)).clip(0, 1)
 
-        points: dict[sympy.Symbol | None, np.ndarray] = {None: placed(scattered(lines * steps))}
+        points: _TestPoints = {None: placed(scattered(lines * steps))}
         for symbol in self.direction:
             shares = scattered(lines).repeat(steps, axis=1)
             along = np.sort(rng.random((lines, steps)), axis=1)
@@ -115,7 +124,7 @@ class DeclaredShape:
         return points
 
     @np.errstate(all="ignore")
-    def _holds(self, node: Interned, points: dict[sympy.Symbol | None, np.ndarray]) -> bool:
+    def _holds(self, node: Interned, points: _TestPoints) -> bool:
         def at(columns: np.ndarray) -> np.ndarray:
             flat = Values(list(self.box), columns.reshape(len(columns), -1), by_row=True)
             return flat.vector(node).reshape(columns.shape[1:])

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import combinations, islice
+from typing import NamedTuple
 
 import numpy as np
 import sympy
@@ -18,8 +19,19 @@ from symgp.algebra.canonical import Builder
 from symgp.inputs.units import Dimensions
 from symgp.taylor.reformulation import Reformulation
 
+# These bound the work: the choices of pivots that are costed, and the problems that are returned.
 _MOST_TRIED = 500
 _MOST_KEPT = 6
+# A fractional power makes a group harder to read, and a pivot with negative values may have none.
+_COST_OF_ROOT, _COST_OF_SIGNED_PIVOT = 2, 5
+
+
+class _PivotChoice(NamedTuple):
+    """A choice of pivots has their powers in each column and, last, in the target."""
+
+    cost: float
+    pivots: tuple[int, ...]
+    powers: np.ndarray
 
 
 def dimensionless_problems(whole: Reformulation, dimensions: Dimensions) -> list[Reformulation]:
@@ -27,15 +39,13 @@ def dimensionless_problems(whole: Reformulation, dimensions: Dimensions) -> list
 
     There are none if every choice would divide by zero or take the root of a negative number.
     """
-    choices = sorted(_choices(whole, dimensions), key=lambda choice: choice[0])
+    choices = sorted(_choices(whole, dimensions), key=lambda choice: choice.cost)
     problems = (_reduced(whole, pivots, powers) for _, pivots, powers in choices[: 4 * _MOST_KEPT])
     return list(islice(filter(None, problems), _MOST_KEPT))
 
 
-def _choices(
-    whole: Reformulation, dimensions: Dimensions
-) -> Iterator[tuple[float, tuple[int, ...], np.ndarray]]:
-    """A cost, the pivots, and their powers in each column and, last, in the target."""
+def _choices(whole: Reformulation, dimensions: Dimensions) -> Iterator[_PivotChoice]:
+    """Sets of columns whose dimensions are independent and span those of all the others."""
     columns, table = whole.data.columns, np.vstack([dimensions.variables, dimensions.target])
     rank = int(np.linalg.matrix_rank(dimensions.variables)) if dimensions.variables.any() else 0
     is_constant, is_signed = np.ptp(columns, axis=1) == 0, columns.min(axis=1) < 0
@@ -48,13 +58,15 @@ def _choices(
             continue
         powers = (table @ np.linalg.pinv(basis)).round(9)
         varying = powers[:, ~is_constant[list(pivots)]]
-        cost = np.sqrt(np.abs(varying)).sum() + 2 * np.count_nonzero(powers % 1)
-        yield float(cost + 5 * is_signed[list(pivots)].sum()), pivots, powers
+        cost = np.sqrt(np.abs(varying)).sum() + _COST_OF_ROOT * np.count_nonzero(powers % 1)
+        cost += _COST_OF_SIGNED_PIVOT * is_signed[list(pivots)].sum()
+        yield _PivotChoice(float(cost), pivots, powers)
 
 
 def _reduced(
     whole: Reformulation, pivots: Sequence[int], powers: np.ndarray
 ) -> Reformulation | None:
+    """The problem in the groups of one choice of pivots; None if a group is not finite."""
     builder, symbols = Builder(), whole.data.symbols
     nodes = [builder.intern(symbol) for symbol in symbols]
 

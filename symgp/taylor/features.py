@@ -11,11 +11,19 @@ from symgp.taylor.assessment import CONSISTENT, UNKNOWN, VIOLATED, Assessment, c
 from symgp.taylor.polynomial import PolynomialFit, fit_in_all_coordinates, fit_quickly
 from symgp.taylor.separability import KINDS, Groups, Kind, Split, groups_from, interactions, split
 
+# Fewer rows than this show no feature at all.
 _FEWEST_ROWS = 6
+# The rows on which a column is moved to see its effect, and mirrored to see its parity.
+_MOVED_ROWS, _MIRRORED_ROWS = 64, 128
+# A column is called irrelevant only if the fit leaves at most this share unexplained. It must
+# leave far less if it is on few rows or was cut short, as the rest may then be that column's doing.
+_UNEXPLAINED_IF_NOISE, _UNEXPLAINED_IF_UNSURE, _FEW_ROWS = 0.3, 0.02, 100
+# Variance inflation factors: the customary limit for noisy data, and one that means dependence.
+_COLLINEAR, _DEPENDENT = 10.0, 1e8
 
 
 class Features:
-    """Features read from one fitted polynomial, each computed when it is first asked for.
+    """These are the features of one fitted polynomial, each computed when it is first asked for.
 
     Every test compares a discrepancy with the fit's own error at the same points, so no threshold
     depends on units or on the level of noise. Columns are named by their position. `thorough`
@@ -60,7 +68,7 @@ class Features:
     def relevant(self) -> tuple[int, ...]:
         """The columns that have an effect above the fit's error."""
         axes = np.union1d(self.fit.terms.nonzero()[1], self.fit.sign_axes).astype(int)
-        rows = self._columns[:, :64]
+        rows = self._columns[:, :_MOVED_ROWS]
         moves = np.eye(len(rows), dtype=bool)[:, axes, None]
         moved = np.where(moves, np.roll(rows, 1, axis=1)[:, None], rows[:, None])
         values = self.fit.estimate(np.concatenate([rows[:, None], moved], axis=1))
@@ -69,10 +77,11 @@ class Features:
     @cached_property
     def irrelevant(self) -> tuple[int, ...]:
         """The columns with no effect, if the fit is close enough to have shown one."""
-        limit = 0.02 if self.fit.is_cut_short or len(self.fit.data) < 100 else 0.3
+        is_unsure = self.fit.is_cut_short or len(self.fit.data) < _FEW_ROWS
+        limit = _UNEXPLAINED_IF_UNSURE if is_unsure else _UNEXPLAINED_IF_NOISE
         if self.fit.unexplained > limit or len(self.fit.data) < _FEWEST_ROWS:
             return ()
-        unseen = ~self._entangled
+        unseen = ~self._collinear
         unseen[list(self.relevant)] = False
         return tuple(np.flatnonzero(unseen).tolist())
 
@@ -81,16 +90,18 @@ class Features:
         return self._columns.min(axis=1) < self._columns.max(axis=1)
 
     @cached_property
-    def _entangled(self) -> np.ndarray:
+    def _collinear(self) -> np.ndarray:
         """Columns that follow others so closely that the data cannot show their own effect."""
-        entangled = np.full(len(self._columns), len(self.fit.data) < _FEWEST_ROWS)
+        collinear = np.full(len(self._columns), len(self.fit.data) < _FEWEST_ROWS)
         columns = self._columns[self._varies]
-        if len(columns) > 1 and not entangled.any():
+        if len(columns) > 1 and not collinear.any():
             ranks = np.array([np.searchsorted(np.sort(column), column) for column in columns])
             scaled = columns / np.abs(columns).max(axis=1, keepdims=True)
-            limit = 1e8 if self.fit.is_exact else 10.0
-            entangled[self._varies] = (_inflation(ranks) > limit) | (_inflation(scaled) > 1e8)
-        return entangled
+            limit = _DEPENDENT if self.fit.is_exact else _COLLINEAR
+            collinear[self._varies] = (_inflation(ranks) > limit) | (
+                _inflation(scaled) > _DEPENDENT
+            )
+        return collinear
 
     def groups(self, kind: Kind) -> Assessment[Groups]:
         """The finest groups of relevant columns whose effects add, or multiply.
@@ -99,7 +110,7 @@ class Features:
         """
         found = self._groups[kind]
         if len(found.value) > 1 or self.irrelevant:
-            return Assessment(found.value, min(found.confidence, self.sureness))
+            return Assessment(found.value, min(found.confidence, self.confidence_in_absence))
         return found
 
     @cached_property
@@ -112,7 +123,7 @@ class Features:
         if len(possible) <= 1 and len(self.fit.data) >= _FEWEST_ROWS:
             return dict.fromkeys(KINDS, Assessment(whole, 0.99 if possible == axes else 0.0))
         unseen = set(possible) - set(axes)
-        if self._entangled[list(axes)].any() or not self._entangled[list(unseen)].all() or not axes:
+        if self._collinear[list(axes)].any() or not self._collinear[list(unseen)].all() or not axes:
             return dict.fromkeys(KINDS, Assessment(whole, 0.0))
         if len(axes) == 1:
             return dict.fromkeys(KINDS, Assessment((axes,), 0.9))
@@ -137,11 +148,15 @@ class Features:
         reach = min(-column.min(), column.max())
         mirrored = np.flatnonzero((np.abs(column) <= reach) & (column != 0))
         sides = np.count_nonzero(column[mirrored] > 0), np.count_nonzero(column[mirrored] < 0)
-        if min(sides) < 2 or self._entangled[axis]:
+        if min(sides) < 2 or self._collinear[axis]:
             return UNKNOWN
         if axis not in self.relevant:
-            return Assessment("even", self.sureness) if axis in self.irrelevant else UNKNOWN
-        points = np.stack([self._columns[:, mirrored[:128]]] * 2, axis=1)
+            return (
+                Assessment("even", self.confidence_in_absence)
+                if axis in self.irrelevant
+                else UNKNOWN
+            )
+        points = np.stack([self._columns[:, mirrored[:_MIRRORED_ROWS]]] * 2, axis=1)
         points[axis, 1] *= -1
         values = self.fit.estimate(points)
         misfits = {
@@ -154,11 +169,13 @@ class Features:
         # Close to zero, any smooth function looks odd or even.
         is_broad = reach > 0.1 * np.ptp(column) or self.fit.is_exact
         if misfits[best] < CONSISTENT and misfits[other] > 2 * VIOLATED and is_broad:
-            return Assessment(best, min(confidence_from(misfits[other]), self.sureness))
+            return Assessment(
+                best, min(confidence_from(misfits[other]), self.confidence_in_absence)
+            )
         return UNKNOWN
 
     @property
-    def sureness(self) -> float:
+    def confidence_in_absence(self) -> float:
         """The confidence that an effect, or an exception, which was not seen is not there."""
         return float(
             np.clip(1 - np.sqrt(self.fit.unexplained * (1 + 100 / len(self.fit.data))), 0.5, 0.99)
@@ -170,10 +187,10 @@ class Features:
         return tuple(map(self._monotonicity, range(len(self._columns))))
 
     def _monotonicity(self, axis: int) -> Assessment[str]:
-        if self._entangled[axis] or not self._varies[axis]:
+        if self._collinear[axis] or not self._varies[axis]:
             return UNKNOWN
         if axis in self.irrelevant:
-            return Assessment("neither", self.sureness)
+            return Assessment("neither", self.confidence_in_absence)
         if (sorted_rows := self._direction_of_sorted_rows(axis)) is not None:
             return sorted_rows
         if axis not in self.relevant:
@@ -185,7 +202,9 @@ class Features:
             return Assessment("neither", confidence_from(min(rise, fall) / 2))
         if min(rise, fall) < CONSISTENT and max(rise, fall) > max(real, 10):
             direction = "increasing" if rise > fall else "decreasing"
-            return Assessment(direction, min(confidence_from(max(rise, fall) / 2), self.sureness))
+            return Assessment(
+                direction, min(confidence_from(max(rise, fall) / 2), self.confidence_in_absence)
+            )
         return UNKNOWN
 
     def _direction_of_sorted_rows(self, axis: int) -> Assessment[str] | None:
@@ -214,7 +233,10 @@ class Features:
 
 
 def _inflation(columns: np.ndarray) -> np.ndarray:
-    """`1 / (1 - R**2)` for each column against the others, or the closest one if rows are few."""
+    """Each column's variance inflation factor, which is `1 / (1 - R**2)` against the others.
+
+    If rows are few it is against the closest one alone.
+    """
     correlations, identity = np.corrcoef(columns), np.eye(len(columns))
     if columns.shape[1] < 3 * len(columns):
         return 1 / (1 + 1e-12 - ((correlations - identity) ** 2).max(axis=1))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import combinations, pairwise
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 import sympy
 from sympy import Add, Mul, S
 
-from symgp.algebra.intervals import Box, Encloser, holds_throughout
+from symgp.algebra.intervals import Box, Encloser, Enclosure, holds_throughout
 from symgp.algebra.monotonicity import direction_of
 from symgp.algebra.parity import parity_of
 from symgp.algebra.precise import precise_value
@@ -24,16 +24,18 @@ from symgp.taylor.separability import Groups, Kind, components
 
 # For a feature that no rule proves and no trial point refutes.
 _UNREFUTED = 0.9
-_DIGITS = 150
+# Values are computed to so many digits, and cancellation may cost some of them.
+_DIGITS, _DIGITS_LOST = 150, 50
 _TRIALS = 16
-_MOST_DIFFERENTIATED = 150
+# These bound the work of a proof: the nodes of a formula to differentiate, and cuts of the box.
+_MOST_DIFFERENTIATED, _BISECTIONS = 150, 200
 _DIRECTIONS = {1: "increasing", -1: "decreasing", 0: "neither"}
 
 Point = dict[sympy.Symbol, float]
 
 
 class FormulaFeatures:
-    """A formula over a box. Variables are named by their position in the box."""
+    """These are the features of a formula over a box, whose order numbers the variables."""
 
     def __init__(self, expr: sympy.Expr, box: Box, intervals: str) -> None:
         self.expr, self.box, self.intervals = expr, box, intervals
@@ -53,7 +55,10 @@ class FormulaFeatures:
         return precise_value(self.expr, point, _DIGITS)
 
     def polynomial(self, order: int, is_whole: bool) -> TaylorPolynomial | None:
-        """About zero if it is the whole formula or is smooth there, else about a round point."""
+        """The Taylor polynomial, or None if no centre that is tried has one.
+
+        It is about zero if it is the whole formula or is smooth there, else about a round point.
+        """
         middle = {symbol: round_point_in(*side) for symbol, side in self.box.items()}
         zero = {s: S.Zero if low <= 0 <= high else middle[s] for s, (low, high) in self.box.items()}
         above = {s: round_point_in(float(middle[s]), high) for s, (_, high) in self.box.items()}
@@ -68,6 +73,11 @@ class FormulaFeatures:
         return None
 
     def groups(self, kind: Kind) -> Assessment[Groups]:
+        """The finest groups of variables whose effects add, or multiply.
+
+        Variables that share no term or factor as written are apart by proof. Those that share one
+        are tested at the trial points.
+        """
         axes = [i for i, symbol in enumerate(self.symbols) if symbol in self.expr.free_symbols]
         pieces = _terms(self.expr) if kind == "additive" else _factors(self.expr)
         together = [piece.free_symbols for piece in pieces]
@@ -84,7 +94,7 @@ class FormulaFeatures:
         return Assessment(groups, confidence if is_tested else 0.0)
 
     def _interacts(self, kind: Kind, first: sympy.Symbol, second: sympy.Symbol) -> bool | None:
-        """By the test on rectangles; None if the formula is defined on none of them."""
+        """Whether two variables fail the test on rectangles; None if no rectangle is defined."""
         verdict = None
         for here, there in pairwise(self._trials):
             moves = ((), (first, second), (first,), (second,))
@@ -97,7 +107,7 @@ class FormulaFeatures:
         return verdict
 
     def parity(self, symbol: sympy.Symbol) -> Assessment[str]:
-        """Of the formula as a whole, whether or not the box is symmetric."""
+        """The parity of the formula as a whole, whether or not the box is symmetric."""
         if proved := parity_of(self.expr, symbol):
             return Assessment(proved, 1.0)
         possible = {"even", "odd"}
@@ -125,13 +135,13 @@ class FormulaFeatures:
             return UNKNOWN
         direction = seen.pop()
         is_proved = any(
-            self._holds(slope, lambda values: values.sign == direction)
-            for slope in self._slopes(symbol)
+            self._holds(derivative, lambda values: values.sign == direction)
+            for derivative in self._derivatives(symbol)
         )
         return Assessment(_DIRECTIONS[direction], 1.0 if is_proved else _UNREFUTED)
 
-    def _holds(self, expr: sympy.Expr, test: Any) -> bool:
-        return holds_throughout(test, expr, self._interior, self.intervals, bisections=200)
+    def _holds(self, expr: sympy.Expr, test: Callable[[Enclosure], bool]) -> bool:
+        return holds_throughout(test, expr, self._interior, self.intervals, _BISECTIONS)
 
     def _steps_along(self, symbol: sympy.Symbol) -> Iterator[int]:
         """The signs of the changes between neighbouring points on lines through the box."""
@@ -145,23 +155,26 @@ class FormulaFeatures:
             values = filter(mpmath.isfinite, (self._at(point | {symbol: stop}) for stop in stops))
             yield from (1 if b > a else -1 for a, b in pairwise(values) if _differ(a, b))
 
-    def _slopes(self, symbol: sympy.Symbol) -> Iterator[sympy.Expr]:
+    def _derivatives(self, symbol: sympy.Symbol) -> Iterator[sympy.Expr]:
         """The derivative, then the same over one denominator, which intervals often suit better."""
         size = sum(1 for _ in sympy.preorder_traversal(self.expr))
         if size <= _MOST_DIFFERENTIATED and not self.expr.has(sympy.sign):
             real = {s: sympy.Dummy(real=True) for s in self.symbols}
-            slope = self.expr.xreplace(real).diff(real[symbol])
-            slope = slope.xreplace({dummy: s for s, dummy in real.items()})
-            yield slope
-            yield sympy.together(slope)
+            derivative = self.expr.xreplace(real).diff(real[symbol])
+            derivative = derivative.xreplace({dummy: s for s, dummy in real.items()})
+            yield derivative
+            yield sympy.together(derivative)
 
 
 def _differ(first: Any, second: Any) -> bool:
+    """Whether two precise values are further apart than rounding could put them."""
     gap = abs(mpmath.fsub(first, second, exact=True))
-    return bool(gap > mpmath.mpf(10) ** (50 - _DIGITS) * max(abs(first), abs(second)))
+    return bool(gap > mpmath.mpf(10) ** (_DIGITS_LOST - _DIGITS) * max(abs(first), abs(second)))
 
 
 def _interior(low: float, high: float) -> tuple[float, float]:
+    """The range without its finite ends."""
+
     def inwards(end: float, towards: float) -> float:
         if math.isinf(end):
             return end

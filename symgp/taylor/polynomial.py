@@ -14,16 +14,24 @@ from symgp.taylor.basis import PolynomialBasis, complete_terms, design
 from symgp.taylor.estimate import Estimate
 from symgp.taylor.term_selection import ROUNDING, TermSelection
 
+# These bound the work. Of more columns, those that follow the target least are left out.
 _MAX_COLUMNS = 100
-_MAX_DEGREE = 48
+_MAX_DEGREE, _MAX_DEGREE_OF_MANY, _FEW_COLUMNS = 48, 20, 8
+# Errors are carried as so many random draws.
 _DRAWS = 12
+# Points are evaluated so many at a time, to bound the memory.
 _CHUNK = 2048
+# Coordinates are compared on so many rows.
 _PILOT_ROWS = 200
+# A fit starts from all the terms of a low order: at most so many, with so many rows for each.
+_STARTING_TERMS, _ROWS_PER_STARTING_TERM = 40, 3
+# Gaussian noise has a kurtosis of 3. Residuals with far more are likely to hold structure.
+_HEAVY_KURTOSIS = 5
 
 
 @dataclass(frozen=True)
 class FitLimits:
-    """How many rows a fit reads, and how many terms, rounds of growth and prunings it may use."""
+    """These are the most rows, terms, rounds of growth and prunings that a fit may use."""
 
     rows: int
     terms: int
@@ -37,7 +45,7 @@ THOROUGH = FitLimits(rows=4000, terms=350, rounds=40, prunings=3)
 
 @dataclass(frozen=True, eq=False)
 class PolynomialFit:
-    """A polynomial P, such that the target is `unit * P`.
+    """A polynomial fit is a polynomial P, such that the target is about `unit * P`.
 
     If `log_unit` is set, it is `unit * exp(log_unit * P)` times the signs of the columns
     `sign_axes`. `noise` is the deviation of a row about P, and `worst` the largest. `left_out` is
@@ -88,16 +96,17 @@ class PolynomialFit:
         """The coefficients, then draws of their error."""
         return np.c_[self.posterior.mean, self.draws]
 
-    def _sums(self, points: np.ndarray, slope_axis: int | None = None) -> np.ndarray:
+    def _sums(self, points: np.ndarray, derivative_axis: int | None = None) -> np.ndarray:
+        """For each point, P or its derivative in one coordinate, then the draws of its error."""
         degrees, sums = self.terms.max(axis=0), []
         for start in range(0, points.shape[1], _CHUNK):
             chunk = points[:, start : start + _CHUNK]
             tables = self.basis.tables(chunk, degrees)
             used: slice | np.ndarray = slice(None)
-            if slope_axis is not None:
-                used = self.terms[:, slope_axis] > 0
+            if derivative_axis is not None:
+                used = self.terms[:, derivative_axis] > 0
                 if used.any():
-                    tables[slope_axis] = self.basis.differentiated(tables[slope_axis])
+                    tables[derivative_axis] = self.basis.differentiated(tables[derivative_axis])
             values = design(tables, self.terms[used], chunk.shape[1])
             sums.append(values.T @ self._coefficients[used])
         return np.vstack(sums)
@@ -116,8 +125,8 @@ class PolynomialFit:
         if self.log_unit is None:
             return Estimate(value, scatter, bias)
         value = self._signs(points) * np.exp(self.log_unit * (value - value.max(axis=0)))
-        slope = self.log_unit * value
-        return Estimate(value, scatter * slope[..., None], bias * slope**2)
+        derivative = self.log_unit * value
+        return Estimate(value, scatter * derivative[..., None], bias * derivative**2)
 
     def predict(self, columns: np.ndarray) -> np.ndarray:
         value = self._sums(columns)[:, 0]
@@ -129,22 +138,22 @@ class PolynomialFit:
         return np.sign(self.unit) * np.sign(points[self.sign_axes]).prod(axis=0)
 
     def gradient(self, columns: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """The target's slope in each column and one error of it, both shaped like the columns.
+        """The target's derivative in each column and its error, both shaped like the columns.
 
         They are taken on the fitted rows, `data.columns`, unless others are given.
         """
         columns = self.data.columns if columns is None else columns
         outer = self.unit if self.log_unit is None else self.log_unit * self.predict(columns)
-        slopes, errors = np.empty(columns.shape), np.empty(columns.shape)
+        gradient, errors = np.empty(columns.shape), np.empty(columns.shape)
         for axis, column in enumerate(columns):
             sums = self._sums(columns, axis)
             # Bernstein's and Markov's inequalities bound the slope of the first missing terms.
             degree = self.terms[:, axis].max() + 1.0
             room = np.maximum(1 - self.basis.coordinate(axis, column) ** 2, degree**-2)
-            slope = Estimate(sums[:, 0], sums[:, 1:], (self._bias * degree) ** 2 / room)
-            factor = outer * self.basis.stretch(axis, column)
-            slopes[axis], errors[axis] = factor * slope.value, np.abs(factor) * slope.error
-        return slopes, errors
+            inner = Estimate(sums[:, 0], sums[:, 1:], (self._bias * degree) ** 2 / room)
+            factor = outer * self.basis.coordinate_derivative(axis, column)
+            gradient[axis], errors[axis] = factor * inner.value, np.abs(factor) * inner.error
+        return gradient, errors
 
 
 def fit_polynomial(
@@ -169,20 +178,14 @@ def fit_polynomial(
     sign_axes = (_sign_axes(data) if log_target else None) or []
     one_signed = data.target * np.sign(data.columns[sign_axes]).prod(axis=0)
     target, unit, log_unit = _scaled_target(one_signed, log_target)
-    rows, scale = len(data), np.sqrt(data.weights)
-    degrees = _highest_degrees(data, basis, target) if terms is None else terms.max(axis=0)
-    most = min(limits.terms, max(rows - max(3, rows // 4), 1)) if terms is None else len(terms)
-    selection = TermSelection(basis.tables(data.columns, degrees), degrees, target, scale, most)
-    is_full = False
-    if terms is not None:
-        selection.add(terms)
+    rows = len(data)
+    if terms is None:
+        selection, is_full = _selected(data, basis, target, limits)
     else:
-        selection.add(complete_terms(degrees, min(rows // 3, 40) if basis.is_orthogonal else 1))
-        for _ in range(limits.prunings):
-            is_full = selection.grow(limits.rounds)
-            selection.prune()
-            if not is_full or len(selection.terms) > 0.9 * most:
-                break
+        degrees, is_full = terms.max(axis=0), False
+        tables = basis.tables(data.columns, degrees)
+        selection = TermSelection(tables, degrees, target, np.sqrt(data.weights), len(terms))
+        selection.add(terms)
     fit = selection.fit
     posterior = fit.posterior()
     residuals = fit.target - posterior.mean @ fit.values
@@ -191,9 +194,10 @@ def fit_polynomial(
     standardised = residuals**2 / freedom
     noise = max(math.sqrt(standardised.mean()), ROUNDING)
     left_out = max(math.sqrt(np.mean(standardised / freedom)), noise)
-    has_heavy_tails = np.mean(standardised**2) > 5 * noise**4
-    # Densities of the scaled target differ from those of the target by the slope between them.
-    slope = np.abs(log_unit * data.target) if log_unit else abs(unit)
+    has_heavy_tails = np.mean(standardised**2) > _HEAVY_KURTOSIS * noise**4
+    # Densities of the scaled target differ from those of the target by the Jacobian between them.
+    jacobian = np.abs(log_unit * data.target) if log_unit else abs(unit)
+    # A wild bootstrap, with each row's variance drawn a little towards the common one.
     resampled = np.sqrt(0.75 * standardised + 0.25 * noise**2)[:, None] * _normal_draws(rows)
     return PolynomialFit(
         data,
@@ -209,8 +213,36 @@ def fit_polynomial(
         left_out=left_out,
         unexplained=left_out / data.with_target(target).spread,
         is_cut_short=bool(is_full or has_heavy_tails),
-        cost=selection.cost / rows + math.log(left_out / noise) / 4 + float(np.mean(np.log(slope))),
+        cost=selection.cost / rows
+        + math.log(left_out / noise) / 4
+        + float(np.mean(np.log(jacobian))),
     )
+
+
+def _selected(
+    data: Dataset, basis: PolynomialBasis, target: np.ndarray, limits: FitLimits
+) -> tuple[TermSelection, bool]:
+    """The terms that growing and pruning choose, and whether more would have paid."""
+    rows, degrees = len(data), _highest_degrees(data, basis, target)
+    # A quarter of the rows, and at least three, are kept free to show the noise.
+    most = min(limits.terms, max(rows - max(3, rows // 4), 1))
+    tables = basis.tables(data.columns, degrees)
+    selection = TermSelection(tables, degrees, target, np.sqrt(data.weights), most)
+    selection.add(
+        _starting_terms(degrees, rows) if basis.is_orthogonal else complete_terms(degrees, 1)
+    )
+    is_full = False
+    for _ in range(limits.prunings):
+        is_full = selection.grow(limits.rounds)
+        selection.prune()
+        has_room = len(selection.terms) <= 0.9 * most
+        if not (is_full and has_room):
+            break
+    return selection, is_full
+
+
+def _starting_terms(degrees: np.ndarray, rows: int) -> np.ndarray:
+    return complete_terms(degrees, min(rows // _ROWS_PER_STARTING_TERM, _STARTING_TERMS))
 
 
 def _normal_draws(rows: int) -> np.ndarray:
@@ -265,7 +297,7 @@ def fit_quickly(data: Dataset) -> PolynomialFit:
     if len(choices) > 1:
         few = data.rows(slice(_PILOT_ROWS))
         degrees = _highest_degrees(few, choices[0][0], few.target / few.spread)
-        terms = complete_terms(degrees, max(min(len(few) // 3, 40), 1))
+        terms = _starting_terms(degrees, len(few))
         choices.sort(
             key=lambda choice: fit_polynomial(few, QUICK, choice[0], choice[1], terms).cost
         )
@@ -273,6 +305,7 @@ def fit_quickly(data: Dataset) -> PolynomialFit:
 
 
 def _coordinates(data: Dataset) -> list[tuple[PolynomialBasis, bool]]:
+    """The bases that the data allows, each with whether the target is logged; the plain first."""
     columns = data.columns
     keeps_sign = (columns.min(axis=1) > 0) | (columns.max(axis=1) < 0)
     plain, logged = PolynomialBasis.spanning(columns), PolynomialBasis.spanning(columns, keeps_sign)
@@ -311,6 +344,7 @@ def _sign_axes(data: Dataset) -> list[int] | None:
 
 
 def _scaled_target(target: np.ndarray, in_logs: bool) -> tuple[np.ndarray, float, float | None]:
+    """The target or its logarithm, scaled to [-1, 1], with a fit's `unit` and `log_unit`."""
     sizes = np.abs(target)
     if not in_logs:
         unit = float(sizes.max()) or 1.0
@@ -322,9 +356,11 @@ def _scaled_target(target: np.ndarray, in_logs: bool) -> tuple[np.ndarray, float
 
 
 def _highest_degrees(data: Dataset, basis: PolynomialBasis, target: np.ndarray) -> np.ndarray:
-    """A column with k distinct values cannot show a degree above k - 1."""
+    """Each column's highest degree. One with k distinct values cannot show more than k - 1."""
     levels = 1 + np.count_nonzero(np.diff(np.sort(data.columns, axis=1), axis=1), axis=1)
-    degrees = np.minimum(levels - 1, _MAX_DEGREE if len(levels) <= 8 else 20)
+    degrees = np.minimum(
+        levels - 1, _MAX_DEGREE if len(levels) <= _FEW_COLUMNS else _MAX_DEGREE_OF_MANY
+    )
     if len(degrees) > _MAX_COLUMNS:
         centred = target - target.mean()
         coordinates = (basis.coordinate(*pair) for pair in enumerate(data.columns))

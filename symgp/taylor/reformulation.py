@@ -16,8 +16,10 @@ from symgp.algebra.primitives import Primitive
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.values import evaluate
 
+# Stands in a template for the answer to the easier problem.
 _ANSWER = sympy.Dummy("answer", dummy_index=1)
 _U = sympy.Symbol("u")
+# The powers that are tried as outer functions.
 _POWERS = [
     Primitive(
         "power", sympy.Lambda(_U, _U**exponent), inverse=sympy.Lambda(_U, _U ** (1 / exponent))
@@ -31,12 +33,13 @@ Change = tuple[tuple[sympy.Expr, ...], sympy.Expr]
 
 @dataclass(frozen=True, eq=False)
 class Reformulation:
-    """`data`'s symbols stand for `variables`, and the original target is `template` of its target.
+    """A reformulation is a regression problem in new variables, or for a transformed target.
 
-    `variables` and `template` are written in the original symbols. `stretch` is the slope of the
-    original target in this one, on each row. `inverse`, where it is known, gives values for the
-    original symbols that turn a formula for the original target into one for this. `changes` are
-    the changes of variables that led here.
+    `data`'s symbols stand for `variables`, and the original target is `template` of its target.
+    Both are written in the original symbols. `stretch` is the derivative of the original target in
+    this one, on each row. `inverse`, where it is known, gives values for the original symbols that
+    turn a formula for the original target into one for this. `changes` are the changes of variables
+    that led here.
     """
 
     data: Dataset
@@ -59,18 +62,16 @@ class Reformulation:
         return builder.substitute(builder.intern(formula), bound).expr
 
     def without_constants(self) -> Reformulation:
-        """Without the variables that do not vary, unless that would leave none."""
+        """The problem without the variables that do not vary, unless that would leave none."""
         data, builder = self.data, Builder()
         varies = np.ptp(data.columns, axis=1) > 0
         if varies.all() or not varies.any() or self.inverse is None:
             return self
-        symbols = iter(data.symbols)
-        renamed = {
-            builder.intern(symbol): builder.intern(next(symbols)) if kept else builder.number(value)
-            for symbol, kept, value in zip(
-                data.symbols, varies, data.columns[:, 0].tolist(), strict=True
-            )
-        }
+        # The variables that stay move up to the first symbols, and the others become their values.
+        symbols, renamed = iter(data.symbols), {}
+        for symbol, stays, column in zip(data.symbols, varies, data.columns, strict=True):
+            meaning = builder.intern(next(symbols)) if stays else builder.number(float(column[0]))
+            renamed[builder.intern(symbol)] = meaning
         inverse = self.inverse or zip(data.symbols, data.symbols, strict=True)
         return replace(
             self,
@@ -134,7 +135,7 @@ class Reformulation:
 
     @np.errstate(all="ignore")
     def weighted_as(self, original: np.ndarray) -> Reformulation:
-        """With the weights under which its errors count as the original problem's would."""
+        """The problem with weights under which its errors count as the original problem's would."""
         stretch = np.abs(self.stretch) / (np.median(np.abs(self.stretch)) or 1.0)
         weights = original * np.clip(np.nan_to_num(stretch), 1e-60, 1e60) ** 2
         return replace(self, data=replace(self.data, weights=weights / weights.mean()))
@@ -146,6 +147,8 @@ class Reformulation:
         """
         outers = [f for f in _POWERS if language.can_spell(f.form)]
         for function in language.functions.values():
-            if function.inverse is not None and (function.head is sympy.exp or not powers_only):
-                outers.insert(1 if function.head is sympy.exp else len(outers), function)
+            if function.head is sympy.exp:
+                outers.insert(1, function)
+            elif function.inverse is not None and not powers_only:
+                outers.append(function)
         return (inner for inner in map(self.inside, outers) if inner is not None)

@@ -17,12 +17,13 @@ _DIGITS_SHOWN = 6
 
 @dataclass(frozen=True, repr=False)
 class Analysis:
-    """The shape of a function. `confidence` has a score from 0 to 1 under each feature's name.
+    """An analysis describes the shape of a function, as `analyze` finds it.
 
-    A score of 0 means unknown: parity and monotonicity then say so, `is_polynomial` is None, and
-    the variables form a single group. For parity and monotonicity there is a score for each
-    variable. Irrelevant variables are in no group. `unexplained` is the polynomial's error on a
-    row that is left out, as a share of the target's deviation; it is None for a formula.
+    `confidence` has a score from 0 to 1 under each feature's name, and one for each variable under
+    parity and monotonicity. A score of 0 means unknown: parity and monotonicity then say so,
+    `is_polynomial` is None, and the variables form a single group. Irrelevant variables are in no
+    group. `unexplained` is the polynomial's error on a row that is left out, as a share of the
+    target's deviation; it is None for a formula.
     """
 
     names: tuple[str, ...]
@@ -63,6 +64,8 @@ class Analysis:
         return "\n".join([*head, *rows, r"\end{tabular}"])
 
     def rows(self, style: Style) -> Iterator[tuple[str, Assessment[str]]]:
+        """The label of each row of the table, and its text with its confidence."""
+
         def names(group: set[str]) -> str:
             listed = (style.show(sympy.Symbol(name)) for name in self.names if name in group)
             return style.math % (style.braces % ", ".join(listed))
@@ -91,7 +94,7 @@ class Analysis:
                     yield label, Assessment(value, self.confidence[feature][name])
 
     def _polynomial(self, style: Style) -> str:
-        """Its lowest terms, with floats cut short."""
+        """The polynomial's lowest terms, with floats cut short."""
         if self.polynomial is None:
             return "unknown"
         terms = sorted(sympy.Add.make_args(self.polynomial), key=_ascending)
@@ -105,6 +108,8 @@ class Analysis:
 
 @dataclass(frozen=True)
 class Style:
+    """A style says how an analysis is written. `braces` and `math` are templates with one %s."""
+
     show: Callable[[sympy.Expr], str]
     braces: str
     math: str
@@ -112,6 +117,7 @@ class Style:
 
 
 def score_of(found: Assessment[str]) -> str:
+    """A confidence as it is shown: "proved", two decimals, or nothing if it is unknown."""
     if found.confidence == 1:
         return "proved"
     return f"{min(found.confidence, 0.99):.2f}" if found.confidence else ""

@@ -18,6 +18,7 @@ Groups = tuple[tuple[int, ...], ...]
 
 KINDS: tuple[Kind, Kind] = ("additive", "multiplicative")
 
+# Each pair of columns is tested on so many rectangles.
 _RECTANGLES = 64
 
 
@@ -34,12 +35,8 @@ def interactions(fit: PolynomialFit, axes: Sequence[int]) -> tuple[np.ndarray, n
     single = np.eye(len(rows), dtype=bool)[:, axes]
     moves = np.c_[np.zeros(len(rows), dtype=bool), single, single[:, first] | single[:, second]]
     corners = fit.estimate(np.where(moves[:, :, None], others[:, None], rows[:, None]))
-    f00, f10, f01, f11 = (
-        corners[:1],
-        corners[1 + first],
-        corners[1 + second],
-        corners[1 + len(axes) :],
-    )
+    f00, f11 = corners[:1], corners[1 + len(axes) :]
+    f10, f01 = corners[1 + first], corners[1 + second]
     tables = np.zeros((2, len(axes), len(axes)))
     tables[0, first, second] = (f00 + f11 - f10 - f01).significance()
     tables[1, first, second] = (f00 * f11 - f10 * f01).significance()
@@ -47,6 +44,7 @@ def interactions(fit: PolynomialFit, axes: Sequence[int]) -> tuple[np.ndarray, n
 
 
 def components(linked: np.ndarray, axes: Sequence[int]) -> Groups:
+    """The connected components of the graph on these axes, whose edges are `linked`."""
     count, labels = scipy.sparse.csgraph.connected_components(linked, directed=False)
     return tuple(tuple(np.asarray(axes)[labels == label].tolist()) for label in range(count))
 
@@ -74,7 +72,7 @@ def groups_from(misfit: np.ndarray, rival: np.ndarray, axes: Sequence[int]) -> A
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """The target is `constant` plus, or times, the target of each part, row by row.
+    """A split writes the target as `constant` plus, or times, the target of each part.
 
     Each part has only its own group's columns. Its target is the real one with the fitted
     effect of the other groups taken out, so it keeps the noise and gains the fit's error.
@@ -86,9 +84,15 @@ class Split:
 
 
 def split(fit: PolynomialFit, kind: Kind, groups: Groups) -> Split:
+    """Give each group a target of its own.
+
+    The other groups' effect is the fit with this group's columns held at an anchor, which is the
+    row where the fit is surest.
+    """
     data, is_sum = fit.data, kind == "additive"
     rows = fit.estimate(data.columns)
-    anchor = data.columns[:, np.argmin(rows.error) if is_sum else np.argmax(np.abs(rows.in_errors))]
+    surest = np.argmin(rows.error) if is_sum else np.argmax(np.abs(rows.in_errors))
+    anchor = data.columns[:, surest]
     if is_sum:  # A part that vanishes at zero can be seen to be odd.
         spans_zero = (data.columns.min(axis=1) < 0) & (data.columns.max(axis=1) > 0)
         anchor = np.where(spans_zero & ~fit.basis.is_logged, 0.0, anchor)

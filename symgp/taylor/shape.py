@@ -15,18 +15,21 @@ from symgp.taylor.features import Features
 
 DIRECTIONS = {"increasing": 1, "decreasing": -1}
 
+# The memory of proofs is cleared at this many, to bound its size.
 _MOST_REMEMBERED = 20_000
 
 
 class Trait(NamedTuple):
-    """ "odd", "even", "increasing" or "decreasing" in a variable, or "bounds"."""
+    """A trait is "odd", "even", "increasing" or "decreasing" in a variable, or else "bounds"."""
 
     name: str
     symbol: sympy.Symbol | None = None
 
 
 class Shape:
-    """Traits over a box. A formula has "bounds" if its enclosure covers the range `reached`.
+    """A shape is the traits that a formula should have over a box.
+
+    A formula has the trait "bounds" if its enclosure covers the range `reached`.
 
     >>> x = sympy.Symbol("x")
     >>> shape = Shape({x: (-1, 1)}, (-2, 2), {x: "odd"}, {x: "increasing"})
@@ -53,6 +56,7 @@ class Shape:
 
     @classmethod
     def of(cls, features: Features, intervals: str = "mpmath") -> Shape:
+        """The shape that some data shows in its relevant columns."""
         symbols = features.data.symbols
         parity, monotonicity = (
             {symbols[axis]: assessments[axis].value for axis in features.relevant}
@@ -66,11 +70,13 @@ class Shape:
         self._known: dict[tuple[sympy.Expr, Trait], bool] = {}
 
     def is_covered_by(self, values: Enclosure) -> bool:
-        return not self.reached or (
-            values.low <= self.reached[0] and self.reached[1] <= values.high
-        )
+        """Whether a formula with these values could reach all that the target does."""
+        if not self.reached:
+            return True
+        return values.low <= self.reached[0] and self.reached[1] <= values.high
 
     def has(self, expr: sympy.Expr, trait: Trait) -> bool:
+        """Whether the rules prove that a formula has a trait."""
         found = self._known.get((expr, trait))
         if found is None:
             if len(self._known) >= _MOST_REMEMBERED:

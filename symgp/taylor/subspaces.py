@@ -23,14 +23,14 @@ _MOST_ARGUMENTS = 2
 
 @dataclass(frozen=True)
 class Prefix:
-    """All formulas with this root whose arguments start with these symbols."""
+    """A prefix stands for all formulas with this root whose arguments start with these symbols."""
 
     root: Primitive
     children: tuple[Child, ...]
 
 
 class SubSpaces:
-    """The prefixes whose range can cover what the target reaches.
+    """The sub-spaces that are `kept` are the prefixes whose range can cover the target's.
 
     Whatever lies below a prefix, and any constant, is enclosed by the whole real line, so no
     prefix is dropped that holds a formula with the target's bounds.
