@@ -134,7 +134,7 @@ class _Cloud:
         table = np.array([evaluate(term, names, self._both) for term in terms]).T
         scales = np.sqrt(np.mean(table[:rows] ** 2, axis=0))
         table /= scales
-        usable = np.flatnonzero(np.abs(table).max(axis=0) < _WIDEST_RANGE)
+        usable = np.flatnonzero(np.isfinite(scales) & (np.abs(table).max(axis=0) < _WIDEST_RANGE))
         off = np.hstack([self._off, table[rows:, usable]])
         _, first = np.unique(_directions(off)[1].round(11), return_index=True)
         kept = usable[np.sort(first[first >= len(self._terms)]) - len(self._terms)]

@@ -48,6 +48,14 @@ def test_neither_an_approximation_nor_a_fact_about_one_column_counts(points):
     assert vanishing_sum(sympy.symbols("x y"), np.array(points, dtype=float)) is None
 
 
+def test_a_term_whose_square_overflows_is_left_out():
+    draws = np.random.default_rng(4)
+    t = draws.uniform(0, 5, 80)
+    points = np.array([t**2 / 7, t**3 - t]) + 1e-3 * draws.normal(size=(2, 80))
+    found = vanishing_sum(sympy.symbols("x y"), points)  # exp(x*y) passes 1e170 here.
+    assert found is None or found.is_polynomial()
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [
