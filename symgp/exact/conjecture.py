@@ -1,4 +1,4 @@
-"""What the exact methods return, and how a subcommand prints it."""
+"""A conjecture is what the exact methods return: a formula with its evidence, ready to print."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ from symgp.constants.evidence import Evidence
 from symgp.exact.arithmetic.numbers import fraction, log2, to_sympy
 
 Line = tuple[str, Any]
-"""A label, and a SymPy object or a tuple of them."""
+"""A line is a label with a statement, which is a SymPy object or a tuple of them."""
 
 
 @contextmanager
 def long_integers() -> Iterator[None]:
-    """Python refuses to print past 4,300 digits; the inputs have limits of their own."""
+    """Lift Python's refusal to print over 4,300 digits. The inputs have limits of their own."""
     limit = sys.get_int_max_str_digits()
     sys.set_int_max_str_digits(0)
     try:
@@ -35,7 +35,7 @@ def long_integers() -> Iterator[None]:
 
 @dataclass(frozen=True, repr=False)
 class Conjecture:
-    """A formula with its evidence, which may amount to a proof.
+    """A conjecture is a formula with its evidence, which may amount to a proof.
 
     `subject`, such as y(x), is what the formula equals. Text, LaTeX and JSON all come from
     `lines`, which a subclass with more to show overrides.
@@ -53,6 +53,7 @@ class Conjecture:
     __reduce__ = reduce_verbatim
 
     def lines(self) -> list[Line]:
+        """The labelled statements to show, the main one first."""
         if self.expression is None:
             return []
         if self.subject is None:
@@ -67,7 +68,8 @@ class Conjecture:
         """A labelled line for each statement, and one for the evidence."""
         lines = self.lines()
         rows = [(label, _plain(value)) for label, value in lines]
-        rows += [("LaTeX", _latex(value)) for _, value in lines[:1] if with_latex]
+        if with_latex and lines:
+            rows.append(("LaTeX", _latex(lines[0][1])))
         rows.append(("Evidence", str(self.evidence)))
         width = max(len(label) for label, _ in rows) + 2
         return "\n".join(f"{label:<{width}}{value}" for label, value in rows)
@@ -90,7 +92,11 @@ class Conjecture:
 
     @long_integers()
     def as_dict(self) -> dict[str, Any]:
-        """For JSON. `expression` is as `sympy.sympify` reads it, with `symbols` for odd names."""
+        """The conjecture as data for JSON.
+
+        `expression` is text that `sympy.sympify` reads, and `symbols` lists any names that it
+        cannot.
+        """
         formula = self.expression
         symbols = () if formula is None else formula.atoms(sympy.Symbol)
         aliases = sympy_aliases(sorted(symbol.name for symbol in symbols))
@@ -108,12 +114,17 @@ class Conjecture:
 
 @dataclass(frozen=True, repr=False)
 class FunctionConjecture(Conjecture):
-    """`tested` holds the bounds of the points where the formula met the function's values."""
+    """A function conjecture is a formula that met a function's values at some points.
+
+    `tested` holds the bounds of those points, as inequalities.
+    """
 
     tested: tuple[sympy.Basic, ...] = ()
 
     def lines(self) -> list[Line]:
-        return [*super().lines(), *([("Tested", self.tested)] if self.tested else [])]
+        if not self.tested:
+            return super().lines()
+        return [*super().lines(), ("Tested", self.tested)]
 
 
 def between(variable: sympy.Symbol, points: Iterable[Any]) -> tuple[sympy.Basic, sympy.Basic]:
@@ -122,15 +133,17 @@ def between(variable: sympy.Symbol, points: Iterable[Any]) -> tuple[sympy.Basic,
     >>> between(sympy.Symbol("a"), [sympy.Rational(1, 3), 2, 1])
     (a >= 0.334, a <= 2)
     """
-    low, *_, high = sorted(2 * [fraction(point) for point in points])
-    step = Fraction(10) ** (math.floor(log2(high - low or high or Fraction(1)) * math.log10(2)) - 3)
+    numbers = [fraction(point) for point in points]
+    low, high = min(numbers), max(numbers)
+    scale = high - low or high or Fraction(1)
+    step = Fraction(10) ** (math.floor(log2(scale) * math.log10(2)) - 3)
     ends = math.ceil(low / step) * step, math.floor(high / step) * step
     first, last = (to_sympy(e) if e.denominator == 1 else sympy.Float(float(e)) for e in ends)
     return sympy.Ge(variable, first, evaluate=False), sympy.Le(variable, last, evaluate=False)
 
 
 def printed(found: Conjecture | None, as_json: bool, sought: str = "closed form") -> str:
-    """A subcommand's output.
+    """The text or JSON that a command prints for a conjecture, or for the lack of one.
 
     >>> printed(None, False), printed(None, True)
     ('No closed form was found.', '{"found": false}')

@@ -1,4 +1,4 @@
-"""A formula's values in rational arithmetic where that suffices, and otherwise as balls.
+"""A formula is evaluated in rational arithmetic where that suffices, and otherwise in balls.
 
 A ball, FLINT's `arb`, is a midpoint and a radius that is certain to cover the true value. It has
 the precision set by `flint.ctx.workprec`, cannot overflow, and is NaN outside a function's domain.
@@ -22,15 +22,17 @@ from symgp.algebra.sympy_internals import raw_float
 from symgp.exact.arithmetic.numbers import MAX_BITS, fraction, to_fmpq, to_sympy
 
 Value = Any
-"""An `fmpq` or an `arb`."""
+"""A value is a rational number (`fmpq`) or a ball (`arb`)."""
 Columns = Mapping[sympy.Symbol, Sequence[Value]]
 
+# A larger factorial is a ball, since its digits would run to a million.
 _LARGEST_FACTORIAL = 200_000
+# SymPy and FLINT have the same names for these functions.
 _SAME_NAME = "exp log sin cos tan cot sec csc asin acos atan sinh cosh tanh asinh acosh atanh erf"
 
 
 def values(expr: sympy.Expr, columns: Columns, count: int) -> list[Value]:
-    """On each of `count` rows.
+    """The formula's value on each of `count` rows, rational if it can be and else a ball.
 
     >>> n = sympy.Symbol("n")
     >>> values(sympy.sqrt(n) + 3**n, {n: [fmpq(49), fmpq(-1)]}, 2)
@@ -46,9 +48,8 @@ def values(expr: sympy.Expr, columns: Columns, count: int) -> list[Value]:
         return values(expr, {}, 1) * count
     if isinstance(expr, Defined):
         return values(expand_definitions(expr), columns, count)
-    if (function := _FUNCTIONS.get(expr.func)) is None or (
-        len(expr.args) > 1 and expr.func not in _SEVERAL_ARGUMENTS
-    ):
+    function = _FUNCTIONS.get(expr.func)
+    if function is None or (len(expr.args) > 1 and expr.func not in _SEVERAL_ARGUMENTS):
         return [_by_sympy(expr, {s: c[row] for s, c in columns.items()}) for row in range(count)]
     arguments = [values(arg, columns, count) for arg in expr.args]
     if len(arguments) == 1:
@@ -57,15 +58,17 @@ def values(expr: sympy.Expr, columns: Columns, count: int) -> list[Value]:
 
 
 def value(expr: sympy.Expr, point: Mapping[sympy.Symbol, Value] | None = None) -> arb:
+    """The formula's value at one point, as a ball."""
     return arb(values(expr, {s: [v] for s, v in (point or {}).items()}, 1)[0])
 
 
 def sign_of(ball: arb) -> int:
-    """0 if it is in doubt."""
+    """The sign of every number in the ball, or 0 if they differ."""
     return int(ball > 0) - int(ball < 0)
 
 
 def midpoint(number: Value) -> Fraction:
+    """The centre of a ball, or a rational number itself, as an exact fraction."""
     if isinstance(number, fmpq):
         return fraction(number)
     mantissa, exponent = number.mid().man_exp()
@@ -73,13 +76,14 @@ def midpoint(number: Value) -> Fraction:
 
 
 def as_mpf(ball: arb) -> mpmath.mpf:
-    """The midpoint with all its bits."""
+    """The ball's midpoint as an mpmath number with all its bits, or NaN."""
     if not ball.is_finite():
         return mpmath.nan
     return mpmath.mp.make_mpf(mpmath.libmp.from_man_exp(*map(int, ball.mid().man_exp())))
 
 
 def _constant(atom: sympy.Expr) -> Value:
+    """The value of a number or a named constant. One that is not real is NaN."""
     if atom.is_Rational:
         return to_fmpq(atom)
     number = atom if atom.is_Float else atom.evalf(flint.ctx.prec // 3 + 10)
@@ -90,7 +94,7 @@ def _constant(atom: sympy.Expr) -> Value:
 
 
 def _by_sympy(expr: sympy.Expr, point: Mapping[sympy.Symbol, Value]) -> Value:
-    """For rarer functions. An argument's radius is lost, so proofs do not come here."""
+    """Evaluate a function that FLINT lacks. This loses the radius, so no proof may use it."""
     digits = flint.ctx.prec // 3 + 10
     known = {
         symbol: to_sympy(v) if isinstance(v, fmpq) else sympy.Float(as_mpf(v), digits)
@@ -105,6 +109,7 @@ def _by_sympy(expr: sympy.Expr, point: Mapping[sympy.Symbol, Value]) -> Value:
 
 
 def _power(base: Value, exponent: Value) -> Value:
+    """A power, which stays rational if it is rational and not too long."""
     if isinstance(exponent, arb) and exponent.is_integer() and abs(exponent) < MAX_BITS:
         exponent = fmpq(exponent.unique_fmpz())
     if not (isinstance(base, fmpq) and isinstance(exponent, fmpq)):

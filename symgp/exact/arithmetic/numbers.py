@@ -1,4 +1,4 @@
-"""Reading numbers of any kind without loss, together with their precision."""
+"""Numbers of any kind are read and converted without loss, together with their precision."""
 
 from __future__ import annotations
 
@@ -29,7 +29,9 @@ DOUBTFUL_BITS = 3
 
 @dataclass(frozen=True)
 class Numbers:
-    """Each true number lies within `radii[i]` of `values[i]`. `digits` is None if all are exact.
+    """A column of numbers holds each as a fraction, with a bound on its rounding error.
+
+    Each true number lies within `radii[i]` of `values[i]`. `digits` is None if all are exact.
 
     >>> read_numbers([3**50, "2/7", Decimal("0.25")]).digits is None
     True
@@ -45,6 +47,7 @@ class Numbers:
         return len(self.values)
 
     def at(self, places: Iterable[int]) -> Numbers:
+        """The numbers at these places."""
         places = list(places)
         values, radii = (tuple(part[i] for i in places) for part in (self.values, self.radii))
         return Numbers(values, radii, self.digits)
@@ -64,7 +67,7 @@ def fraction(number: Any) -> Fraction:
 
 
 def read_numbers(column: Iterable[Any]) -> Numbers:
-    """Numbers that belong together, so that the longest shows the precision of all.
+    """Read numbers that belong together, so that the longest shows the precision of all.
 
     An mpmath number does not record its precision, and a decimal may have lost trailing zeros.
     """
@@ -76,23 +79,23 @@ def read_numbers(column: Iterable[Any]) -> Numbers:
     binaries = [item for item in items if isinstance(item, tuple)]
     bits = max((length for *_, length in binaries), default=0)
     are_whole = all(exponent >= 0 and exponent + n <= bits + 8 for *_, exponent, n in binaries)
-    precisions = []
     if digits > _SHORT_DIGITS and any(item.as_tuple().exponent for item in decimals):
-        precisions.append(digits)
+        precision = digits
     elif bits > _SHORT_BITS and not are_whole:
-        precisions.append(mpmath.libmp.prec_to_dps(bits))
-    if not precisions:
+        precision = mpmath.libmp.prec_to_dps(bits)
+    else:
         return Numbers(values, (Fraction(0),) * len(values), None)
 
     def radius(item: Any) -> Fraction:
         if isinstance(item, tuple):
-            return Fraction(2) ** (item[2] + item[3] - bits + DOUBTFUL_BITS)
+            *_, exponent, length = item
+            return Fraction(2) ** (exponent + length - bits + DOUBTFUL_BITS)
         if isinstance(item, Decimal):
             # The column has a fixed number either of significant digits or of decimals.
-            return Fraction(10) ** max(item.adjusted() + 1 - precisions[0], finest)
+            return Fraction(10) ** max(item.adjusted() + 1 - precision, finest)
         return Fraction(0)
 
-    return Numbers(values, tuple(map(radius, items)), precisions[0])
+    return Numbers(values, tuple(map(radius, items)), precision)
 
 
 def _typed(number: Any) -> Any:
@@ -102,7 +105,7 @@ def _typed(number: Any) -> Any:
     if isinstance(number, str):
         return _written(number)
     if isinstance(number, Decimal):
-        _check(number.is_finite(), number.adjusted())
+        _check_range(number.is_finite(), number.adjusted())
         return number
     if isinstance(number, numbers.Rational) or hasattr(number, "denominator"):
         return Fraction(int(number.numerator), int(number.denominator))
@@ -113,11 +116,12 @@ def _typed(number: Any) -> Any:
     else:
         raise TypeError(f"expected a real number, not {type(number).__name__} {number!r:.40}")
     sign, mantissa, exponent, length = map(int, raw)
-    _check(length >= 0, (exponent + length) * 3 // 10)
+    _check_range(length >= 0, (exponent + length) * 3 // 10)
     return sign, mantissa, exponent, length
 
 
 def _written(text: str) -> Any:
+    """The Decimal or Fraction that a text such as 1.25 or 3/4 stands for."""
     top, slash, bottom = text.replace("\N{MINUS SIGN}", "-").partition("/")
     try:
         if slash:
@@ -128,7 +132,7 @@ def _written(text: str) -> Any:
     return number
 
 
-def _check(is_finite: bool, exponent: int) -> None:
+def _check_range(is_finite: bool, exponent: int) -> None:
     if not is_finite:
         raise ValueError("numbers must be finite, not NaN or infinity")
     if abs(exponent) > MAX_DIGITS:
@@ -136,7 +140,7 @@ def _check(is_finite: bool, exponent: int) -> None:
 
 
 def to_mpf(value: Fraction) -> mpmath.mpf:
-    """Rounded to mpmath's present precision."""
+    """The fraction as an mpmath number, rounded to the present precision."""
     raw = mpmath.libmp.from_rational(value.numerator, value.denominator, mpmath.mp.prec, "n")
     return mpmath.mp.make_mpf(raw)
 
@@ -156,5 +160,5 @@ def decimal_digits(bits: int) -> int:
 
 
 def log2(value: Fraction) -> float:
-    """Of the absolute value, however large. Zero gives minus infinity."""
+    """The binary logarithm of the absolute value, however large. Zero gives minus infinity."""
     return math.log2(abs(value.numerator)) - math.log2(value.denominator) if value else -math.inf

@@ -24,12 +24,10 @@ class PolynomialRelation(NamedTuple):
     rows_used: int
 
     def polynomial(self, symbols: Sequence[sympy.Symbol]) -> sympy.Expr:
+        """The sum as an expression, with one symbol for each column."""
         return sympy.Add(
             *(to_sympy(c) * monomial(symbols, p) for p, c in self.coefficients.items())
         )
-
-    def degree(self, variable: int) -> int:
-        return max(powers[variable] for powers in self.coefficients)
 
 
 def exponents(variables: int, most: int) -> list[Powers]:

@@ -1,4 +1,4 @@
-"""A function's values, known exactly or to many digits, and the test of a formula on them."""
+"""Samples are a function's values, exact or to many digits, on which a formula is tested."""
 
 from __future__ import annotations
 
@@ -22,7 +22,9 @@ _BITS_A_DIGIT = math.log2(10)
 
 @dataclass(frozen=True)
 class Samples:
-    """Rational inputs, and a target that is rational if `bits` is None and else balls that precise.
+    """Samples are rows of rational inputs, each with the value that a formula must give.
+
+    The target is rational if `bits` is None, and otherwise holds balls of that precision.
 
     >>> n = sympy.Symbol("n")
     >>> samples = Samples({n: [fmpq(1), fmpq(60)]}, [fmpq(4), fmpq(3**60 + 1)], None)
@@ -38,6 +40,7 @@ class Samples:
         return len(self.target)
 
     def at(self, places: Iterable[int]) -> Samples:
+        """The rows at these places."""
         places = list(places)
         columns = {symbol: [column[i] for i in places] for symbol, column in self.columns.items()}
         return Samples(columns, [self.target[i] for i in places], self.bits)
@@ -49,17 +52,18 @@ class Samples:
 
     @property
     def precision(self) -> int:
-        """Enough bits that the calculation's own rounding does not show."""
+        """The bits to calculate with, so that the calculation's own rounding does not show."""
         return (2 * self.height if self.bits is None else self.bits) + _GUARD_BITS
 
     @cached_property
     def scales(self) -> list[arb]:
-        """What an error in each row is compared with; a value near zero is a cancellation."""
+        """The size that each row's error is compared with. A value near zero is a cancellation."""
         sizes = [abs(arb(y)).mid() for y in self.target]
         positive = sorted(size for size in sizes if size > 0) or [arb(1)]
         return [max(size, positive[len(positive) // 4]) for size in sizes]
 
     def values(self, expr: sympy.Expr) -> list[Value]:
+        """The formula's values on the rows, at more than the target's precision."""
         with flint.ctx.workprec(self.precision):
             return values(expr, self.columns, len(self))
 
@@ -70,7 +74,7 @@ class Samples:
             return list(map(arb, values(expr, columns, len(self))))
 
     def agreement(self, expr: sympy.Expr) -> float | None:
-        """None if some row refutes the formula. Else the digits agreed: infinite if it is exact."""
+        """The digits to which the formula agrees, infinite if exactly; None if a row refutes it."""
         if self.bits is None:
             found = self.values(expr)
             if all(isinstance(v, fmpq) for v in found):
@@ -86,12 +90,22 @@ class Samples:
         return min(self.digits(expr), (self.bits or bits) / _BITS_A_DIGIT)
 
     def digits(self, expr: sympy.Expr) -> float:
-        """How many are right in the worst row."""
+        """The number of digits that the formula gets right in its worst row."""
         found = self.values(expr)
         with flint.ctx.workprec(self.precision):
             worst = arb(2) ** -self.precision
             for v, y, scale in zip(found, self.target, self.scales, strict=True):
-                if not (miss := abs(arb(v - y).mid()) / scale).is_finite():
+                if not (error := abs(arb(v - y).mid()) / scale).is_finite():
                     return 0.0
-                worst = max(worst, miss.mid())
+                worst = max(worst, error.mid())
             return max(0.0, -float(worst.log()) / math.log(10))
+
+
+def least_agreement(blocks: Iterable[Samples], expr: sympy.Expr) -> float | None:
+    """The formula's agreement with all the blocks. None is returned as soon as one refutes it."""
+    least = math.inf
+    for block in blocks:
+        if (digits := block.agreement(expr)) is None:
+            return None
+        least = min(least, digits)
+    return least

@@ -1,4 +1,4 @@
-"""Reading an initial-value problem or an integrand, from text or SymPy objects."""
+"""An initial-value problem or an integrand is read from text or from SymPy objects."""
 
 from __future__ import annotations
 
@@ -28,21 +28,25 @@ _FURTHER = "sec csc cot asinh acosh atanh LambertW"
 FUNCTIONS = {name: getattr(sympy, name) for name in _FURTHER.split()}
 # In y' = k*y, the letter is more likely a parameter.
 _USUAL_VARIABLES = ("x", "t", "z", "s", "theta")
+# An antiderivative starts from the first of these at which the integrand is smooth.
 _BASE_POINTS = ("0", "1", "2", "1/2", "3", "-1", "-2", "1/4", "3/2", "5", "10", "-10", "100")
 
 
 @dataclass(frozen=True)
 class InitialValueProblem:
-    """The nth derivative is `slope`, in `x` and the n symbols of `state`: y, y' and so on.
+    """An initial-value problem gives the nth derivative of y, and n values at one point.
 
-    `guards` must not vanish. `subject` is the unknown as the user wrote it, in their `variable`.
-    An antiderivative `is_indefinite`: its starting value is arbitrary. `written` holds the parts
-    of its text, even if SymPy cancels them: sqrt(y)^2 is y only where y is not negative.
+    That derivative is `right_side`, in `x` and the n symbols of `state`: y, y' and so on. At x =
+    `start` they have the `initial` values. The `guards` must not vanish. `subject` is the unknown
+    as the user wrote it, in their `variable`.
+
+    An antiderivative `is_indefinite`: its starting value is arbitrary. `written` holds the parts of
+    the text, even if SymPy cancels them: sqrt(y)^2 is y only where y is not negative.
     """
 
     x: sympy.Symbol
     state: tuple[sympy.Symbol, ...]
-    slope: sympy.Expr
+    right_side: sympy.Expr
     guards: tuple[sympy.Expr, ...]
     start: sympy.Expr
     initial: tuple[sympy.Expr, ...]
@@ -52,6 +56,7 @@ class InitialValueProblem:
     written: tuple[sympy.Expr, ...] = ()
 
     def as_written(self, parts: Sequence[sympy.Expr]) -> InitialValueProblem:
+        """The same problem, held to the domains of these parts of its text."""
         hidden = (guard for part in parts for guard in guards(part))
         return replace(self, guards=(*self.guards, *hidden), written=tuple(parts))
 
@@ -60,14 +65,16 @@ class InitialValueProblem:
         given = zip((self.x, *self.state), (self.start, *self.initial), strict=True)
         with flint.ctx.workprec(128):
             point = {symbol: value(number) for symbol, number in given}
-            is_real = all(value(part, point).is_finite() for part in (self.slope, *self.written))
+            is_real = all(
+                value(part, point).is_finite() for part in (self.right_side, *self.written)
+            )
             return is_real and all(sign_of(value(guard, point)) for guard in self.guards)
 
 
 def read_formula(
     source: str, own: Container[str] = (), functions: Mapping[str, Any] = FUNCTIONS
 ) -> sympy.Expr:
-    """With decimals as fractions, and e as Euler's number unless it is one of the `own` names."""
+    """Parse a text, with decimals as fractions and e as Euler's number unless it is in `own`."""
     return _with_euler(parse(source, exact_decimals=True, functions=functions), own)
 
 
@@ -82,7 +89,7 @@ def _with_euler(expr: sympy.Expr, own: Container[str]) -> sympy.Expr:
 
 
 def formula(given: Any, label: str, own: Container[str] = ()) -> sympy.Expr:
-    """Text, a number or a SymPy expression, with decimals as fractions."""
+    """Read text, a number or a SymPy expression, with decimals as fractions."""
     if isinstance(given, str):
         return read_formula(given, own)
     if isinstance(given, float):
@@ -96,6 +103,7 @@ def formula(given: Any, label: str, own: Container[str] = ()) -> sympy.Expr:
 
 
 def constant(given: Any, label: str) -> sympy.Expr:
+    """Read a real number in any form that `formula` accepts. `label` names it in messages."""
     number = formula(given, label)
     if not number.is_number or not value(number).is_finite():
         raise ValueError(f"{label} must be a real number, not {text(number)}")
@@ -103,6 +111,7 @@ def constant(given: Any, label: str) -> sympy.Expr:
 
 
 def read_integrand(integrand: Any, variable: Any, near: Any) -> InitialValueProblem:
+    """The problem y' = integrand, from `near` or from the first base point where it is regular."""
     f = formula(integrand, "the integrand", own := [str(variable)])
     written = _written_parts(integrand, own) if isinstance(integrand, str) else []
     symbols = f.free_symbols.union(*(part.free_symbols for part in written))
@@ -110,12 +119,12 @@ def read_integrand(integrand: Any, variable: Any, near: Any) -> InitialValueProb
         raise TypeError(f"the variable must be a name or a Symbol, not {variable!r:.60}")
     variable = _variable(symbols, None if variable is None else str(variable), variable)
     x = sympy.Symbol(variable.name)
-    slope = _checked(f.xreplace(dict.fromkeys(f.free_symbols, x)))
+    right_side = _checked(f.xreplace(dict.fromkeys(f.free_symbols, x)))
     subject, state, zero = sympy.Integral(f, variable), (sympy.Dummy(),), (sympy.S.Zero,)
     for point in _BASE_POINTS if near is None else [near]:
         start = constant(point, "near")
         problem = InitialValueProblem(
-            x, state, slope, (*guards(slope),), start, zero, subject, variable, True
+            x, state, right_side, (*guards(right_side),), start, zero, subject, variable, True
         )
         if (problem := problem.as_written(written)).is_regular():
             return problem
@@ -124,6 +133,7 @@ def read_integrand(integrand: Any, variable: Any, near: Any) -> InitialValueProb
 
 
 def read_problem(equation: Any, conditions: Iterable[Any]) -> InitialValueProblem:
+    """The problem that an equation and its conditions state, solved for the highest derivative."""
     statements = list(_statements([equation, *conditions]))
     if len(statements) < 2:
         raise ValueError("give the equation and its initial conditions, such as y(0) = 1")
@@ -180,7 +190,7 @@ def read_problem(equation: Any, conditions: Iterable[Any]) -> InitialValueProble
 
 
 def _statements(items: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
-    """The two sides of each equation."""
+    """Yield the two sides of each equation in some texts, SymPy objects, lists and dicts."""
     for item in items:
         if isinstance(item, str):
             for part in filter(str.strip, re.split(r"[,;\n]", item.translate(_PRIMES))):
@@ -201,7 +211,7 @@ def _statements(items: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
 
 
 def _condition(left: Any) -> tuple[str, int, sympy.Expr]:
-    """The function's name, the order of the derivative and the point."""
+    """From y'(0) or the like: the function's name, the order of the derivative and the point."""
     if isinstance(left, str) and (match := _CONDITION.fullmatch(left)):
         return match[1], len(match[2]), constant(match[3], "the initial point")
     if isinstance(left, AppliedUndef) and len(left.args) == 1:
@@ -238,6 +248,7 @@ def _quoted(left: str, right: str, name: str) -> tuple[list[str], str | None]:
 def _symbolic(
     balance: sympy.Expr, name: str, derivatives: list[sympy.Symbol]
 ) -> tuple[sympy.Expr, sympy.Symbol]:
+    """An equation in SymPy's derivatives with a symbol for each, and its variable."""
     calls = balance.atoms(AppliedUndef)
     call: Any = next(iter(calls), None)
     if len(calls) != 1 or call.name != name or len(call.args) != 1 or not call.args[0].is_Symbol:
@@ -263,6 +274,7 @@ def _variable(symbols: set[sympy.Symbol], name: str | None, given: Any) -> sympy
 
 
 def _checked(expr: sympy.Expr) -> sympy.Expr:
+    """The expression itself. It raises ValueError if a proof could not handle some part."""
     if (part := unknown_part(expr)) is not None:
         raise ValueError(f"only real elementary functions and erf can be used, not {part!s:.60}")
     return expr

@@ -1,4 +1,4 @@
-"""Proving that a formula solves an initial-value problem, and on which interval.
+"""A formula is proved to solve an initial-value problem on an interval around its start.
 
 Let the formula, and the equation along its graph, be analytic on an interval around the start. If
 the residual vanishes near the start, it vanishes on all of the interval, by the identity theorem.
@@ -21,7 +21,7 @@ _WAVES = (sympy.sin, sympy.cos, sympy.tan, sympy.sinh, sympy.cosh, sympy.tanh)
 
 
 def proved_interval(problem: InitialValueProblem, formula: sympy.Expr) -> sympy.Interval | None:
-    """Where the formula is proved to be the solution; None if there is no proof.
+    """The interval on which the formula is proved to be the solution; None if there is no proof.
 
     >>> from symgp.exact.equations.problems import read_problem
     >>> problem = read_problem("y' = sqrt(1 - y^2)", ["y(0) = 0"])
@@ -41,7 +41,7 @@ def proved_interval(problem: InitialValueProblem, formula: sympy.Expr) -> sympy.
         starts = zip(derivatives, problem.initial, strict=False)
         if not problem.is_indefinite and not all(is_zero(d.subs(x, start) - v) for d, v in starts):
             return None
-        residual = derivatives[-1] - problem.slope.xreplace(state)
+        residual = derivatives[-1] - problem.right_side.xreplace(state)
         local = _split(_without_kinks(residual, x, start), x, start)
         forms = [local, *_squared(local, x, start)]
     if not any(is_zero(form.xreplace({x: sympy.Dummy(real=True)})) for form in forms):
@@ -54,7 +54,7 @@ def proved_interval(problem: InitialValueProblem, formula: sympy.Expr) -> sympy.
 
 
 def proof_evidence(interval: sympy.Interval, x: sympy.Symbol) -> Evidence:
-    """With the interval in words and in LaTeX."""
+    """The evidence of a proof on this interval, which it names in words and in LaTeX."""
     low, high = interval.start, interval.end
     if not (low.is_finite or high.is_finite):
         return Evidence.proved(f"all real {text(x)}", rf"-\infty < {latex(x)} < \infty")
@@ -68,16 +68,19 @@ def proof_evidence(interval: sympy.Interval, x: sympy.Symbol) -> Evidence:
 
 
 def _is_short_decimal(end: sympy.Expr) -> bool:
-    """A longer one would be rounded in print, perhaps outwards."""
+    """Whether an end prints exactly as a decimal. A longer one might be rounded outwards."""
     is_decimal = end.is_Rational and end.q > 24 and 10**12 % end.q == 0
     return bool(is_decimal and sympy.Rational(f"{float(end):.12g}") == end)
 
 
 def sign_at(expr: sympy.Expr, x: sympy.Symbol, point: sympy.Expr) -> int:
+    """The sign of an expression at a point, or 0 if that is in doubt."""
     return sign_of(value(expr, {x: value(point)}))
 
 
 def _without_kinks(expr: sympy.Expr, x: sympy.Symbol, start: sympy.Expr) -> sympy.Expr:
+    """The expression near the start, with each absolute value and sign resolved there."""
+
     def smooth(call: sympy.Expr) -> sympy.Expr:
         if not (sign := sign_at(call.args[0], x, start)):
             return call
@@ -87,7 +90,10 @@ def _without_kinks(expr: sympy.Expr, x: sympy.Symbol, start: sympy.Expr) -> symp
 
 
 def _squared(expr: sympy.Expr, x: sympy.Symbol, start: sympy.Expr) -> list[sympy.Expr]:
-    """a + b vanishes near the start if a^2 - b^2 does and they have opposite signs there."""
+    """The form a^2 - b^2 of a + b, where a holds the roots, if that may stand for it.
+
+    The sum vanishes near the start if this form does, and a and b have opposite signs there.
+    """
     rooted, plain = sympy.sift(sympy.Add.make_args(expr), lambda t: _has_root(t, x), binary=True)
     a, b = sympy.Add(*rooted), sympy.Add(*plain)
     return [a**2 - b**2] if sign_at(a, x, start) * sign_at(b, x, start) < 0 else []
@@ -98,7 +104,7 @@ def _has_root(term: sympy.Expr, x: sympy.Symbol) -> bool:
 
 
 def _split(expr: sympy.Expr, x: sympy.Symbol, start: sympy.Expr) -> sympy.Expr:
-    """Each root and logarithm in terms of those of factors that are positive at the start."""
+    """Rewrite each root and logarithm by those of factors that are positive at the start."""
 
     def is_branched(part: sympy.Expr) -> bool:
         is_root = part.is_Pow and not part.exp.is_Integer

@@ -1,4 +1,4 @@
-"""An integral or sum that is given as text, as a function of its parameters."""
+"""An integral or a sum that is given as text becomes a function of its parameters."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _MOST_TERMS = 10**6
 
 
 class IntegralOrSum:
-    """The integral or sum of `term` over `variable`. Any other names are parameters.
+    """This function is the integral or sum of `term` over `variable`. Other names are parameters.
 
     The letter e is Euler's number, unless it is among the parameters' `names`.
 
@@ -58,6 +58,7 @@ class IntegralOrSum:
         self._limits = sympy.lambdify(outer, [end.xreplace(safe) for end in limits], "mpmath")
 
     def closed_form(self, ranges: Mapping[str, Any], max_time: float) -> Conjecture | None:
+        """A formula in the parameters, or None. Those not in `ranges` have default ranges."""
         names = [symbol.name for symbol in self._parameters]
         if unknown := [name for name in ranges if name not in names]:
             raise ValueError(f"{unknown[0]!r} is no parameter; those are {listed(names)}")
@@ -69,7 +70,7 @@ class IntegralOrSum:
         return found and replace(found, subject=self._subject)
 
     def __call__(self, *parameters: Any) -> Any:
-        """NaN where it is undefined or plainly diverges."""
+        """The value for these parameters, or NaN where it is undefined or plainly diverges."""
         numbers = list(map(mpmath.mpf, parameters))
         term = partial(self._term, *numbers)
         try:
@@ -80,12 +81,15 @@ class IntegralOrSum:
 
 
 def _integral(term: Any, low: Any, high: Any) -> Any:
+    """The integral by quadrature, or NaN if the estimate of its error is large."""
     # Zero is where an integrand most often has a kink or a removable singularity.
-    total, error = mpmath.quad(term, [low, *[0] * (low * high < 0), high], error=True)
+    ends = [low, 0, high] if low * high < 0 else [low, high]
+    total, error = mpmath.quad(term, ends, error=True)
     return total if error <= min(1e-6 * abs(total), 1e-3) or not total else mpmath.nan
 
 
 def _sum(term: Any, low: Any, high: Any) -> Any:
+    """A finite sum term by term, or an infinite one by extrapolation."""
     if any(mpmath.isfinite(end) and not mpmath.isint(end) for end in (low, high)):
         raise ValueError("the limits of a sum must be whole numbers")
     if mpmath.isfinite(high - low):

@@ -1,4 +1,4 @@
-"""The interval around a point on which a formula is proved to be real and analytic.
+"""A formula is proved to be real and analytic on an interval around a point.
 
 That can end only at a zero of a guard: a denominator, the argument of a logarithm, and so on. Ball
 arithmetic walks outwards until it is close to a zero, and Taylor's theorem covers the last step.
@@ -19,9 +19,11 @@ from symgp.algebra.intervals import enclose
 from symgp.exact.arithmetic.balls import midpoint, sign_of, value
 from symgp.exact.arithmetic.numbers import to_fmpq, to_sympy
 
+# The walk towards a zero ends at any of these three limits.
 _MOST_STEPS = 500
 _SHORTEST_STEP = Fraction(1, 2**30)
 _FARTHEST = 10**6
+# A zero of higher multiplicity is not named.
 _HIGHEST_ZERO = 4
 
 GUARDS: dict[Any, Callable[[sympy.Expr], tuple[sympy.Expr, ...]]] = {
@@ -33,7 +35,7 @@ GUARDS: dict[Any, Callable[[sympy.Expr], tuple[sympy.Expr, ...]]] = {
     **dict.fromkeys((sympy.cot, sympy.csc), lambda u: (sympy.sin(u),)),
     sympy.LambertW: lambda u: (u + sympy.exp(-1),),
 }
-"""For each function that proofs can handle, what must not vanish."""
+"""This table says what must not vanish, for each function that proofs can handle."""
 
 
 def unknown_part(expr: sympy.Expr) -> sympy.Basic | None:
@@ -51,7 +53,10 @@ def unknown_part(expr: sympy.Expr) -> sympy.Basic | None:
 
 
 def guards(expr: sympy.Expr) -> Iterator[sympy.Expr]:
-    """Innermost first, so that each is continuous where those before it do not vanish."""
+    """Yield the parts that must not vanish if the expression is to be analytic.
+
+    The innermost come first, so that each is continuous where those before it do not vanish.
+    """
     if expr.is_number:
         return
     for arg in expr.args:
@@ -90,7 +95,7 @@ def regular_interval(
 
 
 def _factors(guard: sympy.Expr, x: sympy.Symbol) -> Iterator[sympy.Expr]:
-    """One of which vanishes wherever the guard does."""
+    """Yield factors of a guard, one of which vanishes wherever it does."""
     for factor in sympy.Mul.make_args(sympy.factor(guard)):
         if factor.is_Pow:
             factor = sympy.S.One if factor.exp.is_negative else factor.base
@@ -107,11 +112,15 @@ def _is_nonzero(expr: sympy.Expr) -> bool:
 def _is_nonzero_beyond(
     guard: sympy.Expr, x: sympy.Symbol, start: sympy.Expr, side: int, limit: sympy.Expr
 ) -> bool:
-    """Up to the `limit`, before which the guard is known to have a value."""
+    """Whether a guard is shown at once to have no zero from `start` on, to one side.
+
+    It is known to have a value up to `limit`, and nothing is claimed past that.
+    """
     if guard.is_polynomial(x) and (polynomial := guard.as_poly(x)).domain.is_Numerical:
         bound = to_sympy(midpoint(value(start)) - side * _SHORTEST_STEP)
         if polynomial.domain.is_Exact:
-            return not polynomial.count_roots(*(bound, None)[::side])
+            low, high = (bound, None) if side > 0 else (None, bound)
+            return not polynomial.count_roots(low, high)
     forms = [guard]
     if guard.has(sympy.tanh, sympy.sinh, sympy.cosh):
         forms.append(sympy.factor(guard.rewrite(sympy.exp)))
@@ -159,7 +168,9 @@ def _end(
 def _possible_zeros(
     guard: sympy.Expr, x: sympy.Symbol, near: Fraction, limit: sympy.Expr
 ) -> Iterator[sympy.Expr]:
-    yield from [limit] if limit.is_finite else []
+    """Yield exact numbers that may be the zero near which the walk stopped."""
+    if limit.is_finite:
+        yield limit
     yield to_sympy(near.limit_denominator(24))
     yield round(near * 24 / math.pi) * sympy.pi / 24
     try:
@@ -172,7 +183,10 @@ def _possible_zeros(
 
 
 def _is_next_zero(guard: sympy.Expr, x: sympy.Symbol, last: arb, zero: sympy.Expr) -> bool:
-    """If its first k - 1 derivatives vanish there too, and the kth nowhere on the way."""
+    """Whether the guard vanishes at `zero`, and nowhere between `last` and there.
+
+    That holds if its first k - 1 derivatives vanish there too, and the kth nowhere on the way.
+    """
     for _ in range(_HIGHEST_ZERO):
         if not value(guard, {x: value(zero)}).contains(0) or not is_zero(guard.subs(x, zero)):
             return False
@@ -185,7 +199,7 @@ def _is_next_zero(guard: sympy.Expr, x: sympy.Symbol, last: arb, zero: sympy.Exp
 
 
 def is_zero(expr: sympy.Expr) -> bool:
-    """By rewriting alone, never by numbers."""
+    """Whether rewriting alone, with no appeal to numbers, shows that the expression is zero."""
     if expr == 0 or _numerator(expr) == 0:
         return True
     if expr.has(sympy.Function) and _numerator(expr.rewrite(sympy.exp)) == 0:

@@ -1,4 +1,4 @@
-"""Antiderivatives and solutions of initial-value problems: guessed, then proved."""
+"""Antiderivatives and the solutions of initial-value problems are guessed, and then proved."""
 
 from __future__ import annotations
 
@@ -26,15 +26,20 @@ from symgp.exact.sequences.stages import SMALL_BANK
 from symgp.exact.sequences.verification import gives
 from symgp.exact.tidying import length, tidied
 
+# A function is guessed from so many Taylor coefficients, of which some must be left to test it.
 _COEFFICIENTS, _SPARE_COEFFICIENTS = 32, 6
 _MOST_GUESSES = 3
 _CHECKED_POINTS = 24
+# The evaluations of a first search, which leaves time for SymPy's methods.
 _SHORT_SEARCH = 4_000
 
 
 @dataclass(frozen=True, repr=False)
 class EquationSolution(FunctionConjecture):
-    """`interval` is where it is proved, or None for a conjecture. `source` proposed it."""
+    """A solution is a formula for the unknown function of an equation.
+
+    `interval` is where it is proved, or None for a conjecture. `source` names what proposed it.
+    """
 
     interval: sympy.Interval | None = None
     source: str = ""
@@ -78,6 +83,7 @@ def antiderivative(
 
 
 def _solve(read: Callable[[], InitialValueProblem], max_time: float) -> EquationSolution | None:
+    """Try each source of formulas for its share of the time that is left, until one is proved."""
     clock, best = Clock(max_time), None
     stages: list[tuple[str, Callable[[_EquationSolver], Iterable[sympy.Expr]], float]] = [
         ("series", _EquationSolver.from_series, 0.5),
@@ -99,8 +105,9 @@ def _solutions(
     source: str,
     propose: Callable[[_EquationSolver], Iterable[sympy.Expr]],
 ) -> Iterator[EquationSolution]:
-    """Better and better: a conjecture, its proof, a shorter form, one that holds more widely."""
-    solver, widest = _EquationSolver(problem := read()), None
+    """Yield ever better solutions: a conjecture, its proof, a shorter form, a wider interval."""
+    problem = read()
+    solver, widest = _EquationSolver(problem), None
     for found in solver.solutions(propose(solver), source):
         widest = found.interval
         yield found
@@ -113,6 +120,8 @@ def _solutions(
 
 
 class _EquationSolver:
+    """A solver proposes formulas for one problem in three ways, and tests and proves them."""
+
     def __init__(self, problem: InitialValueProblem) -> None:
         self.problem = problem
 
@@ -122,10 +131,11 @@ class _EquationSolver:
 
     @cached_property
     def unused(self) -> Samples:
+        """The samples that only test a formula."""
         return self._samples.at(range(min(len(self._samples), _CHECKED_POINTS)))
 
     def solutions(self, proposals: Iterable[sympy.Expr], source: str) -> Iterator[EquationSolution]:
-        """Up to the first proposal that is proved."""
+        """Yield the proposals that agree with the samples, up to the first that is proved."""
         problem = self.problem
 
         def solution(
@@ -150,7 +160,7 @@ class _EquationSolver:
                 return
 
     def plain(self, formula: sympy.Expr) -> sympy.Expr:
-        """An antiderivative without its constant term."""
+        """The formula without its constant term, if it is an antiderivative."""
         if not self.problem.is_indefinite:
             return formula
         kept = formula.as_independent(self.problem.x, as_Add=True)[1]
@@ -158,6 +168,7 @@ class _EquationSolver:
         return rest if hidden and length(rest) < length(kept) + 2 else kept
 
     def agreement(self, formula: sympy.Expr) -> float | None:
+        """The digits to which a formula agrees with the unused samples, or None."""
         if not len(self.unused):
             return None
         if self.problem.is_indefinite:
@@ -166,6 +177,7 @@ class _EquationSolver:
         return self.unused.agreement(formula)
 
     def from_series(self) -> Iterator[sympy.Expr]:
+        """Propose functions that have the solution's Taylor coefficients."""
         problem = self.problem
         if (known := taylor_coefficients(problem, _COEFFICIENTS)) is None:
             return
@@ -183,13 +195,14 @@ class _EquationSolver:
         yield from sorted(shifted, key=length)[:_MOST_GUESSES]
 
     def from_values(self, **settings: Any) -> Iterator[sympy.Expr]:
+        """Propose the formulas that the default search finds for the solution's values."""
         training = self._samples.at(range(_CHECKED_POINTS, len(self._samples)))
         for shape in searched_shapes(training, **settings):
             if (formula := solve_constants(shape, training)) is not None:
                 yield formula
 
     def from_sympy(self) -> Iterator[sympy.Expr]:
-        """SymPy's own methods only propose: they pay no heed to branches or intervals."""
+        """Propose what SymPy finds. It proves nothing, as it heeds no branches or intervals."""
         x, start = self.problem.x, self.problem.start
         try:
             found = self._integrated()
@@ -203,14 +216,15 @@ class _EquationSolver:
                 )
 
     def _integrated(self) -> list[sympy.Expr]:
+        """The answers of SymPy's `integrate` or `dsolve`."""
         problem, x = self.problem, self.problem.x
         if problem.is_indefinite:
-            return [sympy.integrate(problem.slope, x)]
+            return [sympy.integrate(problem.right_side, x)]
         y = sympy.Function("y")(x)
         state = {symbol: y.diff(x, k) for k, symbol in enumerate(problem.state)}
         given = zip(state.values(), problem.initial, strict=True)
         found = sympy.dsolve(
-            y.diff(x, len(state)) - problem.slope.xreplace(state),
+            y.diff(x, len(state)) - problem.right_side.xreplace(state),
             y,
             ics={derivative.subs(x, problem.start): number for derivative, number in given},
         )

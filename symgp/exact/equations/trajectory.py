@@ -1,4 +1,4 @@
-"""What is known of a solution before its formula: exact Taylor coefficients, and precise values."""
+"""Before a solution has a formula, it has exact Taylor coefficients and precise values."""
 
 from __future__ import annotations
 
@@ -21,12 +21,17 @@ from symgp.exact.sequences.laws import X
 from symgp.exact.sequences.polynomials import expanded
 from symgp.exact.sequences.power_series import coefficients, precision
 
-_ORDER, _WORKING_BITS, _STEP_BITS, _TRUSTED_BITS = 40, 256, 150, 120
+# The degree of each step's Taylor polynomial.
+_ORDER = 40
+# Bits to calculate with, that one step keeps, and that are claimed after all steps.
+_WORKING_BITS, _STEP_BITS, _TRUSTED_BITS = 256, 150, 120
+# The solution is followed so far to each side, in at most so many steps.
 _REACH = 3.0
 _MOST_STEPS = 40
 # Steps shrink towards a singularity, where the values would only swamp the others.
 _LEAST_STEP_SHARE = 0.1
 _POINTS = 120
+# FLINT's series of balls lack these functions.
 _IN_TERMS_OF = {
     **dict.fromkeys((sympy.sinh, sympy.cosh, sympy.tanh), sympy.exp),
     **dict.fromkeys((sympy.asinh, sympy.acosh, sympy.atanh), sympy.log),
@@ -35,28 +40,31 @@ _IN_TERMS_OF = {
 
 
 def taylor_coefficients(problem: InitialValueProblem, count: int) -> list[fmpq] | None:
-    """At the start, if they are rational. The equation gives each from those before it."""
+    """The solution's first Taylor coefficients at the start, or None if they are not rational.
+
+    The equation gives each from those before it.
+    """
     if not all(number.is_Rational for number in (problem.start, *problem.initial)):
         return None
     order, shift = len(problem.state), {problem.x: problem.start + X}
     known = [to_fmpq(v) / math.factorial(k) for k, v in enumerate(problem.initial)]
     try:
         if problem.is_indefinite:
-            slopes = coefficients(problem.slope.xreplace(shift), count - 1)
-            return known + [c / (k + 1) for k, c in enumerate(slopes)]
+            integrand = coefficients(problem.right_side.xreplace(shift), count - 1)
+            return known + [c / (k + 1) for k, c in enumerate(integrand)]
         for k in range(count - order):
             y, state = fmpq_poly(known), {}
             for symbol in problem.state:
                 state[symbol], y = expanded(y, X), y.derivative()
-            slope = coefficients(problem.slope.xreplace(shift | state), k + 1)[k]
-            known.append(slope / math.perm(k + order, order))
+            highest = coefficients(problem.right_side.xreplace(shift | state), k + 1)[k]
+            known.append(highest / math.perm(k + order, order))
     except ArithmeticError:
         return None
     return known
 
 
 class _TaylorStep(NamedTuple):
-    """The solution from `origin` for a signed `length`, both counted from the start."""
+    """A step is the solution from `origin`, counted from the start, for a signed `length`."""
 
     origin: float
     length: float
@@ -64,7 +72,7 @@ class _TaylorStep(NamedTuple):
 
 
 def solution_samples(problem: InitialValueProblem) -> Samples:
-    """About 35 digits at points on both sides of the start, in no order, by Taylor's method."""
+    """The solution to about 35 digits at random points around the start, by Taylor's method."""
     with flint.ctx.workprec(_WORKING_BITS), precision(_ORDER + len(problem.state)):
         steps = [step for side in (-1, 1) for step in _steps(problem, side)]
         spans = [sorted((step.origin, step.origin + step.length)) for step in steps] or [[0, 0]]
@@ -81,21 +89,22 @@ def solution_samples(problem: InitialValueProblem) -> Samples:
 
 
 def _steps(problem: InitialValueProblem, side: int) -> Iterator[_TaylorStep]:
-    slope = problem.slope
+    """Yield the steps to one side of the start, until the reach or a singularity."""
+    right_side = problem.right_side
     for head, basis in _IN_TERMS_OF.items():
-        slope = slope.rewrite(head, basis)
+        right_side = right_side.rewrite(head, basis)
     start, state = value(problem.start), [value(v) for v in problem.initial]
     origin = longest = 0.0
     for _ in range(_MOST_STEPS):
         try:
-            derivatives = _expansion(problem, slope, start + origin, state)
+            derivatives = _expansion(problem, right_side, start + origin, state)
         except (ValueError, ZeroDivisionError):
             return
         length = _length(derivatives[0])
         for _ in range(4):
             *state, rate = (polynomial(arb(side * length)).mid() for polynomial in derivatives)
             point = dict(zip(problem.state, state, strict=True))
-            expected = value(slope, {problem.x: start + origin + side * length, **point})
+            expected = value(right_side, {problem.x: start + origin + side * length, **point})
             # They differ beyond a kink or a branch point, or if the step was too long.
             if abs(rate - expected) < (abs(rate) + abs(state[0])) * arb(2) ** -_TRUSTED_BITS:
                 break
@@ -112,17 +121,17 @@ def _steps(problem: InitialValueProblem, side: int) -> Iterator[_TaylorStep]:
 
 
 def _expansion(
-    problem: InitialValueProblem, slope: sympy.Expr, x: arb, state: list[arb]
+    problem: InitialValueProblem, right_side: sympy.Expr, x: arb, state: list[arb]
 ) -> list[arb_poly]:
     """The Taylor polynomials of the solution and its derivatives up to the equation's order."""
     order = len(state)
     known = [v / math.factorial(k) for k, v in enumerate(state)]
-    needs_state = slope.has(*problem.state)
+    needs_state = right_side.has(*problem.state)
     for count in range(1, _ORDER + 1) if needs_state else [_ORDER]:
         y, series = arb_poly(known), {problem.x: arb_series([x, 1], prec=count)}
         for symbol in problem.state:
             series[symbol], y = arb_series(y.coeffs(), prec=count), y.derivative()
-        rates = _series(slope, series)
+        rates = _series(right_side, series)
         new = range(len(known) - order, count)
         known += [rates[k].mid() / math.perm(k + order, order) for k in new]
         if not rates[count - 1].is_finite():
@@ -134,6 +143,7 @@ def _expansion(
 
 
 def _series(expr: sympy.Expr, known: Mapping[sympy.Symbol, arb_series]) -> arb_series:
+    """The series of an expression in balls, given those of its symbols."""
     if expr.is_Symbol:
         return known[expr]
     if not expr.free_symbols:

@@ -1,4 +1,4 @@
-"""Explaining a number by a search from both ends, as Robert Munafo's RIES does.
+"""A formula for a number is sought from both ends at once, as Robert Munafo's RIES does.
 
 One table holds formulas in order of cost. The other holds what invertible steps make of the number.
 A value in both gives a formula as long as the two together. The tables hold absolute values as
@@ -22,17 +22,22 @@ from symgp.exact.effort import Effort
 from symgp.exact.numbers.digits import Digits, Explanation
 
 _SECONDS_AN_ENTRY = 1.3e-6
+# These bound the memory of a table, and the matches that are checked on all the digits.
 _MAX_ENTRIES = 2_000_000
 _MAX_CHECKS = 600
+# The number is followed by a copy that is larger by this share, to show how errors grow.
 _NUDGE = 1e-9
 _ARRAYS = SimpleNamespace(**{**vars(np), **vars(scipy.special)})
 
-# Constants with their costs.
+# Atoms are the constants that formulas start from, each with its cost.
 Atoms = tuple[tuple[sympy.Expr, int], ...]
 
 
 class _NumberOperation(NamedTuple):
-    """`do` and `undo` take a library (NumPy, mpmath or SymPy) and then the operands."""
+    """An operation is one step of a formula, for a first operand that is less than `below`.
+
+    `do` and its inverse `undo` take a library (NumPy, mpmath or SymPy) and then the operands.
+    """
 
     cost: int
     do: Callable[..., Any]
@@ -43,6 +48,8 @@ class _NumberOperation(NamedTuple):
 def _named(
     cost: int, name: str, inverse: str | None = None, below: float = math.inf
 ) -> _NumberOperation:
+    """The operation that every library has under this name."""
+
     def caller(function: str) -> Callable[..., Any]:
         return lambda m, v: getattr(m, function)(v)
 
@@ -59,6 +66,7 @@ _UNARY = (
     _named(5, "asin", "sin", below=1),
     _named(5, "acos", "cos", below=1),
 )
+# Formulas are built by these steps.
 _FORWARD = (
     *_UNARY,
     *(_named(4, name, below=13) for name in ("sin", "cos")),
@@ -69,6 +77,7 @@ _FORWARD = (
     _named(6, "erf", below=3),
     _named(6, "zeta", below=13),
 )
+# These steps are applied to the number, so each must have an inverse.
 _BACKWARD = (
     *_UNARY,
     _named(4, "tan", "atan", below=math.pi / 2),
@@ -100,7 +109,7 @@ def atoms_with(constants: Sequence[sympy.Expr] | None) -> Atoms:
 
 
 class _ValueTable:
-    """Distinct values in order of cost, each made by a step from earlier ones.
+    """A table holds distinct values by rising cost, each made by a step from earlier ones.
 
     A value is a column, whose further rows follow nudged seeds. The second operands of binary steps
     come from `operands`, or from this table itself.
@@ -139,6 +148,7 @@ class _ValueTable:
                 break
 
     def _made(self, cost: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield the values of this cost, with their origins, a step and a level at a time."""
         for code, step in enumerate(self.steps):
             for spent, first in self.levels.items():
                 if code < self._unary and spent + step.cost == cost:
@@ -160,10 +170,11 @@ class _ValueTable:
                 yield np.abs(values), np.stack([np.full_like(first, code), first, second])
 
     def _add(self, cost: int, values: np.ndarray, origins: np.ndarray) -> None:
+        """Add the values that are new, moderate in size and well conditioned, as one level."""
         logarithms = np.log(values[0])
         usable = (np.abs(logarithms) < 28) | ((origins[0] < 0) & np.isfinite(logarithms))
         if len(values) > 1:
-            usable &= np.abs(np.log10(_gains(values))) < 4
+            usable &= np.abs(np.log10(_condition_numbers(values))) < 4
         places = np.flatnonzero(usable)
         keys, first = np.unique(np.rint(logarithms[places] * 2.0**40), return_index=True)
         fresh = ~np.isin(keys, self._keys, assume_unique=True)
@@ -190,18 +201,19 @@ class _ValueTable:
         return [*self.chain(first), (self.steps[code], [second] if code >= self._unary else [])]
 
 
-def _gains(values: np.ndarray) -> np.ndarray:
-    """By what factor each value magnifies a relative error in the seed."""
+def _condition_numbers(values: np.ndarray) -> np.ndarray:
+    """The factor by which each value magnifies a relative error in the seed."""
     return np.abs(values[1] / values[0] - 1) / _NUDGE
 
 
 @lru_cache(maxsize=2)
 def _formulas(atoms: Atoms, size: int) -> _ValueTable:
+    """The table of formulas in the atoms, which is the same for every number."""
     return _ValueTable([([float(atom)], cost) for atom, cost in atoms], _FORWARD, size)
 
 
 def from_both_ends(digits: Digits, atoms: Atoms, effort: Effort) -> Iterator[Explanation]:
-    """What explains the absolute value, at mpmath's present precision."""
+    """Yield formulas for the absolute value, calculating at mpmath's present precision."""
     size, radius = digits.size()
     # Powers of two, so that the table of formulas serves the next call too.
     entries = 2 ** int(math.log2(max(1, min(effort.left / _SECONDS_AN_ENTRY, _MAX_ENTRIES))))
@@ -232,20 +244,20 @@ def from_both_ends(digits: Digits, atoms: Atoms, effort: Effort) -> Iterator[Exp
 def _matches(
     images: _ValueTable, formulas: _ValueTable, digits: Digits
 ) -> Iterator[tuple[int, int, float]]:
-    """The places of values that agree as doubles, and the bits that name them; shortest first."""
+    """Yield the places of values that agree as doubles, with the bits that name each pair."""
     ranks, sought = np.argsort(formulas.values[0]), np.argsort(images.values[0])
     known, wanted = np.log(formulas.values[0, ranks]), np.log(images.values[0, sought])
     nearest = np.searchsorted((known[1:] + known[:-1]) / 2, wanted)
-    gains = _gains(images.values[:, sought])
-    tolerance = 1e-14 + gains * (2.0**-digits.bits + 1e-15)
+    conditions = _condition_numbers(images.values[:, sought])
+    tolerance = 1e-14 + conditions * (2.0**-digits.bits + 1e-15)
     close = np.flatnonzero(np.abs(known[nearest] - wanted) <= tolerance)
-    nearest, sought, gains = nearest[close], sought[close], gains[close]
+    nearest, sought, conditions = nearest[close], sought[close], conditions[close]
     # Formulas crowd around simple values, where a match says less.
     span = known.take(nearest + 16, mode="clip") - known.take(nearest - 16, mode="clip")
     crowding = np.maximum(32 / span / len(known), 0.25)
     # The sum of 1/(i j) over all pairs of places is about the product of two logarithms.
     pairs = (sought + 1.0) * (ranks[nearest] + 1.0) * math.log(len(known)) ** 2
-    bits = 2 + np.log2(pairs * np.maximum(crowding * gains, 0.25))
+    bits = 2 + np.log2(pairs * np.maximum(crowding * conditions, 0.25))
     for i in np.argsort(bits, kind="stable")[:_MAX_CHECKS]:
         if bits[i] <= digits.most_bits:
             yield int(sought[i]), int(ranks[nearest[i]]), float(bits[i])

@@ -1,4 +1,4 @@
-"""The constants over which a number is sought, and the subsets of them that are tried together.
+"""A number is sought as a combination of a basis of constants, a subset of them at a time.
 
 An integer relation among m numbers shows only if the digits hold m coefficients. So a large basis
 is searched in subsets: first those that belong together, then a cover of all pairs and triples.
@@ -16,13 +16,15 @@ import mpmath
 import sympy
 from sympy import Catalan, E, EulerGamma, Rational, gamma, log, pi, sqrt, zeta
 
+# A factor's cost is about the bits that name it. Products are kept up to this cost and this count.
 _MAX_COST = 9.0
 _MAX_SIZE = 260
+# Roots are one family, since a product of two is another.
 _ROOTS = "roots"
 
 
 class ConstantPower(NamedTuple):
-    """A power of a constant. Two factors of one `family` are never multiplied."""
+    """A power of a constant is a factor of the basis. Two of one `family` are never multiplied."""
 
     expression: sympy.Expr
     cost: float
@@ -32,7 +34,7 @@ class ConstantPower(NamedTuple):
 
 
 class ConstantBasis:
-    """Products of up to three factors in order of cost. The first is the empty product, 1."""
+    """A basis lists products of a few factors by rising cost. The first is the empty product, 1."""
 
     def __init__(self, factors: Sequence[ConstantPower], most_factors: int = 3) -> None:
         products = [
@@ -53,7 +55,7 @@ class ConstantBasis:
         return sympy.Mul(*(factor.expression for factor in self.products[index]))
 
     def values(self) -> list[mpmath.mpf]:
-        """At mpmath's present precision."""
+        """The value of each element, at mpmath's present precision."""
         value = {f: mpmath.mpf(f.expression.evalf(mpmath.mp.dps)) for f in self._factors}
         return [mpmath.fprod(value[f] for f in product) for product in self.products]
 
@@ -62,11 +64,12 @@ class ConstantBasis:
         return math.log2((index + 1) * (1 + math.log(len(self))))
 
     def prefixes(self, dimension: int) -> list[tuple[int, ...]]:
+        """Ever longer runs of the first elements, up to `dimension` of them."""
         sizes = sorted({min(size, dimension, len(self)) for size in (2, 4, 7, 11, 16, 24, 36)})
         return [tuple(range(size)) for size in sizes]
 
     def related_subsets(self, dimension: int) -> list[tuple[int, ...]]:
-        """The elements of one weight, and those made of one, two or three families."""
+        """The subsets of elements that share a weight, or are made of up to three families."""
         families = [{factor.family for factor in product} for product in self.products]
         weights = [_weight(product) for product in self.products]
         # Integrals of algebraic functions give sums of roots and logarithms.
@@ -84,7 +87,7 @@ class ConstantBasis:
         return [subset for subset in dict.fromkeys(subsets) if len(subset) > 2]
 
     def cover(self, dimension: int) -> Iterator[tuple[int, ...]]:
-        """Unions of blocks that hold every two, three and four elements, the cheap ones first."""
+        """Yield unions of blocks that hold every two, three and four elements, the cheap first."""
         unions = []
         for count in (2, 3, 4):
             width = max(1, (dimension - 1) // count)
@@ -100,6 +103,7 @@ def _cost(product: Sequence[ConstantPower]) -> float:
 
 
 def _weight(product: Sequence[ConstantPower]) -> float | None:
+    """The transcendental weight of a product, if each of its factors has one."""
     weights = [factor.weight for factor in product if factor.weight is not None]
     return sum(weights) if len(weights) == len(product) else None
 
@@ -107,6 +111,7 @@ def _weight(product: Sequence[ConstantPower]) -> float | None:
 def _powers(
     base: sympy.Expr, weight: int | None, costs: dict[float, float]
 ) -> Iterator[ConstantPower]:
+    """Yield one family: the powers of a base that `costs` lists."""
     for power, cost in costs.items():
         yield ConstantPower(base ** Rational(power), cost, str(base), weight and weight * power)
 
@@ -118,7 +123,7 @@ def _units() -> list[sympy.Expr]:
 
 @cache
 def sums_basis() -> ConstantBasis:
-    """What a number may be a rational combination of."""
+    """The default basis, of which a number may be a rational combination."""
     of_pi = {1: 1, 2: 2, -1: 3, 3: 3.5, 4: 3.8, 0.5: 4.2, -2: 4.5, -0.5: 5.5, 5: 6, 6: 6, 1.5: 7}
     radicands = (2, 3, 5, 6, 7, 10, 11, 13, 14, 15, 17, 19, 21, 30)
     factors = [
@@ -143,7 +148,7 @@ def sums_basis() -> ConstantBasis:
 
 @cache
 def products_basis() -> ConstantBasis:
-    """The logarithms of what a number may be a product of rational powers of."""
+    """The logarithms of the constants of whose rational powers a number may be a product."""
     bases = [2, 3, pi, 5, gamma(Rational(1, 4)), gamma(Rational(1, 3)), 7, log(2), zeta(3)]
     bases += [*_units(), Catalan, sympy.exp(pi), sympy.exp(EulerGamma), EulerGamma, log(3), 11, 13]
     bases += [zeta(5), log(5), log(10), 17, 19]
@@ -151,13 +156,14 @@ def products_basis() -> ConstantBasis:
 
 
 def logarithms_of(constants: Sequence[sympy.Expr]) -> ConstantBasis:
+    """A basis of 1 and the logarithms of these constants."""
     return ConstantBasis(
         [ConstantPower(log(c), i + 1, str(i)) for i, c in enumerate(constants)], most_factors=1
     )
 
 
 def basis_of(constants: Sequence[sympy.Expr]) -> ConstantBasis:
-    """A user's constants, then their squares and the products of two."""
+    """A basis of a user's constants, then their squares and the products of two."""
     factors = [ConstantPower(c, 1, str(i)) for i, c in enumerate(constants)]
     squares = [
         ConstantPower(c**2, 5, str(i)) for i, c in enumerate(constants) if not (c**2).is_Rational

@@ -1,4 +1,8 @@
-"""A real number that is known to some digits, and what a formula must do to explain them."""
+"""A formula explains a number's digits if it has them all and is far shorter than they are.
+
+Lengths are in bits, in a prefix code. So all formulas of up to L bits together match a random
+number of D bits with a chance of about 2^(L - D).
+"""
 
 from __future__ import annotations
 
@@ -29,7 +33,10 @@ _DECIMAL = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
 
 class Explanation(NamedTuple):
-    """A formula, and its length in a code that leaves room for everything else that was tried."""
+    """An explanation is a formula for a number, with its length and perhaps its minimal polynomial.
+
+    The length is in a code that leaves room for everything else that was tried.
+    """
 
     expression: sympy.Expr
     bits: float
@@ -38,7 +45,7 @@ class Explanation(NamedTuple):
 
 @dataclass(frozen=True)
 class Digits:
-    """The numbers within `radius` of `centre`.
+    """Digits stand for the real numbers within `radius` of `centre`. There are `count` of them.
 
     >>> digits = Digits.read("3.14159 26535...")
     >>> digits.count, digits.agree_with(sympy.pi), digits.agree_with(sympy.Rational(355, 113))
@@ -51,7 +58,7 @@ class Digits:
 
     @classmethod
     def read(cls, number: Any) -> Digits:
-        """A decimal's last digit may be rounded or cut off, so it is off by at most one."""
+        """Read a text, a Decimal or a binary number. A decimal's last digit may be off by one."""
         if isinstance(number, float):
             return cls._binary(mpmath.libmp.from_float(number), 53)
         if isinstance(number, sympy.Float):
@@ -78,6 +85,7 @@ class Digits:
 
     @classmethod
     def _binary(cls, raw: tuple[int, int, int, int], precision: int) -> Digits:
+        """Read mpmath's (sign, mantissa, exponent, length) of a number with so many bits."""
         sign, mantissa, exponent, length = map(int, raw)
         if length < 0:
             raise ValueError("the number must be finite")
@@ -114,11 +122,13 @@ class Digits:
         return to_mpf(abs(self.centre)), to_mpf(self.radius)
 
     def agree_with(self, expression: sympy.Expr) -> bool:
+        """Whether the constant has these digits."""
         value = expression.evalf(self.count + 15)
         return bool(value.is_Float) and fraction(value) in self
 
 
 def _decimal(text: str) -> Decimal:
+    """The number in a text as it may be copied from a table or a web page."""
     if len(text) > 10 * MAX_DIGITS:
         _check_size(len(text), 0)
     # Long numbers are printed in groups, over several lines and with dots at the end.

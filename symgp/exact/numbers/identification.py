@@ -1,4 +1,4 @@
-"""A closed form or a minimal polynomial for a number, from its digits."""
+"""`identify` finds a closed form or a minimal polynomial for a number, from its digits."""
 
 from __future__ import annotations
 
@@ -32,7 +32,10 @@ _MAX_DEGREE = 24
 
 @dataclass(frozen=True, repr=False)
 class NumberConjecture(Conjecture):
-    """`minimal_polynomial`, in x, is given for an algebraic number in radicals or without them."""
+    """A number conjecture is a closed form for some digits.
+
+    `minimal_polynomial`, in x, is given for an algebraic number, in radicals or without them.
+    """
 
     minimal_polynomial: sympy.Expr | None = None
 
@@ -76,7 +79,7 @@ def identify(
 def number_conjectures(
     digits: Digits, constants: Constants, effort: Effort
 ) -> Iterator[NumberConjecture]:
-    """Better and better answers, with no time limit of their own."""
+    """Yield ever better answers, with no time limit of their own."""
     found = None
     for expression, bits, polynomial in explanations(digits, constants, effort):
         evidence = Evidence.confirmed(int((digits.bits - bits) * math.log10(2)), "digit")
@@ -87,6 +90,7 @@ def number_conjectures(
 
 
 def _is_in_few_radicals(number: sympy.Expr) -> bool:
+    """Whether a number is algebraic of so low a degree that its polynomial is quick to find."""
     powers = number.atoms(sympy.Pow)
     return (
         not number.is_Rational
@@ -97,6 +101,7 @@ def _is_in_few_radicals(number: sympy.Expr) -> bool:
 
 
 def _constants(basis: Iterable[Any]) -> list[sympy.Expr]:
+    """The distinct irrational constants of a user's basis."""
     if isinstance(basis, str) or not isinstance(basis, Iterable):
         raise TypeError(f"basis must be a list, such as ['pi', 'log(2)'], not {basis!r:.40}")
     items = list(islice(basis, MAX_BASIS + 1))
@@ -109,6 +114,7 @@ def _constants(basis: Iterable[Any]) -> list[sympy.Expr]:
 
 
 def _constant(item: Any) -> sympy.Expr:
+    """One constant of a user's basis, which must be exact and real."""
     constant = item
     if isinstance(item, str):
         constant = parse(item, functions={"zeta": sympy.zeta})

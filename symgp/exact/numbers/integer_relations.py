@@ -1,4 +1,4 @@
-"""Explaining a number by an integer relation, found by lattice reduction.
+"""An integer relation between a number and some constants is found by lattice reduction.
 
 The rows (e_i, v_i / radius) span a lattice whose short vectors are the integer combinations of the
 v_i that vanish to within the radius. Some vector is always shortest, so each is judged by its
@@ -28,11 +28,15 @@ X = sympy.Symbol("x")
 
 # A polynomial of one degree shows those of all lower degrees as its factors, so some are skipped.
 _DEGREES = (2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 48, 64)
-_IRRATIONAL_DIVISOR_BITS = 3
+# What it costs to say that a relation is of one of these kinds.
+_IRRATIONAL_DIVISOR_BITS, _ROOT_BITS = 3, 2
 
 
 class NumberTransform(NamedTuple):
-    """A function of a positive number, its inverse, and the bits that name it."""
+    """A transform is a function of a positive number that may be easier to explain than it is.
+
+    `undo` is its inverse, `bits` name it, and it applies to numbers less than `below`.
+    """
 
     of: Callable[[Any], Any]
     undo: Callable[[sympy.Expr], sympy.Expr]
@@ -69,7 +73,7 @@ ALGEBRAIC_TRANSFORMS = (
 
 
 class IntegerRelations:
-    """The searches for one number. Each yields what explains its absolute value.
+    """These are the searches for a relation with one number, whose absolute value is x.
 
     They calculate at mpmath's present precision, which must be at least `digits.precision`.
     """
@@ -96,7 +100,7 @@ class IntegerRelations:
         subsets: Iterable[Sequence[int]],
         effort: Effort,
     ) -> Iterator[Explanation]:
-        """transform(x) as a rational combination of the elements in one subset."""
+        """Yield transform(x) as a rational combination of the elements, for each subset."""
         return self.quotients(transform, basis, ((subset, (0,)) for subset in subsets), effort)
 
     def quotients(
@@ -106,7 +110,7 @@ class IntegerRelations:
         shapes: Iterable[tuple[Sequence[int], Sequence[int]]],
         effort: Effort,
     ) -> Iterator[Explanation]:
-        """transform(x) as a combination of some elements over a combination of some others."""
+        """Yield transform(x) as a combination of some elements over a combination of others."""
         if (transformed := self._transformed(transform)) is None:
             return
         y, radius = transformed
@@ -132,7 +136,7 @@ class IntegerRelations:
     def roots(
         self, transform: NumberTransform, max_degree: int, effort: Effort
     ) -> Iterator[Explanation]:
-        """transform(x) as a root of a polynomial with integer coefficients."""
+        """Yield transform(x) as a root of a polynomial with integer coefficients."""
         if (transformed := self._transformed(transform)) is None:
             return
         y, radius = transformed
@@ -147,9 +151,8 @@ class IntegerRelations:
                 continue
             for factor, _ in flint.fmpz_poly(shortest).factor()[1]:
                 leading_first = [int(c) for c in reversed(factor.coeffs())]
-                bits = (
-                    transform.bits + 2 + natural_bits(factor.degree()) + vector_bits(leading_first)
-                )
+                bits = transform.bits + _ROOT_BITS + natural_bits(factor.degree())
+                bits += vector_bits(leading_first)
                 low, high = (mpmath.polyval(leading_first, y + r) for r in (-radius, radius))
                 if bits <= self._digits.most_bits and low * high <= 0:
                     polynomial = sympy.Poly(leading_first, X)
@@ -197,12 +200,13 @@ def _relation_bits(
 
 
 def _names_bits(basis: ConstantBasis, chosen: dict[int, int]) -> float:
-    """How many elements there are, and which, in any order."""
+    """The bits that say how many elements there are, and which, in any order."""
     count = len(chosen)
     return count + sum(map(basis.bits, chosen)) - math.log2(math.factorial(count))
 
 
 def _quotient(basis: ConstantBasis, top: dict[int, int], bottom: dict[int, int]) -> sympy.Expr:
+    """One combination of elements over another, written with a positive divisor."""
     above, below = (
         sympy.Add(*(c * basis.expression(i) for i, c in part.items())) for part in (top, bottom)
     )

@@ -1,10 +1,12 @@
-"""The order in which explanations of a number are sought, and when to stop."""
+"""The searches for a number's explanation run in stages, until one answer is decisive."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 import mpmath
 import sympy
@@ -26,33 +28,44 @@ from symgp.exact.numbers.integer_relations import (
 _DECISIVE = 30
 # Further digits serve only to check an answer.
 _SEARCHED_BITS = 2600
+# No early search may take more than this share of the work that is left.
+_QUICK_SHARE = 0.25
 # A user's constants, or None for the default ones.
 Constants = Sequence[sympy.Expr] | None
 
 
+class _Stage(NamedTuple):
+    """A stage is one search, which runs as its explanations are drawn.
+
+    After one that `settles_roots`, no more time goes on finding a formula for a bare root.
+    """
+
+    explanations: Iterator[Explanation]
+    settles_roots: bool = False
+
+
 def explanations(digits: Digits, constants: Constants, effort: Effort) -> Iterator[Explanation]:
-    """Better and better explanations, each of which agrees with every digit."""
-    best = None
-    sign = 1 if digits.centre > 0 else -1
+    """Yield ever better explanations, each of which agrees with every digit."""
     if digits.most_bits <= 0:
         return
+    best = None
     searched = digits.shortened(_SEARCHED_BITS)
     with mpmath.workprec(searched.precision):
-        for stage, ends_algebra in _stages(searched, constants, effort):
-            for expression, bits, polynomial in stage:
-                if best is not None and bits >= best.bits + _penalty(best) - _penalty(expression):
+        for stage in _stages(searched, constants, effort):
+            for found in stage.explanations:
+                if best is not None and _rank(found) >= _rank(best):
                     continue
-                if digits.agree_with(sign * expression):
-                    if polynomial is not None and sign < 0:
-                        polynomial = polynomial.compose(sympy.Poly(-polynomial.gen))
-                        polynomial *= sympy.sign(polynomial.LC())
-                    elif polynomial is None and best is not None and _penalty(best):
-                        polynomial = best.polynomial
-                    best = Explanation(sign * expression, bits, polynomial)
-                    yield best
-                    if _is_decisive(best, digits) and not _penalty(best):
-                        return
-            if ends_algebra and best is not None and _is_decisive(best, digits):
+                if digits.centre < 0:
+                    found = _negated(found)
+                if not digits.agree_with(found.expression):
+                    continue
+                if found.polynomial is None and best is not None and _is_bare_root(best):
+                    found = found._replace(polynomial=best.polynomial)
+                best = found
+                yield best
+                if _is_decisive(best, digits) and not _is_bare_root(best):
+                    return
+            if stage.settles_roots and best is not None and _is_decisive(best, digits):
                 return
 
 
@@ -60,62 +73,66 @@ def _is_decisive(explanation: Explanation, digits: Digits) -> bool:
     return digits.bits - explanation.bits >= min(explanation.bits, _DECISIVE)
 
 
-def _penalty(found: Explanation | sympy.Expr) -> float:
-    """Any formula is more welcome than the mere root of a polynomial."""
-    expression = found.expression if isinstance(found, Explanation) else found
-    return 1e6 if expression.has(sympy.CRootOf) else 0
+def _is_bare_root(explanation: Explanation) -> bool:
+    """Whether the number is named only as the root of a polynomial."""
+    return explanation.expression.has(sympy.CRootOf)
 
 
-def _stages(
-    digits: Digits, constants: Constants, effort: Effort
-) -> Iterator[tuple[Iterator[Explanation], bool]]:
-    """Each search, and whether it is the last that could name a polynomial's root."""
-    relations = IntegerRelations(digits)
-    size = relations.dimension
+def _rank(explanation: Explanation) -> tuple[bool, float]:
+    """A key that puts any formula before a bare root, and otherwise the shorter first."""
+    return _is_bare_root(explanation), explanation.bits
+
+
+def _negated(explanation: Explanation) -> Explanation:
+    expression, bits, polynomial = explanation
+    if polynomial is not None:
+        polynomial = polynomial.compose(sympy.Poly(-polynomial.gen))
+        polynomial *= sympy.sign(polynomial.LC())
+    return Explanation(-expression, bits, polynomial)
+
+
+def _stages(digits: Digits, constants: Constants, effort: Effort) -> Iterator[_Stage]:
+    """Yield the searches for the absolute value. Each has a share of the work that is left."""
     if constants is None:
         basis, logarithms = sums_basis(), products_basis()
-        yield _recognised(digits), False
+        yield _Stage(_recognised(digits))
     else:
         basis = basis_of(constants)
         logarithms = logarithms_of([*map(abs, constants), 2, 3, 5, 7])
-    yield relations.fractions(basis), False
-    singles = [(0, i) for i in range(1, len(basis))]
+    relations = IntegerRelations(digits)
+    size = relations.dimension
+    yield _Stage(relations.fractions(basis))
+
     # A user's basis is tried whole first, however few the digits.
-    leading = [*([range(len(constants) + 1)] if constants else []), *basis.prefixes(size)]
-    related = basis.related_subsets(size)
-    by_one = [((0, i), (0, i)) for i in range(1, min(len(basis), 40))]
-    by_few = [
-        (subset, subset)
-        for subset in (*basis.prefixes(size // 2), *basis.related_subsets(size // 2))
-    ]
-    scaled = [
-        (subset, (i,))
-        for i in range(1, min(len(basis), 24))
-        for subset in basis.prefixes(size)[-2:]
-    ]
-    searches = [
-        lambda share: relations.sums(ITSELF, basis, chain(leading, singles, related), share),
-        lambda share: relations.sums(LOGARITHM, logarithms, logarithms.prefixes(2 * size), share),
-        lambda share: relations.roots(ITSELF, 64, share),
-        lambda share: relations.quotients(ITSELF, basis, by_one + by_few[:40], share),
-        lambda share: chain.from_iterable(
-            relations.sums(transform, basis, [*basis.prefixes(size), *singles[:40]], share)
-            for transform in TRANSFORMS
-        ),
-        lambda share: chain.from_iterable(
-            relations.roots(v, 6, share) for v in ALGEBRAIC_TRANSFORMS
-        ),
-    ]
-    for search in searches:
-        yield search(effort.portion(0.25)), False
-    yield from_both_ends(digits, atoms_with(constants), effort.portion(0.5)), True
-    yield relations.quotients(ITSELF, basis, scaled, effort.portion(0.15)), True
-    yield relations.sums(LOGARITHM, logarithms, logarithms.cover(size), effort.portion(0.1)), True
-    yield relations.sums(ITSELF, basis, basis.cover(size), effort), True
+    whole = [range(len(constants) + 1)] if constants else []
+    prefixes, singles = basis.prefixes(size), [(0, i) for i in range(1, len(basis))]
+    subsets = chain(whole, prefixes, singles, basis.related_subsets(size))
+    yield _Stage(relations.sums(ITSELF, basis, subsets, effort.portion(_QUICK_SHARE)))
+    products = logarithms.prefixes(2 * size)
+    yield _Stage(relations.sums(LOGARITHM, logarithms, products, effort.portion(_QUICK_SHARE)))
+    yield _Stage(relations.roots(ITSELF, 64, effort.portion(_QUICK_SHARE)))
+
+    halves = [*basis.prefixes(size // 2), *basis.related_subsets(size // 2)]
+    ratios = [(subset, subset) for subset in (*singles[:39], *halves[:40])]
+    yield _Stage(relations.quotients(ITSELF, basis, ratios, effort.portion(_QUICK_SHARE)))
+    share = effort.portion(_QUICK_SHARE)
+    for transform in TRANSFORMS:
+        yield _Stage(relations.sums(transform, basis, [*prefixes, *singles[:40]], share))
+    share = effort.portion(_QUICK_SHARE)
+    for transform in ALGEBRAIC_TRANSFORMS:
+        yield _Stage(relations.roots(transform, 6, share))
+
+    late_stage = partial(_Stage, settles_roots=True)
+    yield late_stage(from_both_ends(digits, atoms_with(constants), effort.portion(0.5)))
+    over_one = [(subset, (i,)) for i in range(1, min(len(basis), 24)) for subset in prefixes[-2:]]
+    yield late_stage(relations.quotients(ITSELF, basis, over_one, effort.portion(0.15)))
+    products_cover = logarithms.cover(size)
+    yield late_stage(relations.sums(LOGARITHM, logarithms, products_cover, effort.portion(0.1)))
+    yield late_stage(relations.sums(ITSELF, basis, basis.cover(size), effort))
 
 
 def _recognised(digits: Digits) -> Iterator[Explanation]:
-    """The short list that a fitted constant is compared with, which needs the fewest digits."""
+    """Yield a match from the short list for doubles, which needs the fewest digits."""
     if not 1e-300 < abs(digits.centre) < 1e300:
         return
     relative = 2.0 ** -min(digits.bits + 1, 52)

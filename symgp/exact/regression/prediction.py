@@ -1,4 +1,4 @@
-"""A formula's values on exact numbers, without loss."""
+"""A formula is evaluated on exact numbers without loss."""
 
 from __future__ import annotations
 
@@ -16,14 +16,16 @@ from symgp.exact.arithmetic.balls import Value, as_mpf, values
 from symgp.exact.arithmetic.numbers import fraction, to_fmpq, to_sympy
 
 _DEFAULT_DIGITS = 50
+# Bits beyond those asked for, which rounding may spoil.
 _GUARD_BITS = 64
+# The most bits before the point that are calculated.
 _MOST_BITS = 2**17
 
 
 def evaluate_exactly(
     expr: sympy.Expr, columns: Mapping[str, Iterable[Any]], digits: int | None = None
 ) -> np.ndarray:
-    """An array of ints and Fractions where the value is rational, and otherwise mpmath numbers.
+    """The formula's values: ints and Fractions where they are rational, and else mpmath numbers.
 
     Those have `digits` digits; by default as many as the formula's longest Float, and at least 50
     beyond the units. Outside the formula's domain the value is NaN.
@@ -33,8 +35,8 @@ def evaluate_exactly(
     [4, Fraction(486306618362277152041, 40), mpf('nan')]
     """
     given = {name: [to_fmpq(fraction(v)) for v in column] for name, column in columns.items()}
-    for name in sorted({symbol.name for symbol in expr.free_symbols} - given.keys()):
-        raise ValueError(f"the formula needs the column {name!r}")
+    if missing := {symbol.name for symbol in expr.free_symbols} - given.keys():
+        raise ValueError(f"the formula needs the column {min(missing)!r}")
     if len(counts := set(map(len, given.values()))) != 1:
         raise ValueError("there must be at least one column, and all must have the same length")
     inputs = {symbol: given[symbol.name] for symbol in expr.free_symbols}
@@ -57,7 +59,10 @@ def evaluate_exactly(
 def _refined(
     expr: sympy.Expr, point: dict[sympy.Symbol, Value], ball: arb, bits: int, to_units: bool
 ) -> Any:
-    """With more precision if digits cancelled, or as the whole number that it turns out to be."""
+    """A ball as an mpmath number with so many right bits, or as the integer that it proves to be.
+
+    It is calculated again if digits cancelled. With `to_units`, the bits count from the units.
+    """
     if to_units and ball.is_finite() and abs(ball) > 1:
         bits += min(int(float(abs(ball).log()) * 1.45), _MOST_BITS)
     precision = bits + _GUARD_BITS

@@ -1,4 +1,8 @@
-"""From a shape found in doubles to a formula whose constants are right at full precision."""
+"""A shape that was found in doubles gets constants that are right at full precision.
+
+Its constants are fitted by Gauss-Newton steps in balls. Each that can be recognised is fixed, which
+sharpens the others, and the fit is repeated until no more can be.
+"""
 
 from __future__ import annotations
 
@@ -21,14 +25,17 @@ from symgp.exact.arithmetic.samples import Samples
 from symgp.exact.numbers.digits import Digits
 from symgp.exact.numbers.fitted_constants import closed_form_constant, rational_constant
 
+# Each step doubles the digits of a right shape, so these reach any precision that is read.
 _MOST_STEPS = 14
 _MOST_CONSTANTS = 30
+# The search for a closed form is slow, so it is made for only so many constants.
 _MOST_IDENTIFIED = 5
+# A Float with no more digits than this is first tried as it stands.
 _SHORT_DECIMAL = 10
 
 
 class _Ansatz(NamedTuple):
-    """A formula with a symbol for each constant, and the constants' starting values."""
+    """An ansatz is a formula with a symbol for each constant, and their starting values."""
 
     form: sympy.Expr
     start: dict[sympy.Symbol, sympy.Expr]
@@ -61,16 +68,15 @@ def solve_constants(shape: sympy.Expr, samples: Samples) -> sympy.Expr | None:
     spare = 3 if samples.bits is None else 1
     for ansatz in _ansatzes(shape, list(samples.columns)):
         if 0 < len(ansatz.start) <= min(len(samples) - spare, _MOST_CONSTANTS):
-            formula = _solved(
-                ansatz, samples.at(range(min(len(samples), 3 * len(ansatz.start) + 8)))
-            )
+            few = samples.at(range(min(len(samples), 3 * len(ansatz.start) + 8)))
+            formula = _solved(ansatz, few)
             if formula is not None and samples.agreement(formula) is not None:
                 return formula
     return None
 
 
 def with_exact_decimals(expr: sympy.Expr) -> sympy.Expr:
-    """Each Float as the decimal that it prints as."""
+    """The expression with each Float as the fraction that its printed digits stand for."""
     return expr.xreplace({f: to_sympy(Fraction(_decimal(f))) for f in expr.atoms(sympy.Float)})
 
 
@@ -80,7 +86,7 @@ def _decimal(number: sympy.Float) -> Decimal:
 
 
 def _ansatzes(shape: sympy.Expr, symbols: list[sympy.Symbol]) -> Iterator[_Ansatz]:
-    """With ever more freedom: the floats, then every coefficient, then a polynomial besides."""
+    """Yield ever freer forms: the floats vary, then every coefficient, then an added polynomial."""
     start: dict[sympy.Symbol, sympy.Expr] = {}
 
     def free(number: sympy.Expr) -> sympy.Symbol:
@@ -145,7 +151,10 @@ def _solved(ansatz: _Ansatz, samples: Samples) -> sympy.Expr | None:
 
 
 def _fitted(ansatz: _Ansatz, samples: Samples, bits: int) -> dict[sympy.Symbol, arb] | None:
-    """By Gauss-Newton steps; redundant constants are left out. None if the rows cannot be met."""
+    """The constants as balls, by Gauss-Newton steps, or None if the rows cannot be met.
+
+    Each residual is measured in its row's rounding error. Redundant constants are left out.
+    """
     count = len(samples)
     balls = samples.rounded_values(ansatz.form.xreplace(ansatz.start), bits)
     tolerances = [
@@ -190,7 +199,7 @@ def _fitted(ansatz: _Ansatz, samples: Samples, bits: int) -> dict[sympy.Symbol, 
 
 
 def _independent(gram: arb_mat) -> list[int]:
-    """The columns that are no combination of those before them."""
+    """The places of the vectors that are no combination of earlier ones, from their Gram matrix."""
     rows, kept = gram.tolist(), []
     least = arb(2) ** -(flint.ctx.prec * 4 // 5)
     for i, row in enumerate(rows):
@@ -203,6 +212,7 @@ def _independent(gram: arb_mat) -> list[int]:
 
 
 def _inverse(gram: arb_mat) -> arb_mat:
+    """The approximate inverse of a Gram matrix, scaled first to a unit diagonal."""
     size = gram.nrows()
     scale = arb_mat(size, size)
     for i in range(size):

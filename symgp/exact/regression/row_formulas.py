@@ -1,4 +1,4 @@
-"""The laws of exact rows that linear algebra decides, whatever the size of their constants."""
+"""Linear algebra decides some formulas for exact rows, whatever the size of their constants."""
 
 from __future__ import annotations
 
@@ -21,6 +21,9 @@ from symgp.exact.sequences.recurrences import linear_guesses
 from symgp.exact.sequences.stages import SMALL_BANK
 
 MOST_MONOMIALS = 250
+"""The most monomials in a relation among exact columns."""
+# Where doubles hold the target, the search can find what this many do not.
+_FEW_MONOMIALS = 84
 # Weaker evidence is left to the search, which prefers the shortest formula.
 _LEAST_BITS = 30
 _SPARE_VALUES = 3
@@ -28,18 +31,21 @@ _MOST_TERMS = 60
 
 
 class RowFormula(NamedTuple):
+    """A row formula is an expression, with the number of rows that it took to fix it."""
+
     expression: sympy.Expr
     rows_used: int
 
 
 def decided_formulas(samples: Samples, is_thorough: bool) -> Iterator[RowFormula]:
-    """Polynomials, their ratios, and formulas for consecutive terms. No input may repeat."""
-    yield from _rational_functions(samples, MOST_MONOMIALS if is_thorough else 84)
+    """Yield polynomials, their ratios, and formulas for consecutive terms. No input may repeat."""
+    yield from _rational_functions(samples, MOST_MONOMIALS if is_thorough else _FEW_MONOMIALS)
     if len(samples.columns) == 1:
         yield from _sequence_formulas(samples, is_thorough)
 
 
 def _rational_functions(samples: Samples, most: int) -> Iterator[RowFormula]:
+    """Yield a ratio of polynomials and then a polynomial, of up to `most` monomials each."""
     symbols, y = list(samples.columns), sympy.Dummy()
     powers = exponents(len(symbols), min(max(most, len(symbols) + 1), len(samples) - 2))
     polynomial = [*((*p, 0) for p in powers), (*[0] * len(symbols), 1)]
@@ -69,7 +75,10 @@ def _information(column: Sequence[fmpq], rows_used: int) -> float:
 
 
 def _is_table(relation: PolynomialRelation, samples: Samples) -> bool:
-    """On a grid, a polynomial of high enough degree can stand for any function of one input."""
+    """Whether a relation's degree in some input is nearly the number of that input's values.
+
+    On a grid, a polynomial of high enough degree can stand for any function of one input.
+    """
     for place, column in enumerate(samples.columns.values()):
         sides = ([p[place] for p in relation.coefficients if p[-1] == k] for k in (0, 1))
         degree = sum(max(side, default=0) for side in sides)
@@ -79,7 +88,7 @@ def _is_table(relation: PolynomialRelation, samples: Samples) -> bool:
 
 
 def _quotient(top: sympy.Expr, bottom: sympy.Expr) -> sympy.Expr:
-    """Expanded or factored, whichever is shorter."""
+    """The quotient of two polynomials, expanded or factored, whichever is shorter."""
     if bottom.is_number:
         forms = [sympy.expand(top / bottom)]
     else:
@@ -90,6 +99,7 @@ def _quotient(top: sympy.Expr, bottom: sympy.Expr) -> sympy.Expr:
 
 
 def _sequence_formulas(samples: Samples, is_thorough: bool) -> Iterator[RowFormula]:
+    """Yield formulas from the sequence guessers, if the one input takes equal steps."""
     ((symbol, column),) = samples.columns.items()
     indices, values = zip(
         *sorted(zip(column, samples.target, strict=True))[:_MOST_TERMS], strict=True
@@ -102,7 +112,8 @@ def _sequence_formulas(samples: Samples, is_thorough: bool) -> Iterator[RowFormu
     terms, index = Terms(list(values), int(start.p)), symbol * int(step.q) / int(step.p)
     information = TermInformation(terms.values)
     stages = [linear_guesses(terms, [0], Effort(0.3 if is_thorough else 0.03))]
-    stages += [formula_guesses(terms, SMALL_BANK, Effort(0.5))] if is_thorough else []
+    if is_thorough:
+        stages.append(formula_guesses(terms, SMALL_BANK, Effort(0.5)))
     for stage in stages:
         for guess in sorted(stage, key=lambda guess: guess.used):
             if information.surplus(guess) >= 0 and (formula := guess.law.expression()) is not None:

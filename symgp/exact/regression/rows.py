@@ -1,4 +1,4 @@
-"""A user's table of exact or many-digit numbers, kept without loss."""
+"""A user's table of exact or many-digit numbers is kept without loss."""
 
 from __future__ import annotations
 
@@ -20,23 +20,28 @@ from symgp.exact.arithmetic.samples import Samples
 from symgp.inputs.validation import check_names, column_labels, default_names
 from symgp.semantics.dataset import Dataset
 
+# Doubles hold every whole number below this, and so many digits identify any double.
 _LARGEST_WHOLE = 2**53
 _DOUBLE_DIGITS = 17
 # Beyond this many bits up or down, a double or its sum with others overflows.
 _RANGE = 1000
+# If doubles can hold so many rows, the target is not rescaled.
 _ENOUGH_ROWS = 20
 
 
 @dataclass(frozen=True, eq=False)
 class NumberColumn:
-    """Machine numbers, which are converted only as they are needed, or any others."""
+    """A column holds machine numbers, which are converted only as needed, or any other numbers.
+
+    `is_decimal` says that they were given as floats or decimals, and so may be measurements.
+    """
 
     content: np.ndarray | Numbers
     is_decimal: bool = False
 
     @classmethod
     def read(cls, given: Any) -> NumberColumn | None:
-        """None if it is not one column of finite real numbers."""
+        """The column, or None if what is given is not one column of finite real numbers."""
         if np.ma.isMaskedArray(given):
             return None
         array = _array(given)
@@ -63,7 +68,7 @@ class NumberColumn:
 
     @property
     def digits(self) -> int | None:
-        """The precision, if it was rounded at all."""
+        """The precision of the numbers, or None if they were not rounded."""
         return self.content.digits if isinstance(self.content, Numbers) else None
 
     @cached_property
@@ -76,7 +81,7 @@ class NumberColumn:
 
     @cached_property
     def is_measured(self) -> bool:
-        """Floats or short decimals, whose last digit is taken to be rounded."""
+        """Whether these are floats or short decimals, whose last digit is taken to be rounded."""
         if not isinstance(self.content, Numbers) or self.content.digits is None:
             return self.is_decimal and not self.is_whole
         if self.content.digits <= _DOUBLE_DIGITS:
@@ -87,6 +92,7 @@ class NumberColumn:
 
     @cached_property
     def exceeds_doubles(self) -> bool:
+        """Whether doubles would lose some of the digits or of the range."""
         if not isinstance(self.content, Numbers):
             is_integer = self.content.dtype.kind != "f"
             return is_integer and bool(np.abs(self.content.astype(float)).max() >= _LARGEST_WHOLE)
@@ -97,19 +103,20 @@ class NumberColumn:
 
     @cached_property
     def magnitudes(self) -> np.ndarray:
-        """The binary logarithms, with 0 for zero."""
+        """The binary logarithms of the absolute values, with 0 for zero."""
         if isinstance(self.content, Numbers):
             return np.array([log2(v) if v else 0.0 for v in self.content.values])
         return np.log2(np.abs(np.where(self.content == 0, 1.0, self.content)))
 
     def doubles(self, unit: Fraction = Fraction(1)) -> np.ndarray:
-        """Cut off at the end of their range."""
+        """The numbers in this unit as doubles, cut off at the ends of their range."""
         if not isinstance(self.content, Numbers):
             return self.content.astype(float) / float(unit)
         top = 2**_RANGE
         return np.array([float(max(-top, min(v / unit, top))) for v in self.content.values])
 
     def exact(self, places: np.ndarray) -> list[fmpq]:
+        """The numbers at these places, taken as exact."""
         if isinstance(self.content, Numbers):
             return [to_fmpq(self.content.values[i]) for i in places]
         if self.is_whole:
@@ -117,6 +124,7 @@ class NumberColumn:
         return [to_fmpq(fraction(v)) for v in self.content[places].tolist()]
 
     def balls(self, places: np.ndarray) -> list[arb]:
+        """The numbers at these places, as balls that cover their rounding errors."""
         if not isinstance(self.content, Numbers):
             return list(map(arb, self.exact(places)))
         radii = (arb(to_fmpq(self.content.radii[i])) for i in places)
@@ -125,7 +133,7 @@ class NumberColumn:
 
 @dataclass(frozen=True, eq=False)
 class ExactRows:
-    """Inputs and a target of which doubles would lose something, if only that they are exact."""
+    """Exact rows are a table of which doubles would lose something, if only that it is exact."""
 
     names: tuple[str, ...]
     are_labelled: bool
@@ -152,6 +160,7 @@ class ExactRows:
         return min([self.target.digits, *known])
 
     def samples(self, places: np.ndarray) -> Samples:
+        """The rows at these places, ready to test a formula."""
         columns = {s: c.exact(places) for s, c in zip(self.symbols, self.inputs, strict=True)}
         if self.digits is None:
             return Samples(columns, self.target.exact(places), None)
@@ -159,14 +168,14 @@ class ExactRows:
             return Samples(columns, self.target.balls(places), int(self.digits * math.log2(10)))
 
     def blocks(self) -> Iterator[Samples]:
-        """All rows, a few at first, since most formulas fail at once."""
+        """Yield all rows in blocks, a few at first, since most formulas fail at once."""
         start, size = 0, 8
         while start < len(self):
             yield self.samples(np.arange(start, min(start + size, len(self))))
             start, size = start + size, min(8 * size, 4096)
 
     def equal_in_doubles(self, polynomial: sympy.Expr) -> bool:
-        """A quick proof that it gives the target, if every step is a whole number below 2**53.
+        """Whether doubles prove that a polynomial gives the target, as they can below 2**53.
 
         >>> rows, n = exact_rows({"n": [1, 2, 3]}, [1, 3, 6]), sympy.Symbol("n")
         >>> rows.equal_in_doubles(n * (n + 1) / 2), rows.equal_in_doubles(n**2 - n + 1)
@@ -245,10 +254,8 @@ def exact_rows(X: Any, y: Any) -> ExactRows | None:
     """
     if (labels := column_labels(y)) is not None:
         y = y[labels[0]] if len(labels) == 1 else None
-    if (
-        getattr(getattr(y, "dtype", None), "kind", None) == "f"
-        or (target := NumberColumn.read(y)) is None
-    ):
+    is_float_array = getattr(getattr(y, "dtype", None), "kind", None) == "f"
+    if is_float_array or (target := NumberColumn.read(y)) is None:
         return None
     are_floats = isinstance(target.content, np.ndarray) and target.is_decimal
     if are_floats or (target.is_measured and not target.exceeds_doubles):
@@ -256,14 +263,18 @@ def exact_rows(X: Any, y: Any) -> ExactRows | None:
     is_float_table = isinstance(X, np.ndarray) and X.dtype.kind == "f"
     if is_float_table and not target.exceeds_doubles and np.modf(X.flat[:64])[0].any():
         return None
-    if (read := read_columns(X)) is None or len(read[2][0]) != len(target):
+    if (read := read_columns(X)) is None:
         return None
-    if not target.exceeds_doubles and any(column.is_measured for column in read[2]):
+    names, are_labelled, inputs = read
+    if len(inputs[0]) != len(target):
         return None
-    return ExactRows(*read, target)
+    if not target.exceeds_doubles and any(column.is_measured for column in inputs):
+        return None
+    return ExactRows(names, are_labelled, inputs, target)
 
 
 def _array(given: Any) -> np.ndarray:
+    """What is given as an array, without rounding its integers. It is empty if there is none."""
     try:
         array = np.asarray(given)
     except (ValueError, TypeError):

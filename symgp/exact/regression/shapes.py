@@ -1,7 +1,8 @@
-"""The default search as a source of shapes for precise samples."""
+"""The default search supplies shapes: formulas whose constants are right only as doubles."""
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -10,8 +11,10 @@ import numpy as np
 import sympy
 from flint import arb
 
+from symgp.constants.evidence import Level
 from symgp.engine.time_limit import best_within, checked_time
 from symgp.exact.arithmetic.samples import Samples
+from symgp.semantics.tolerance import NEARLY_EXACT_ERROR
 
 if TYPE_CHECKING:
     from symgp.engine.result import Result
@@ -19,7 +22,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 # A shape that is right agrees to nearly all of a double's digits, unless it is ill-conditioned.
-PROMISING_DIGITS = 9
+_PROMISING_DIGITS = -math.log10(NEARLY_EXACT_ERROR) / 2
+# Rounding can make the right shape lose to a wrong one, so rivals within this factor are kept.
+_RIVAL_LOSS_FACTOR = 100
 _MOST_SHAPES = 3
 
 
@@ -61,7 +66,8 @@ def searched_shapes(samples: Samples, seed: int = 0, **settings: Any) -> list[sy
 
 
 def promising(result: Result) -> list[sympy.Expr]:
-    if result.evidence.level != "exact" and result.evidence.digits < PROMISING_DIGITS:
+    """The formulas of a result that are worth solving at full precision, the best first."""
+    if result.evidence.level is not Level.EXACT and result.evidence.digits < _PROMISING_DIGITS:
         return []
-    rivals = (f for f in result.front if f.loss <= 100 * result.best.loss)
+    rivals = (f for f in result.front if f.loss <= _RIVAL_LOSS_FACTOR * result.best.loss)
     return list(dict.fromkeys(f.expression for f in (result.best, *rivals)))[:_MOST_SHAPES]

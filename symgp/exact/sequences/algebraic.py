@@ -1,4 +1,4 @@
-"""Generating functions y that satisfy a polynomial equation P(x, y) = 0."""
+"""An algebraic generating function y satisfies a polynomial equation P(x, y) = 0."""
 
 from __future__ import annotations
 
@@ -22,37 +22,43 @@ _ONE = fmpq_poly([1])
 
 @dataclass(frozen=True)
 class AlgebraicSeries(SequenceLaw):
-    """`parts[i]` multiplies y**i, where y starts at x**0. The initial terms choose the branch."""
+    """An algebraic series is the root of P(x, y) that starts with the initial terms.
+
+    `parts[i]` is the polynomial in x that multiplies y**i, where y starts at x**0.
+    """
 
     parts: tuple[tuple[fmpq, ...], ...]
     initial: Terms
 
     def values(self, count: int) -> list[fmpq]:
-        """By Newton's method, which takes m known terms to 2 m - v if dP/dy starts at x**v."""
+        """The first terms, by Newton's method.
+
+        A step takes m known terms to 2 m - v, if dP/dy starts at x**v.
+        """
         known, y = len(self.initial), fmpq_poly(self.initial.values)
-        lag = _zeros(self._residual(y, known)[1])
+        lag = _valuation(self._residual(y, known)[1])
         if lag >= known:
             raise ZeroDivisionError("the initial terms do not choose a branch")
         while known < count:
             known = min(2 * known - lag, count)
-            error, slope = (p.right_shift(lag) for p in self._residual(y, known + lag))
+            error, derivative = (p.right_shift(lag) for p in self._residual(y, known + lag))
             with precision(known):
-                top, bottom = (series_of([p[i] for i in range(known)]) for p in (error, slope))
+                top, bottom = (series_of([p[i] for i in range(known)]) for p in (error, derivative))
                 y -= fmpq_poly((top * bottom.inv()).coeffs())
         return [y[i] for i in range(count)]
 
     def _residual(self, y: fmpq_poly, count: int) -> tuple[fmpq_poly, fmpq_poly]:
-        """P and dP/dy."""
-        value = slope = fmpq_poly()
+        """The first `count` coefficients of P and of dP/dy at the series y."""
+        value = derivative = fmpq_poly()
         for part in reversed(self.parts):
-            slope = slope.mul_low(y, count) + value
+            derivative = derivative.mul_low(y, count) + value
             value = (value.mul_low(y, count) + fmpq_poly(list(part))).truncate(count)
-        return value, slope
+        return value, derivative
 
     def equation(self) -> sympy.Eq:
         start = self.initial.start
         parts = [(fmpq_poly(list(part)), -start * i) for i, part in enumerate(self.parts)]
-        least = min(_zeros(part) + shift for part, shift in parts if part != 0)
+        least = min(_valuation(part) + shift for part, shift in parts if part != 0)
         terms = [
             sympy.Mul(quotient(part, _ONE, X), X ** (shift - least), Y**i)
             for i, (part, shift) in enumerate(parts)
@@ -60,6 +66,7 @@ class AlgebraicSeries(SequenceLaw):
         return sympy.Eq(sympy.Add(*terms), 0, evaluate=False)
 
     def generating_function(self) -> sympy.Expr | None:
+        """The root by the quadratic formula, if P is quadratic in y."""
         if len(self.parts) != 3:
             return None
         c, b, a = (fmpq_poly(list(part)) for part in self.parts)
@@ -70,7 +77,7 @@ class AlgebraicSeries(SequenceLaw):
         outside = (discriminant // radicand).sqrt()
         root = sympy.sqrt(expanded(radicand, X))
         common = b.gcd(outside)
-        common *= outside[_zeros(outside)] / common[_zeros(common)]
+        common *= outside[_valuation(outside)] / common[_valuation(common)]
         for sign in (1, -1):
             top = sympy.Add(
                 quotient(-b, common, X), sympy.Mul(sign, quotient(outside, common, X), root)
@@ -91,6 +98,7 @@ class AlgebraicSeries(SequenceLaw):
 
 
 def algebraic_guesses(terms: Terms, degrees: Iterable[int], effort: Effort) -> Iterator[Guess]:
+    """Yield the equation of least degree in x, for each of these degrees in y that has one."""
     for degree in degrees:
         found = first_dependency(partial(_columns, degree), terms.values, effort)
         if found is None:
@@ -98,14 +106,14 @@ def algebraic_guesses(terms: Terms, degrees: Iterable[int], effort: Effort) -> I
         parts = [fmpq_poly(found.coefficients[i :: degree + 1]) for i in range(degree + 1)]
         if parts[-1] != 0 and parts[0] != 0:
             scale = math.lcm(*(int(part.denom()) for part in parts))
-            scale *= 1 if parts[-1][_zeros(parts[-1])] > 0 else -1
+            scale *= 1 if parts[-1][_valuation(parts[-1])] > 0 else -1
             whole = tuple(tuple((part * scale).coeffs()) for part in parts)
             law = AlgebraicSeries(whole, terms.first(found.rows_used))
             yield Guess(law, found.rows_used, 3 + 2 * math.log2(degree))
 
 
 def _columns(degree: int, values: list[Any]) -> list[Column]:
-    """1, y, ..., y^d, then the same times x, times x^2 and so on."""
+    """The coefficients of 1, y, ..., y^d, then of the same times x, times x^2 and so on."""
     count = len(values)
     y = fmpq_poly(values) if isinstance(values[0], fmpq) else nmod_poly(values, PRIME)
     powers = [y.pow_trunc(i, count) if i else y * 0 + 1 for i in range(degree + 1)]
@@ -116,6 +124,6 @@ def _columns(degree: int, values: list[Any]) -> list[Column]:
     return columns[:count]
 
 
-def _zeros(polynomial: fmpq_poly) -> Any:
-    """The lowest power that is present."""
+def _valuation(polynomial: fmpq_poly) -> Any:
+    """The lowest power that is present, which is infinite for the zero polynomial."""
     return next((i for i, c in enumerate(polynomial.coeffs()) if c), math.inf)

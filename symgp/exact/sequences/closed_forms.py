@@ -1,4 +1,4 @@
-"""Closed forms for the solutions of constant-coefficient and of first-order recurrences."""
+"""Recurrences with constant coefficients, and those of first order, have closed forms."""
 
 from __future__ import annotations
 
@@ -15,11 +15,12 @@ from symgp.exact.arithmetic.numbers import to_sympy
 from symgp.exact.sequences.laws import K, N, Terms
 from symgp.exact.sequences.polynomials import expanded, quotient
 
+# Past these, a closed form would hold hundreds of factors or enormous constants.
 _MAX_SHIFT = 200
 _MAX_INDEX = 2000
 _ONE = fmpq_poly([1])
 
-# The power of each monic polynomial, which is given by its other coefficients.
+# A product is the power of each monic polynomial in it, given by its lower coefficients.
 Factors = Counter[tuple[fmpq, ...]]
 
 
@@ -56,7 +57,7 @@ def exponential_sum(denominator: fmpq_poly, initial: Terms) -> sympy.Expr | None
 def _modes(
     factor: fmpq_poly, indices: range
 ) -> Iterator[tuple[list[tuple[sympy.Expr, sympy.Expr]], list[fmpq]]]:
-    """Rational solutions, each as a sum of scaled waves and by its values.
+    """Yield the rational solutions for one factor, each as a sum of scaled waves and as values.
 
     For the roots r and s of a quadratic they are r^n + s^n and (r^n - s^n)/(r - s).
     """
@@ -81,12 +82,13 @@ def _modes(
 
 
 def _power_modulo(n: int, quadratic: fmpq_poly) -> fmpq_poly:
+    """The remainder of x**n by a monic quadratic, also for negative n."""
     base = fmpq_poly([0, 1]) if n >= 0 else fmpq_poly([quadratic[1], 1]) / -quadratic[0]
     return base ** abs(n) % quadratic
 
 
 def _absorbed(term: sympy.Expr) -> sympy.Expr:
-    """2^(n + 1) for 2*2^n."""
+    """The term with a constant factor taken into its power, as 2^(n + 1) for 2*2^n."""
     constant, rest = term.as_coeff_Mul()
     for factor in sympy.Mul.make_args(rest):
         if factor.is_Pow and factor.exp == N and factor.base.is_Integer and factor.base > 1:
@@ -201,4 +203,5 @@ def _steps(shift: int) -> list[tuple[int, int]]:
 
 
 def _moved(monic: fmpq_poly, shift: int) -> tuple[fmpq, ...]:
+    """The lower coefficients of monic(k + shift)."""
     return tuple(monic(fmpq_poly([shift, 1])).coeffs()[:-1])

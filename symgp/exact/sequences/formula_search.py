@@ -1,4 +1,4 @@
-"""The search for a formula in n, among sums of products of powers, factorials and their kin."""
+"""A formula in n is sought among sums of products of powers, factorials and their kin."""
 
 from __future__ import annotations
 
@@ -22,13 +22,17 @@ from symgp.exact.sequences.polynomials import quotient
 from symgp.exact.sequences.product_bank import BankMatch, ProductBank, bank_of, inverses, matches
 from symgp.exact.sequences.recurrences import EXCEPTION_BITS
 
-_SAMPLE = 10
-_MOST_SKIPPED = 4
+# The search looks at so many terms, after skipping a few that may be exceptions.
+_SAMPLE, _MOST_SKIPPED = 10, 4
+# An atom's cost is about the bits that name it.
 _MAX_COST = 9.5
 
 
 class _TermEvaluator:
-    """Exact values of formulas at some indices; None where undefined or past `most_bits`."""
+    """An evaluator calculates formulas exactly at some indices, and remembers their parts.
+
+    A value is None where it is undefined or would be longer than `most_bits`.
+    """
 
     def __init__(self, indices: range, most_bits: int) -> None:
         self._known: dict[sympy.Expr, list[Any]] = {N: [fmpq(n) for n in indices]}
@@ -53,6 +57,7 @@ class _TermEvaluator:
         return self._known[expression]
 
     def _natural(self, value: fmpq, bits_each: int) -> int:
+        """The value as a count, if a result of so many bits for each unit is short enough."""
         if value.q != 1 or value < 0 or value * bits_each > self._most_bits:
             raise OverflowError
         return int(value.p)
@@ -71,6 +76,7 @@ class _TermEvaluator:
 
 
 def _tried(rule: Callable[..., Any], operands: Sequence[Any]) -> fmpq | None:
+    """The rule's result, or None if it or an operand is undefined."""
     try:
         return None if any(x is None for x in operands) else fmpq(rule(*operands))
     except ArithmeticError:
@@ -79,6 +85,7 @@ def _tried(rule: Callable[..., Any], operands: Sequence[Any]) -> fmpq | None:
 
 @lru_cache(maxsize=16)
 def _power_sums(order: int, count: int) -> list[fmpq]:
+    """The first generalised harmonic numbers of this order."""
     sums = [fmpq(0)]
     for k in range(1, count):
         sums.append(sums[-1] + fmpq(1, k**order))
@@ -87,7 +94,7 @@ def _power_sums(order: int, count: int) -> list[fmpq]:
 
 @dataclass(frozen=True)
 class ExplicitFormula(SequenceLaw):
-    """An expression in n, which holds after the exceptional terms."""
+    """An explicit formula is an expression in n, which holds after the exceptional terms."""
 
     formula: sympy.Expr
     exceptions: Terms
@@ -105,7 +112,7 @@ class ExplicitFormula(SequenceLaw):
 
 @cache
 def _grammar() -> list[tuple[sympy.Expr, float]]:
-    """Functions of short integer-valued arguments, with their costs. They are left unevaluated."""
+    """The atoms of the bank with their costs: unevaluated functions of short integer arguments."""
     linear = {
         a * N + b: 1.5 * math.log2(a) + (1 + 1.2 * math.log2(abs(b)) + (b < 0) / 2 if b else 0)
         for a in (1, 2, 3, 4)
@@ -175,8 +182,13 @@ def _bank(
 
 
 def formula_guesses(terms: Terms, size: int, effort: Effort) -> Iterator[Guess]:
-    """Up to three products from a bank of about this size, plus a quadratic, over a product."""
-    sample = terms.after(min(max(len(terms) - 8, len(terms) > 5), _MOST_SKIPPED)).first(_SAMPLE)
+    """Yield formulas for the terms, from a bank of about this size.
+
+    Each is a sum of up to three products and a quadratic, perhaps over another product.
+    """
+    # Eight terms are kept if there are as many, but the first is skipped if five remain.
+    spare = max(len(terms) - 8, 1 if len(terms) > 5 else 0)
+    sample = terms.after(min(spare, _MOST_SKIPPED)).first(_SAMPLE)
     if len(sample) < 4 or not effort.spend(min(size // 8, 1500) * 4e-5 + size * 1e-6):
         return
     # A formula's parts may be larger than its value, but not without bound.
@@ -204,6 +216,7 @@ def _solved(
     terms: Terms,
     sample: Terms,
 ) -> Guess | None:
+    """Solve for the rational coefficients of a match, and find which early terms are exceptions."""
     evaluator = _TermEvaluator(sample.indices, MAX_BITS)
     columns = [evaluator.of(part) for part in (*(N**k for k in range(free)), *entries, multiplier)]
     if any(value is None for column in columns for value in column):
@@ -216,9 +229,8 @@ def _solved(
     formula = Add(*weighted, rest) / multiplier
     before = terms.first(sample.start - terms.start)
     early = _TermEvaluator(before.indices, MAX_BITS).of(formula)
-    skip = max(
-        (i + 1 for i, v in enumerate(early) if v is None or v != before.values[i]), default=0
-    )
+    wrong = [i for i, value in enumerate(early) if value is None or value != before.values[i]]
+    skip = max(wrong, default=-1) + 1
     used = skip + sum(map(bool, found.coefficients))
     bits = match.bits + free + EXCEPTION_BITS * skip
     return Guess(ExplicitFormula(formula, terms.first(skip)), used, bits)

@@ -1,10 +1,11 @@
-"""The search for a function of x, among sums of products of composed elementary functions."""
+"""A function of x is sought among sums of products of composed elementary functions."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from symgp.exact.sequences.laws import X
 from symgp.exact.sequences.power_series import coefficients
 from symgp.exact.sequences.product_bank import ProductBank, bank_of, matches
 
+# Functions are compared on so many coefficients.
 _SAMPLE = 16
 # Each division by x loses a coefficient.
 _LENGTH = _SAMPLE + 3
@@ -32,11 +34,12 @@ _OUTER = {
     4: [sympy.tanh(X), sympy.asinh(X), sympy.atanh(X), sympy.LambertW(X), (1 - X) ** -2],
     6: [(1 + X) ** _THIRD, (1 - X) ** _THIRD],
 }
+# Factors for such a series, by cost.
 _SCALES = {1: [-1], 2: [2, -2, _HALF], 3: [3, 4, -4, -_HALF], 4: [-3, _THIRD, _HALF / 2]}
 
 
 class FunctionGuess(NamedTuple):
-    """A function, how many leading coefficients fixed it, and the bits that name its shape."""
+    """A function guess is a function, the coefficients that fixed it, and the bits of its shape."""
 
     expression: sympy.Expr
     used: int
@@ -44,7 +47,10 @@ class FunctionGuess(NamedTuple):
 
 
 class _SeriesAtom(NamedTuple):
-    """A series modulo the prime, and how to write it; most are never written."""
+    """An atom is a function's series modulo the prime, with a recipe for writing the function.
+
+    Most atoms are never written, so their expressions are not built in advance.
+    """
 
     series: nmod_poly
     form: Callable[..., sympy.Expr]
@@ -55,7 +61,7 @@ class _SeriesAtom(NamedTuple):
 
 
 class _FunctionEnumeration:
-    """Functions with distinct series, in order of cost, made as they are needed."""
+    """The enumeration yields functions with distinct series, by rising cost, as they are needed."""
 
     def __init__(self) -> None:
         self._levels: defaultdict[int, list[_SeriesAtom]] = defaultdict(list)
@@ -73,13 +79,16 @@ class _FunctionEnumeration:
                 key = [int(atom.series[i]) for i in range(_SAMPLE)]
                 if (cost == 0 or any(key[1:])) and tuple(key) not in seen:
                     seen.add(tuple(key))
-                    self._levels[cost] += [atom] if cost else []
+                    if cost:
+                        self._levels[cost].append(atom)
                     yield atom, key
 
     def _vanishing(self, cost: int) -> list[_SeriesAtom]:
+        """The atoms of this cost that are 0 at 0, so that they can be composed into a series."""
         return [atom for atom in self._levels[cost] if atom.series[0] == 0]
 
     def _made(self, cost: int) -> Iterator[_SeriesAtom]:
+        """Yield every atom of this cost that one operation makes of cheaper ones."""
         if cost < 2:
             yield _SeriesAtom(nmod_poly([0] * cost + [1], PRIME), lambda: X**cost)
         for u in self._levels[cost - 1]:
@@ -89,33 +98,32 @@ class _FunctionEnumeration:
         for u in self._vanishing(cost - 2):
             if u.series[1] in (0, 1):
                 yield _SeriesAtom(u.series.right_shift(1), lambda f: f / X, (u,))
-        for price, outer, form in self._outer:
-            for u in self._vanishing(cost - price):
+        for step_cost, outer, form in self._outer:
+            for u in self._vanishing(cost - step_cost):
                 series = outer.compose_mod(u.series, self._modulus)
                 yield _SeriesAtom(series, lambda f, g=form: g.xreplace({X: f}), (u,))
-        for price, scales in _SCALES.items():
+        for step_cost, scales in _SCALES.items():
             for scale in map(sympy.S, scales):
                 (factor,) = residues([to_fmpq(scale)])
-                for u in self._vanishing(cost - price):
+                for u in self._vanishing(cost - step_cost):
                     yield _SeriesAtom(u.series * factor, lambda f, c=scale: c * f, (u,))
-        for price in range(1, cost):
-            for u in self._vanishing(price):
-                for v in self._levels[cost - price - 1]:
+        for step_cost in range(1, cost):
+            for u in self._vanishing(step_cost):
+                for v in self._levels[cost - step_cost - 1]:
                     yield _SeriesAtom(u.series.mul_low(v.series, _LENGTH), sympy.Mul, (u, v))
-                for v in self._vanishing(cost - price - 2):
+                for v in self._vanishing(cost - step_cost - 2):
                     yield _SeriesAtom(u.series + v.series, sympy.Add, (u, v))
 
 
 @cache
 def _atoms(count: int) -> tuple[list[_SeriesAtom], np.ndarray]:
-    atoms, vectors = zip(
-        *(entry for _, entry in zip(range(count), _FunctionEnumeration(), strict=False)),
-        strict=True,
-    )
+    """The first atoms, and a row of coefficients for each."""
+    atoms, vectors = zip(*islice(_FunctionEnumeration(), count), strict=True)
     return list(atoms), np.array(vectors)
 
 
 def _multiply(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The products of truncated series modulo the prime, row by row."""
     columns = [
         np.einsum("ij,ij->i", left[:, : k + 1], right[:, k::-1]) for k in range(left.shape[1])
     ]
@@ -134,7 +142,10 @@ def bank_cost(size: int) -> float:
 
 
 def searched_functions(values: list[fmpq], size: int, effort: Effort) -> Iterator[FunctionGuess]:
-    """Up to three products from a bank of about this size, plus a quadratic, over a product."""
+    """Yield functions with these coefficients, from a bank of about this size.
+
+    Each is a sum of up to three products and a quadratic, perhaps over another product.
+    """
     sample = values[:_SAMPLE]
     if len(sample) < 5:
         return

@@ -1,4 +1,4 @@
-"""Functions that linear algebra finds from Taylor coefficients, whatever their rational constants.
+"""Linear algebra finds a function from its Taylor coefficients, whatever its rational constants.
 
 Four classes are tried: rational functions, their integrals, sums of exponentials and waves, and
 roots of quadratic equations. Each is tried on the series and on simple functions of it, so that
@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import sympy
@@ -25,13 +26,14 @@ from symgp.exact.sequences.polynomials import expanded
 from symgp.exact.sequences.power_series import apply, coefficients, listed, precision, series_of
 from symgp.exact.sequences.recurrences import LinearRecurrence, constant_coefficients
 
+# A function is guessed from so many coefficients, of which the first few may be exceptions.
 _WINDOW = 40
 _SKIPS = range(5)
 
 
 @dataclass(frozen=True)
 class GeneratingFunction(SequenceLaw):
-    """The coefficients of a function, times n! if it is exponential."""
+    """This law gives the Taylor coefficients of a function, times n! if it is exponential."""
 
     function: sympy.Expr
     start: int
@@ -50,7 +52,11 @@ class GeneratingFunction(SequenceLaw):
 
 
 class _TransformedSeries(NamedTuple):
-    """Another series, the way back from its function, and how far its coefficients lag."""
+    """A transformed series holds the coefficients of a simple function of the given one.
+
+    `undo` leads from its closed form back to that of the given series. Its coefficient k depends on
+    the given ones up to k + `lag`, and `bits` name the transform.
+    """
 
     values: list[fmpq]
     undo: Callable[[sympy.Expr], sympy.Expr]
@@ -61,7 +67,7 @@ class _TransformedSeries(NamedTuple):
 def function_guesses(
     terms: Terms, is_exponential: bool, effort: Effort, bank_size: int | None = None
 ) -> Iterator[Guess]:
-    """Generating functions, by linear algebra or, given the size of a bank, by search."""
+    """Yield generating functions, by linear algebra or, given the size of a bank, by search."""
     values, padding = terms.values[:_WINDOW], terms.start if is_exponential else 0
     if not 0 <= padding <= 3 or not any(values):
         return
@@ -70,19 +76,20 @@ def function_guesses(
     if not effort.spend(2e-3 + (bank_cost(bank_size) if bank_size else 0)):
         return
     with precision(len(values)):
-        views = list(_transformed(values))
-    for view in views:
+        transformed = list(_transformed(values))
+    for series in transformed:
         if bank_size is None:
-            found = _by_linear_algebra(view.values, effort)
+            found = _by_linear_algebra(series.values, effort)
         else:
-            found = searched_functions(view.values, bank_size, effort.portion(0.4))
+            found = searched_functions(series.values, bank_size, effort.portion(0.4))
         for function in found:
-            law = GeneratingFunction(view.undo(function.expression), terms.start, is_exponential)
-            used = max(function.used + view.lag - padding, 1)
-            yield Guess(law, used, function.bits + view.bits)
+            law = GeneratingFunction(series.undo(function.expression), terms.start, is_exponential)
+            used = max(function.used + series.lag - padding, 1)
+            yield Guess(law, used, function.bits + series.bits)
 
 
 def _transformed(values: list[fmpq]) -> Iterator[_TransformedSeries]:
+    """Yield the series itself, and then its logarithm, reciprocal, square and so on."""
     yield _TransformedSeries(values, lambda f: f, 0, 0)
     zeros = next(i for i, value in enumerate(values) if value)
     unit = series_of(values[zeros:]) / values[zeros]
@@ -96,26 +103,36 @@ def _transformed(values: list[fmpq]) -> Iterator[_TransformedSeries]:
         yield _TransformedSeries(values[zeros:], lambda f: X**zeros * f, zeros, 4)
     yield _TransformedSeries(zero + listed(unit.inv()), lambda f: _over(scale * X, f), zeros - 1, 5)
     for k in (1, 2):
-        yield _TransformedSeries(zero * k + values, lambda f, k=k: f / X**k, -k, 3 + k)  # type: ignore[misc]
+        yield _TransformedSeries(zero * k + values, partial(_over_power, k), -k, 3 + k)
     for name, inverse in (("tan", "atan"), ("sin", "asin"), ("atan", "tan"), ("asin", "sin")):
-        undo = getattr(sympy, inverse)
-        yield _TransformedSeries(
-            listed(apply(name, change)), lambda f, g=undo: constant + g(f), 0, 6
-        )  # type: ignore[misc]
+        undo = partial(_constant_plus, constant, getattr(sympy, inverse))
+        yield _TransformedSeries(listed(apply(name, change)), undo, 0, 6)
+
+
+def _over_power(k: int, f: sympy.Expr) -> sympy.Expr:
+    return f / X**k
+
+
+def _constant_plus(
+    constant: sympy.Expr, outer: Callable[[sympy.Expr], sympy.Expr], f: sympy.Expr
+) -> sympy.Expr:
+    return constant + outer(f)
 
 
 def _over(top: sympy.Expr, bottom: sympy.Expr) -> sympy.Expr:
+    """The quotient, with the rational content of the divisor moved to the top."""
     content, primitive = bottom.as_content_primitive()
     return sympy.Mul(top / content, 1 / primitive)
 
 
 def _exp(exponent: sympy.Expr) -> sympy.Expr:
-    """With the logarithms turned into powers."""
+    """The exponential of a sum, with the logarithms in it turned into powers."""
     logarithms = [t for t in sympy.Add.make_args(exponent) if t.as_coeff_Mul()[1].func is sympy.log]
     return sympy.Mul(*map(sympy.exp, logarithms), sympy.exp(exponent - sympy.Add(*logarithms)))
 
 
 def _by_linear_algebra(values: list[fmpq], effort: Effort) -> Iterator[FunctionGuess]:
+    """Yield the functions of the four classes that have these coefficients."""
     if found := _recurrence(values, effort):
         law, guess = found
         yield FunctionGuess(law.generating_function(), guess.used, guess.bits)
@@ -146,8 +163,10 @@ def _recurrence(values: list[fmpq], effort: Effort) -> tuple[LinearRecurrence, G
     found = []
     for skip in _SKIPS[: max(len(values) - 3, 0)]:
         guess = constant_coefficients(Terms(values), skip, effort)
-        if guess and isinstance(law := guess.law, LinearRecurrence):
-            found += [(law, guess)] if law.values(len(values)) == values else []
+        if guess is None or not isinstance(guess.law, LinearRecurrence):
+            continue
+        if guess.law.values(len(values)) == values:
+            found.append((guess.law, guess))
     return min(found, key=lambda pair: pair[1].used, default=None)
 
 
@@ -156,7 +175,7 @@ def _times_factorials(values: list[fmpq]) -> list[fmpq]:
 
 
 def _integrals(denominator: fmpq_poly) -> Iterator[sympy.Expr]:
-    """What the integral of a proper fraction with this denominator is made of."""
+    """Yield the terms that the integral of a proper fraction with this denominator is made of."""
     for factor, multiplicity in denominator.factor()[1]:
         factor /= factor[0]
         form = expanded(factor, X)
@@ -171,7 +190,7 @@ def _integrals(denominator: fmpq_poly) -> Iterator[sympy.Expr]:
 
 
 def _waves(denominator: fmpq_poly) -> Iterator[sympy.Expr]:
-    """The solutions of the differential equation that has the recurrence's coefficients."""
+    """Yield the solutions of the differential equation that has the recurrence's coefficients."""
     for factor, multiplicity in denominator.factor()[1]:
         factor /= factor[0]
         growth = sympy.exp(-to_sympy(factor[1]) * X / factor.degree())

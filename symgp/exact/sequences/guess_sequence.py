@@ -1,4 +1,4 @@
-"""A formula, a recurrence and a generating function for a sequence, from its first terms."""
+"""`guess_sequence` finds a formula, a recurrence and a generating function from some terms."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A function from its Taylor coefficients."""
+"""`guess_series` finds a function from its Taylor coefficients."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The sum of a power series whose coefficients have a rational ratio."""
+"""A power series whose coefficients have a rational ratio sums to a hypergeometric function."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from symgp.exact.sequences.verification import gives
 
 
 def hypergeometric_sum(values: list[fmpq], effort: Effort) -> sympy.Expr | None:
-    """A polynomial plus c x^v pFq(z x^m), by a better-known name if SymPy has one.
+    """The sum as a polynomial plus c x^v pFq(z x^m), by a better-known name if SymPy has one.
 
     >>> hypergeometric_sum([fmpq(1, n**2) if n else fmpq(0) for n in range(20)], Effort(1))
     polylog(2, x)
@@ -28,7 +28,7 @@ def hypergeometric_sum(values: list[fmpq], effort: Effort) -> sympy.Expr | None:
     step = math.gcd(*(n - present[0] for n in present))
     terms, variable = Terms(values[present[0] :: step]), X**step
     for law, _, _ in linear_guesses(terms, SKIPS, effort):
-        if isinstance(law, LinearRecurrence) and law.order == 1 and not law.right:
+        if isinstance(law, LinearRecurrence) and law.is_hypergeometric:
             *head, first = law.initial.values
             # The ratio of the terms k + 1 and k of the tail.
             bottom, top = (fmpq_poly(list(p))(fmpq_poly([len(head) + 1, 1])) for p in law.left)
@@ -36,21 +36,21 @@ def hypergeometric_sum(values: list[fmpq], effort: Effort) -> sympy.Expr | None:
             if upper is None or lower is None or not gives(law, terms):
                 continue
             z = -to_sympy(top.leading_coefficient() / bottom.leading_coefficient()) * variable
-            tail = (
-                to_sympy(first) * variable ** len(head) * _named(sympy.hyper([*upper, 1], lower, z))
-            )
+            function = _named(sympy.hyper([*upper, 1], lower, z))
+            tail = to_sympy(first) * variable ** len(head) * function
             total = X ** present[0] * (expanded(head, variable) + tail)
             return min(total, sympy.expand_mul(total), key=sympy.count_ops)
     return None
 
 
 def _parameters(polynomial: fmpq_poly) -> list[sympy.Rational] | None:
+    """The negated roots of a polynomial, if all are rational."""
     roots = [-to_sympy(root) for root, times in polynomial.roots() for _ in range(times)]
     return roots if len(roots) == polynomial.degree() else None
 
 
 def _named(function: sympy.Expr) -> sympy.Expr:
-    """SymPy's form may hold on one side of 0 only, so it is tested on both."""
+    """The function in elementary terms, if SymPy has a short form that holds on both sides of 0."""
     if not isinstance(function, sympy.hyper) or len(function.ap) > len(function.bq) + 1:
         return function
     named = sympy.hyperexpand(function)

@@ -1,4 +1,7 @@
-"""What every guesser of sequences takes and returns."""
+"""Every guesser of sequences takes `Terms`, and yields a `Guess` for each law that fits them.
+
+Laws are written in a(n), with k as the index of a sum and y(x) as the generating function.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +19,7 @@ A = sympy.Function("a")
 
 @dataclass(frozen=True)
 class Terms:
-    """Consecutive terms, the first of which has the index `start`."""
+    """Terms are consecutive values of a sequence, the first of which has the index `start`."""
 
     values: list[fmpq]
     start: int = 0
@@ -32,18 +35,23 @@ class Terms:
         return Terms(self.values[:count], self.start)
 
     def after(self, count: int) -> Terms:
+        """The terms without the first `count`."""
         return Terms(self.values[count:], self.start + count)
 
 
 class Recurrence(NamedTuple):
-    """An equation for a(n), and how many terms must be given before it applies."""
+    """A recurrence is an equation for a(n), which applies once `initial` terms are given."""
 
     equation: sympy.Eq
     initial: int
 
 
 class SequenceLaw:
-    """A rule that gives any number of terms, and the ways of writing it that follow directly."""
+    """A law is a rule that gives any number of a sequence's terms.
+
+    Each method but `values` returns one way of writing the law, or None if that way does not follow
+    directly from the rule.
+    """
 
     def values(self, count: int) -> list[fmpq]:
         """The first terms. It raises ArithmeticError if one is undefined or too large."""
@@ -68,7 +76,10 @@ class SequenceLaw:
 
 
 class Guess(NamedTuple):
-    """A law, how many leading terms fixed it, and the bits that name its shape among all tried."""
+    """A guess is a law together with what it cost to find.
+
+    The first `used` terms fixed its constants, and `bits` name its shape among all that were tried.
+    """
 
     law: SequenceLaw
     used: int
@@ -76,6 +87,7 @@ class Guess(NamedTuple):
 
 
 def bounded(value: fmpq) -> fmpq:
+    """The value itself. It raises OverflowError if that is too long to calculate with."""
     if value.height_bits() > MAX_BITS:
         raise OverflowError("a term is too large to calculate")
     return value

@@ -1,4 +1,4 @@
-"""Recurrences that give a(n) as a rational function of n and the terms before it."""
+"""A nonlinear recurrence gives a(n) as a rational function of n and the terms before it."""
 
 from __future__ import annotations
 
@@ -20,18 +20,20 @@ from symgp.exact.sequences.laws import A, Guess, N, Recurrence, SequenceLaw, Ter
 # A monomial lists its factors: k stands for a(n - k), and _INDEX for n.
 Monomial = tuple[int, ...]
 _INDEX = -1
-# The order, the degrees, and whether n appears.
+# A shape is the order, the degrees of the monomials, and whether n appears in them.
 _SHAPES = (
     *((order, range(4), False) for order in (1, 2)),
     *((order, range(4), True) for order in (1, 2)),
     *((order, range(3), False) for order in (3, 4)),
     *((order, range(2, 3), False) for order in (3, 4, 5, 6)),
 )
+# What it costs to name this class of laws and one of its shapes.
+_SHAPE_BITS = 8
 
 
 @dataclass(frozen=True)
 class NonlinearRecurrence(SequenceLaw):
-    """a(n) = top/bottom, each a combination of monomials."""
+    """This recurrence is a(n) = top/bottom, where each maps monomials to their coefficients."""
 
     top: dict[Monomial, fmpq]
     bottom: dict[Monomial, fmpq]
@@ -48,24 +50,26 @@ class NonlinearRecurrence(SequenceLaw):
         return values
 
     def recurrence(self) -> Recurrence:
-        top, bottom = (
-            sympy.Add(
-                *(
-                    sympy.Mul(to_sympy(c), *(N if k == _INDEX else A(N - k) for k in monomial))
-                    for monomial, c in part.items()
-                )
-            )
-            for part in (self.top, self.bottom)
-        )
+        top, bottom = _written(self.top), _written(self.bottom)
         if bottom.could_extract_minus_sign():
             top, bottom = -top, -bottom
         return Recurrence(sympy.Eq(A(N), top / bottom, evaluate=False), len(self.initial))
 
 
+def _written(polynomial: dict[Monomial, fmpq]) -> sympy.Expr:
+    terms = (
+        sympy.Mul(to_sympy(c), *(N if k == _INDEX else A(N - k) for k in monomial))
+        for monomial, c in polynomial.items()
+    )
+    return sympy.Add(*terms)
+
+
 def nonlinear_guesses(terms: Terms, effort: Effort) -> Iterator[Guess]:
-    """Polynomial relations among consecutive terms that are linear in the last one."""
+    """Yield the polynomial relations among consecutive terms that are linear in the last one."""
     for order, degrees, has_index in _SHAPES:
-        factors = [*range(order, -1, -1), *[_INDEX] * has_index]
+        factors = list(range(order, -1, -1))
+        if has_index:
+            factors.append(_INDEX)
         monomials = [
             monomial
             for degree in degrees
@@ -81,12 +85,13 @@ def nonlinear_guesses(terms: Terms, effort: Effort) -> Iterator[Guess]:
         bottom = {tuple(k for k in m if k): c for m, c in present if 0 in m}
         if top and bottom:
             law = NonlinearRecurrence(top, bottom, terms.first(order))
-            yield Guess(law, order + found.rows_used, 8)
+            yield Guess(law, order + found.rows_used, _SHAPE_BITS)
 
 
 def _columns(
     monomials: list[Monomial], order: int, terms: Terms, values: list[Any]
 ) -> list[Column]:
+    """The values of each monomial along the sequence, in the kind of number that `values` holds."""
     places = range(order, len(values))
     return [
         [values[0] * 0 + _value(monomial, values, i, terms.start + i) for i in places]

@@ -12,7 +12,7 @@ from symgp.exact.sequences.laws import X
 
 
 def expanded(coefficients: fmpq_poly | Sequence[fmpq], variable: sympy.Expr) -> sympy.Expr:
-    """A polynomial as SymPy's."""
+    """The polynomial with these coefficients, the constant term first."""
     terms = enumerate(fmpq_poly(coefficients).coeffs())
     return sympy.Add(*(to_sympy(c) * variable**power for power, c in terms if c))
 
@@ -31,6 +31,7 @@ def quotient(top: fmpq_poly, bottom: fmpq_poly, variable: sympy.Symbol) -> sympy
 
 
 def _factored(polynomial: fmpq_poly, variable: sympy.Symbol) -> tuple[fmpq, list[sympy.Expr]]:
+    """A polynomial's constant factor, and its other factors or their product if that is shorter."""
     factors, whole = [], fmpq_poly([1])
     for factor, power in polynomial.factor()[1]:
         # A series is written from its constant term, a polynomial in n from its leading one.

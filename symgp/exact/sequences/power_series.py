@@ -1,4 +1,4 @@
-"""Exact Taylor coefficients at 0 of a formula in x, by FLINT's arithmetic on rational series.
+"""A formula's exact Taylor coefficients at 0 come from FLINT's arithmetic on rational series.
 
 Unlike `algebra.series`, this passes removable singularities and reaches hundreds of terms quickly,
 but only for one variable and rational coefficients.
@@ -26,7 +26,7 @@ class NoRationalSeries(ArithmeticError):
 
 
 class _ScaledSeries(NamedTuple):
-    """scale * x**shift * series, where only the scale may be irrational."""
+    """A scaled series is scale * x**shift * series, where only the scale may be irrational."""
 
     scale: sympy.Expr
     shift: int
@@ -35,7 +35,7 @@ class _ScaledSeries(NamedTuple):
 
 @contextmanager
 def precision(count: int) -> Iterator[None]:
-    """FLINT cuts every series at a global length."""
+    """Set the length, global to the process, at which FLINT cuts every series."""
     before, flint.ctx.cap = flint.ctx.cap, max(count, 1)
     try:
         yield
@@ -54,7 +54,7 @@ def listed(series: fmpq_series) -> list[fmpq]:
 
 
 def coefficients(expression: sympy.Expr, count: int) -> list[fmpq]:
-    """The first coefficients.
+    """The first Taylor coefficients of a formula in x, or else `NoRationalSeries` is raised.
 
     >>> coefficients(X / (sympy.exp(X) - 1), 5)
     [1, -1/2, 1/12, 0, -1/720]
@@ -69,6 +69,7 @@ def coefficients(expression: sympy.Expr, count: int) -> list[fmpq]:
 
 
 def _expand(expression: sympy.Expr) -> _ScaledSeries:
+    """The series of a formula, built from those of its parts."""
     if not expression.has(X):
         return _ScaledSeries(expression, 0, fmpq_series([1]))
     if expression == X:
@@ -93,6 +94,7 @@ def _expand(expression: sympy.Expr) -> _ScaledSeries:
 
 
 def _plain(part: _ScaledSeries) -> fmpq_series:
+    """A scaled series multiplied out, if it is rational and has no pole."""
     values = listed(part.series)
     if not part.scale.is_Rational or any(values[: max(-part.shift, 0)]):
         raise NoRationalSeries(part.scale)
@@ -101,7 +103,7 @@ def _plain(part: _ScaledSeries) -> fmpq_series:
 
 
 def _leading(part: _ScaledSeries) -> _ScaledSeries:
-    """The same, with a series that starts with 1."""
+    """The same function, scaled and shifted so that its series starts with 1."""
     values = listed(part.series)
     if not any(values):
         raise NoRationalSeries(0)
@@ -111,6 +113,7 @@ def _leading(part: _ScaledSeries) -> _ScaledSeries:
 
 
 def _power(base: _ScaledSeries, exponent: sympy.Rational) -> _ScaledSeries:
+    """A rational power of a scaled series that starts with 1."""
     if base.shift and exponent.q > 1:
         raise NoRationalSeries(exponent)
     if exponent.q > 2:
@@ -122,6 +125,7 @@ def _power(base: _ScaledSeries, exponent: sympy.Rational) -> _ScaledSeries:
 
 
 def _call(name: str, inner: _ScaledSeries) -> _ScaledSeries:
+    """A function, by SymPy's name, of a scaled series."""
     square = inner.scale**2
     if not inner.scale.is_Rational and square.is_Rational and name in _EVEN + _ODD:
         # If c^2 is rational, so is the series of an even function of c u, or of an odd one over c.

@@ -1,4 +1,4 @@
-"""Finding a vector as a sum of up to three products from a large bank, by meeting in the middle.
+"""A vector is found as a sum of up to three products from a large bank, by meeting in the middle.
 
 Modulo the target, the two terms of target = c u + d v are parallel. So one pass that sorts the bank
 by direction tests every pair, whatever the rational c and d. All of it is done modulo a prime; the
@@ -19,15 +19,19 @@ from symgp.exact.effort import Effort
 
 Multiply = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
+# A ratio and a place are packed into one integer, so that one sort orders both.
 _PLACE_BITS = 24
-_MOST_HITS = 3
-_LEAST_PASS = 300
+# One pass covers at least so many entries, and reports at most so many pairs.
+_LEAST_PASS, _MOST_PAIRS = 300, 3
 # Fixed numbers with no pattern, from which generic linear forms are made.
 _WEIGHTS = np.random.default_rng(0).integers(1, PRIME, (32, 3))
 
 
 class ProductBank(NamedTuple):
-    """Vectors with distinct directions, simplest first, and the three atoms in each product."""
+    """A product bank holds vectors with distinct directions, the simplest first.
+
+    Each is the product, under `multiply`, of the three atoms in its row of `atoms`.
+    """
 
     vectors: np.ndarray
     atoms: np.ndarray
@@ -35,7 +39,7 @@ class ProductBank(NamedTuple):
 
 
 class BankMatch(NamedTuple):
-    """The target times entry `multiplier` is a combination of `entries` and the free vectors."""
+    """A match says that the target times entry `multiplier` combines `entries` and free vectors."""
 
     multiplier: int
     entries: tuple[int, ...]
@@ -43,7 +47,7 @@ class BankMatch(NamedTuple):
 
 
 def bank_of(atoms: np.ndarray, multiply: Multiply, size: int) -> ProductBank:
-    """The atoms, the first of which must be 1, and the products of those with the least ranks."""
+    """A bank of the atoms, the first of which must be 1, and of products of the earliest ones."""
     places = _distinct(atoms)[:size]
     singles = ProductBank(atoms[places], np.outer(places, [1, 0, 0]), multiply)
     bank = singles
@@ -67,7 +71,10 @@ def bank_of(atoms: np.ndarray, multiply: Multiply, size: int) -> ProductBank:
 def matches(
     bank: ProductBank, target: np.ndarray, free: np.ndarray, effort: Effort
 ) -> Iterator[BankMatch]:
-    """Two entries; then, among fewer, a third entry or a multiplier of the target."""
+    """Yield the ways to make the target of two entries and any of the `free` vectors.
+
+    Later passes, over ever fewer entries, allow a third entry or a multiplier of the target.
+    """
     size = len(bank.vectors)
     for extra in range(max(1, min(size // _LEAST_PASS * 2, 200))):
         count = min(size, max(_LEAST_PASS, size // (1 + extra // 2)))
@@ -80,19 +87,21 @@ def matches(
             if not effort.spend(3e-4 + 9e-8 * count):
                 return
             for entries in _pairs(bank.vectors[:count], goal, spanned):
-                named = (*entries, *[extra] * bool(extra))
+                named = (*entries, extra) if extra else entries
                 bits = 3 + sum(math.log2(place + 1) + 3.5 for place in named)
                 yield BankMatch(multiplier, (*entries, *third), bits)
 
 
 def _pairs(vectors: np.ndarray, target: np.ndarray, free: np.ndarray) -> Iterator[tuple[int, ...]]:
-    blind = _forms(np.vstack([free, target]))
-    seeing = _forms(free)
-    if blind is None or seeing is None or not (seeing[:, 0] @ target) % PRIME:
+    """Yield the places of one or two vectors that span the target together with the free ones."""
+    # The first forms vanish on the target and the free vectors, the second only on the free ones.
+    modulo_target = _forms(np.vstack([free, target]))
+    modulo_free = _forms(free)
+    if modulo_target is None or modulo_free is None or not (modulo_free[:, 0] @ target) % PRIME:
         return
-    first, second = (vectors @ blind[:, :2] % PRIME).T
+    first, second = (vectors @ modulo_target[:, :2] % PRIME).T
     vanishing = np.flatnonzero((first == 0) & (second == 0))
-    alone = vanishing[vectors[vanishing] @ seeing[:, 0] % PRIME != 0]
+    alone = vanishing[vectors[vanishing] @ modulo_free[:, 0] % PRIME != 0]
     if len(alone):
         yield (int(alone[0]),)
         return
@@ -104,9 +113,9 @@ def _pairs(vectors: np.ndarray, target: np.ndarray, free: np.ndarray) -> Iterato
         return (u * second[leaders] - v * second[places]) % PRIME != 0
 
     # A pair that is parallel even without the target is an identity of the bank.
-    real = differ(seeing[:, 0]) & ~differ(blind[:, 2])
+    real = differ(modulo_free[:, 0]) & ~differ(modulo_target[:, 2])
     places, leaders = places[real], leaders[real]
-    for i in np.argsort((places + 1) * (leaders + 1), kind="stable")[:_MOST_HITS]:
+    for i in np.argsort((places + 1) * (leaders + 1), kind="stable")[:_MOST_PAIRS]:
         yield int(leaders[i]), int(places[i])
 
 
@@ -136,7 +145,7 @@ def _parallel(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 def inverses(values: np.ndarray) -> np.ndarray:
-    """Of nonzero residues, by Montgomery's trick: 1/a = b/(a b)."""
+    """The inverses of nonzero residues, by Montgomery's trick: 1/a = b/(a b)."""
     if len(values) <= 16:
         return np.array([pow(int(value), -1, PRIME) for value in values], dtype=np.int64)
     half = (len(values) + 1) // 2

@@ -1,4 +1,4 @@
-"""Linear recurrences with polynomial coefficients: p_0(n) a(n) + ... + p_r(n) a(n - r) = q(n).
+"""A linear recurrence is p_0(n) a(n) + ... + p_r(n) a(n - r) = q(n), with polynomials p and q.
 
 Order 0 gives the polynomials and rational functions, order 1 the hypergeometric terms, degree 0 the
 constant-coefficient recurrences, and the rest are holonomic.
@@ -31,7 +31,11 @@ _ONE = fmpq_poly([1])
 
 @dataclass(frozen=True)
 class LinearRecurrence(SequenceLaw):
-    """`initial` holds every term before the first that the recurrence gives."""
+    """A linear recurrence gives each term as a combination of the few before it.
+
+    `left` holds the coefficients of p_0, ..., p_r, and `right` those of q. `initial` holds every
+    term before the first that the recurrence gives.
+    """
 
     left: tuple[tuple[fmpq, ...], ...]
     right: tuple[fmpq, ...]
@@ -46,6 +50,11 @@ class LinearRecurrence(SequenceLaw):
         """Whether it is homogeneous, with constant coefficients."""
         return not self.right and all(len(p) <= 1 for p in self.left)
 
+    @property
+    def is_hypergeometric(self) -> bool:
+        """Whether the ratio of consecutive terms is a rational function of n."""
+        return self.order == 1 and not self.right
+
     def values(self, count: int) -> list[fmpq]:
         leading, *others = map(fmpq_poly, map(list, self.left))
         present = [(k, p) for k, p in enumerate(others, 1) if p != 0]
@@ -56,7 +65,7 @@ class LinearRecurrence(SequenceLaw):
         return values
 
     def denominator(self) -> fmpq_poly:
-        """That of the generating function, if the coefficients are constant."""
+        """The denominator of the generating function, if the coefficients are constant."""
         return fmpq_poly([p[0] if p else 0 for p in self.left]) / self.left[0][0]
 
     def expression(self) -> sympy.Expr | None:
@@ -66,7 +75,7 @@ class LinearRecurrence(SequenceLaw):
         regular = self.initial.after(len(self.initial) - self.order)
         if self.is_constant:
             return exponential_sum(self.denominator(), regular)
-        if self.order == 1 and not self.right:
+        if self.is_hypergeometric:
             return hypergeometric_term(-left[1], left[0], regular)
         return None
 
@@ -89,7 +98,7 @@ class LinearRecurrence(SequenceLaw):
 
 
 def linear_guesses(terms: Terms, skips: Iterable[int], effort: Effort) -> Iterator[Guess]:
-    """The smallest recurrence of each kind and order, after each number of exceptional terms."""
+    """Yield the smallest recurrence of each kind and order, after each number of exceptions."""
     for skip in skips:
         guesses = [polynomial(terms, skip, effort), constant_coefficients(terms, skip, effort)]
         yield from filter(None, guesses)
@@ -101,7 +110,7 @@ def linear_guesses(terms: Terms, skips: Iterable[int], effort: Effort) -> Iterat
 
 
 def polynomial(terms: Terms, skip: int, effort: Effort) -> Guess | None:
-    """By Newton's forward differences."""
+    """Guess a polynomial in n by Newton's forward differences, after `skip` exceptions."""
     if not effort.spend(3e-7 * len(terms) ** 2):
         return None
     row, total, falling = terms.values[skip:], fmpq_poly(), _ONE
@@ -115,6 +124,7 @@ def polynomial(terms: Terms, skip: int, effort: Effort) -> Guess | None:
 
 
 def constant_coefficients(terms: Terms, skip: int, effort: Effort) -> Guess | None:
+    """Guess a homogeneous recurrence with constant coefficients, after `skip` exceptions."""
     values = terms.values[skip:]
     highest = (len(values) - 2) // 2
     rows = len(values) - highest
@@ -130,6 +140,7 @@ def constant_coefficients(terms: Terms, skip: int, effort: Effort) -> Guess | No
 def _holonomic(
     terms: Terms, skip: int, order: int, homogeneous: bool, effort: Effort
 ) -> Guess | None:
+    """Guess the recurrence of this order whose polynomials have the least degree."""
     regular = terms.after(skip)
     columns = partial(_columns, regular.indices[order:], order, homogeneous)
     if (found := first_dependency(columns, regular.values, effort)) is None:
@@ -142,7 +153,7 @@ def _holonomic(
 
 
 def _columns(indices: range, order: int, homogeneous: bool, values: list[Any]) -> list[Column]:
-    """1, a(n - r), ..., a(n), then the same times n, times n^2 and so on."""
+    """The columns 1, a(n - r), ..., a(n), then the same times n, times n^2 and so on."""
     rows = len(indices)
     block: list[Column] = [values[k : k + rows] for k in range(order + 1)]
     if not homogeneous:
@@ -157,13 +168,17 @@ def _columns(indices: range, order: int, homogeneous: bool, values: list[Any]) -
 def _guess(
     left: Sequence[fmpq_poly], right: fmpq_poly, terms: Terms, skip: int, rows: int, bits: float
 ) -> Guess | None:
-    """None for a relation that excuses terms by a common factor, or cannot give them all."""
+    """The guess that a relation amounts to, with coprime whole coefficients.
+
+    It is None if the relation excuses terms by a common factor, or cannot give them all.
+    """
     order = len(left) - 1
     if left[0] == 0 or left[-1] == 0 or reduce(fmpq_poly.gcd, left, right).degree() > 0:
         return None
     known = skip + order
     if any(root.q == 1 and root >= terms.start + known for root, _ in left[0].roots()):
         return None
+    # A skipped term that obeys the recurrence after all need not be given.
     while known > order and left[0](n := terms.start + known - 1):
         if sum(p(n) * terms.values[known - 1 - k] for k, p in enumerate(left)) != right(n):
             break

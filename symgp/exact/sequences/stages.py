@@ -1,4 +1,4 @@
-"""Finding a sequence's law: the classes in order of cost, and the test that an answer must pass."""
+"""The guessers of a sequence's law are called in stages, the cheapest first."""
 
 from __future__ import annotations
 
@@ -19,21 +19,23 @@ from symgp.exact.sequences.verification import MOST_EXCEPTIONS, first_index, giv
 SKIPS = range(5)
 """The numbers of exceptional leading terms that are tried."""
 SMALL_BANK = 8_000
+"""The number of products in a bank that is searched in a fraction of a second."""
+# Most laws show in the first terms, and more are used only where those show none.
 _SHORT, _LONG = 40, 140
 
 
 def with_formula(effort: Effort, allows_exceptions: bool, terms: Terms) -> Guess | None:
-    """The linear class with a formula that uses the fewest terms, for a transform to build on."""
-    guesses = linear_guesses(terms, range(1 + allows_exceptions), effort)
+    """The linear recurrence with a formula that uses the fewest terms, for a transform to use."""
+    guesses = linear_guesses(terms, (0, 1) if allows_exceptions else (0,), effort)
     for guess in sorted(guesses, key=lambda guess: guess.used):
         if gives(guess.law, terms) and (formula := guess.law.expression()) is not None:
-            return (
-                guess if allows_exceptions or first_index(formula, terms) == terms.start else None
-            )
+            is_usable = allows_exceptions or first_index(formula, terms) == terms.start
+            return guess if is_usable else None
     return None
 
 
 def transformed_guesses(terms: Terms, effort: Effort) -> Iterator[Guess]:
+    """Yield the laws that a transform reduces to a linear recurrence with a formula."""
     lenient, strict = (partial(with_formula, effort, allows) for allows in (True, False))
     yield from transforms.reciprocals(terms, lenient)
     yield from transforms.interlacings(terms, lenient)
@@ -43,7 +45,7 @@ def transformed_guesses(terms: Terms, effort: Effort) -> Iterator[Guess]:
 
 
 def searched_transforms(terms: Terms, effort: Effort) -> Iterator[Guess]:
-    """Sums, products and reciprocals of what the search finds."""
+    """Yield the sums, products and reciprocals of formulas that the search finds."""
 
     def search(inner: Terms) -> Guess | None:
         guesses = formula_guesses(inner, SMALL_BANK, effort.portion(0.5))
@@ -62,7 +64,7 @@ def large_bank(effort: Effort, seconds_an_entry: float) -> int:
 
 
 def quick_stages(terms: Terms, effort: Effort) -> Iterator[Iterable[Guess]]:
-    """Linear algebra, and the smallest formulas."""
+    """Yield the guesses of linear algebra and of the smallest formulas, a stage at a time."""
     short, long = terms.first(_SHORT), terms.first(_LONG)
     yield linear_guesses(short, SKIPS, effort)
     yield formula_guesses(short, SMALL_BANK, effort.portion(0.3))
@@ -80,6 +82,7 @@ def quick_stages(terms: Terms, effort: Effort) -> Iterator[Iterable[Guess]]:
 
 
 def all_stages(terms: Terms, effort: Effort) -> Iterator[Iterable[Guess]]:
+    """Yield the quick stages, then generating functions, and last a large search for formulas."""
     short = terms.first(_SHORT)
     yield from quick_stages(terms, effort)
     for size in (None, SMALL_BANK):

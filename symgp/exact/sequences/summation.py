@@ -1,4 +1,4 @@
-"""Finding the function behind a power series: directly, or through the law of its coefficients."""
+"""The function behind a power series is sought directly, or through its coefficients' law."""
 
 from __future__ import annotations
 
@@ -13,29 +13,30 @@ from symgp.exact.sequences.generating_functions import GeneratingFunction, funct
 from symgp.exact.sequences.hypergeometric import hypergeometric_sum
 from symgp.exact.sequences.laws import Guess, N, Terms, X
 from symgp.exact.sequences.polynomials import expanded
-from symgp.exact.sequences.rewriting import LawRewriter, extended, shortest_function
+from symgp.exact.sequences.rewriting import WINDOW, LawRewriter, extended, shortest_function
 from symgp.exact.sequences.stages import SMALL_BANK, large_bank, quick_stages
 from symgp.exact.sequences.verification import GuessVerifier, gives
 
 
 def series_guess(verifier: GuessVerifier, effort: Effort) -> Guess | None:
-    """A function if one is at hand; else a law of the coefficients; else the long search."""
+    """Try a quick search for the function, then laws of the coefficients, then the long search."""
     return (
-        verifier.best(_at_hand(verifier.terms, effort), shortest_function)
+        verifier.best(_quick_search(verifier.terms, effort), shortest_function)
         or verifier.first(quick_stages(verifier.terms, effort.portion(0.25)))
-        or verifier.best(_far(verifier.terms, effort), shortest_function)
+        or verifier.best(_long_search(verifier.terms, effort), shortest_function)
     )
 
 
 def series_forms(guess: Guess, verifier: GuessVerifier, effort: Effort) -> Iterator[dict[str, Any]]:
-    """Fields of the result, better and better."""
+    """Yield ever better fields of the conjecture: a recurrence, a sum, then a named function."""
     if isinstance(guess.law, GeneratingFunction):
         yield {"expression": guess.law.function}
         return
     forms: dict[str, Any] = {}
     for form in LawRewriter(guess, verifier, effort.portion(0.3)).forms():
         # A recurrence has a `holds_from` too, which may lie before the formula's.
-        forms |= {} if "recurrence" in form else form
+        if "recurrence" not in form:
+            forms |= form
         yield {key: form[key] for key in ("recurrence", "initial_terms", "equation") if key in form}
     if "generating_function" in forms:
         yield {"expression": forms["generating_function"]}
@@ -45,24 +46,24 @@ def series_forms(guess: Guess, verifier: GuessVerifier, effort: Effort) -> Itera
         tail = sympy.Sum(forms["expression"] * X**N, (N, forms["holds_from"], sympy.oo))
         yield {"expression": head + tail}
     longer = extended(guess, verifier)
-    named = hypergeometric_sum(longer.terms.first(48).values, effort)
+    named = hypergeometric_sum(longer.terms.first(WINDOW).values, effort)
     if named is not None:
         yield {"expression": named}
     if named is None or named.has(sympy.hyper):
-        for search in (_at_hand, _far):
+        for search in (_quick_search, _long_search):
             found = longer.best(search(longer.terms, effort), shortest_function)
             if found and gives(found.law, verifier.terms):
                 yield {"expression": found.law.generating_function()}
                 return
 
 
-def _at_hand(terms: Terms, effort: Effort) -> Iterable[Guess]:
+def _quick_search(terms: Terms, effort: Effort) -> Iterable[Guess]:
     return chain(
         function_guesses(terms, False, effort),
         function_guesses(terms, False, effort.portion(0.15), SMALL_BANK),
     )
 
 
-def _far(terms: Terms, effort: Effort) -> Iterable[Guess]:
+def _long_search(terms: Terms, effort: Effort) -> Iterable[Guess]:
     size = large_bank(effort, 1.4e-5)
     return function_guesses(terms, False, effort, size) if size > SMALL_BANK else ()

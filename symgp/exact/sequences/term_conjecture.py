@@ -1,10 +1,11 @@
-"""The result of guessing a sequence or a series, and the steps that the two guessers share."""
+"""A guess at a sequence or a series is found, checked and written out as a `TermConjecture`."""
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from fractions import Fraction
 from typing import Any
 
@@ -26,12 +27,17 @@ _FORMS = {
     "exponential_generating_function": "Exponential g.f.",
     "equation": "Equation of y = g.f.",
 }
-_CHECKING = "checking"
+
+
+class _Pending(Enum):
+    """A pending step stands in for the answer, so that a time limit during it can be explained."""
+
+    CHECKING = auto()
 
 
 @dataclass(frozen=True, repr=False)
 class TermConjecture(Conjecture):
-    """A law for terms a(n), in each form that was found. Any of the forms may be None.
+    """A term conjecture is a law for a(n), in each form that was found. Any form may be None.
 
     The `recurrence` gives every term after `initial_terms`. `expression`, or without one the
     recurrence, disregards the terms before the index `holds_from`. The generating functions, in x,
@@ -52,7 +58,7 @@ class TermConjecture(Conjecture):
         if not 0 <= operator.index(count) <= 2 * MAX_TERMS:
             raise ValueError(f"count must be from 0 to {2 * MAX_TERMS:,}, not {count}")
         try:
-            return list(map(_plain, self.law.values(count))) if count else []
+            return list(map(_python_number, self.law.values(count))) if count else []
         except ArithmeticError:
             raise ValueError(
                 f"one of the first {count:,} terms is undefined or too large"
@@ -73,7 +79,7 @@ class TermConjecture(Conjecture):
 
     @long_integers()
     def as_dict(self) -> dict[str, Any]:
-        """The terms are strings, since JSON's numbers lose digits."""
+        """The conjecture as data for JSON. The terms are strings, since its numbers lose digits."""
         forms = {name: getattr(self, name) for name in _FORMS}
         names = {name: name for name in "jknxy"}
         return {
@@ -85,18 +91,19 @@ class TermConjecture(Conjecture):
         }
 
 
+# A finder searches for the law. A writer yields ever better fields of its conjecture.
 Finder = Callable[[GuessVerifier, Effort], Guess | None]
 Writer = Callable[[Guess, GuessVerifier, Effort], Iterator[dict[str, Any]]]
 
 
 def conjectures(
     terms: Terms, find: Finder, write: Writer, subject: sympy.Expr, effort: Effort
-) -> Iterator[TermConjecture | str | None]:
-    """Fuller and fuller answers, each of which gives every term exactly."""
+) -> Iterator[TermConjecture | _Pending | None]:
+    """Yield ever fuller answers, each of which gives every term exactly. The last one stands."""
     verifier = GuessVerifier(terms)
     if (guess := find(verifier, effort)) is None:
         return
-    yield _CHECKING
+    yield _Pending.CHECKING
     if not gives(guess.law, terms):
         yield None
         return
@@ -106,7 +113,10 @@ def conjectures(
         # Finding the law may have taken all the effort, and it is worth little unless written.
         for fields in write(guess, verifier, Effort(max(effort.left, 0.5))):
             if "initial_terms" in fields:
-                fields = {**fields, "initial_terms": tuple(map(_plain, fields["initial_terms"]))}
+                fields = {
+                    **fields,
+                    "initial_terms": tuple(map(_python_number, fields["initial_terms"])),
+                }
             if found.expression is not None and "expression" not in fields:
                 fields.pop("holds_from", None)
             found = replace(found, **fields)
@@ -119,9 +129,10 @@ def conjectures(
 def guess_within(
     max_time: float, terms: Terms, find: Finder, write: Writer, subject: sympy.Expr
 ) -> TermConjecture | None:
+    """Find a law and write it out within a time limit, in a process that can be stopped."""
     effort = Effort.within(checked_time(max_time))
     found = best_within(max_time, conjectures, terms, find, write, subject, effort).best
-    if isinstance(found, str):
+    if found is _Pending.CHECKING:
         raise TimeoutError(
             f"a law fits the first terms, but checking it on all {len(terms):,} passed the time "
             f"limit of {max_time:g} s; raise the limit or give fewer terms"
@@ -129,5 +140,5 @@ def guess_within(
     return found
 
 
-def _plain(value: fmpq) -> int | Fraction:
+def _python_number(value: fmpq) -> int | Fraction:
     return int(value.p) if value.q == 1 else Fraction(int(value.p), int(value.q))

@@ -1,4 +1,4 @@
-"""Reading the terms of a sequence: a list of exact numbers, a line of text or an OEIS b-file."""
+"""The terms of a sequence are read from a list of exact numbers, a text or an OEIS b-file."""
 
 from __future__ import annotations
 
@@ -53,6 +53,7 @@ def read_terms(source: Any, start: int | None = None) -> Terms:
 
 
 def read_text(file: BinaryIO) -> str:
+    """The text of a file of terms, unless it is too long or is not text."""
     if len(content := file.read(MAX_BYTES + 1)) > MAX_BYTES:
         raise ValueError(f"the file is past the limit of {MAX_BYTES:,} bytes")
     # Old b-files have other encodings in their comments. In a term, a stray byte is refused.
@@ -97,12 +98,15 @@ def _split(text: str) -> tuple[list[str], int]:
 
 
 def _is_title(cells: list[str]) -> bool:
-    """Or the columns' names. A label before terms is refused, so that none is lost with it."""
+    """Whether a line is a title or the columns' names.
+
+    A label before terms is neither, and is refused later, so that no term is lost with it.
+    """
     return cells[0][0].isalpha() and sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) < 3
 
 
 def _check_commas(text: str) -> None:
-    """Where something else separates the terms, 1,024 or 2,5 may be one number."""
+    """Refuse a text in which 1,024 or 2,5 may be one number, as other marks separate terms."""
     tails = re.findall(r"(?<=[0-9]),([0-9]+)", text)
     in_threes = all(len(tail) == 3 for tail in tails) and re.search(r"[0-9],?\s+[-+0-9]", text)
     if tails and (in_threes or ";" in text):
@@ -113,6 +117,7 @@ def _check_commas(text: str) -> None:
 
 
 def _term(item: Any, index: int) -> fmpq:
+    """One term as an exact number. Its index serves the messages."""
     if isinstance(item, Decimal) and item.is_finite() and abs(item.adjusted()) < MAX_TERM_DIGITS:
         item = f"{item:f}"
     if isinstance(item, str):
@@ -131,7 +136,7 @@ def _term(item: Any, index: int) -> fmpq:
 
 
 def _written(text: str, index: int) -> fmpq:
-    """FLINT reads digits in nearly linear time, and past Python's limit on them."""
+    """Read a term's digits by FLINT, in nearly linear time and past Python's limit on them."""
     if len(text) > MAX_TERM_DIGITS:
         raise _too_long(index)
     match = _NUMBER.fullmatch(text)

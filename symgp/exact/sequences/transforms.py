@@ -1,4 +1,8 @@
-"""Sequences built from ones that can be guessed: their sums, products, interlacings and so on."""
+"""A transform reduces a sequence to another that can be guessed, such as its differences.
+
+Each function here takes a guesser for the other sequence, and yields a law that undoes the
+transform. The guess costs a few bits more, which name the transform.
+"""
 
 from __future__ import annotations
 
@@ -16,14 +20,14 @@ from symgp.exact.sequences.formula_search import ExplicitFormula
 from symgp.exact.sequences.laws import A, Guess, K, N, Recurrence, SequenceLaw, Terms, X, bounded
 from symgp.exact.sequences.power_series import listed, precision, series_of
 
-# The best law with a formula for all of these terms.
+# A guesser returns the best law with a formula for all of the terms that it is given.
 Guesser = Callable[[Terms], Guess | None]
 _MAX_PERIOD = 8
 
 
 @dataclass(frozen=True)
 class CumulativeLaw(SequenceLaw):
-    """The partial sums or products of another sequence, which starts after the initial terms."""
+    """A cumulative law adds or multiplies the last initial term by each of the `steps` in turn."""
 
     steps: SequenceLaw
     initial: Terms
@@ -53,6 +57,8 @@ class CumulativeLaw(SequenceLaw):
 
 @dataclass(frozen=True)
 class ProductLaw(SequenceLaw):
+    """A product law multiplies two sequences term by term."""
+
     factor: SequenceLaw
     inner: SequenceLaw
 
@@ -65,6 +71,8 @@ class ProductLaw(SequenceLaw):
 
 @dataclass(frozen=True)
 class ReciprocalLaw(SequenceLaw):
+    """A reciprocal law inverts each term of another sequence."""
+
     inner: SequenceLaw
 
     def values(self, count: int) -> list[fmpq]:
@@ -76,7 +84,10 @@ class ReciprocalLaw(SequenceLaw):
 
 @dataclass(frozen=True)
 class InterlacedLaw(SequenceLaw):
-    """With m parts, the term n = m q + r is the term q of its part. The first part has `start`."""
+    """An interlaced law takes its terms from several sequences in turn.
+
+    With m parts, the term n = m q + r is the term q of its part. The first part has `start`.
+    """
 
     parts: tuple[SequenceLaw, ...]
     start: int
@@ -99,7 +110,7 @@ class InterlacedLaw(SequenceLaw):
 
 @dataclass(frozen=True)
 class DivisorSums(SequenceLaw):
-    """a(n) is the sum of b(d) over the divisors d of n, from n = 1."""
+    """In this law a(n) is the sum of b(d) over the divisors d of n, from n = 1."""
 
     inner: SequenceLaw
 
@@ -113,7 +124,7 @@ class DivisorSums(SequenceLaw):
 
 @dataclass(frozen=True)
 class EulerProduct(SequenceLaw):
-    """The coefficients of the product of (1 - x^k)^-b(k), which count partitions."""
+    """This law gives the coefficients of the product of (1 - x^k)^-b(k), which count partitions."""
 
     inner: SequenceLaw
     start: int
@@ -147,6 +158,7 @@ def _in_k(law: SequenceLaw) -> sympy.Expr:
 
 
 def _over_divisors(values: list[fmpq], invert: bool = False) -> list[fmpq]:
+    """The sum of the values over the divisors of each index from 1, or its Moebius inverse."""
     result = list(values)
     for d in range(1, len(values) // 2 + 1):
         for multiple in range(2 * d, len(values) + 1, d):
@@ -155,12 +167,14 @@ def _over_divisors(values: list[fmpq], invert: bool = False) -> list[fmpq]:
 
 
 def sums(terms: Terms, guess: Guesser) -> Iterator[Guess]:
+    """Guess the differences of the terms."""
     steps = Terms([b - a for a, b in pairwise(terms.values)], terms.start + 1)
     if found := guess(steps):
         yield Guess(CumulativeLaw(found.law, terms.first(1), False), found.used + 1, found.bits + 3)
 
 
 def products(terms: Terms, guess: Guesser) -> Iterator[Guess]:
+    """Guess the ratios of the terms, after any zeros among the first two."""
     known = 1 + max((i + 1 for i, value in enumerate(terms.values) if not value), default=0)
     if known > 3:
         return
@@ -171,12 +185,13 @@ def products(terms: Terms, guess: Guesser) -> Iterator[Guess]:
 
 
 def reciprocals(terms: Terms, guess: Guesser) -> Iterator[Guess]:
+    """Guess the reciprocals of the terms."""
     if all(terms.values) and (found := guess(Terms([1 / v for v in terms.values], terms.start))):
         yield Guess(ReciprocalLaw(found.law), found.used, found.bits + 3)
 
 
 def multiples(terms: Terms, guess: Guesser, factors: Iterable[sympy.Expr]) -> Iterator[Guess]:
-    """One of the factors times a sequence that can be guessed."""
+    """Guess the terms divided by a factor, for the first of these factors that leads to a law."""
     if not 0 <= terms.start <= 100:
         return
     for rank, factor in enumerate(factors, 1):
@@ -193,13 +208,14 @@ def multiples(terms: Terms, guess: Guesser, factors: Iterable[sympy.Expr]) -> It
 
 
 def factorial_multiples(terms: Terms, guess: Guesser) -> Iterator[Guess]:
-    """n! times a sequence that can be guessed, or times the sums of one."""
+    """Guess the terms over n!, or the differences of those."""
     return multiples(
         terms, lambda inner: guess(inner) or next(sums(inner, guess), None), [sympy.factorial(N)]
     )
 
 
 def interlacings(terms: Terms, guess: Guesser) -> Iterator[Guess]:
+    """Guess every m-th term apart, for the least m at which all parts have laws."""
     for period in range(2, min(_MAX_PERIOD, len(terms) // 3) + 1):
         parts = []
         for i in range(period):
@@ -214,6 +230,7 @@ def interlacings(terms: Terms, guess: Guesser) -> Iterator[Guess]:
 
 
 def divisor_transforms(terms: Terms, guess: Guesser) -> Iterator[Guess]:
+    """Guess the Moebius transform and the inverse Euler transform of the terms."""
     if terms.start == 1 and (found := guess(Terms(_over_divisors(terms.values, True), 1))):
         yield Guess(DivisorSums(found.law), found.used, found.bits + 5)
     if terms.values[0] == 1:

@@ -17,7 +17,7 @@ _SCREENED = (64, 300)
 
 
 class GuessVerifier:
-    """Accepts a guess that chance does not explain and that gives the first 300 terms exactly.
+    """A verifier accepts a guess that chance does not explain and that gives the first 300 terms.
 
     A long sequence can take seconds to check, so the rest are left for the chosen guess.
     """
@@ -29,20 +29,23 @@ class GuessVerifier:
     def best(
         self, guesses: Iterable[Guess], key: Callable[[Guess], float] | None = None
     ) -> Guess | None:
-        """The one with the most bits to spare, or else with the least key."""
+        """The accepted guess with the most bits to spare, or else with the least key."""
         plausible = [guess for guess in guesses if self.information.surplus(guess) >= 0]
         plausible.sort(key=key or (lambda guess: -self.information.surplus(guess)))
         return next((guess for guess in plausible if self.holds(guess.law)), None)
 
     def first(self, stages: Iterable[Iterable[Guess]]) -> Guess | None:
+        """The best guess of the first stage that has an accepted one. Later stages are not run."""
         return next(filter(None, map(self.best, stages)), None)
 
     def holds(self, law: SequenceLaw) -> bool:
+        """Whether the law gives the leading terms."""
         counts = sorted({min(count, len(self.terms)) for count in _SCREENED})
         return all(gives(law, self.terms.first(count)) for count in counts)
 
 
 def gives(law: SequenceLaw, terms: Terms) -> bool:
+    """Whether the law gives all these terms exactly."""
     try:
         return law.values(len(terms)) == terms.values
     except ArithmeticError:
@@ -50,7 +53,7 @@ def gives(law: SequenceLaw, terms: Terms) -> bool:
 
 
 def first_index(expression: sympy.Expr, terms: Terms) -> int | None:
-    """From where a law's formula gives its terms; a pole or an exception may come before."""
+    """The index from which a formula gives the terms, after any pole or exception; or None."""
     leading = terms.first(MOST_EXCEPTIONS + 4)
     first = None
     for n, term in zip(leading.indices[::-1], leading.values[::-1], strict=True):
