@@ -11,7 +11,7 @@ _MODULE_OF = {
     "SymbolicClassifier": "estimators.classifier",
     "SymbolicTransformer": "estimators.transformer",
     "ADFOptions": "methods.adf",
-    "GEPOptions": "methods.gep",
+    "GEPOptions": "methods.gep_options",
     "Program": "algebra.programs.program",
     "antiderivative": "exact.equations.solving",
     "closed_form": "exact.equations.callables",

@@ -14,6 +14,7 @@ from symgp.algebra.language import Language
 from symgp.bank.enumeration import Bank
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.desired import Desired
+from symgp.semantics.meter import UNMETERED, Event, Meter
 from symgp.semantics.surroundings import Surroundings
 
 _TREES = 500
@@ -23,11 +24,12 @@ _SAFE_TREES = 200
 class Library:
     """The bank's simplest entries that vary and are defined on every row; `outputs` has a row each.
 
-    Search it within `np.errstate`. `work` is the estimated time spent.
+    Search it within `np.errstate`.
     """
 
     @np.errstate(all="ignore")
-    def __init__(self, language: Language, data: Dataset) -> None:
+    def __init__(self, language: Language, data: Dataset, meter: Meter = UNMETERED) -> None:
+        self._meter = meter
         self._builder, self._weights, self._data = language.builder, data.weights, data
         self._bank = Bank(language, data.columns, _TREES, np.random.default_rng(0))
         table = self._bank.values(data.columns)
@@ -37,7 +39,7 @@ class Library:
         self.outputs = table[self._entries]
         self.lows, self.widths = self.outputs.min(axis=1), np.ptp(self.outputs, axis=1)
         self._expressions: dict[int, sympy.Expr] = {}
-        self.work = 5e-3
+        meter.count(Event.LIBRARY_BUILT)
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -51,9 +53,10 @@ class Library:
     def safe(self) -> list[int]:
         """The simplest trees that are sure to be defined and bounded around the rows too."""
         around = Surroundings.of(self._data)
-        self.work += 0.02
         found = (index for index in range(len(self)) if around.is_safe(self.tree(index).expr))
-        return list(islice(found, _SAFE_TREES))
+        safe = list(islice(found, _SAFE_TREES))
+        self._meter.count(Event.LIBRARY_PROVED)
+        return safe
 
     def nearest(self, desired: Desired) -> Interned | None:
         """The tree or constant with the least squared distance to each row's nearest choice.
@@ -73,14 +76,14 @@ class Library:
         if len(choices) == 1:
             distances = self._squares @ weights - self.outputs @ (2 * weights * first)
             distances += weights @ first**2
-            self.work += 3e-5 + 4e-10 * self.outputs.size
+            self._meter.count(Event.LIBRARY_SEARCH, values=self.outputs.size)
         else:
             # Most trees miss by more on a few rows than the best constant does on all.
             few = self._first_outputs.shape[1]
             distances = _distances(self._first_outputs, choices[:, :few], weights[:few])
             close = np.flatnonzero(distances < misses.min())
             distances[close] = _distances(self.outputs[close], choices, weights)
-            self.work += 6e-5 + 2e-9 * len(close) * choices.size
+            self._meter.count(Event.LIBRARY_CHOICE, values=len(close) * choices.size)
         if len(self) and distances.min() < misses.min():
             return self.tree(int(distances.argmin()))
         return self._builder.number(float(constants[misses.argmin()]))
@@ -102,7 +105,7 @@ class Library:
         shifts, moments = centred @ weights, squares @ weights
         covariances, variances = centred @ (weights * (aim - mean)), moments - shifts**2
         gains = np.where(variances > 1e-9 * moments, covariances**2 / variances, 0.0)
-        self.work += 4e-5 + 6e-10 * self.outputs.size
+        self._meter.count(Event.LIBRARY_SEARCH, values=self.outputs.size)
         if not len(self) or not gains.max() > 1e-28 * mean * mean:
             return builder.number(mean)
         # Of trees that differ by an offset or a factor, rounding must not favour the larger.

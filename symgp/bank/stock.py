@@ -8,19 +8,19 @@ from symgp.algebra import interning
 from symgp.algebra.language import Language
 from symgp.bank.donors import Donors, Shapes, mixtures
 from symgp.bank.enumeration import Bank
+from symgp.semantics.meter import UNMETERED, Event, Meter
 
 _CORES = 30
 _RENEWAL_RATE = 0.15
 
 
 class Stock:
-    """The bank's entries, their logarithms, and shapes of the simplest ones.
+    """The bank's entries, their logarithms, and shapes of the simplest ones."""
 
-    `work` is the estimated time spent on making them.
-    """
-
-    def __init__(self, language: Language, bank: Bank, columns: np.ndarray) -> None:
-        self._language = language
+    def __init__(
+        self, language: Language, bank: Bank, columns: np.ndarray, meter: Meter = UNMETERED
+    ) -> None:
+        self._language, self._meter = language, meter
         self._shapes = Shapes(language)
         table = bank.values(columns)
         self.plain = Donors.of(table, bank.costs, bank.expression)
@@ -32,7 +32,7 @@ class Stock:
         self._monomials = Donors.of(monomials, bank.costs, bank.expression)
         self._tuned: list[Donors] = []
         self._blocks = 8 if columns.shape[1] <= 300 else 2  # Each takes 12 kB a row.
-        self.work = 3e-4 + 1.2e-8 * table.size
+        meter.count(Event.DONORS_BUILT, values=table.size)
 
     def tuned(self, rng: np.random.Generator) -> Donors:
         """One block of shapes of cores. New ones are made now and then, and take turns."""
@@ -47,7 +47,7 @@ class Stock:
 
     def shapes_of(self, cores: Donors, rng: np.random.Generator, stretch: float = 1.0) -> Donors:
         block = self._shapes.applied_to(cores, stretch * (0.85 + 0.4 * rng.random()))
-        self.work += 1e-4 + 2e-9 * block.values.size
+        self._meter.count(Event.SHAPES_BUILT, values=block.values.size)
         return block
 
     def _draw_cores(self, rng: np.random.Generator) -> Donors:

@@ -1,21 +1,39 @@
-"""When a search must stop."""
+"""The limits of a run, and what it has spent."""
 
 from __future__ import annotations
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-# Work is counted in estimated seconds and never timed, so that a seed repeats. The estimates leave
-# out overheads: this much takes about 30 s.
+from symgp.engine.costs import PRICES
+from symgp.engine.stop_reason import StopReason
+from symgp.semantics.meter import Event, Meter
+
+# The work, in priced seconds, of a search that was given no limit.
 DEFAULT_WORK = 24.0
-WORK_DONE = "the default amount of work was done"
+# A search ends this many seconds before `max_time`, to leave time for its conclusion.
+_CONCLUSION_SECONDS = 0.25
+# No more than this share of `max_time` is set aside at once, so that a short search still runs.
+_MOST_RESERVED = 0.1
+# How long after the deadline what was found may still be put in order.
+_GRACE_SECONDS = 0.6
 
 
 @dataclass
-class Budget:
-    """Limits on evaluations, work and time, and what has been spent. The deadline is by the wall
-    clock, which worker processes share."""
+class Budget(Meter):
+    """A budget holds limits on evaluations, work and time, and counts what is spent.
+
+    `work` is the price of all events so far, in seconds of the machine that set the prices.
+    `deadline` is a reading of `time.time()`, which worker processes share. `repeats` counts the
+    evaluations of candidates that had been met before, and `nodes` the sizes of all candidates.
+
+    >>> budget = Budget(max_evaluations=10)
+    >>> half = budget.portion(0.5)
+    >>> half.count_evaluations(5, size=3)
+    >>> half.exhausted(), budget.exhausted(), budget.evaluations
+    ('the evaluation limit was reached', None, 5)
+    """
 
     max_evaluations: float = math.inf
     max_work: float = math.inf
@@ -23,51 +41,136 @@ class Budget:
     evaluations: int = 0
     work: float = 0.0
     repeats: int = 0
-    nodes: int = 0
+    nodes: float = 0
 
     @classmethod
     def of(
         cls, max_time: float | None, max_evaluations: int | None, started: float | None = None
     ) -> Budget:
-        """The search ends a little before `max_time`, to leave time for the conclusion."""
-        return cls(
-            math.inf if max_evaluations is None else max_evaluations,
-            DEFAULT_WORK if max_time is None and max_evaluations is None else math.inf,
-            math.inf
-            if max_time is None
-            else (started or time.time()) + max_time - min(0.1 * max_time, 0.25),
-        )
+        """The budget for a user's limits. The time counts from `started`, or else from now."""
+        budget = cls(math.inf if max_evaluations is None else max_evaluations)
+        if max_time is not None:
+            budget.deadline = (started or time.time()) + max_time
+            budget.reserve(_CONCLUSION_SECONDS, max_time)
+        elif max_evaluations is None:
+            budget.max_work = DEFAULT_WORK
+        return budget
 
-    def charge(self, size: int, work: float, repeat: bool = False) -> None:
-        """Count one child as scored."""
-        self.evaluations += 1
-        self.nodes += size
-        self.work += work
-        self.repeats += repeat
+    def count(self, event: Event, items: float = 0, values: float = 0) -> None:
+        each, per_item, per_value = PRICES[event]
+        self.work += each + per_item * items + per_value * values
 
-    def exhausted(self) -> str | None:
-        """Why the search must stop, or None."""
+    def count_evaluations(self, number: int, size: float, repeat: bool = False) -> None:
+        self.evaluations += number
+        self.nodes += number * size
+        self.repeats += number * repeat
+
+    def spend(self, event: Event, items: float = 0, values: float = 0) -> bool:
+        """Pay in advance for a step if the work that is left covers it, and say whether it did."""
+        if price(event, items, values) > self.work_left:
+            return False
+        self.count(event, items, values)
+        return True
+
+    def exhausted(self) -> StopReason | None:
+        """Why the run must stop, or None."""
         if self.evaluations >= self.max_evaluations:
-            return "the evaluation limit was reached"
+            return StopReason.EVALUATION_LIMIT
         if self.work >= self.max_work:
-            return WORK_DONE
+            return StopReason.WORK_DONE
         if time.time() >= self.deadline:
-            return "the time limit was reached"
+            return StopReason.TIME_LIMIT
         return None
 
+    @property
+    def evaluations_left(self) -> float:
+        return self.max_evaluations - self.evaluations
+
+    @property
+    def work_left(self) -> float:
+        return self.max_work - self.work
+
+    def seconds_left(self, grace: float = 0.0) -> float:
+        """The time until the deadline plus this share of the grace period; negative after it."""
+        return self.deadline + grace * _GRACE_SECONDS - time.time()
+
+    def is_late(self, grace: float = 0.0) -> bool:
+        """Whether the deadline has passed, and this share of the grace period too."""
+        return self.seconds_left(grace) < 0
+
+    def reserve(self, seconds: float, max_time: float | None) -> None:
+        """Bring the deadline forward, to leave time for what follows the search."""
+        self.deadline -= min(seconds, _MOST_RESERVED * (max_time or 0))
+
+    def postpone(self, seconds: float) -> None:
+        """Put the deadline back, for time that does not count, such as compiling."""
+        self.deadline += seconds
+
+    def expire(self) -> None:
+        """Make it late for everything, so that only what is necessary is still done."""
+        self.deadline = -math.inf
+
+    def renew_work(self) -> None:
+        """Grant the whole amount of work once more."""
+        self.max_work += self.work
+
+    def portion(self, share: float = 1.0, max_work: float = math.inf) -> Portion:
+        """A budget for one part of the run: a share of all that is left, and at most `max_work`."""
+        evaluations = share * self.evaluations_left
+        return Portion(
+            math.ceil(evaluations) if evaluations < math.inf else math.inf,
+            min(share * self.work_left, max_work),
+            time.time() + share * self.seconds_left(),
+            whole=self,
+        )
+
     def spent(self) -> Budget:
-        """The counts, without the limits."""
+        """A copy of the counts, without the limits."""
         counts = Budget()
         counts.absorb(self)
         return counts
 
     def rewind(self, spent: Budget) -> None:
-        self.evaluations = self.repeats = self.nodes = 0
-        self.work = 0.0
-        self.absorb(spent)
+        """Set the counts to those of an earlier moment."""
+        self.evaluations, self.work = spent.evaluations, spent.work
+        self.repeats, self.nodes = spent.repeats, spent.nodes
 
-    def absorb(self, portion: Budget) -> None:
-        self.evaluations += portion.evaluations
-        self.work += portion.work
-        self.repeats += portion.repeats
-        self.nodes += portion.nodes
+    def absorb(self, spent: Budget) -> None:
+        """Add what was spent on a separate budget, as in a worker process."""
+        self.evaluations += spent.evaluations
+        self.work += spent.work
+        self.repeats += spent.repeats
+        self.nodes += spent.nodes
+
+
+@dataclass
+class Portion(Budget):
+    """A portion is a budget of its own whose spending also counts against the `whole`."""
+
+    whole: Budget = field(kw_only=True)
+
+    def count(self, event: Event, items: float = 0, values: float = 0) -> None:
+        super().count(event, items, values)
+        self.whole.count(event, items, values)
+
+    def count_evaluations(self, number: int, size: float, repeat: bool = False) -> None:
+        super().count_evaluations(number, size, repeat)
+        self.whole.count_evaluations(number, size, repeat)
+
+    def absorb(self, spent: Budget) -> None:
+        super().absorb(spent)
+        self.whole.absorb(spent)
+
+    def exhausted(self) -> StopReason | None:
+        return super().exhausted() or self.whole.exhausted()
+
+    @property
+    def work_left(self) -> float:
+        return min(super().work_left, self.whole.work_left)
+
+
+def price(event: Event, items: float = 0, values: float = 0) -> float:
+    """The work that an event would cost, for deciding whether to start on it."""
+    meter = Budget()
+    meter.count(event, items, values)
+    return meter.work

@@ -21,14 +21,15 @@ PRICES: dict[Event, tuple[float, float, float]] = {
     Event.LIBRARY_CHOICE: (6e-5, 0, 2e-9),
     Event.SAFETY_PROOF: (0, 4e-5, 0),
     # Taylor analysis and linear algebra.
-    Event.TAYLOR_FIT: (5e-3, 0, 1e-9),
+    Event.TAYLOR_FIT: (0, 5e-3, 1e-9),
     Event.REDUCTION_TEST: (1.5e-2, 0, 0),
     Event.SPARSE_SOLVE: (5e-4, 0, 8e-9),
     Event.MONOMIAL_SOLVE: (2e-4, 0, 1.5e-10),
+    Event.RELATION_PRUNED: (4e-4, 0, 3e-10),
     Event.OFFSET_PRODUCT: (5e-3, 0, 0),
     Event.SUBSPACES_PRUNED: (0, 2e-5, 0),
     # Operators.
-    Event.TRIAL: (0, 8e-7, 4e-10),
+    Event.TRIAL: (3e-6, 8e-7, 4e-10),
     Event.GRAFT: (1.5e-4, 3e-5, 2.5e-10),
     Event.PLAIN_GRAFT: (8e-5, 0, 0),
     Event.TRIM: (4e-5, 0, 0),

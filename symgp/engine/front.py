@@ -8,14 +8,11 @@ from typing import TypeVar
 
 from symgp.semantics.individual import Individual
 
-# Errors below this are rounding in double precision.
-EXACT_ERROR = 1e-26
-
 Member = TypeVar("Member")
 
 
 class Front:
-    """The best individual of each size that has been offered."""
+    """A front holds the individual with the lowest error at each size, of those offered."""
 
     def __init__(self) -> None:
         self._by_size: dict[int, Individual] = {}
@@ -29,6 +26,7 @@ class Front:
                 self.best = individual
 
     def members(self) -> list[Individual]:
+        """From small to large, those with a lower error than every smaller one."""
         return undominated(self._by_size.values(), lambda member: (member.size, member.error))
 
 

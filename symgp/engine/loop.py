@@ -1,10 +1,10 @@
-"""The one evolution loop. A method is a configuration of it."""
+"""The one evolution loop, and the `Algorithm` that fills in its steps."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import count, islice
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -12,130 +12,107 @@ import sympy
 
 from symgp.engine.budget import Budget
 from symgp.engine.runtime import collect_young
-from symgp.operators.context import Context, Operator
-from symgp.operators.selection import PopulationStep, Selection, SemanticSelection
+from symgp.engine.stop_reason import StopReason
 from symgp.semantics.individual import Individual
 
 Population = Sequence[Individual]
+# An observer sees each scored child, and may give a reason to stop.
+Observer = Callable[[Individual], StopReason | None]
 
 
-@dataclass(frozen=True)
-class Variation:
-    """An operator, its share of all matings, and how each of its parents is chosen."""
+class Algorithm(ABC):
+    """An algorithm says how a population is founded, bred, scored and replaced.
 
-    operator: Operator
-    rate: float
-    selections: tuple[Selection | SemanticSelection, ...]
-
-
-@dataclass(frozen=True)
-class Method:
-    """What sets one algorithm apart from another.
-
-    `founders` gives the first genomes. `score` decodes and scores a genome and charges the budget;
-    it gives no individual for one not worth keeping, and several for one that it refines in several
-    ways. `survive` makes the next population from the
-    last one and its children. A generation is `matings` calls of operators, or ends sooner once
-    it has `brood` children. `revise` acts on a population before it breeds.
+    A genome is whatever `score` takes: an expression, a chromosome, or a local search to be made
+    from a parent. The loop only passes it on. After `generations` rounds of breeding, if that is
+    not None, the run ends.
     """
 
-    founders: Callable[[Context, np.random.Generator], Iterable[Any]]
-    variations: Sequence[Variation]
-    score: Callable[[Any, Context, Budget], Iterable[Individual]]
-    survive: Callable[[Population, list[Individual]], Population]
-    matings: int
-    brood: int | None = None
     generations: int | None = None
-    revise: PopulationStep | None = None
+
+    @abstractmethod
+    def founders(self, rng: np.random.Generator) -> Iterable[Any]:
+        """The genomes of the first generation."""
+
+    @abstractmethod
+    def breed(self, population: Population, rng: np.random.Generator) -> Iterable[Any]:
+        """The genomes of the next generation. Each is scored before the next is asked for."""
+
+    @abstractmethod
+    def score(self, genome: Any) -> Iterable[Individual]:
+        """Decode and score a genome, and count the evaluation on the budget.
+
+        It gives no individual for a genome that is not worth keeping, and several for one that
+        it improves in several ways.
+        """
+
+    def survive(self, population: Population, children: list[Individual]) -> Population:
+        """The next population. By default the children replace their parents."""
+        return children
+
+    def revise(self, population: Population, rng: np.random.Generator) -> Sequence[Any] | None:
+        """Before breeding: the members that stay and new genomes to join them; None keeps all."""
+        return None
+
+    def release(self, population: Population) -> bool:
+        """Between generations: drop what this population does not need, and say if any was."""
+        return False
 
 
 def evolve(
-    method: Method,
-    context: Context,
+    algorithm: Algorithm,
     budget: Budget,
     rng: np.random.Generator,
-    observe: Callable[[Individual], str | None],
-) -> str:
-    """Breed until the budget, the generations or `observe` gives a reason to stop; return it.
+    observe: Observer,
+    population: Population = (),
+    first: int = 0,
+    on_generation: Callable[[int, Population], None] = lambda *_: None,
+) -> StopReason:
+    """Breed until the budget, the last generation or `observe` ends the run, and say which did.
 
-    `observe` sees every child that `method.score` keeps. An operator's trials are charged as soon
-    as it returns, so they overrun an evaluation limit by less than one mating.
+    `on_generation` is given each generation's number and population, and a later call can go on
+    from there with those as `first` and `population`. The budget is checked before each child, so
+    an operator's own trials overrun it by less than one mating.
     """
 
-    def score_into(members: list[Individual], genomes: Iterable[Any]) -> str | None:
+    def score_into(members: list[Individual], genomes: Iterable[Any]) -> StopReason | None:
         for genome in genomes:
-            trials, context.trials = context.trials, 0
-            budget.evaluations += trials
             if reason := budget.exhausted():
                 return reason
-            for child in method.score(genome, context, budget):
+            for child in algorithm.score(genome):
                 members.append(child)
-                budget.nodes += trials * child.size  # Its siblings stand in the mean size too.
                 if reason := observe(child):
                     return reason
         return None
 
-    population: Population = []
-    genomes = iter(method.founders(context, rng))
-    for generation in count():
-        children: list[Individual] = []
-        if reason := score_into(children, genomes):
+    if not population:
+        founders: list[Individual] = []
+        if reason := score_into(founders, algorithm.founders(rng)):
             return reason
-        budget.work += context.take_work()
-        population = method.survive(population, children)
+        population = algorithm.survive((), founders)
+    for generation in count(first):
+        on_generation(generation, population)
         if reason := budget.exhausted():
             return reason
         if not population:
-            return "no valid formula was found"
-        if generation == method.generations:
+            return StopReason.NO_VALID_FORMULA
+        if algorithm.generations is not None and generation >= algorithm.generations:
             break
-        if context.release_all_but(expr for member in population for expr in member.expressions):
+        if algorithm.release(population):
             collect_young()
-        if method.revise is not None:
-            revised = method.revise(population, context, rng)
+        if (revised := algorithm.revise(population, rng)) is not None:
             population = [member for member in revised if isinstance(member, Individual)]
-            if reason := score_into(
-                population, (g for g in revised if not isinstance(g, Individual))
-            ):
+            newcomers = (genome for genome in revised if not isinstance(genome, Individual))
+            if reason := score_into(population, newcomers):
                 return reason
             if not population:
                 raise ValueError("the population step left no member")
-        genomes = islice(_breed(method, population, context, rng), method.brood)
-    return "the last generation was reached"
+        children: list[Individual] = []
+        if reason := score_into(children, algorithm.breed(population, rng)):
+            return reason
+        population = algorithm.survive(population, children)
+    return StopReason.LAST_GENERATION
 
 
-def _breed(
-    method: Method, population: Population, context: Context, rng: np.random.Generator
-) -> Iterator[Any]:
-    thresholds = np.cumsum([variation.rate for variation in method.variations])
-    schedule = np.searchsorted(thresholds, rng.random(method.matings) * thresholds[-1], "right")
-    uses = np.bincount(schedule, minlength=len(thresholds)).tolist()
-    couples = [
-        iter(choose_parents(variation, population, times, context, rng))
-        for variation, times in zip(method.variations, uses, strict=True)
-    ]
-    for choice in schedule.tolist():
-        parents = next(couples[choice])
-        # A barren mating copies a parent, so that it too uses up an evaluation budget.
-        children = method.variations[choice].operator(parents, context, rng)
-        if isinstance(children, sympy.Basic):
-            raise TypeError("an operator must return a list of children, such as [child]")
-        yield from children or parents[:1]
-
-
-def choose_parents(
-    variation: Variation,
-    population: Population,
-    times: int,
-    context: Context,
-    rng: np.random.Generator,
-) -> list[tuple[Any, ...]]:
-    if not times or not variation.selections:
-        return [()] * times
-    sides: list[list[Individual]] = []
-    for select in variation.selections:
-        if isinstance(select, SemanticSelection):
-            sides.append(select(population, times, rng, context, sides[0] if sides else ()))
-        else:
-            sides.append(select(population, times, rng))
-    return list(zip(*([parent.genome for parent in side] for side in sides), strict=True))
+def expressions_of(population: Population) -> Iterator[sympy.Expr]:
+    return (expr for member in population for expr in member.expressions)

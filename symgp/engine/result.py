@@ -10,13 +10,15 @@ import sympy
 from symgp.algebra.packing import reduce_verbatim
 from symgp.algebra.programs.program import Program
 from symgp.constants.evidence import Evidence
+from symgp.engine.budget import Budget
 from symgp.engine.state import State
+from symgp.engine.stop_reason import StopReason
 from symgp.inference.uncertainty import Constant
 
 
 @dataclass(frozen=True)
 class Formula:
-    """An expression, its number of SymPy nodes, and how well it does on all rows.
+    """A formula is an expression with its number of SymPy nodes and its scores on all rows.
 
     `loss` is the weighted mean of the loss, by default of the squared error. `description_length`,
     in nats, is what it takes to write down the formula, its constants' digits and its residuals.
@@ -32,17 +34,22 @@ class Formula:
 
 @dataclass(frozen=True)
 class Statistics:
-    """Children scored, repeats included; their mean size; the share that were repeats."""
+    """These count the children scored, with their mean size and the share that were repeats."""
 
     evaluations: int
     seconds: float
     mean_size: float
     repeat_share: float
 
+    @classmethod
+    def of(cls, budget: Budget, seconds: float) -> Statistics:
+        scored = max(budget.evaluations, 1)
+        return cls(budget.evaluations, seconds, budget.nodes / scored, budget.repeats / scored)
+
 
 @dataclass(frozen=True)
 class Result:
-    """The chosen formula, the Pareto front of size against loss, and how the search went.
+    """A result holds the chosen formula, the front of size against loss, and the search's record.
 
     `covariance` is that of `constants`, in their order. `history` holds the best so far each time
     that it changed. `program` is the chosen formula with its named definitions, where the method
@@ -57,7 +64,7 @@ class Result:
     constants: tuple[Constant, ...]
     covariance: np.ndarray = field(compare=False)
     statistics: Statistics
-    stop_reason: str
+    stop_reason: StopReason
     history: tuple[Progress, ...] = field(default=(), compare=False, repr=False)
     program: Program | None = None
     claims: tuple[str, ...] = ()
@@ -67,7 +74,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Progress:
-    """The best formula so far, as the search holds it."""
+    """A report of progress gives the best formula so far, as the search holds it."""
 
     evaluations: int
     seconds: float

@@ -14,8 +14,9 @@ _thread_pools = cache(ThreadpoolController)
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Expressions hold no cycles, yet looking for cycles among them takes a third of a search.
+    """Pause Python's cycle collector.
 
+    Expressions hold no cycles, yet looking for cycles among them takes a third of a search.
     Whoever pauses for long calls `collect_young` at times when few expressions are alive.
     """
     was_enabled = gc.isenabled()
@@ -28,11 +29,12 @@ def collector_paused() -> Iterator[None]:
 
 
 @contextmanager
-def undisturbed() -> Iterator[None]:
-    """The matrices are small, and threads would only add delay and make sums differ."""
-    with _thread_pools().limit(limits=1), collector_paused():
+def one_blas_thread() -> Iterator[None]:
+    """Hold BLAS to one thread: the matrices are small, and more would only make sums differ."""
+    with _thread_pools().limit(limits=1):
         yield
 
 
 def collect_young() -> None:
+    """Free the cycles among objects that were made since the last collection."""
     gc.collect(0)

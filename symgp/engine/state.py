@@ -15,7 +15,7 @@ from symgp.taylor.reformulation import Change
 
 @dataclass(frozen=True)
 class LoopPlace:
-    """The genomes of a generation, and of the front."""
+    """The loop's place is a generation's number and genomes, and the genomes of the front."""
 
     generation: int
     population: tuple[Any, ...]
@@ -26,10 +26,12 @@ class LoopPlace:
 
 @dataclass(frozen=True)
 class AutoPlace:
-    """The default search before one of its stages.
+    """The default search's place is before one of its stages, which are numbered.
 
     `missed` holds the rows that earlier attempts added to the sample, and `reduced` the changes of
-    variables that lead to each smaller problem. `finalists` starts with the best.
+    variables that lead to each smaller problem. `finalists` starts with the best formula.
+    `found_after` is the work at its last real gain, and `knows_standing` says that the best
+    formula's residuals had been examined.
     """
 
     stage: int
@@ -43,10 +45,13 @@ class AutoPlace:
     __reduce__ = reduce_verbatim
 
 
+Place = LoopPlace | AutoPlace
+
+
 @dataclass(frozen=True)
 class State:
-    """Of `spent`, only the counts matter. `generator` is NumPy's state of the random generator."""
+    """A state is a place, the counts that were `spent` there, and NumPy's `generator` state."""
 
     spent: Budget
     generator: dict[str, Any]
-    place: LoopPlace | AutoPlace
+    place: Place

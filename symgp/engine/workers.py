@@ -1,39 +1,44 @@
-"""Running episodes, in worker processes through joblib or in this one, with the same results."""
+"""Running independent jobs, in worker processes or in this one, with the same results."""
 
 from __future__ import annotations
 
 import math
 import pickle
-import time
 import warnings
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor
+from typing import TypeVar
 
 import cloudpickle
 import joblib
 from joblib.externals.loky import get_reusable_executor
-from threadpoolctl import threadpool_limits
 
 from symgp.engine.budget import Budget
-from symgp.engine.runtime import collect_young, collector_paused
-from symgp.inference.appraisal import Candidate
-from symgp.methods.settings import Settings
-from symgp.search.episode import Episode
+from symgp.engine.runtime import collect_young, collector_paused, one_blas_thread
 
-Outcome = tuple[list[Candidate], Budget]
+Output = TypeVar("Output")
 
 # Workers take a few seconds to start, which an easy problem or a short search should not wait for.
 _WORK_BEFORE_WORKERS = 1.0
 _SECONDS_TO_START = 4.0
+# Without a time limit a seed must repeat, so the size of a round cannot follow `n_jobs`.
 _REPEATABLE_ROUND = 4
+# Jobs differ in length, and a few for each worker keep all busy until near the end of a round.
+_JOBS_PER_WORKER = 3
 
 
-class Islands:
-    def __init__(self, settings: Settings, budget: Budget) -> None:
-        self._workers = joblib.effective_n_jobs(settings.n_jobs)
-        if self._workers > 1:
+class Workers:
+    """The processes that a search may use, through joblib, once it has proved long enough.
+
+    `users_code` is whatever the jobs will carry of the user's own functions. It is pickled at once,
+    so that a search does not fail in the middle.
+    """
+
+    def __init__(self, n_jobs: int | None, budget: Budget, users_code: object) -> None:
+        self._count = joblib.effective_n_jobs(n_jobs)
+        if self._count > 1:
             try:
-                cloudpickle.dumps(settings)
+                cloudpickle.dumps(users_code)
             except (TypeError, pickle.PicklingError) as error:
                 message = f"the loss or a primitive cannot be sent to workers ({error})"
                 raise ValueError(f"{message}; use n_jobs=1") from error
@@ -41,28 +46,28 @@ class Islands:
         self._has_started = False
 
     @property
-    def _in_workers(self) -> bool:
-        has_time = self._has_started or self._budget.deadline - time.time() > _SECONDS_TO_START
-        return self._workers > 1 and has_time and self._budget.work > _WORK_BEFORE_WORKERS
+    def _are_worth_using(self) -> bool:
+        has_time = self._has_started or self._budget.seconds_left() > _SECONDS_TO_START
+        return self._count > 1 and has_time and self._budget.work > _WORK_BEFORE_WORKERS
 
     def round_size(self) -> int:
-        """How many episodes to plan at once. Only under a time limit may that follow `n_jobs`."""
+        """How many jobs to plan at once."""
         budget = self._budget
         if budget.deadline == math.inf or budget.max_evaluations < math.inf:
             return _REPEATABLE_ROUND if budget.work > _WORK_BEFORE_WORKERS else 1
-        return 3 * self._workers if self._in_workers else 1
+        return _JOBS_PER_WORKER * self._count if self._are_worth_using else 1
 
-    def run(self, episodes: Sequence[Episode]) -> Generator[Outcome, None, None]:
-        """The outcomes in order. Episodes that a dead worker took with it are run here."""
+    def run(self, jobs: Sequence[Callable[[], Output]]) -> Generator[Output, None, None]:
+        """Yield the jobs' outputs in order. Jobs that a dead worker took with it are run here."""
         done = 0
-        if self._in_workers:
+        if self._are_worth_using:
             self._has_started = True
-            parallel = joblib.Parallel(self._workers, return_as="generator", batch_size=1)
-            outcomes = parallel(map(joblib.delayed(_run_alone), episodes))
+            parallel = joblib.Parallel(self._count, return_as="generator", batch_size=1)
+            outputs = parallel(map(joblib.delayed(_run_in_worker), jobs))
             try:
-                for outcome in outcomes:
+                for output in outputs:
                     done += 1
-                    yield outcome
+                    yield output
             except Exception as error:
                 # Dask is not a dependency, so its error is known by name.
                 if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
@@ -70,21 +75,21 @@ class Islands:
                 message = "a worker process died; its work is redone, and nothing found is lost"
                 warnings.warn(message, RuntimeWarning, stacklevel=2)
             finally:
-                with warnings.catch_warnings():  # joblib warns of outcomes that are not needed.
+                with warnings.catch_warnings():  # joblib warns of outputs that are not needed.
                     warnings.simplefilter("ignore", UserWarning)
-                    outcomes.close()
-        for episode in episodes[done:]:
-            outcome = episode.run()
+                    outputs.close()
+        for job in jobs[done:]:
+            output = job()
             collect_young()
-            yield outcome
+            yield output
 
 
 def dismiss_workers(n_jobs: int | None) -> None:
-    """joblib keeps idle workers for the next call, but after Ctrl-C none should be left."""
+    """End the idle workers that joblib keeps for the next call, as none should outlive Ctrl-C."""
     if joblib.effective_n_jobs(n_jobs) > 1:
         get_reusable_executor(reuse=True).shutdown(kill_workers=True)
 
 
-def _run_alone(episode: Episode) -> Outcome:
-    with threadpool_limits(1), collector_paused():
-        return episode.run()
+def _run_in_worker(job: Callable[[], Output]) -> Output:
+    with one_blas_thread(), collector_paused():
+        return job()

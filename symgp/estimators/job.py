@@ -1,5 +1,8 @@
-"""A whole regression as the estimator and the command line run it: several targets, checkpoints
-and going on from an earlier run. It does not import scikit-learn, which takes a second."""
+"""A whole regression as the estimator and the command line run it.
+
+This adds several targets, checkpoint files and going on from an earlier run. It does not import
+scikit-learn, which takes a second.
+"""
 
 from __future__ import annotations
 
@@ -11,26 +14,29 @@ from pathlib import Path
 from typing import Any
 
 from symgp.algebra.reading import unknown_names
-from symgp.engine.budget import WORK_DONE
 from symgp.engine.result import Progress, Result
+from symgp.engine.stop_reason import StopReason
 from symgp.estimators.columns import column_attributes
 from symgp.estimators.targets import Target
 from symgp.methods.record import Run
-from symgp.methods.regression import UNFINISHED, Continuity, search, unstarted
+from symgp.methods.regression import Continuity, search, unstarted
 from symgp.methods.settings import Settings
 from symgp.operators.parameters import require_number
 from symgp.saving import files
 from symgp.saving.values import to_json
 from symgp.search.prior.declaration import Prior
-from symgp.search.task import INTERRUPTED
 
 REGRESSOR = "SymbolicRegressor"
 _MAY_CHANGE = ("max_time", "max_evaluations", "n_jobs")
+_UNFINISHED = {StopReason.UNFINISHED, StopReason.INTERRUPTED}
 
 
 @dataclass
 class Job:
-    """`is_labelled` says that the user named the columns. `started` is a `time.time()`."""
+    """A job is one call of `fit`: the targets, the settings, and where to save and resume.
+
+    `is_labelled` says that the user named the columns. `started` is a `time.time()`.
+    """
 
     targets: Sequence[Target]
     settings: Settings
@@ -100,13 +106,14 @@ class Job:
             raise
 
     def _check_unknowns(self) -> None:
-        """The target in a template would be taken for a number to fit."""
+        """Refuse a template that names the target, which would be taken for a number to fit."""
         prior = self.settings.prior
         if prior is None or prior.template is None:
             return
         known = [*self.targets[0].data.names, *prior.constants, *prior.start]
         unknown = unknown_names(prior.template, known)[0]
-        for name in (target.name for target in self.targets if target.name in unknown):
+        name = next((target.name for target in self.targets if target.name in unknown), None)
+        if name is not None:
             raise ValueError(
                 f"the formula has {name!r}, which is the target; give only the right-hand side, "
                 "or a starting value if it is meant as an unknown"
@@ -120,7 +127,7 @@ class Job:
             return self._save(search_outputs(datasets, self.settings, self.seed, self.started))
         for place in range(len(self.targets)):
             results[place] = result = self._search(place, results)
-            if result.stop_reason == INTERRUPTED:
+            if result.stop_reason is StopReason.INTERRUPTED:
                 break
         return self._save(results)
 
@@ -140,7 +147,7 @@ class Job:
         continuity = Continuity(
             earlier,
             tuple(formula.expression for formula in front),
-            self._is_warm and earlier is not None and earlier.stop_reason == WORK_DONE,
+            self._is_warm and earlier is not None and earlier.stop_reason is StopReason.WORK_DONE,
             None if self.checkpoint is None else keep,
             self.checkpoint_every,
         )
@@ -176,7 +183,7 @@ class Job:
         except ValueError:
             return
         is_ours = _identities(held) == _identities(self._earlier)
-        if not is_ours and {run.result.stop_reason for run in held} & {UNFINISHED, INTERRUPTED}:
+        if not is_ours and {run.result.stop_reason for run in held} & _UNFINISHED:
             raise ValueError(f"{path} holds an unfinished run; resume it, or delete it first")
 
     def _change_from(self, earlier: Sequence[Run]) -> str | None:

@@ -42,9 +42,9 @@ class SymbolicLearner(SymbolicEstimator):
             primitives = ["+", "-", "*", *(["/"] if cells <= _MOST_CELLS_THAT_DIVIDE else [])]
         return Settings(
             self.method,
-            primitives,
             self.max_time,
             self.max_evaluations,
+            primitives=primitives,
             limits=self.limits,
             options=self.options,
         )

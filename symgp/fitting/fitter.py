@@ -14,6 +14,7 @@ from symgp.algebra.sites import Path
 from symgp.fitting import fit_kernels
 from symgp.fitting.plan import Plan, StrictPlan
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.meter import UNMETERED, Event, Meter
 
 # More rows than this add little to a constant's precision, and much to the memory needed.
 MAX_FITTED_ROWS = 20_000
@@ -22,15 +23,14 @@ MAX_FITTED_ROWS = 20_000
 class Fitter:
     """Fits plans to fixed rows. Errors are mean squares, relative to the target's variance."""
 
-    def __init__(self, data: Dataset) -> None:
+    def __init__(self, data: Dataset, meter: Meter = UNMETERED) -> None:
         self.data = data
         self.positions = {symbol: index for index, symbol in enumerate(data.symbols)}
         self.columns = np.require(data.columns, requirements=["C", "W"])
         self._rows = np.zeros((3, len(data)))
         self._rows[0] = data.target
         self._rows[1] = self.scale = np.sqrt(data.weights) / data.spread
-        # The estimated seconds spent so far, counted and not timed.
-        self.work = 0.0
+        self._meter = meter
 
     def fit(
         self,
@@ -61,7 +61,8 @@ class Fitter:
         scratch = (work, np.empty((4, size + 2, size)), np.empty((4, size), np.int64))
         arguments = (plan.structure, plan.numbers, self.columns, self._rows, control, *scratch)
         error = fit_kernels.fit(*arguments)
-        self.work += 5e-6 + float(control[fit_kernels.PASSES]) * size * (6e-8 + 1.5e-9 * count)
+        visits = float(control[fit_kernels.PASSES]) * size
+        self._meter.count(Event.KERNEL_FIT, visits, visits * count)
         return error, work
 
 

@@ -14,6 +14,7 @@ import sympy
 from symgp.algebra.interning import InternTable
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.impact import backpropagate
+from symgp.semantics.meter import UNMETERED, Event, Meter
 from symgp.semantics.values import Values
 
 _MOST_DAMPING = 1e8
@@ -23,7 +24,7 @@ _MANY_ROWS = 50_000
 class Parametric:
     """A formula on some rows. Its methods take many trial points at once, one in each row.
 
-    Use it within `np.errstate`. `work` is the estimated time spent, counted and not timed.
+    Use it within `np.errstate`.
 
     >>> x, a, b = sympy.symbols("x a b")
     >>> rows = np.linspace(1, 5, 9)
@@ -33,18 +34,25 @@ class Parametric:
     (array([3., 2.]), [0])
     """
 
-    def __init__(self, expr: sympy.Expr, parameters: Sequence[sympy.Symbol], data: Dataset) -> None:
+    def __init__(
+        self,
+        expr: sympy.Expr,
+        parameters: Sequence[sympy.Symbol],
+        data: Dataset,
+        meter: Meter = UNMETERED,
+    ) -> None:
         self.expr, self.parameters, self.data = expr, tuple(parameters), data
         self._node = InternTable().intern(expr)
         self._scale = np.sqrt(data.weights / len(data)) / data.spread
-        self.work = 0.0
+        self.meter = meter
 
     def _values(self, points: np.ndarray) -> Values:
         return self._values_by_row(points.T.repeat(len(self.data), axis=1))
 
     def _values_by_row(self, parameters: np.ndarray) -> Values:
         """On copies of the rows end to end, with each parameter as one more column."""
-        self.work += self._node.size * (2e-5 + 1e-8 * parameters.shape[1])
+        size = self._node.size
+        self.meter.count(Event.PARAMETRIC_PASS, size, size * parameters.shape[1])
         copies = np.tile(self.data.columns, parameters.shape[1] // len(self.data))
         symbols = (*self.data.symbols, *self.parameters)
         return Values(symbols, np.vstack([copies, parameters]), 1 << 40, by_row=True)

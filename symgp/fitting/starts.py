@@ -22,16 +22,16 @@ def best_start(
     whole: Parametric,
     given: Mapping[int, float],
     rng: np.random.Generator,
-    must_stop: Callable[[float], bool],
+    must_stop: Callable[[], bool],
 ) -> np.ndarray | None:
     """A point near the best fit, or None if the formula is undefined wherever it was tried.
 
     Parameters that enter linearly are solved for. The others are drawn at the scales of the data,
     except those `given`, by position. Later rounds redraw or nudge a few parameters of the best
-    points, which moves one peak or frequency and keeps the rest. `must_stop` is told each round's
-    work.
+    points, which moves one peak or frequency and keeps the rest.
+    `must_stop` is asked after each round.
     """
-    model = Parametric(whole.expr, whole.parameters, whole.data.with_extremes(_ROWS))
+    model = Parametric(whole.expr, whole.parameters, whole.data.with_extremes(_ROWS), whole.meter)
     free = [i for i in range(len(model.parameters)) if i not in given and i not in model.linear]
     start = np.array([given.get(i, 1.0) for i in range(len(model.parameters))])
     if not free:
@@ -61,12 +61,7 @@ def best_start(
         is_news = errors.min() < (1 - 1e-4) * lowest.min(initial=math.inf)
         idle = 0 if is_news or not len(best) else idle + 1
         best, lowest = _distinct(np.vstack([points, best]), np.r_[errors, lowest])
-        spent, model.work = model.work, 0.0
-        if (
-            must_stop(spent)
-            or idle >= min(len(free), _PATIENCE) + 1
-            or lowest.min(initial=1) < 1e-24
-        ):
+        if must_stop() or idle >= min(len(free), _PATIENCE) + 1 or lowest.min(initial=1) < 1e-24:
             break
     best = model.descended(best[:4], 8 * _STEPS)[0] if len(best) else best
     errors = np.array([whole.errors(point[None])[0] for point in best])

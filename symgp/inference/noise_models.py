@@ -1,4 +1,8 @@
-"""Losses and models of the noise. Each is minimised by reweighted least squares."""
+"""Noise models: how residuals are distributed, and so how a formula is fitted and judged.
+
+Every fit is by least squares. A model with another likelihood is fitted by iteratively reweighted
+least squares: it gives the rows the weights under which a step of that improves its likelihood.
+"""
 
 from __future__ import annotations
 
@@ -13,34 +17,47 @@ from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
 
 RowLoss = Callable[[np.ndarray, np.ndarray], Any]
-LOSS_NAMES = ("auto", "squared", "relative", "absolute", "robust")
 
 # No residual can be told from zero below this share of the target: doubles end there.
 _RESOLUTION = 1e-15
+# Nats a row. The misfit of a wrong formula also tends to grow with the target, like relative noise.
+_RELATIVE_HANDICAP = 0.1
 
 
 @dataclass(frozen=True)
-class Additive:
-    """Gaussian noise of one size on all rows, and the defaults for the other models."""
+class NoiseModel:
+    """A noise model is a likelihood for residuals, and a way to maximise it by least squares.
 
-    # How many least-squares fits it takes to minimise.
+    Each method's default is that of additive Gaussian noise, so a new model overrides only what
+    differs. One that is Gaussian after a transformation needs `standardised` and
+    `least_squares_rows`; any other needs `negative_log_likelihood` in place of the first.
+    """
+
+    # How many rounds of reweighted least squares a fit takes.
     rounds: ClassVar[int] = 1
 
-    def working(self, data: Dataset, fitted: Fitted | None = None) -> Dataset:
-        """Rows on which least squares improves the present fit, or makes a first one."""
+    def least_squares_rows(self, data: Dataset, fitted: Fitted | None = None) -> Dataset:
+        """The rows, reweighted so that least squares improves on `fitted`, or makes a first fit."""
         return data
 
-    def final(self, fitted: Fitted) -> Dataset:
-        """The rows on which constants are made exact."""
-        return self.working(fitted.data, fitted)
+    def trusted_rows(self, fitted: Fitted) -> Dataset:
+        """The rows and weights on which the constants of a finished fit are made exact."""
+        return self.least_squares_rows(fitted.data, fitted)
 
     def standardised(self, fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
-        """Residuals that should all have one variance, and their slopes in the target."""
+        """Residuals that should all have one variance, and their derivatives in the target."""
         slopes = np.full(len(fitted.data), 1 / fitted.data.spread)
         return fitted.residuals * slopes, slopes
 
-    def surprise(self, fitted: Fitted, perfect: bool = False) -> tuple[float, np.ndarray]:
-        """Minus the log-likelihood, and the reciprocal of the noise's deviation on each row."""
+    def negative_log_likelihood(
+        self, fitted: Fitted, perfect: bool = False
+    ) -> tuple[float, np.ndarray]:
+        """Minus the log-likelihood in nats, and each row's precision, which is 1/deviation.
+
+        The noise's size is estimated from the residuals. Models are compared by this number, so
+        all are densities of the target over its spread, and all leave out the constant
+        log(2*pi*e)/2 for each row. With `perfect`, it is the number for residuals of zero.
+        """
         data = fitted.data
         residuals, slopes = self.standardised(fitted)
         floor = float(np.mean((_RESOLUTION * data.target * slopes) ** 2)) + 1e-60
@@ -48,14 +65,22 @@ class Additive:
         precisions = slopes * np.sqrt(data.weights / variance)
         return -float(np.log(precisions * data.spread).sum()), precisions
 
-    def per_row(self, fitted: Fitted) -> tuple[np.ndarray, float]:
-        """The loss that is reported, over the square of a unit that keeps it from overflowing."""
+    def row_losses(self, fitted: Fitted) -> tuple[np.ndarray, float]:
+        """Each row's loss as users see it, over the square of a unit; and that unit.
+
+        The unit keeps squares of huge or tiny targets from overflowing.
+        """
         return (fitted.residuals / fitted.data.spread) ** 2, fitted.data.spread
 
 
 @dataclass(frozen=True)
-class Relative(Additive):
-    """Gaussian noise on `asinh(y/knee)`: additive well below the knee, and relative above it.
+class Additive(NoiseModel):
+    """Additive noise is Gaussian, and of one size on all rows."""
+
+
+@dataclass(frozen=True)
+class Relative(NoiseModel):
+    """Relative noise is Gaussian on `asinh(y/knee)`: additive below the knee, relative above it.
 
     If it was not `asked` for, it must be clearly better than additive noise to be believed, and
     the squared error is still what is reported.
@@ -68,7 +93,7 @@ class Relative(Additive):
     def _slope(self, values: np.ndarray) -> np.ndarray:
         return 1 / np.hypot(1, values / self.knee)
 
-    def working(self, data: Dataset, fitted: Fitted | None = None) -> Dataset:
+    def least_squares_rows(self, data: Dataset, fitted: Fitted | None = None) -> Dataset:
         # Weights from the target alone would favour the rows that the noise pulled down.
         slopes = self._slope(data.target)
         if fitted is not None:
@@ -82,19 +107,22 @@ class Relative(Additive):
         exact = np.arcsinh(target / self.knee) - np.arcsinh(fitted.values / self.knee)
         return np.where(np.abs(linear) < 1e-6, linear, exact), slopes
 
-    def surprise(self, fitted: Fitted, perfect: bool = False) -> tuple[float, np.ndarray]:
-        surprise, precisions = super().surprise(fitted, perfect)
-        return surprise + (0.0 if self.asked else 1 + 0.1 * len(precisions)), precisions
+    def negative_log_likelihood(
+        self, fitted: Fitted, perfect: bool = False
+    ) -> tuple[float, np.ndarray]:
+        nats, precisions = super().negative_log_likelihood(fitted, perfect)
+        handicap = 0.0 if self.asked else 1 + _RELATIVE_HANDICAP * len(precisions)
+        return nats + handicap, precisions
 
-    def per_row(self, fitted: Fitted) -> tuple[np.ndarray, float]:
+    def row_losses(self, fitted: Fitted) -> tuple[np.ndarray, float]:
         if not self.asked:
-            return super().per_row(fitted)
+            return super().row_losses(fitted)
         return (fitted.residuals / fitted.data.target) ** 2, 1.0
 
 
 @dataclass(frozen=True)
-class Measured(Additive):
-    """Stated uncertainties. Those of the inputs reach the target through the formula's slopes."""
+class StatedErrors(NoiseModel):
+    """Stated errors are Gaussian; an input's reaches the target through the formula's gradient."""
 
     rounds: ClassVar[int] = 4
 
@@ -105,9 +133,11 @@ class Measured(Additive):
             variance = variance + (slope * data.errors[axis]) ** 2
         return variance
 
-    def working(self, data: Dataset, fitted: Fitted | None = None) -> Dataset:
-        """Inputs move to their likeliest true values (Britt and Luecke 1973); left where they
-        were measured, they would flatten the formula."""
+    def least_squares_rows(self, data: Dataset, fitted: Fitted | None = None) -> Dataset:
+        """The rows with their inputs at the likeliest true values (Britt and Luecke 1973).
+
+        Left where they were measured, the inputs would flatten the formula.
+        """
         assert data.errors is not None
         variance = self._variance(data, fitted)
         columns, target = data.columns.copy(), data.target.copy()
@@ -123,13 +153,13 @@ class Measured(Additive):
         slopes = self._variance(fitted.data, fitted) ** -0.5
         return fitted.residuals * slopes, slopes
 
-    def per_row(self, fitted: Fitted) -> tuple[np.ndarray, float]:
+    def row_losses(self, fitted: Fitted) -> tuple[np.ndarray, float]:
         return self.standardised(fitted)[0] ** 2, 1.0
 
 
 @dataclass(frozen=True)
-class Robust(Additive):
-    """Student's t with three degrees of freedom, under which an outlier has almost no pull."""
+class Robust(NoiseModel):
+    """Robust noise is Student's t with three degrees of freedom, so outliers barely count."""
 
     rounds: ClassVar[int] = 8
 
@@ -140,26 +170,28 @@ class Robust(Additive):
     def _trust(self, fitted: Fitted) -> np.ndarray:
         return 1 / (1 + (fitted.residuals / self._scale(fitted)) ** 2 / 3)
 
-    def working(self, data: Dataset, fitted: Fitted | None = None) -> Dataset:
+    def least_squares_rows(self, data: Dataset, fitted: Fitted | None = None) -> Dataset:
         return data if fitted is None else data.reweighted(self._trust(fitted))
 
-    def final(self, fitted: Fitted) -> Dataset:
-        return self.working(fitted.data, fitted).rows(self._trust(fitted) > 1e-3)
+    def trusted_rows(self, fitted: Fitted) -> Dataset:
+        return self.least_squares_rows(fitted.data, fitted).rows(self._trust(fitted) > 1e-3)
 
-    def surprise(self, fitted: Fitted, perfect: bool = False) -> tuple[float, np.ndarray]:
+    def negative_log_likelihood(
+        self, fitted: Fitted, perfect: bool = False
+    ) -> tuple[float, np.ndarray]:
         if perfect:
-            return super().surprise(fitted, perfect)
+            return super().negative_log_likelihood(fitted, perfect)
         data, scale, trust = fitted.data, self._scale(fitted), self._trust(fitted)
-        surprise = len(data) * math.log(scale / data.spread) - 2 * data.weights @ np.log(trust)
-        return float(surprise), np.sqrt(data.weights * trust) / scale
+        nats = len(data) * math.log(scale / data.spread) - 2 * data.weights @ np.log(trust)
+        return float(nats), np.sqrt(data.weights * trust) / scale
 
-    def per_row(self, fitted: Fitted) -> tuple[np.ndarray, float]:
+    def row_losses(self, fitted: Fitted) -> tuple[np.ndarray, float]:
         return np.abs(fitted.residuals), 1.0
 
 
 @dataclass(frozen=True)
-class Custom(Additive):
-    """A function of target and prediction that gives each row's loss, least where they agree."""
+class Custom(NoiseModel):
+    """A custom loss is a function of target and prediction, row by row, least where they agree."""
 
     function: RowLoss
     rounds: ClassVar[int] = 6
@@ -175,7 +207,7 @@ class Custom(Additive):
             raise ValueError(f"loss(y, prediction) must not be negative, but gave {losses.min():g}")
         return losses
 
-    def working(self, data: Dataset, fitted: Fitted | None = None) -> Dataset:
+    def least_squares_rows(self, data: Dataset, fitted: Fitted | None = None) -> Dataset:
         if fitted is None:
             return data
         residuals = fitted.residuals
@@ -186,12 +218,16 @@ class Custom(Additive):
         largest = factors.max()
         return data.reweighted(np.maximum(factors, 1e-9 * largest)) if largest > 0 else data
 
-    def surprise(self, fitted: Fitted, perfect: bool = False) -> tuple[float, np.ndarray]:
+    def negative_log_likelihood(
+        self, fitted: Fitted, perfect: bool = False
+    ) -> tuple[float, np.ndarray]:
         data = fitted.data
-        mean = 0.0 if perfect else float(data.weights @ self.per_row(fitted)[0]) / len(data)
-        return 0.5 * len(data) * math.log(mean + 1e-300), super().surprise(fitted, perfect)[1]
+        mean = 0.0 if perfect else float(data.weights @ self.row_losses(fitted)[0]) / len(data)
+        return 0.5 * len(data) * math.log(mean + 1e-300), super().negative_log_likelihood(
+            fitted, perfect
+        )[1]
 
-    def per_row(self, fitted: Fitted) -> tuple[np.ndarray, float]:
+    def row_losses(self, fitted: Fitted) -> tuple[np.ndarray, float]:
         return self(fitted.data.target, fitted.values), 1.0
 
 
@@ -199,20 +235,45 @@ def _absolute_error(target: np.ndarray, predictions: np.ndarray) -> np.ndarray:
     return np.abs(target - predictions)
 
 
-def noise_models(data: Dataset, loss: str | RowLoss = "auto") -> list[Additive]:
-    """The models that a loss allows. "auto" adds relative ones if the target varies enough."""
-    if callable(loss) or loss == "absolute":
-        return [Custom(loss if callable(loss) else _absolute_error)]
-    if loss == "robust":
-        return [Robust()]
-    if data.errors is not None:
-        return [Measured()]
-    sizes = np.sort(np.abs(data.target[data.target != 0][:4096]))
-    if loss == "squared" or not len(sizes):
+def _magnitudes(data: Dataset) -> np.ndarray:
+    """The sizes of a sample of the targets that are not zero, in order."""
+    return np.sort(np.abs(data.target[data.target != 0][:4096]))
+
+
+def _automatic(data: Dataset) -> list[NoiseModel]:
+    """Additive noise, and relative noise too if the target's size varies enough to tell."""
+    sizes = _magnitudes(data)
+    if not len(sizes):
         return [Additive()]
-    if loss == "relative":
-        return [Relative(float(max(sizes[0] / 100, 1e-140 * sizes[-1])), asked=True)]
     smallest = max(sizes[len(sizes) // 200] / 2, 1e-140 * sizes[-1])
     middle = max(sizes[len(sizes) // 3], smallest)
     knees = [smallest] if middle < 4 * smallest else [middle, smallest]
     return [Additive(), *(Relative(float(knee)) for knee in knees if 5 * knee < sizes[-1])]
+
+
+def _relative(data: Dataset) -> list[NoiseModel]:
+    sizes = _magnitudes(data)
+    if not len(sizes):
+        return [Additive()]
+    return [Relative(float(max(sizes[0] / 100, 1e-140 * sizes[-1])), asked=True)]
+
+
+# For each name of a loss, the models that it allows on some data. The first is for a first fit.
+LOSSES: dict[str, Callable[[Dataset], list[NoiseModel]]] = {
+    "auto": _automatic,
+    "squared": lambda _: [Additive()],
+    "relative": _relative,
+    "absolute": lambda _: [Custom(_absolute_error)],
+    "robust": lambda _: [Robust()],
+}
+# The losses that stated uncertainties turn into chi-squared.
+GAUSSIAN_LOSSES = ("auto", "squared")
+
+
+def noise_models(data: Dataset, loss: str | RowLoss = "auto") -> list[NoiseModel]:
+    """The models that a loss allows. Each formula is judged under the likeliest of them."""
+    if callable(loss):
+        return [Custom(loss)]
+    if data.errors is not None and loss in GAUSSIAN_LOSSES:
+        return [StatedErrors()]
+    return LOSSES[loss](data)

@@ -9,7 +9,7 @@ import numpy as np
 import sympy
 
 from symgp.algebra.interning import InternTable
-from symgp.inference.noise_models import Additive, Measured
+from symgp.inference.noise_models import NoiseModel, StatedErrors
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted, relative_covariance
 
@@ -28,10 +28,11 @@ class Constant:
 
 
 def fitted_constants(
-    expr: sympy.Expr, data: Dataset, noise: Additive
+    expr: sympy.Expr, data: Dataset, noise: NoiseModel
 ) -> tuple[tuple[Constant, ...], np.ndarray]:
-    """From the linearised fit, with the noise's size taken from the residuals.
+    """A formula's floats with their standard errors, and their covariance.
 
+    These come from the linearised fit, with the noise's size taken from the residuals.
     Stated uncertainties are believed, unless the residuals are larger. A value that stands in
     several places, with either sign, is one constant.
     """
@@ -54,13 +55,13 @@ def fitted_constants(
 
 
 def standard_errors(
-    values: np.ndarray, effects: np.ndarray, fitted: Fitted, noise: Additive
+    values: np.ndarray, effects: np.ndarray, fitted: Fitted, noise: NoiseModel
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Standard errors and covariance, given a row of each constant's slope times its value."""
+    """Standard errors and covariance, given a row of each constant times its derivative."""
     data = fitted.data
     spare = data.observations - len(values)
-    precisions = noise.surprise(fitted)[1] * math.sqrt(max(spare, 0) / len(data))
-    if isinstance(noise, Measured):
+    precisions = noise.negative_log_likelihood(fitted)[1] * math.sqrt(max(spare, 0) / len(data))
+    if isinstance(noise, StatedErrors):
         stated = noise.standardised(fitted)[1] * np.sqrt(data.weights * data.repeats)
         precisions = np.minimum(precisions, stated) if spare > 0 else stated
     relative = relative_covariance(effects * precisions)

@@ -13,6 +13,7 @@ import sympy
 from symgp.algebra.interning import Interned
 from symgp.algebra.primitives import expand_definitions
 from symgp.algebra.programs.program import Program
+from symgp.engine.stop_reason import StopReason
 from symgp.learners.cases import Cases
 from symgp.learners.term_models import Judge, weighted_sum
 from symgp.learners.term_search import SETTLED, Workshop
@@ -108,12 +109,11 @@ def evolve_terms(shop: Workshop, cases: Cases, count: int, error_of: ErrorOf) ->
     """
     options = shop.settings.options or GEPOptions(genes=min(count + 2, _MOST_GENES))
     given, budget = shop.language, shop.budget
-    language = _CellLanguage(given.symbols, given.primitives, given.limits, given.ranges)
+    language = _CellLanguage(given.symbols, given.primitives, given.limits, given.ranges, budget)
     record, found_after = math.inf, 0
 
-    def observe(individual: Individual) -> str | None:
+    def observe(individual: Individual) -> StopReason | None:
         nonlocal record, found_after
-        budget.work, language.work = budget.work + language.work, 0.0
         if individual.error < 0.99 * record:
             record, found_after = individual.error, budget.evaluations
         is_idle = budget.evaluations > _PATIENCE + 2 * found_after and record < math.inf

@@ -15,7 +15,7 @@ from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.algebra.skeleton import Skeletons
 from symgp.engine.budget import Budget
-from symgp.inference.appraisal import NATS_PER_SYMBOL
+from symgp.inference.description_length import NATS_PER_SYMBOL
 from symgp.learners.cases import Cases, Slopes
 from symgp.learners.coefficients import USUAL_PRECISION, Coefficients, Regression
 from symgp.semantics.safe_language import SafeLanguage
@@ -106,8 +106,7 @@ class Judge:
             if len(self._terms) * (8 * len(self.cases) + 1000) > _CACHE_BYTES:
                 self._terms.clear()
             self._terms[expr] = self._describe(self.language.builder.intern(expr))
-            self.budget.work += self.language.work + 5e-5 + 2e-8 * len(self.cases)
-            self.language.work = 0.0
+            self.budget.work += 5e-5 + 2e-8 * len(self.cases)
         return self._terms[expr]
 
     def _describe(self, node: Interned) -> Term | None:
@@ -150,7 +149,8 @@ class Judge:
     def fit(self, entries: Sequence[Entry], parent: Model) -> Model | None:
         """The model with these entries, starting from a like one; None if it is not allowed."""
         key = frozenset(entries)
-        self.budget.charge(len(key), 2e-5, key in self._models)
+        self.budget.count_evaluations(1, len(key), key in self._models)
+        self.budget.work += 2e-5
         if key not in self._models:
             if len(self._models) > _MOST_REMEMBERED:
                 self._models.clear()

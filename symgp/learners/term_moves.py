@@ -230,7 +230,7 @@ class Moves:
     def _refined(self, model: Model, output: int, operator: Operator) -> Model | None:
         judge = self._judge
         working = self._screen.working(judge, model, output)
-        context = self._screen.context(working)
+        context = self._screen.context(working, judge.budget)
         misfit = float(np.sum(working.pulls**2 / working.weights))
         allowance = min(2 * _NATS_PER_CONSTANT / (misfit + 1e-9), 1.0)
         others = [entry for entry in model.entries if entry[0] != output]
@@ -245,5 +245,5 @@ class Moves:
             ):
                 terms = terms_in(plan.fitted(), self._builder)
                 children.append(self._fit([*others, *((output, term) for term in terms)], model))
-        judge.budget.work += 3e-4 + context.take_work()
+        judge.budget.work += 3e-4
         return _shortest(children)

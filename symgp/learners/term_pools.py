@@ -16,9 +16,10 @@ from symgp.algebra.interning import Interned
 from symgp.bank.donors import Donors
 from symgp.bank.enumeration import Bank
 from symgp.bank.stock import Stock
-from symgp.inference.appraisal import NATS_PER_SYMBOL
+from symgp.inference.description_length import NATS_PER_SYMBOL
 from symgp.learners.term_models import Judge, Model
 from symgp.operators.context import Context
+from symgp.semantics.meter import Meter
 
 _BANK_ENTRIES = 1000
 _PAIRS = 8
@@ -95,11 +96,11 @@ class Screen:
             weights = np.maximum(weights, least)
         return Working(scores[output, self.rows], pulls * self._factors, weights * self._factors)
 
-    def context(self, working: Working) -> Context:
+    def context(self, working: Working, meter: Meter) -> Context:
         """For the default search's operators and fitter, with the working response as target."""
         target = working.scores + working.pulls / working.weights
         data = replace(self._data, target=target, weights=working.weights / working.weights.mean())
-        context = Context(self._loose, data)
+        context = Context(self._loose, data, meter=meter)
         context.stock = self._stock
         return context
 

@@ -15,8 +15,10 @@ import sympy
 from symgp.algebra.language import Limits
 from symgp.algebra.programs.program import Program
 from symgp.engine.budget import Budget
-from symgp.engine.loop import Method, Variation, evolve
-from symgp.engine.runtime import undisturbed
+from symgp.engine.loop import Algorithm, Population, evolve
+from symgp.engine.mating import Variation, mate
+from symgp.engine.runtime import collector_paused, one_blas_thread
+from symgp.engine.stop_reason import StopReason
 from symgp.fitting.fitter import load_kernels, with_floats
 from symgp.learners.cases import Cases
 from symgp.learners.coefficients import pass_work
@@ -24,7 +26,6 @@ from symgp.learners.term_models import Judge, Model
 from symgp.learners.term_moves import Moves
 from symgp.learners.term_pools import Screen
 from symgp.methods.settings import Settings
-from symgp.operators.context import Context
 from symgp.operators.selection import Tournament
 from symgp.search.exactness.estimates import Sample
 from symgp.search.exactness.rounding import rounded_values
@@ -33,8 +34,8 @@ from symgp.semantics.dataset import Dataset
 from symgp.semantics.individual import Individual
 from symgp.semantics.safe_language import SafeLanguage
 
-INTERRUPTED = "it was interrupted"
-SETTLED = "nothing better was being found"
+INTERRUPTED = StopReason.INTERRUPTED
+SETTLED = StopReason.NO_IMPROVEMENT
 SEARCH_ROWS = 2000
 # The rows that models are judged on, and how many may be tried in vain before going on.
 _STAGES = ((SEARCH_ROWS, 700), (20_000, 120), (200_000, 15))
@@ -65,7 +66,9 @@ class Workshop:
             cases = replace(cases, data=replace(data, symbols=symbols, columns=data.columns[kept]))
         self.cases = cases
         limits = settings.limits or Limits()
-        self.language = SafeLanguage(symbols, settings.primitives, limits, self.ranges[kept])  # type: ignore[arg-type]
+        self.language = SafeLanguage(
+            symbols, settings.primitives, limits, self.ranges[kept], self.budget
+        )  # type: ignore[arg-type]
         self._screen: Screen | None = None
 
     @property
@@ -143,7 +146,8 @@ class Workshop:
                 before = budget.evaluations
                 move(parents[0])
                 if budget.evaluations == before and not budget.exhausted():
-                    budget.charge(1, 1e-5, repeat=True)
+                    budget.count_evaluations(1, 1, repeat=True)
+                    budget.work += 1e-5
                 children, judge.fresh = judge.fresh, []
                 return children
 
@@ -153,25 +157,34 @@ class Workshop:
             start = judge.best
             return [start, *(as_operator(moves.begin)([start]) if options.linear_algebra else ())]
 
-        def observe(_: Individual) -> str | None:
+        def observe(_: Individual) -> StopReason | None:
             nonlocal record, found_after
             if judge.best.length < record - max(_NEWS, 0.002 * abs(judge.best.length)):
                 record, found_after = judge.best.length, budget.evaluations
             idle = budget.evaluations - found_after
             return SETTLED if idle > patience + 0.5 * (found_after - started) else None
 
-        method = Method(
-            founders=founders,
-            variations=[
-                Variation(as_operator(move), rate, (Tournament(2),))
-                for move, rate in moves.with_rates()
-            ],
-            score=lambda m, *_: [Individual(m.formulas, m.length, len(m.entries), m)],
-            survive=_shortest_shapes,
-            matings=_MATINGS,
-            generations=None if options.evolution else 0,
-        )
-        return evolve(method, Context(self.language, judge.cases.data), budget, self.rng, observe)
+        variations = [
+            Variation(as_operator(move), rate, (Tournament(2),))
+            for move, rate in moves.with_rates()
+        ]
+
+        class Climbing(Algorithm):
+            generations = None if options.evolution else 0
+
+            def founders(self, rng: np.random.Generator) -> list[Model]:
+                return founders()
+
+            def breed(self, population: Population, rng: np.random.Generator) -> Iterator[Model]:
+                return mate(variations, _MATINGS, population, None, rng)
+
+            def score(self, m: Model) -> list[Individual]:
+                return [Individual(m.formulas, m.length, len(m.entries), m)]
+
+            def survive(self, population: Population, children: list[Individual]) -> Population:
+                return _shortest_shapes(population, children)
+
+        return evolve(Climbing(), budget, self.rng, observe)
 
     def rounded(
         self, formula: sympy.Expr, data: Dataset, precisions: np.ndarray, allowance: float
@@ -220,7 +233,7 @@ def portion(whole: Budget, share: float) -> Iterator[Budget]:
 @contextmanager
 def searching() -> Iterator[None]:
     """One thread, since more would make sums differ, and no floating-point warnings."""
-    with undisturbed(), np.errstate(all="ignore"):
+    with one_blas_thread(), collector_paused(), np.errstate(all="ignore"):
         yield
 
 

@@ -3,28 +3,29 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import sympy
 
+from symgp.algebra.language import Language
 from symgp.algebra.programs.adf_branches import Architecture, Genome
 from symgp.algebra.programs.grammar import Operation, Terminal
 from symgp.algebra.programs.program import Program
 from symgp.algebra.programs.vocabulary import Vocabulary
-from symgp.engine.budget import Budget
-from symgp.engine.loop import Method, Population
+from symgp.engine.loop import Population, expressions_of
 from symgp.methods.options import GPOptions
-from symgp.methods.tree_gp import score_as_is, tree_gp
+from symgp.methods.plain_search import PlainSearch
+from symgp.methods.tree_gp import GenerationalGP, scored_as_it_is
 from symgp.operators.branches import BranchCrossover, BranchMutation, RandomBranches
 from symgp.operators.context import Context
 from symgp.operators.initialisation import RandomTrees
 from symgp.operators.parameters import require_number
 from symgp.operators.subtree_crossover import subtree_crossover
 from symgp.operators.subtree_mutation import SubtreeMutation
-from symgp.search.task import Task
 from symgp.semantics.individual import Individual
+from symgp.semantics.meter import Event
 
 _MOST_ADFS = 16
 _MOST_PARAMETERS = 8
@@ -65,85 +66,98 @@ class ADFOptions(GPOptions):
 
 
 def require_subtree_operators(options: GPOptions) -> None:
-    """The other operators know nothing of branches or of truth values."""
+    """Refuse all but the subtree operators, since no others know of branches or truth values."""
     supported = {
         "crossover": options.crossover in (None, subtree_crossover),
         "mutation": isinstance(options.mutation, SubtreeMutation | None),
         "population_step": options.population_step is None,
         "initialisation": isinstance(options.initialisation, RandomTrees),
     }
-    for role in (role for role, is_supported in supported.items() if not is_supported):
-        raise ValueError(
-            f"{role}={getattr(options, role)!r} cannot be used with ADFs or with evolve, which "
-            "take random trees, subtree crossover and subtree mutation"
+    for role, is_supported in supported.items():
+        if not is_supported:
+            raise ValueError(
+                f"{role}={getattr(options, role)!r} cannot be used with ADFs or with evolve, which "
+                "take random trees, subtree crossover and subtree mutation"
+            )
+
+
+class BranchGP(GenerationalGP):
+    """Branch GP is generational GP on the genomes of an architecture, one tree for each branch."""
+
+    def __init__(
+        self, architecture: Architecture, options: GPOptions, context: Context | None
+    ) -> None:
+        mutation: Any = options.mutation or SubtreeMutation()
+        founder: Any = RandomBranches(architecture, options.initialisation)
+        on_branches = GPOptions(
+            population_size=options.population_size,
+            generations=options.generations,
+            selection=options.selection,
+            crossover_rate=options.crossover_rate,
+            mutation_rate=options.mutation_rate,
+            initialisation=founder,
+            crossover=BranchCrossover(architecture),
+            mutation=BranchMutation(architecture, mutation.trees),
         )
+        super().__init__(on_branches, context)
+        self.architecture = architecture
 
-
-def branch_gp(
-    architecture: Architecture,
-    options: GPOptions,
-    score: Callable[[Genome, Any, Budget], Iterable[Individual]],
-) -> Method:
-    """Standard GP on the genomes of an architecture."""
-
-    def survive(population: Population, children: list[Individual]) -> Population:
-        architecture.release_all_but(child.genotype for child in children)
+    def survive(self, population: Population, children: list[Individual]) -> Population:
+        self.architecture.release_all_but(child.genotype for child in children)
         return children
 
-    mutation: Any = options.mutation or SubtreeMutation()
-    founder: Any = RandomBranches(architecture, options.initialisation)
-    standard = GPOptions(
-        population_size=options.population_size,
-        generations=options.generations,
-        selection=options.selection,
-        crossover_rate=options.crossover_rate,
-        mutation_rate=options.mutation_rate,
-        initialisation=founder,
-        crossover=BranchCrossover(architecture),
-        mutation=BranchMutation(architecture, mutation.trees),
-    )
-    return replace(tree_gp(standard, impact_aware=False), score=score, survive=survive)
+
+class _ADFRegression(BranchGP):
+    """This scores a program by the error of its flat formula, which must keep the limits too."""
+
+    def __init__(self, options: ADFOptions, context: Context) -> None:
+        language = context.language
+        architecture = Architecture(
+            _vocabulary(language, options.initialisation),
+            language.limits,
+            _SLACK * language.limits.max_size,
+            options.arities,
+            options.hierarchical,
+        )
+        super().__init__(architecture, options, context)
+        self.context = context
+
+    def score(self, genome: Genome) -> list[Individual]:
+        context, branches = self.context, self.architecture.used_branches(genome)
+        flat = context.builder.intern(self.architecture.inlined(branches).expr)
+        size = sum(branch.size for branch in branches.values())
+        context.meter.count(Event.ADFS_INLINED, size + flat.size)
+        if context.language.allows(flat):
+            return [scored_as_it_is(flat.expr, context, genome)]
+        context.meter.count_evaluations(1, size)
+        return [Individual((sympy.nan,), math.inf, size, genome)]
+
+    def release(self, population: Population) -> bool:
+        return self.context.release_all_but(expressions_of(population))
 
 
-def _vocabulary(task: Task, trees: RandomTrees) -> Vocabulary:
-    sources: list[Any] = [*task.language.symbols, *map(sympy.sympify, trees.constants)]
+def _vocabulary(language: Language, trees: RandomTrees) -> Vocabulary:
+    sources: list[Any] = [*language.symbols, *map(sympy.sympify, trees.constants)]
     if (bounds := trees.constant_range) is not None:
         sources.append(lambda rng: rng.uniform(*bounds))
-    operations = tuple(map(Operation.of, task.language.primitives))
+    operations = tuple(map(Operation.of, language.primitives))
     return Vocabulary(operations, tuple(Terminal(source, float) for source in sources), float)
 
 
-def run_adf(task: Task) -> str:
-    """The task's limits hold for each branch, and for the flat formula."""
-    options, language = task.settings.options or ADFOptions(), task.language
-    architecture = Architecture(
-        _vocabulary(task, options.initialisation),
-        language.limits,
-        _SLACK * language.limits.max_size,
-        options.arities,
-        options.hierarchical,
-    )
+class ADFSearch(PlainSearch):
+    """This is the search of the method "adf"."""
 
-    def score(genome: Genome, context: Context, budget: Budget) -> list[Individual]:
-        branches = architecture.used_branches(genome)
-        flat = context.builder.intern(architecture.inlined(branches).expr)
-        size = sum(branch.size for branch in branches.values())
-        budget.work += 40e-6 + 2e-6 * (size + flat.size)
-        if not language.allows(flat):
-            budget.charge(size, 0.0)
-            return [Individual((sympy.nan,), math.inf, size, genome)]
-        (individual,) = score_as_is(flat.expr, context, budget)
-        individual.genotype = genome
-        return [individual]
+    default_options = ADFOptions()
+    algorithm: _ADFRegression
 
-    def program_of(expr: sympy.Expr) -> Program | None:
-        for member in task.front.members():
+    def make_algorithm(self) -> _ADFRegression:
+        task = self.task
+        context = Context(task.language, task.data, loss=task.plain_loss, meter=self.budget)
+        return _ADFRegression(self.options, context)
+
+    def program_of(self, expr: sympy.Expr) -> Program | None:
+        architecture = self.algorithm.architecture
+        for member in self.finalists.by_error.members():
             if member.expressions[0] == expr:
                 return architecture.program(architecture.used_branches(member.genotype))
         return Program((), (expr,))
-
-    task.program_of = program_of
-    context = Context(language, task.data, loss=task.plain_loss())
-    return task.evolve(
-        branch_gp(architecture, options, score), context, task.observer(options.target_loss)
-    )

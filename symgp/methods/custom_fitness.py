@@ -7,7 +7,7 @@ import time
 from bisect import insort
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -20,16 +20,17 @@ from symgp.algebra.programs.program import Program
 from symgp.algebra.programs.vocabulary import Vocabulary
 from symgp.engine import loop
 from symgp.engine.budget import Budget
+from symgp.engine.driver import drive
 from symgp.engine.result import Statistics
-from symgp.engine.runtime import collect_young, collector_paused
-from symgp.methods.adf import ADFOptions, branch_gp, require_subtree_operators
+from symgp.engine.stop_reason import StopReason
+from symgp.methods.adf import ADFOptions, BranchGP, require_subtree_operators
 from symgp.methods.custom_fitness_result import Evolution, Solution
 from symgp.methods.options import GPOptions
 from symgp.operators.parameters import require_number
 from symgp.operators.selection import SemanticSelection
 from symgp.semantics.individual import Individual
 
-_TARGET_REACHED = "the target fitness was reached"
+# Koza's number, for a run that was given no other limit.
 _DEFAULT_GENERATIONS = 50
 _DEFAULT_LIMITS = Limits(max_size=300)
 
@@ -99,33 +100,32 @@ def evolve(
         Vocabulary.of(primitives, terminals, boolean, returns), limits, options
     )
     sign = -1.0 if maximize else 1.0
-    judge = _Judge(fitness, sign, catch)
-    run = _Run(
-        architecture,
-        lru_cache(cache_size)(judge),
-        flatten=not isinstance(options, ADFOptions) or options.flatten,
-        penalty=math.inf if penalty is None else sign * penalty,
-        target=None if target is None else sign * float(target),
-        keep=keep,
-    )
     seed = int(np.random.default_rng().integers(2**32)) if seed is None else seed
-    budget = Budget.of(max_time, max_evaluations, started)
-    reason = run.breed(options, budget, np.random.default_rng(seed))
-    if not run.top:
-        raise ValueError(
-            f"none of {budget.evaluations:,} programs had a valid fitness before {reason}"
-        ) from judge.last_failure
-    scored = budget.evaluations
-    return Evolution(
-        tuple(run.solution(member, sign) for member in run.top),
-        None if run.last is None else run.solution(run.last, sign),
-        tuple(run.solution(member, sign) for member in run.history),
-        reason == _TARGET_REACHED,
-        reason,
-        run.last_generation,
-        Statistics(scored, time.time() - started, budget.nodes / scored, budget.repeats / scored),
-        seed,
-    )
+    rng, budget = np.random.default_rng(seed), Budget.of(max_time, max_evaluations, started)
+    cost = _Cost(fitness, sign, catch)
+    algorithm = _CustomGP(architecture, options, budget, cost, cache_size, penalty)
+    records = _Records(keep, None if target is None else sign * float(target))
+
+    def conclude(reason: StopReason) -> Evolution:
+        if not records.top and reason is StopReason.INTERRUPTED:
+            raise KeyboardInterrupt
+        if not records.top:
+            raise ValueError(
+                f"none of {budget.evaluations:,} programs had a valid fitness before {reason}"
+            ) from cost.last_failure
+        return Evolution(
+            top=tuple(map(algorithm.solution, records.top)),
+            last=None if records.last is None else algorithm.solution(records.last),
+            history=tuple(map(algorithm.solution, records.history)),
+            reached_target=reason is StopReason.TARGET_FITNESS,
+            stop_reason=reason,
+            generations=records.last_generation,
+            statistics=Statistics.of(budget, time.time() - started),
+            seed=seed,
+        )
+
+    search = partial(loop.evolve, algorithm, budget, rng, records.observe)
+    return drive(search, conclude, budget, keep_threads=True)
 
 
 def _checked(options: GPOptions | None, is_unlimited: bool) -> GPOptions:
@@ -157,11 +157,11 @@ def _architecture(
     return Architecture(vocabulary, limits, max(ADFOptions.max_flat_size, 5 * limits.max_size))
 
 
-class _Judge:
-    """The user's fitness as a float of which less is better; NaN for an invalid program."""
+class _Cost:
+    """A cost is the user's fitness times a `sign` that makes less better; NaN if it is invalid."""
 
     def __init__(self, fitness: Callable[[Any], Any], sign: float, catch: Caught) -> None:
-        self._fitness, self._sign, self._catch = fitness, sign, catch
+        self._fitness, self.sign, self._catch = fitness, sign, catch
         self.last_failure: Exception | None = None
 
     def __call__(self, subject: sympy.Basic | Program) -> float:
@@ -186,12 +186,12 @@ class _Judge:
             raise TypeError(f"the fitness of {subject} is {value!r}, not a number") from None
         except OverflowError:
             return math.nan
-        return self._sign * number.real if number.imag == 0 else math.nan
+        return self.sign * number.real if number.imag == 0 else math.nan
 
 
 @dataclass(slots=True, eq=False)
 class _Member(Individual):
-    """`cost` is the judge's verdict on `subject`; `error` is what selection goes by."""
+    """A member has the `cost` of its `subject`, which the fitness saw. Selection is by `error`."""
 
     subject: Any = None
     cost: float = math.nan
@@ -203,64 +203,26 @@ def _rank(member: _Member) -> tuple[float, int]:
     return member.cost, member.size
 
 
-class _NoRows:
-    """Stands for the loop's context where there are no data."""
-
-    trials = 0
-
-    def take_work(self) -> float:
-        return 0.0
-
-    def release_all_but(self, live: Iterable[sympy.Basic]) -> bool:
-        return False
-
-
-class _Run:
-    """Scores the programs that the loop breeds, and remembers the notable ones."""
+class _CustomGP(BranchGP):
+    """This is branch GP with no rows, which scores programs by a cost."""
 
     def __init__(
         self,
         architecture: Architecture,
-        cost_of: Any,
-        flatten: bool,
-        penalty: float,
-        target: float | None,
-        keep: int,
+        options: GPOptions,
+        budget: Budget,
+        cost: _Cost,
+        cache_size: int,
+        penalty: float | None,
     ) -> None:
-        self._architecture, self._cost_of, self._flatten = architecture, cost_of, flatten
-        self._penalty, self._target, self._keep = penalty, target, keep
-        self._generation = self.last_generation = 0
-        self.top: list[_Member] = []
-        self.history: list[_Member] = []
-        self.last: _Member | None = None
+        super().__init__(architecture, options, None)
+        self._budget, self._sign, self._cost_of = budget, cost.sign, lru_cache(cache_size)(cost)
+        self._penalty = math.inf if penalty is None else cost.sign * penalty
+        self._flatten = not isinstance(options, ADFOptions) or options.flatten
+        self._generation = self._cache_hits = 0
 
-    def breed(self, options: GPOptions, budget: Budget, rng: np.random.Generator) -> str:
-        method = branch_gp(self._architecture, options, self._score)
-
-        def survive(population: loop.Population, children: list[Individual]) -> loop.Population:
-            self._generation += 1
-            # Fitness-proportional selection needs errors that are not negative.
-            lowest = min((child.error for child in children), default=0.0)
-            for child in children if lowest < 0 else ():
-                child.error = child.error - lowest if child.error > lowest else 0.0
-            collect_young()  # The fitness function may leave cycles.
-            return method.survive(population, children)
-
-        context: Any = _NoRows()
-        with collector_paused(), np.errstate(all="ignore"):
-            try:
-                return loop.evolve(
-                    replace(method, survive=survive), context, budget, rng, self._observe
-                )
-            except KeyboardInterrupt:
-                if not self.top:
-                    raise
-                return "it was interrupted"
-            finally:
-                budget.repeats = self._cost_of.cache_info().hits
-
-    def _score(self, genome: Genome, context: object, budget: Budget) -> list[Individual]:
-        architecture = self._architecture
+    def score(self, genome: Genome) -> list[Individual]:
+        architecture = self.architecture
         branches = architecture.used_branches(genome)
         if self._flatten:
             subject = architecture.plain(architecture.inlined(branches))
@@ -268,12 +230,44 @@ class _Run:
             subject = architecture.program(branches)
         cost = math.nan if subject is None else self._cost_of(subject)
         size = sum(branch.size for branch in branches.values())
-        budget.charge(size, 0.0)
+        hits_before, self._cache_hits = self._cache_hits, self._cost_of.cache_info().hits
+        self._budget.count_evaluations(1, size, repeat=self._cache_hits > hits_before)
         error = self._penalty if math.isnan(cost) else cost
-        found = (subject, cost, self._generation, budget.evaluations)
-        return [_Member(genome[-1:], error, size, genome, *found)]
+        when = (self._generation, self._budget.evaluations)
+        return [_Member(genome[-1:], error, size, genome, subject, cost, *when)]
 
-    def _observe(self, member: Any) -> str | None:
+    def survive(self, population: loop.Population, children: list[Individual]) -> loop.Population:
+        self._generation += 1
+        # Fitness-proportional selection needs errors that are not negative.
+        lowest = min((child.error for child in children), default=0.0)
+        if lowest < 0:
+            children = [replace(child, error=max(0.0, child.error - lowest)) for child in children]
+        return super().survive(population, children)
+
+    def release(self, population: loop.Population) -> bool:
+        return True  # The fitness function may have left cycles, so collect in every generation.
+
+    def solution(self, member: _Member) -> Solution:
+        flat, program = None, member.subject
+        if self._flatten:
+            branches = self.architecture.used_branches(member.genotype)
+            flat = member.subject
+            program = self.architecture.program(branches) or Program((), (flat,))
+        fitness = self._sign * member.cost
+        return Solution(program, fitness, member.size, member.generation, member.evaluations, flat)
+
+
+class _Records:
+    """The records are the notable members of a run, in the terms of `Evolution`."""
+
+    def __init__(self, keep: int, target: float | None) -> None:
+        self._keep, self._target = keep, target
+        self.last_generation = 0
+        self.top: list[_Member] = []
+        self.history: list[_Member] = []
+        self.last: _Member | None = None
+
+    def observe(self, member: Any) -> StopReason | None:
         if member.generation != self.last_generation:
             self.last_generation, self.last = member.generation, None
         if math.isnan(member.cost):
@@ -286,8 +280,8 @@ class _Run:
         if len(top) < self._keep or rank < _rank(top[-1]):
             self._enter(member)
         if self._target is not None and member.cost <= self._target:
-            return _TARGET_REACHED
-        return "no fitness can beat an infinite one" if member.cost == -math.inf else None
+            return StopReason.TARGET_FITNESS
+        return StopReason.INFINITE_FITNESS if member.cost == -math.inf else None
 
     def _enter(self, member: _Member) -> None:
         mark = hash(member.subject)
@@ -297,12 +291,3 @@ class _Run:
             top = [other for other in self.top if other is not twin]
             insort(top, member, key=_rank)
             self.top = top[: self._keep]
-
-    def solution(self, member: _Member, sign: float) -> Solution:
-        flat, program = None, member.subject
-        if self._flatten:
-            branches = self._architecture.used_branches(member.genotype)
-            flat = member.subject
-            program = self._architecture.program(branches) or Program((), (flat,))
-        fitness = sign * member.cost
-        return Solution(program, fitness, member.size, member.generation, member.evaluations, flat)

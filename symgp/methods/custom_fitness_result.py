@@ -9,6 +9,7 @@ import sympy
 from symgp.algebra.packing import reduce_verbatim
 from symgp.algebra.programs.program import Program
 from symgp.engine.result import Statistics
+from symgp.engine.stop_reason import StopReason
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Evolution:
     last: Solution | None = field(repr=False)
     history: tuple[Solution, ...] = field(repr=False)
     reached_target: bool
-    stop_reason: str
+    stop_reason: StopReason
     generations: int
     statistics: Statistics = field(compare=False)
     seed: int

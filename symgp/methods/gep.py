@@ -1,66 +1,80 @@
-"""Gene expression programming as a configuration of the loop: no fitting and no scaling."""
+"""Gene expression programming (Ferreira 2006), and the method "gep"."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any
 
 import numpy as np
+import sympy
 
-from symgp.engine.budget import Budget
-from symgp.engine.loop import Method, Population, Variation, choose_parents
+from symgp.algebra.programs.program import Program
+from symgp.engine.loop import Algorithm, Population, expressions_of
+from symgp.engine.mating import choose_parents
 from symgp.gep.chromosome import Chromosome, random_chromosome
 from symgp.gep.roulette import best_of
 from symgp.methods.gep_options import GEPOptions
-from symgp.methods.gep_scoring import CellContext, TeamContext
+from symgp.methods.gep_scoring import ChromosomeScorer, small_cache
+from symgp.methods.plain_search import PlainSearch
 from symgp.operators.catalogue import resolve
 from symgp.operators.context import Context
 from symgp.operators.selection import SemanticSelection
-from symgp.search.task import Task
 from symgp.semantics.individual import Individual
 
-__all__ = ["GEPOptions", "gep", "run_gep"]
+
+class GeneExpressionProgramming(Algorithm):
+    """In GEP each generation is the best individual of the last, and children of selected couples.
+
+    All couples breed at once, since the operators act on whole arrays of chromosomes.
+    """
+
+    def __init__(self, options: GEPOptions, scorer: ChromosomeScorer) -> None:
+        self.scorer, self.generations = scorer, options.generations
+        self._size = options.population_size
+        self._layout = options.layout(scorer.context.language, scorer.outputs)
+        self._select = resolve("selection", options.selection)
+        self._breeding = options.breeding(self._layout)
+
+    def founders(self, rng: np.random.Generator) -> Iterator[Chromosome]:
+        return (random_chromosome(self._layout, rng) for _ in range(self._size))
+
+    def breed(self, population: Population, rng: np.random.Generator) -> list[Chromosome]:
+        context, selections = self.scorer.context, (self._select, self._select)
+        couples = choose_parents(selections, self._size // 2, population, context, rng)
+        return self._breeding(list(chain.from_iterable(couples)), context, rng)[: self._size - 1]
+
+    def score(self, genome: Chromosome) -> tuple[Individual]:
+        return (self.scorer.score(genome),)
+
+    def survive(self, population: Population, children: list[Individual]) -> Population:
+        return [best_of(population), *children] if population else children
+
+    def release(self, population: Population) -> bool:
+        return self.scorer.release_all_but(expressions_of(population))
 
 
-def gep(options: GEPOptions, context: CellContext) -> Method:
-    """Each generation is the best individual and the children of selected couples."""
-    layout, size = options.layout(context.language, context.output_count), options.population_size
-
-    select = resolve("selection", options.selection)
-    if isinstance(select, SemanticSelection) and isinstance(context, TeamContext):
+def require_selection_by_error(options: GEPOptions) -> None:
+    """Refuse a semantic selection, where there is no one target for it to look at."""
+    if isinstance(options.selection, SemanticSelection):
         raise ValueError(
-            f"{type(select).__name__} compares a formula with one target, and there is no such "
-            "target here; use 'tournament' or 'roulette'"
+            f"{type(options.selection).__name__} compares a formula with one target, and there is "
+            "no such target here; use 'tournament' or 'roulette'"
         )
 
-    def founders(_: Context, rng: np.random.Generator) -> Iterator[Chromosome]:
-        return (random_chromosome(layout, rng) for _ in range(size))
 
-    def score(chromosome: Chromosome, _: Context, budget: Budget) -> tuple[Individual]:
-        return (context.score(chromosome, budget),)
+class GEPSearch(PlainSearch):
+    """This is the search of the method "gep" on one target."""
 
-    breeding = Variation(options.breeding(layout), 1.0, (select, select))
+    default_options = GEPOptions()
+    algorithm: GeneExpressionProgramming
 
-    def renew(population: Population, _: Context, rng: np.random.Generator) -> list[Any]:
-        couples = choose_parents(breeding, population, size // 2, context, rng)
-        children = breeding.operator(list(chain.from_iterable(couples)), context, rng)
-        return [best_of(population), *children[: size - 1]]
+    def make_algorithm(self) -> GeneExpressionProgramming:
+        task, data = self.task, self.task.data
+        context = Context(
+            task.language, data, loss=task.plain_loss, meter=self.budget, values=small_cache(data)
+        )
+        scorer = ChromosomeScorer(context, lambda cells: context.scorer.trial_error(cells[0]))
+        return GeneExpressionProgramming(self.options, scorer)
 
-    # All couples breed at once in the population step, so the loop has no matings of its own.
-    return Method(
-        founders,
-        (breeding,),
-        score,
-        survive=lambda population, founded: population or founded,
-        matings=0,
-        generations=options.generations,
-        revise=renew,
-    )
-
-
-def run_gep(task: Task) -> str:
-    options = task.settings.options or GEPOptions()
-    context = CellContext(task.language, task.data, task.plain_loss())
-    task.program_of = lambda expr: context.program_behind(expr, task.front.members())
-    return task.evolve(gep(options, context), context, task.observer(options.target_loss))
+    def program_of(self, expr: sympy.Expr) -> Program:
+        return self.algorithm.scorer.program_behind(expr, self.finalists.by_error.members())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +13,15 @@ from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
 from symgp.algebra.programs.program import Program
 from symgp.engine.budget import Budget
-from symgp.engine.loop import evolve
-from symgp.engine.runtime import collector_paused
+from symgp.engine.driver import drive
+from symgp.engine.loop import Observer, evolve
+from symgp.engine.stop_reason import StopReason
 from symgp.gep.decoding import Decoder
-from symgp.methods.gep import GEPOptions, gep
-from symgp.methods.gep_scoring import TeamContext
+from symgp.methods.gep import GeneExpressionProgramming, require_selection_by_error
+from symgp.methods.gep_options import GEPOptions
+from symgp.methods.gep_scoring import ChromosomeScorer, small_cache
+from symgp.operators.context import Context
 from symgp.operators.parameters import require_number
-from symgp.search.task import TARGET_MET
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.individual import Individual
 from symgp.semantics.values import Values
@@ -27,30 +30,11 @@ ErrorOf = Callable[[np.ndarray], float]
 
 
 class Evolved(NamedTuple):
-    """`best.expressions` and `program.main` each have one entry for each output."""
+    """This is the best individual and its program, both with an expression for each output."""
 
     best: Individual
     program: Program
-    stop_reason: str
-
-
-class _JudgedContext(TeamContext):
-    def __init__(self, language: Language, data: Dataset, outputs: int, error_of: ErrorOf) -> None:
-        super().__init__(language, data, outputs)
-        self._error_of = error_of
-
-    def joint_error(self, cells: Sequence[Interned]) -> float:
-        values = np.empty((len(cells), len(self.data)))
-        try:
-            with Values.guard():
-                for row, cell in enumerate(cells):
-                    values[row] = self.values.of(cell)
-        except FloatingPointError:
-            return math.inf
-        if not np.isfinite(values).all():
-            return math.inf
-        error = float(self._error_of(values))
-        return error if error < math.inf else math.inf
+    stop_reason: StopReason
 
 
 def evolve_cells(
@@ -61,7 +45,7 @@ def evolve_cells(
     options: GEPOptions,
     budget: Budget,
     rng: np.random.Generator,
-    observe: Callable[[Individual], str | None] | None = None,
+    observe: Observer | None = None,
 ) -> Evolved:
     """Minimise `error_of(values)`, where `values[k]` is output k on the rows of `data`.
 
@@ -83,21 +67,37 @@ def evolve_cells(
     (x**2, x**4)
     """
     require_number("outputs", outputs, 1, 10_000, whole=True)
-    context = _JudgedContext(language, data, outputs, error_of)
+    require_selection_by_error(options)
+    context = Context(language, data, meter=budget, values=small_cache(data))
+    scorer = ChromosomeScorer(context, partial(_joint_error, context, error_of), outputs)
+    algorithm = GeneExpressionProgramming(options, scorer)
     best = Individual((), math.inf, 0)
 
-    def keep_best(individual: Individual) -> str | None:
+    def keep_best(individual: Individual) -> StopReason | None:
         nonlocal best
         if (individual.error, individual.size) < (best.error, best.size):
             best = individual
-        reason = None if observe is None else observe(individual)
-        return reason or (TARGET_MET if individual.error <= options.target_loss else None)
+        if observe is not None and (reason := observe(individual)):
+            return reason
+        return StopReason.TARGET_LOSS if individual.error <= options.target_loss else None
 
-    with collector_paused(), np.errstate(all="ignore"):
-        try:
-            reason = evolve(gep(options, context), context, budget, rng, keep_best)
-        except KeyboardInterrupt:
-            reason = "it was interrupted"
-    if not best.expressions:
-        raise ValueError(f"no formulas with a finite error were found before {reason}")
-    return Evolved(best, Decoder(language).program(best.genotype, best.expressions), reason)
+    def conclude(reason: StopReason) -> Evolved:
+        if not best.expressions:
+            raise ValueError(f"no formulas with a finite error were found before {reason}")
+        return Evolved(best, Decoder(language).program(best.genotype, best.expressions), reason)
+
+    return drive(lambda: evolve(algorithm, budget, rng, keep_best), conclude, budget)
+
+
+def _joint_error(context: Context, error_of: ErrorOf, cells: Sequence[Interned]) -> float:
+    values = np.empty((len(cells), len(context.data)))
+    try:
+        with Values.guard():
+            for row, cell in enumerate(cells):
+                values[row] = context.values.of(cell)
+    except FloatingPointError:
+        return math.inf
+    if not np.isfinite(values).all():
+        return math.inf
+    error = float(error_of(values))
+    return error if error < math.inf else math.inf

@@ -3,57 +3,30 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
-import sympy
+import numpy as np
 
 from symgp.algebra.interning import Interned
 from symgp.engine.budget import Budget
-from symgp.engine.front import EXACT_ERROR, Front
-from symgp.engine.loop import evolve
+from symgp.engine.driver import drive
+from symgp.engine.front import Front
+from symgp.engine.history import History
+from symgp.engine.loop import Population, evolve
 from symgp.engine.result import Result
-from symgp.engine.runtime import collector_paused
-from symgp.methods.gep import GEPOptions, gep
-from symgp.methods.gep_scoring import TeamContext, small_cache
-from symgp.methods.regression import hold_out
+from symgp.engine.stop_reason import StopReason
+from symgp.inference.scorer import Scorer
+from symgp.methods.gep import GeneExpressionProgramming, require_selection_by_error
+from symgp.methods.gep_options import GEPOptions
+from symgp.methods.gep_scoring import ChromosomeScorer, small_cache
 from symgp.methods.settings import Settings
 from symgp.operators.context import Context
 from symgp.search.conclusion import Conclusion
-from symgp.search.task import EXACT_FIT, TARGET_MET, Task
+from symgp.search.task import Task
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.individual import Individual
-
-
-class _OutputsContext(TeamContext):
-    """Each output has its own rows and loss, and the error is the mean of theirs."""
-
-    def __init__(self, tasks: Sequence[Task]) -> None:
-        super().__init__(tasks[0].language, tasks[0].data, len(tasks))
-        losses = [task.plain_loss() for task in tasks]
-        self.is_squared = all(loss is None for loss in losses)
-        self._parts = []
-        for task, loss in zip(tasks, losses, strict=True):
-            part = Context(self.language, task.data, loss=loss)
-            part.values = small_cache(task.data, 1 / len(tasks))
-            self._parts.append(part)
-
-    def joint_error(self, cells: Sequence[Interned]) -> float:
-        return sum(map(Context.error, self._parts, cells)) / self.output_count
-
-    def split(self, individual: Individual) -> list[Individual]:
-        """An individual for each output."""
-        cells = map(self.builder.intern, individual.expressions)
-        return [
-            Individual((cell.expr,), part.error(cell), cell.size, individual.genotype)
-            for part, cell in zip(self._parts, cells, strict=True)
-        ]
-
-    def release_all_but(self, live: Iterable[sympy.Expr]) -> bool:
-        if released := super().release_all_but(live):
-            for part in self._parts:
-                part.errors.clear()
-        return released
+from symgp.semantics.tolerance import EXACT_ERROR
 
 
 def search_outputs(
@@ -67,46 +40,81 @@ def search_outputs(
     """
     if len({data.symbols for data in datasets}) != 1:
         raise ValueError("there must be at least one output, and all must have the same columns")
-    for data in datasets:
-        settings.check_against(data)
-    options = settings.options or GEPOptions()
     budget = Budget.of(settings.max_time, settings.max_evaluations, started)
-    trainings, unused = zip(*map(hold_out, datasets), strict=True)
-    tasks = [Task(training, settings, budget, seed) for training in trainings]
-    context = _OutputsContext(tasks)
-    targets = [task.error_for(options.target_loss) for task in tasks]
-    fronts = [Front() for _ in tasks]
-    record = (math.inf, 0)
-    chosen: list[Individual] = []
+    tasks = [
+        Task(data, settings, settings.check_against(data), holds_out=True) for data in datasets
+    ]
+    algorithm = _SharedGenes(settings.options or GEPOptions(), tasks, budget)
+    rng = np.random.default_rng(seed)
+    return drive(
+        lambda: evolve(algorithm, budget, rng, algorithm.observe), algorithm.results, budget
+    )
 
-    def observe(individual: Individual) -> str | None:
-        nonlocal record, chosen
+
+class _Output:
+    """An output is one target, with its own rows and loss, its front and its history."""
+
+    def __init__(self, task: Task, budget: Budget, target_loss: float, outputs: int) -> None:
+        self.task, self.target_error = task, task.plain_error(target_loss)
+        self.scorer = Scorer(task.data, small_cache(task.data, 1 / outputs), task.plain_loss)
+        self.front = Front()
+        self.history = History(budget, partial(task.shown, error_unit=task.plain_error_unit))
+
+
+def _mean_error(outputs: Sequence[_Output], cells: Sequence[Interned]) -> float:
+    pairs = zip(outputs, cells, strict=True)
+    return sum(output.scorer.error(cell) for output, cell in pairs) / len(outputs)
+
+
+class _SharedGenes(GeneExpressionProgramming):
+    """This is GEP on the mean of the outputs' errors. It remembers the best chromosome's cells."""
+
+    def __init__(self, options: GEPOptions, tasks: Sequence[Task], budget: Budget) -> None:
+        require_selection_by_error(options)
+        self._outputs = [_Output(task, budget, options.target_loss, len(tasks)) for task in tasks]
+        context = Context(tasks[0].language, tasks[0].data, meter=budget)
+        joint_error = partial(_mean_error, self._outputs)
+        super().__init__(options, ChromosomeScorer(context, joint_error, len(tasks)))
+        self._budget = budget
+        self._is_squared = all(task.plain_loss is None for task in tasks)
+        self._record = (math.inf, 0)
+        self._chosen: list[Individual] = []
+
+    def release(self, population: Population) -> bool:
+        if released := super().release(population):
+            for output in self._outputs:
+                output.scorer.forget()
+        return released
+
+    def observe(self, individual: Individual) -> StopReason | None:
         if individual.error == math.inf:
             return None
-        parts = context.split(individual)
-        for front, part in zip(fronts, parts, strict=True):
-            front.offer(part)
-        is_met = all(part.error <= target for part, target in zip(parts, targets, strict=True))
-        if is_met or (individual.error, individual.size) < record:
-            record, chosen = (individual.error, individual.size), parts
-            for task, part in zip(tasks, parts, strict=True):
-                task.report(part.expressions[0], part.error)
-        if context.is_squared and individual.error < EXACT_ERROR:
-            return EXACT_FIT
-        return TARGET_MET if is_met else None
+        parts, is_met = [], True
+        for output, expr in zip(self._outputs, individual.expressions, strict=True):
+            cell = self.scorer.context.builder.intern(expr)
+            part = Individual((expr,), output.scorer.error(cell), cell.size, individual.genotype)
+            output.front.offer(part)
+            parts.append(part)
+            is_met &= part.error <= output.target_error
+        if is_met or (individual.error, individual.size) < self._record:
+            self._record, self._chosen = (individual.error, individual.size), parts
+            for output, part in zip(self._outputs, parts, strict=True):
+                output.history.report(part.expressions[0], part.error)
+        if self._is_squared and individual.error < EXACT_ERROR:
+            return StopReason.EXACT_FIT
+        return StopReason.TARGET_LOSS if is_met else None
 
-    with collector_paused():
-        try:
-            reason = evolve(gep(options, context), context, budget, tasks[0].rng, observe)
-        except KeyboardInterrupt:
-            reason = "it was interrupted"
-        for task, front, part in zip(tasks, fronts, chosen, strict=False):
-            # The conclusion takes the lowest error, which must be the shared chromosome's.
-            members = [part, *(m for m in front.members() if m.error > part.error)]
-            for member in members:
-                task.front.offer(member)
+    def results(self, reason: StopReason) -> tuple[Result, ...]:
         results = []
-        for task, data, kept_back in zip(tasks, datasets, unused, strict=True):
-            task.program_of = partial(context.program_behind, holders=task.front.members())
-            results.append(Conclusion(task, data, kept_back, polish=False).result(reason))
-    return tuple(results)
+        for place, output in enumerate(self._outputs):
+            # The conclusion takes the first finalist, which must be the shared chromosome's.
+            members = self._chosen[place : place + 1]
+            if members:
+                size, error = members[0].size, members[0].error
+                smaller = reversed(output.front.members())
+                members += [m for m in smaller if m.size < size and m.error > error]
+            finalists = [member.expressions[0] for member in members]
+            program_of = partial(self.scorer.program_behind, holders=members)
+            conclusion = Conclusion(output.task, self._budget, polish=False)
+            results.append(conclusion.result(finalists, output.history, reason, program_of))
+        return tuple(results)

@@ -3,111 +3,93 @@
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import sympy
 
 from symgp.algebra.interning import Interned
-from symgp.algebra.language import Language
 from symgp.algebra.programs.program import Program
-from symgp.engine.budget import Budget
 from symgp.gep.chromosome import Chromosome
 from symgp.gep.decoding import Decoder
-from symgp.inference.noise_models import Additive
 from symgp.operators.context import Context
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.individual import Individual
+from symgp.semantics.meter import Event
 from symgp.semantics.values import Values
 
-# Estimated seconds: to breed and read one gene, to build a new cell, and to compute it on a row.
-_GENE_WORK, _CELL_WORK, _ROW_WORK = 6e-6, 45e-6, 20e-9
+# The error of one cell for each output; infinite if any is undefined on some row.
+JointError = Callable[[Sequence[Interned]], float]
+
 _CACHED_VECTORS, _MOST_BYTES = 400, 128 << 20
+# Teams of known cells can multiply while the builder makes nothing new, so they have a limit.
 _MOST_TEAMS = 200_000
 
 
 def small_cache(data: Dataset, share: float = 1.0) -> Values:
-    """Genes are short, so computing one again is quicker than filling ever new memory."""
+    """A cache of values for genes, which are so short that computing again beats new memory."""
     size = min(_CACHED_VECTORS * 8 * max(len(data), 1000), int(share * _MOST_BYTES))
     return Values(data.symbols, data.columns, size)
 
 
-class CellContext(Context):
-    """Scores chromosomes for one output: each is as good as its best cell."""
+class ChromosomeScorer:
+    """A chromosome scorer decodes chromosomes, and remembers the errors of their cells.
 
-    output_count = 1
+    With one output a chromosome is as good as its best cell. With several, it has a cell for each,
+    and that team is judged together.
+    """
 
-    def __init__(self, language: Language, data: Dataset, loss: Additive | None = None) -> None:
-        super().__init__(language, data, loss=loss)
-        self.decoder = Decoder(language)
-        self.values = small_cache(data)
-        self._cell_work = _CELL_WORK + _ROW_WORK * len(data)
+    def __init__(self, context: Context, joint_error: JointError, outputs: int = 1) -> None:
+        self.context, self.outputs, self._joint_error = context, outputs, joint_error
+        self.decoder = Decoder(context.language)
+        self._cells: dict[Interned, float] = {}
+        self._teams: dict[tuple[Interned, ...], float] = {}
 
-    def score(self, chromosome: Chromosome, budget: Budget) -> Individual:
-        cells = self.decoder.decode(chromosome)
-        known = len(self.errors)
+    def score(self, chromosome: Chromosome) -> Individual:
+        meter, cells = self.context.meter, self.decoder.decode(chromosome)
+        meter.count(Event.GENES_READ, len(chromosome.layout.bounds) - 1)
+        known = len(self._cells) + len(self._teams)
+        if self.outputs == 1:
+            best, error = self._best_cell(cells)
+            individual = Individual((best.expr,), error, best.size, chromosome)
+        else:
+            team = tuple(cells)
+            if team not in self._teams:
+                self._teams[team] = self._measured(team)
+            size = sum([cell.size for cell in team])
+            expressions = tuple([cell.expr for cell in team])
+            individual = Individual(expressions, self._teams[team], size, chromosome)
+        meter.count_evaluations(1, individual.size, known == len(self._cells) + len(self._teams))
+        return individual
+
+    def _best_cell(self, cells: Sequence[Interned]) -> tuple[Interned, float]:
         best, lowest = cells[0], math.inf
         for cell in cells:
-            error = self.errors.get(cell)
+            error = self._cells.get(cell)
             if error is None:
-                is_allowed = self.language.allows(cell)
-                error = self.errors[cell] = self.measure(cell) if is_allowed else math.inf
+                error = self._cells[cell] = self._measured((cell,))
             if error < lowest or (error == lowest and cell.size < best.size):
                 best, lowest = cell, error
-        self.charge(budget, chromosome, best.size, len(self.errors) - known)
-        return Individual((best.expr,), lowest, best.size, chromosome)
+        return best, lowest
 
-    def measure(self, cell: Interned) -> float:
-        return self.trial_error(cell)
-
-    def charge(self, budget: Budget, chromosome: Chromosome, size: int, new_cells: int) -> None:
-        work = _GENE_WORK * (len(chromosome.layout.bounds) - 1) + self._cell_work * new_cells
-        budget.charge(size, work, repeat=not new_cells)
+    def _measured(self, team: Sequence[Interned]) -> float:
+        context = self.context
+        error = self._joint_error(team) if all(map(context.language.allows, team)) else math.inf
+        context.meter.count(Event.CELLS_SCORED, len(team), len(team) * len(context.data.target))
+        return error
 
     def release_all_but(self, live: Iterable[sympy.Expr]) -> bool:
-        if released := super().release_all_but(live):
+        """Keep memory flat, as `Context.release_all_but` does."""
+        released = self.context.release_all_but(live)
+        if released:
             self.decoder.forget()
+            self._cells.clear()
+        if released or len(self._teams) > _MOST_TEAMS:
+            self._teams.clear()
         return released
 
     def program_behind(self, expr: sympy.Expr, holders: Iterable[Individual]) -> Program:
-        """That of the individual whose formula this is. Any other formula has no definitions."""
+        """The program of the holder whose formula this is. Any other has no definitions."""
         for holder in holders:
             if holder.expressions == (expr,):
                 return self.decoder.program(holder.genotype, (expr,))
         return Program((), (expr,))
-
-
-class TeamContext(CellContext, ABC):
-    """Scores chromosomes for several outputs: one cell for each, judged together."""
-
-    def __init__(self, language: Language, data: Dataset, outputs: int) -> None:
-        super().__init__(language, data)
-        self.output_count = outputs
-        self._teams: dict[tuple[Interned, ...], float] = {}
-
-    @abstractmethod
-    def joint_error(self, cells: Sequence[Interned]) -> float:
-        """The error of one cell for each output; infinite if any is undefined on some row."""
-
-    def measure(self, cell: Interned) -> float:
-        return self.joint_error((cell,))
-
-    def score(self, chromosome: Chromosome, budget: Budget) -> Individual:
-        if self.output_count == 1:
-            return super().score(chromosome, budget)
-        team = tuple(self.decoder.decode(chromosome))
-        error, new_cells = self._teams.get(team), 0
-        if error is None:
-            is_allowed = all(map(self.language.allows, team))
-            error = self._teams[team] = self.joint_error(team) if is_allowed else math.inf
-            new_cells = len(team)
-        size = sum([cell.size for cell in team])
-        self.charge(budget, chromosome, size, new_cells)
-        return Individual(tuple([cell.expr for cell in team]), error, size, chromosome)
-
-    def release_all_but(self, live: Iterable[sympy.Expr]) -> bool:
-        released = super().release_all_but(live)
-        # Teams of known cells can multiply while the builder makes nothing new.
-        if released or len(self._teams) > _MOST_TEAMS:
-            self._teams.clear()
-        return released

@@ -27,9 +27,12 @@ _LIBRARIES = ("symgp", "sympy", "mpmath", "numpy", "scipy", "numba")
 
 @dataclass(frozen=True)
 class Run:
-    """`target` names the column explained. `sample` holds up to about 2,000 of the `rows`, for
+    """A run is a result with its settings and seed, and what it needs of the data.
+
+    `target` names the column explained. `sample` holds up to about 2,000 of the `rows`, for
     plots and analysis, and `fingerprint` tells whether other data is the same. `versions` pairs
-    Python and each library with its version."""
+    Python and each library with its version.
+    """
 
     result: Result
     settings: Settings
@@ -68,7 +71,7 @@ class Run:
         return (self.result.best if index is None else front[index]).expression
 
     def predict(self, columns: np.ndarray, index: int | None = None) -> np.ndarray:
-        """Given a row of values for each input. Outside the domain it is NaN, with a warning."""
+        """The formula's values, given a row for each input; NaN with a warning where undefined."""
         formula = self.formula(index)
         fixed = np.outer(list(self.constants.values()), np.ones(columns.shape[1]))
         values = evaluate(

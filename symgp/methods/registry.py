@@ -1,39 +1,40 @@
-"""The methods that a search can use. Each is imported when it is asked for."""
+"""The values of the estimator's `method`. Each is imported when it is asked for."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from symgp.search.formula_search import FormulaSearch
 
 
 @dataclass(frozen=True)
 class MethodEntry:
-    """Where in this package its runner and its class of options are.
+    """An entry says where in symgp a method's `FormulaSearch` and its class of options are."""
 
-    The constants of a method that `fits_constants` are also made exact at the end.
-    """
-
-    runner: str
+    search: str
     options: str
-    fits_constants: bool
 
     @property
-    def run(self) -> Callable[[Any], str]:
-        """Takes a `Task`, and returns the reason for stopping."""
-        return resolve_name(f"symgp.{self.runner}")
+    def search_class(self) -> type[FormulaSearch]:
+        return resolve_name(f"symgp.{self.search}")
 
     @property
     def options_class(self) -> type:
         return resolve_name(f"symgp.{self.options}")
 
+    @property
+    def fits_constants(self) -> bool:
+        return self.search_class.fits_constants
+
 
 METHODS = {
-    "auto": MethodEntry("search.default_search:run_auto", "search.options:AutoOptions", True),
-    "gp": MethodEntry("methods.tree_gp:run_classic", "methods.options:GPOptions", False),
-    "iac": MethodEntry("methods.tree_gp:run_classic", "methods.options:GPOptions", False),
-    "taylor": MethodEntry("methods.taylor_gp:run_taylor", "methods.options:TaylorOptions", True),
-    "gep": MethodEntry("methods.gep:run_gep", "methods.gep:GEPOptions", False),
-    "adf": MethodEntry("methods.adf:run_adf", "methods.adf:ADFOptions", False),
+    "auto": MethodEntry("search.default_search:DefaultSearch", "search.options:AutoOptions"),
+    "gp": MethodEntry("methods.tree_search:TreeSearch", "methods.options:GPOptions"),
+    "iac": MethodEntry("methods.tree_search:ImpactAwareSearch", "methods.options:GPOptions"),
+    "taylor": MethodEntry("methods.taylor_gp:TaylorSearch", "methods.options:TaylorOptions"),
+    "gep": MethodEntry("methods.gep:GEPSearch", "methods.gep_options:GEPOptions"),
+    "adf": MethodEntry("methods.adf:ADFSearch", "methods.adf:ADFOptions"),
 }

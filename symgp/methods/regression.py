@@ -1,9 +1,7 @@
-"""A whole search, from checked data to a result."""
+"""A whole regression on one target, from checked data to a result."""
 
 from __future__ import annotations
 
-import math
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -11,34 +9,30 @@ import numpy as np
 import sympy
 
 from symgp.engine.budget import Budget
+from symgp.engine.checkpoints import Checkpoints
+from symgp.engine.driver import drive
+from symgp.engine.history import History
 from symgp.engine.result import Progress, Result
-from symgp.engine.runtime import undisturbed
-from symgp.engine.workers import dismiss_workers
+from symgp.engine.stop_reason import StopReason
 from symgp.fitting.fitter import load_kernels
 from symgp.methods.registry import METHODS
 from symgp.methods.settings import Settings
 from symgp.search.conclusion import Conclusion
-from symgp.search.prior.declaration import Prior
-from symgp.search.prior.knowledge import Knowledge, with_constants
-from symgp.search.prior.own_formula import fit_own_formula
-from symgp.search.prior.template_search import run_template
-from symgp.search.task import INTERRUPTED, Task
+from symgp.search.formula_search import FormulaSearch
+from symgp.search.prior.knowledge import with_constants
+from symgp.search.prior.own_formula import OwnFormulaFit
+from symgp.search.prior.template_search import TemplateSearch
+from symgp.search.task import Task
 from symgp.semantics.dataset import Dataset
-
-UNFINISHED = "it was still running"
-
-_LARGEST_MAGNITUDE = 50
-_SEARCH_PER_CHECKPOINT = 4
-_SCALE_FREE_LOSSES = ("auto", "squared", "relative")
 
 
 @dataclass(frozen=True)
 class Continuity:
-    """An `earlier` result on the same data to go on from, and whom to give the best so far.
+    """Continuity links a search to an `earlier` result on the same data, and to later ones.
 
-    `starts` are formulas from other data, of which those still allowed serve as guesses.
-    `on_checkpoint` is called between steps, about `every` seconds. With
-    `renews_work`, the default amount of work is done once more.
+    `starts` are formulas from other data, of which those still allowed serve as guesses. With
+    `renews_work`, the default amount of work is done once more. `on_checkpoint` is given the result
+    so far between steps, about `every` seconds.
     """
 
     earlier: Result | None = None
@@ -63,112 +57,66 @@ def search(
 
     The time limit counts from `started`, a reading of `time.time()`, or else from now.
     """
-    if METHODS[settings.method].fits_constants and not _is_own_formula(data, settings):
-        started = (started or time.time()) + load_kernels()
-    with undisturbed():
-        return _searched(data, settings, seed, on_progress, started, continuity)
-
-
-def _is_own_formula(data: Dataset, settings: Settings) -> bool:
-    template = Knowledge(settings.prior, with_constants(data, settings.prior)).template
-    return template is not None and not template.holes
-
-
-def _searched(
-    data: Dataset,
-    settings: Settings,
-    seed: int,
-    on_progress: Callable[[Progress], None] | None,
-    started: float | None,
-    continuity: Continuity,
-) -> Result:
-    data = with_constants(data, settings.prior)
-    settings.check_against(data)
     budget = Budget.of(settings.max_time, settings.max_evaluations, started)
-    template = Knowledge(settings.prior, data).template
+    rng = np.random.default_rng(seed)
+    data = with_constants(data, settings.prior)
+    knowledge = settings.check_against(data)
+    template = knowledge.template
     if template is not None and not template.holes:
-        return fit_own_formula(Task(data, settings, budget, seed), template, data)
-    method = METHODS[settings.method]
-    run = method.run if template is None else run_template
-    training, unused = hold_out(data)
-    task = Task(training, settings, budget, seed, on_progress, _unit(training, settings))
-
-    def conclude(reason: str) -> Result:
-        result = Conclusion(task, data, unused, polish=method.fits_constants).result(reason)
-        return _no_worse(result, continuity.earlier)
-
-    try:
-        _connect(task, continuity, conclude)
-        reason = run(task)
-    except KeyboardInterrupt:
-        reason = INTERRUPTED
-        dismiss_workers(settings.n_jobs)
-    try:
-        return conclude(reason)
-    except KeyboardInterrupt:  # Once more, doing no more than it must.
-        budget.deadline = -math.inf
-        return conclude(reason)
-    finally:
-        # These refer back to the task. Without them it is freed before the collector resumes.
-        del task.on_mark, task.program_of
+        fit = OwnFormulaFit(Task(data, settings, knowledge), template, budget, rng)
+        return drive(fit.run, fit.result, budget)
+    method = METHODS[settings.method].search_class if template is None else TemplateSearch
+    if method.fits_constants:
+        budget.postpone(load_kernels())
+    task = Task(
+        data,
+        method.with_defaults(settings),
+        knowledge,
+        holds_out=True,
+        may_rescale=method.fits_constants,
+        starts=continuity.starts,
+    )
+    regression = _Regression(method(task, budget, rng, on_progress), continuity)
+    return drive(regression.run, regression.result, budget, n_jobs=settings.n_jobs)
 
 
 def unstarted(data: Dataset, settings: Settings) -> Result:
     """The mean, as the result of a search that has not begun."""
-    data = with_constants(data, settings.prior)
-    settings.check_against(data)
-    task = Task(data, settings, Budget(), 0)
-    return Conclusion(task, data, None, polish=False).result(UNFINISHED)
+    data, budget = with_constants(data, settings.prior), Budget()
+    task = Task(data, settings, settings.check_against(data))
+    history = History(budget, lambda step: step)
+    return Conclusion(task, budget, polish=False).result((), history, StopReason.UNFINISHED)
 
 
-def _unit(data: Dataset, settings: Settings) -> float:
-    """What to divide the target by, if its squares would overflow."""
-    magnitude, prior = round(math.log10(data.spread)), settings.prior or Prior()
-    is_plain = data.errors is None and settings.loss in _SCALE_FREE_LOSSES
-    is_free = prior.template is None and prior.bounds == (None, None)
-    may_scale = is_plain and is_free and METHODS[settings.method].fits_constants
-    return 10.0**magnitude if may_scale and abs(magnitude) > _LARGEST_MAGNITUDE else 1.0
+class _Regression:
+    """A regression is a formula search together with its checkpoints and its conclusion."""
 
+    def __init__(self, method: FormulaSearch, continuity: Continuity) -> None:
+        self._method, self._continuity = method, continuity
+        self._checkpoints = Checkpoints(method.budget, method.rng, continuity.every)
 
-def _connect(task: Task, continuity: Continuity, conclude: Callable[[str], Result]) -> None:
-    builder = task.language.builder
-    starts = (builder.scale(1 / task.unit, builder.canonical(expr)) for expr in continuity.starts)
-    task.guesses += [node.expr for node in starts if task.language.fault(node) is None]
-    if continuity.earlier is not None:
-        task.go_on_from(continuity.earlier)
-        if continuity.renews_work:
-            task.budget.max_work += task.budget.work
-    if (keep := continuity.on_checkpoint) is None:
-        return
-    due = time.time() + continuity.every
+    def run(self) -> StopReason:
+        method, earlier = self._method, self._continuity.earlier
+        # Without a state, the search repeats the earlier one from its seed.
+        if earlier is not None and earlier.state is not None:
+            method.restore(earlier.state.place)
+            self._checkpoints.rewind(earlier.state)
+            method.history.continue_from(earlier)
+            if self._continuity.renews_work:
+                method.budget.renew_work()
+        save = None if self._continuity.on_checkpoint is None else self._save
+        return method.run(lambda place: self._checkpoints.mark(place, save))
 
-    def checkpoint_if_due() -> None:
-        nonlocal due
-        if due <= (began := time.time()) < task.budget.deadline:
-            keep(conclude(UNFINISHED))
-            # However costly a checkpoint is, most of the time goes on the search.
-            due = time.time() + max(
-                continuity.every, _SEARCH_PER_CHECKPOINT * (time.time() - began)
-            )
+    def _save(self) -> None:
+        assert self._continuity.on_checkpoint is not None
+        self._continuity.on_checkpoint(self.result(StopReason.UNFINISHED))
 
-    task.on_mark = checkpoint_if_due
-
-
-def _no_worse(result: Result, earlier: Result | None) -> Result:
-    """The earlier result stands until the search is past the step in which that stopped."""
-    if earlier is None or result.statistics.evaluations >= earlier.statistics.evaluations:
-        return result
-    return replace(earlier, stop_reason=result.stop_reason)
-
-
-def hold_out(data: Dataset) -> tuple[Dataset, Dataset | None]:
-    """Keep a few rows back to test the answer on, but not the extremes, which shape the search."""
-    rows = len(data)
-    if rows < 5:
-        return data, None
-    count = max(1, min(rows // 10, 32), min(rows // 50, 2000))
-    priority = np.arange(rows)
-    priority[data.extremes] -= rows
-    kept_back = np.zeros(rows, dtype=bool)
-    kept_back[np.argpartition(priority, -count)[-count:]] = True
-    return data.rows(~kept_back), data.rows(kept_back)
+    def result(self, reason: StopReason) -> Result:
+        method, earlier = self._method, self._continuity.earlier
+        # The earlier result stands until the search is past the step in which that stopped.
+        if earlier is not None and method.budget.evaluations < earlier.statistics.evaluations:
+            return replace(earlier, stop_reason=reason)
+        conclusion = Conclusion(method.task, method.budget, polish=method.fits_constants)
+        finalists = method.finalists.formulas()
+        result = conclusion.result(finalists, method.history, reason, method.program_of)
+        return replace(result, state=self._checkpoints.state)

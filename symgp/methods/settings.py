@@ -1,114 +1,43 @@
-"""What the user asks of a search."""
+"""All that a user asks of a regression."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from symgp.algebra.interval_backends import backend_named
-from symgp.algebra.language import Language, Limits
-from symgp.algebra.primitives import PrimitiveLike, resolve_primitives
-from symgp.inference.noise_models import LOSS_NAMES, Custom, RowLoss
 from symgp.methods.registry import METHODS
 from symgp.operators.parameters import require_number
 from symgp.search.prior.declaration import Prior
-from symgp.search.prior.knowledge import Knowledge
-from symgp.semantics.dataset import Dataset
+from symgp.search.specification import Specification
 
 
 @dataclass(frozen=True)
-class Settings:
-    """The estimator's parameters, checked. `positive` and `integer` hold column names."""
+class Settings(Specification):
+    """The settings are the estimator's parameters: a specification, a method and a budget."""
 
     method: str = "auto"
-    primitives: Sequence[PrimitiveLike] | None = None
     max_time: float | None = None
     max_evaluations: int | None = None
-    n_jobs: int | None = None
-    limits: Limits | None = None
-    positive: Sequence[str] = ()
-    integer: Sequence[str] = ()
-    options: Any = None
-    intervals: str = "mpmath"
-    loss: str | RowLoss = "auto"
-    prior: Prior | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.method, str) or self.method not in METHODS:
             raise ValueError(f"unknown method {self.method!r}; choose from {', '.join(METHODS)}")
-        object.__setattr__(self, "primitives", resolve_primitives(self.primitives))
+        super().__post_init__()
         if self.max_time is not None:
             require_number("max_time", self.max_time, 1e-3, 1e9)
         if self.max_evaluations is not None:
             require_number("max_evaluations", self.max_evaluations, 1, 1e18, whole=True)
-        if self.n_jobs is not None:
-            require_number("n_jobs", self.n_jobs, -1024, 1024, whole=True)
-            if self.n_jobs == 0:
-                raise ValueError("n_jobs must not be 0; use 1, or -1 for all cores")
-        if not isinstance(self.limits, Limits | None):
-            raise TypeError(f"limits must be a symgp.Limits, not {self.limits!r}")
-        if not callable(self.loss) and self.loss not in LOSS_NAMES:
-            raise ValueError(
-                f"unknown loss {self.loss!r}; choose from {', '.join(LOSS_NAMES)}, "
-                "or give a function of the target and the prediction"
-            )
-        if not isinstance(self.prior, Prior | None):
-            raise TypeError(f"prior must be a symgp.Prior, not {self.prior!r}")
         if self.prior not in (None, Prior()) and self.method != "auto":
             raise ValueError(
                 f"prior knowledge needs method 'auto'; {self.method!r} runs as published"
             )
-        backend_named(self.intervals)
         expected = METHODS[self.method].options_class
         if self.options is not None and not _suits(self.options, expected):
             takes = f"takes symgp.{expected.__name__}"
             raise TypeError(f"method {self.method!r} {takes}, but options={self.options!r}")
-        for name in ("positive", "integer"):
-            names = getattr(self, name)
-            if not isinstance(names, Iterable):
-                raise TypeError(f"{name} must be a list of column names, not {names!r}")
-            listed = (names,) if isinstance(names, str) else tuple(map(str, names))
-            object.__setattr__(self, name, listed)
-
-    def language(self, data: Dataset) -> Language:
-        """`data` has columns for any named constants."""
-        knowledge = Knowledge(self.prior, data, self.intervals)
-        rule = knowledge.admits if knowledge.constrains else None
-        primitives = dict.fromkeys((*self.primitives, *knowledge.primitives))  # type: ignore[misc]
-        return Language(data.symbols, tuple(primitives), self.limits or Limits(), rule)
-
-    def check_against(self, data: Dataset) -> None:
-        if data.errors is not None and self.loss not in ("auto", "squared"):
-            raise ValueError(
-                "stated uncertainties set the loss to chi-squared, so leave out one or the other; "
-                "with another loss, pass sample_weight=1/y_error**2"
-            )
-        if self.loss == "relative" and not data.target.all():
-            raise ValueError("the relative loss cannot be used, as the target is 0 on some row")
-        if callable(self.loss):  # Fail now, and not deep in the search.
-            with np.errstate(all="ignore"):
-                perfect = Custom(self.loss)(data.target, data.target)
-                Custom(self.loss)(data.target[:100], data.target[:100][::-1])
-            for value in data.target[~np.isfinite(perfect)][:1]:
-                raise ValueError(f"loss(y, prediction) is not finite where both are {value:g}")
-        for kind in ("positive", "integer"):
-            for name in getattr(self, kind):
-                if name not in data.names:
-                    known = ", ".join(map(repr, data.names))
-                    raise ValueError(f"{kind} names {name!r}, but the columns are {known}")
-                column = data.columns[data.names.index(name)]
-                wrong = column[column <= 0 if kind == "positive" else column % 1 != 0]
-                if len(wrong):
-                    raise ValueError(f"column {name!r} is declared {kind}, but holds {wrong[0]:g}")
-        if self.prior is not None:
-            knowledge = Knowledge(self.prior, data, self.intervals)
-            knowledge.check(self.primitives, self.limits, self.positive)  # type: ignore[arg-type]
 
 
 def _suits(options: Any, expected: type) -> bool:
-    """Another method's options do not, even where they extend this one's."""
+    """Whether these are the method's own options, and not another's that extend them."""
     ours = (kind for kind in type(options).__mro__ if kind.__module__.startswith("symgp."))
     return next(ours, None) is expected

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
-from itertools import count
+from functools import cache, cached_property, partial
+from itertools import count, islice
 
 import numpy as np
 import sympy
@@ -15,19 +14,25 @@ import sympy
 from symgp.algebra import interning
 from symgp.algebra.interning import Interned
 from symgp.engine.budget import Budget
+from symgp.engine.checkpoints import Mark
 from symgp.engine.front import Front
-from symgp.engine.loop import Method, Population, Variation, evolve
+from symgp.engine.loop import Algorithm, Observer, Population, evolve, expressions_of
+from symgp.engine.mating import Variation, mate
+from symgp.engine.stop_reason import StopReason
 from symgp.fitting.plan import LoosePlan
 from symgp.methods.options import TaylorOptions
 from symgp.operators.context import Context
 from symgp.operators.feature_recombination import FeatureRecombination
 from symgp.operators.reproduction import reproduction
 from symgp.operators.subspace_initialisation import SubSpaceInitialisation
+from symgp.search.formula_search import FormulaSearch
 from symgp.search.promotion import Promoter
 from symgp.search.refinement import pruning_allowance
-from symgp.search.task import EXACT_FIT, Task
+from symgp.search.task import Task
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.individual import Individual
+from symgp.semantics.meter import Event
+from symgp.semantics.tolerance import ROUNDING_ERROR
 from symgp.taylor.coefficients import best_plain, low_order_test, taylor_polynomial
 from symgp.taylor.features import Features
 from symgp.taylor.polynomial import QUICK, fit_polynomial
@@ -35,46 +40,54 @@ from symgp.taylor.separability import KINDS
 from symgp.taylor.shape import Shape
 from symgp.taylor.subspaces import SubSpaces
 
-POLYNOMIAL = "a low-order polynomial fits"
-
-_JUDGED_ROWS = 2000
-_FITTED_ROWS = 100
-_ROUNDING = 1e-26
+# Formulas are judged on this many rows, and a part's children are fitted on this many.
+_JUDGED_ROWS, _FITTED_ROWS = 2000, 100
+# A thorough analysis takes seconds, so a shorter search gets a quick one.
 _SECONDS_FOR_THOROUGH = 5.0
+# A part is solved once a formula fits as closely as its target is known, if that is this close.
+_SOLVED_ERROR = 1e-12
+# A split may be wrong, so the whole is bred too, once in this many generations.
+_WHOLE_EVERY = 3
 # The factor by which one more node must lower the error to be worth having.
 _PARSIMONY = 1.25
 
 
-class _Part:
-    """A target with its features, and either the parts it splits into or its own population."""
+class _Subproblem:
+    """A subproblem is a target with its features, and the parts it splits into or a population."""
 
-    def __init__(self, data: Dataset, task: Task) -> None:
-        self.data, self._task = data, task
+    def __init__(self, data: Dataset, task: Task, budget: Budget) -> None:
+        self.data, self._task, self._budget = data, task, budget
         self._options: TaylorOptions = task.settings.options or TaylorOptions()
-        thorough = task.budget.deadline - time.time() > _SECONDS_FOR_THOROUGH
+        thorough = budget.seconds_left() > _SECONDS_FOR_THOROUGH
         self.features = Features(data.rows(slice(QUICK.rows)), thorough)
         fits = [*self.features.fits, *([] if thorough else [fit_polynomial(data, QUICK)])]
-        task.budget.work += sum(0.005 + 1e-9 * len(f.data) * len(f.terms) ** 2 for f in fits)
+        budget.count(
+            Event.TAYLOR_FIT, len(fits), sum(len(f.data) * len(f.terms) ** 2 for f in fits)
+        )
         self.polynomial: sympy.Expr | None = None
         if low_order_test(fits).value:
             self.polynomial = taylor_polynomial(best_plain(fits), is_polynomial=True).expression
         self.front = Front()
         self._population: Population = []
-        self._scored: dict[sympy.Expr, list[Individual]] = {}
         # No formula can be expected to fit more closely than the part's target is known.
-        self._floor = max(self.features.fit.unexplained**2, _ROUNDING)
+        self._floor = max(self.features.fit.unexplained**2, ROUNDING_ERROR)
 
     @cached_property
-    def _split(self) -> tuple[type, float, list[_Part]] | None:
+    def _split(self) -> tuple[type, float, list[_Subproblem]] | None:
         for kind, join in zip(KINDS, (sympy.Add, sympy.Mul), strict=True):
             is_allowed = join is sympy.Mul or self._task.language.offers(interning.SUM)
             if self.polynomial is None and is_allowed and (split := self.features.split(kind)):
-                if self._task.budget.exhausted():
+                if self._budget.exhausted():
                     break
-                return join, split.constant, [_Part(part, self._task) for part in split.parts]
+                parts = [_Subproblem(part, self._task, self._budget) for part in split.parts]
+                return join, split.constant, parts
         return None
 
-    def leaves(self) -> list[_Part]:
+    def reject_polynomial(self) -> None:
+        """Go on as if no polynomial fitted, as when the language does not allow it."""
+        self.polynomial = None
+
+    def leaves(self) -> list[_Subproblem]:
         return (
             [leaf for part in self._split[2] for leaf in part.leaves()] if self._split else [self]
         )
@@ -89,126 +102,158 @@ class _Part:
         if self.polynomial is not None:
             return self.polynomial
         members = self.front.members()
-        return min(members, key=self._merit).genome if members else sympy.S.One
-
-    def _merit(self, member: Individual) -> float:
-        return (member.error + _ROUNDING) * _PARSIMONY ** min(member.size, 1000)
+        return min(members, key=_merit).genome if members else sympy.S.One
 
     @property
     def is_settled(self) -> bool:
         best = self.front.best
         return self.polynomial is not None or (
-            best is not None and best.error < 2 * self._floor < 1e-12
+            best is not None and best.error < 2 * self._floor < _SOLVED_ERROR
         )
 
     @cached_property
-    def _context(self) -> Context:
-        return Context(self._task.settings.language(self.data), self.data.rows(slice(_FITTED_ROWS)))
+    def _algorithm(self) -> _TaylorGP:
+        task, rows = self._task, self.data.rows(slice(_FITTED_ROWS))
+        context = Context(task.settings.language(self.data), rows, meter=self._budget)
+        shape = Shape.of(self.features, task.settings.intervals)
+        return _TaylorGP(self._options, context, shape, self.front)
 
-    @cached_property
-    def _variations(self) -> tuple[Variation, Variation, Variation]:
-        options, shape = self._options, Shape.of(self.features, self._task.settings.intervals)
-        prefixes = SubSpaces(self._task.language.primitives, shape).kept
-        self._task.budget.work += 2e-5 * len(prefixes)
+    def breed(self, rng: np.random.Generator, seeds: Sequence[sympy.Expr] = ()) -> None:
+        """Run one more generation, with these formulas added to the population."""
+
+        def observe(individual: Individual) -> StopReason | None:
+            was_settled = self.is_settled
+            self.front.offer(individual)
+            return StopReason.EXACT_FIT if self.is_settled and not was_settled else None
+
+        self._algorithm.take_turn(seeds, self._budget, rng, observe)
+
+
+def _merit(member: Individual) -> float:
+    """The error with a handicap for size; lower is better."""
+    return (member.error + ROUNDING_ERROR) * _PARSIMONY ** min(member.size, 1000)
+
+
+class _TaylorGP(Algorithm):
+    """Taylor GP breeds formulas that keep a target's shape, and fits their constants.
+
+    Subproblems take turns, so it keeps its population from one run of the loop to the next. The
+    members of the `front` always survive.
+    """
+
+    def __init__(
+        self, options: TaylorOptions, context: Context, shape: Shape, front: Front
+    ) -> None:
+        self._size, self._context, self._front = options.population_size, context, front
+        prefixes = SubSpaces(context.language.primitives, shape).kept
+        context.meter.count(Event.SUBSPACES_PRUNED, len(prefixes))
 
         def select(
             population: Population, times: int, rng: np.random.Generator
         ) -> list[Individual]:
-            rivals = [replace(member, error=self._merit(member)) for member in population]
+            rivals = [replace(member, error=_merit(member)) for member in population]
             return options.selection(rivals, times, rng)
 
+        self._fresh = SubSpaceInitialisation(shape, prefixes)
         copy_rate = max(1 - options.recombination_rate - options.fresh_rate, 0.0)
-        return (
-            Variation(SubSpaceInitialisation(shape, prefixes), options.fresh_rate, ()),
+        self._variations = (
+            Variation(self._fresh, options.fresh_rate, ()),
             Variation(FeatureRecombination(shape), options.recombination_rate, (select, select)),
             Variation(reproduction, copy_rate, (select,)),
         )
+        self._seeds: Sequence[sympy.Expr] = ()
+        self._population: Population = []
+        self._scored: dict[sympy.Expr, list[Individual]] = {}
 
-    def breed(self, seeds: Sequence[sympy.Expr] = ()) -> None:
-        """One more generation. Parts take turns, so each call resumes from the last population."""
-        size, earlier = self._options.population_size, self._population
-        fresh = self._variations[0].operator
-
-        def founders(context: Context, rng: np.random.Generator) -> Iterator[sympy.Expr]:
-            yield from (context.builder.canonical(seed).expr for seed in seeds)
-            if not earlier:
-                yield from (fresh((), context, rng)[0] for _ in range(size))
-
-        def survive(population: Population, children: list[Individual]) -> Population:
-            self._population = [*(self.front.members() if population else earlier), *children]
-            return self._population
-
-        def observe(individual: Individual) -> str | None:
-            was_settled = self.is_settled
-            self.front.offer(individual)
-            return "it is solved" if self.is_settled and not was_settled else None
-
-        method = Method(
-            founders, self._variations, self._score, survive, size, size, int(bool(earlier))
-        )
-        evolve(method, self._context, self._task.budget, self._task.rng, observe)
-        if len(self._scored) > 10 * size:
+    def take_turn(
+        self,
+        seeds: Sequence[sympy.Expr],
+        budget: Budget,
+        rng: np.random.Generator,
+        observe: Observer,
+    ) -> None:
+        """Found the population on the first turn, and breed one generation on each later one."""
+        self._seeds, self.generations = seeds, 1 if self._population else 0
+        evolve(self, budget, rng, observe)
+        if len(self._scored) > 10 * self._size:
             self._scored.clear()
 
-    def _score(self, expr: sympy.Expr, context: Context, budget: Budget) -> list[Individual]:
-        """Fit the constants, since a part is known only up to an offset or a factor."""
-        child, is_repeat = context.builder.intern(expr), expr in self._scored
-        budget.charge(child.size, 1e-5 if is_repeat else 2e-4, is_repeat)
+    def founders(self, rng: np.random.Generator) -> Iterator[sympy.Expr]:
+        yield from (self._context.builder.canonical(seed).expr for seed in self._seeds)
+        if not self._population:
+            yield from (self._fresh((), self._context, rng)[0] for _ in range(self._size))
+
+    def breed(self, population: Population, rng: np.random.Generator) -> Iterator[sympy.Expr]:
+        children = mate(self._variations, self._size, population, self._context, rng)
+        return islice(children, self._size)
+
+    def score(self, genome: sympy.Expr) -> list[Individual]:
+        meter, is_repeat = self._context.meter, genome in self._scored
+        child = self._context.builder.intern(genome)
+        meter.count(Event.TREE_REPEATED if is_repeat else Event.TREE_FITTED)
+        meter.count_evaluations(1, child.size, is_repeat)
         if not is_repeat:
-            self._scored[expr] = _fitted(child, context)
-        return self._scored[expr]
+            self._scored[genome] = self._fitted(child)
+        return self._scored[genome]
 
-
-def _fitted(child: Interned, context: Context) -> list[Individual]:
-    if child is context.builder.undefined:
+    def _fitted(self, child: Interned) -> list[Individual]:
+        """The child with fitted constants, since a part is known only up to offset or factor."""
+        context = self._context
+        if child is context.builder.undefined:
+            return []
+        plan, allowance = LoosePlan(child, context.language), pruning_allowance(len(context.data))
+        if context.fitter.fit(plan, tolerance=1e-2, max_steps=15, allowance=allowance) < math.inf:
+            for node in (plan.fitted(), child):
+                if context.language.allows(node):
+                    return [Individual((node.expr,), context.error(node), node.size)]
         return []
-    plan, allowance = LoosePlan(child, context.language), pruning_allowance(len(context.data))
-    error = context.fitter.fit(plan, tolerance=1e-2, max_steps=15, allowance=allowance)
-    for node in (plan.fitted(), child) if error < math.inf else ():
-        if context.language.allows(node):
-            return [Individual((node.expr,), context.error(node), node.size)]
-    return []
+
+    def survive(self, population: Population, children: list[Individual]) -> Population:
+        # A turn's founders join the last turn's population; bred children replace it.
+        self._population = [*(self._front.members() if population else self._population), *children]
+        return self._population
+
+    def release(self, population: Population) -> bool:
+        return self._context.release_all_but(expressions_of(population))
 
 
-def run_taylor(task: Task) -> str:
-    data, budget = task.data.rows(slice(_JUDGED_ROWS)), task.budget
-    options: TaylorOptions = task.settings.options or TaylorOptions()
-    promoter = Promoter(task.appraiser(data), budget.deadline)
-    judged: dict[sympy.Expr, bool | None] = {}
+class TaylorSearch(FormulaSearch):
+    """This is the search of the method "taylor". It has no place to go on from."""
 
-    def judge(expr: sympy.Expr) -> bool | None:
-        """Whether it is exact once refitted to the real target; None if it is not allowed."""
-        if expr not in judged:
-            before = promoter.work
-            candidate = promoter.promote(expr)
-            budget.work += promoter.work - before
-            judged[expr] = candidate.is_exact if candidate else None
-            if candidate:
-                task.keep(candidate)
-                task.observe(candidate)
-        return judged[expr]
+    def run(self, mark: Mark) -> StopReason:
+        task, budget = self.task, self.budget
+        options: TaylorOptions = task.settings.options or TaylorOptions()
+        data = task.data.rows(slice(_JUDGED_ROWS))
+        is_exact = cache(partial(self._is_exact, Promoter(task.appraiser(data), budget)))
+        whole = _Subproblem(data, task, budget)
+        if whole.polynomial is not None:
+            if (verdict := is_exact(whole.polynomial)) is not None:
+                return StopReason.EXACT_FIT if verdict else StopReason.POLYNOMIAL_FITS
+            whole.reject_polynomial()
+        parts = [leaf for leaf in whole.leaves() if leaf is not whole]
+        for generation in count():
+            unsettled = [part for part in parts if not part.is_settled]
+            for part in unsettled:
+                part.breed(self.rng)
+            seeds = [whole.assembled()] if parts else []
+            if any(map(is_exact, seeds)):
+                return StopReason.EXACT_FIT
+            if not unsettled or (generation + 1) % _WHOLE_EVERY == 0:
+                whole.breed(self.rng, seeds)
+                if any(is_exact(member.genome) for member in whole.front.members()):
+                    return StopReason.EXACT_FIT
+            if reason := budget.exhausted():
+                return reason
+            mark(None)
+            if generation == options.generations:
+                break
+        return StopReason.LAST_GENERATION
 
-    whole = _Part(data, task)
-    if whole.polynomial is not None:
-        if (is_exact := judge(whole.polynomial)) is not None:
-            return EXACT_FIT if is_exact else POLYNOMIAL
-        whole.polynomial = None
-    parts = [leaf for leaf in whole.leaves() if leaf is not whole]
-    for generation in count():
-        unsettled = [part for part in parts if not part.is_settled]
-        for part in unsettled:
-            part.breed()
-        seeds = [whole.assembled()] if parts else []
-        if any(map(judge, seeds)):
-            return EXACT_FIT
-        # The split may be wrong, so the whole keeps a turn.
-        if not unsettled or generation % 3 == 2:
-            whole.breed(seeds)
-            if any(judge(member.genome) for member in whole.front.members()):
-                return EXACT_FIT
-        if reason := budget.exhausted():
-            return reason
-        task.on_mark()
-        if generation == options.generations:
-            break
-    return "the last generation was reached"
+    def _is_exact(self, promoter: Promoter, expr: sympy.Expr) -> bool | None:
+        """Refit a formula to the real target and keep it. None if it is not allowed."""
+        if (candidate := promoter.promote(expr)) is None:
+            return None
+        self.finalists.keep(candidate)
+        best = self.finalists.by_error.best or candidate
+        self.history.report(best.genome, best.error)
+        return candidate.is_exact

@@ -20,6 +20,7 @@ from symgp.operators.subtree_crossover import (
 )
 from symgp.semantics.desired import desired_outputs
 from symgp.semantics.individual import Individual
+from symgp.semantics.meter import Event
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class AngleSelection(SemanticSelection):
         rivals = tournament.winners(valid, self.candidates * count, rng).reshape(-1, count)
         cosines = np.array([np.einsum("ij,ij->i", own, directions[row]) for row in rivals])
         widest = np.nan_to_num(cosines, nan=1.0).argmin(axis=0)
-        context.work += 2e-9 * rivals.size * len(data)
+        context.meter.count(Event.ANGLE_SELECTION, values=rivals.size * len(data))
         return [valid[i] for i in rivals[widest, np.arange(count)].tolist()]
 
 
@@ -92,7 +93,7 @@ def _aimed(
     path, node = random_site(root, view, rng)
     desired = desired_outputs(root, path, start + share * (end - start), view.values)
     donor = view.library.best_line(desired.nearest_to(view.values.of(node)))
-    view.work += 5e-5 + 1.5e-5 * len(path)
+    view.meter.count(Event.BACKPROPAGATION, len(path))
     if donor is None:
         return root.expr
     return view.admit(replace(view.builder, root, path, donor), root.expr)

@@ -12,6 +12,7 @@ from symgp.operators.context import Context
 from symgp.operators.subtree_crossover import (
     INNER_RATE,
 )
+from symgp.semantics.meter import Event
 
 
 def context_aware_crossover(
@@ -27,7 +28,7 @@ def context_aware_crossover(
     paths = [path for path, _ in walk(recipient) if path] or [()]
     children = [replace(builder, recipient, path, donor) for path in paths]
     legal = list(filter(context.language.allows, children))
-    context.work += 6e-7 * recipient.size * (len(children) - len(legal))
+    context.meter.count(Event.ILLEGAL_CHILDREN, recipient.size * (len(children) - len(legal)))
     if not legal:
         return [parents[0]]
     context.count_trials(len(legal) - 1, recipient.size)

@@ -14,6 +14,7 @@ from symgp.operators.random_site import random_site
 from symgp.operators.subtree_crossover import (
     subtree_crossover,
 )
+from symgp.semantics.meter import Event
 from symgp.semantics.spine import impact_at
 
 
@@ -34,5 +35,5 @@ def derivative_crossover(
     uphill = np.sign((outputs - view.data.target) * impact_at(root, path, view.values))
     donors, theirs = view.subtrees.of(mate)
     votes = ((theirs - view.values.of(node)) * uphill < 0) @ view.data.weights
-    context.work += 6e-5 + 8e-9 * theirs.size
+    context.meter.count(Event.DERIVATIVE_CROSSOVER, values=theirs.size)
     return [context.admit(replace(builder, root, path, donors[votes.argmax()]), parents[0])]

@@ -10,6 +10,7 @@ import numpy as np
 from symgp.operators.context import Context
 from symgp.operators.selection import valid_outputs
 from symgp.semantics.individual import Individual
+from symgp.semantics.meter import Event
 
 _DIGITS = 9
 
@@ -34,5 +35,5 @@ def one_of_each_class(
     classes: dict[tuple[float, ...], Individual] = {}
     for mark, member in zip(marks.round(_DIGITS).tolist(), valid, strict=True):
         classes.setdefault(tuple(mark), member)
-    context.work += 3e-6 * len(valid) + 1e-8 * outputs.size
+    context.meter.count(Event.EQUIVALENCE_CLASSES, len(valid), outputs.size)
     return list(classes.values() or population)

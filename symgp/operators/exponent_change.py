@@ -12,6 +12,7 @@ import sympy
 from symgp.bank.host import Host
 from symgp.fitting.plan_layout import PRODUCT
 from symgp.operators.context import Context
+from symgp.semantics.meter import Event
 
 _FAINT, _STEEP = 0.12, 6
 _EXPONENTS = (1, -1, 2, -2, 3, -3, 4, -4, Fraction(1, 2), Fraction(-1, 2), Fraction(3, 2))
@@ -57,5 +58,5 @@ def change_exponent(
             [builder.number(1 - share), builder.scale(share / typical, plan.source(site))]
         )
         children.append(place.replaced_by(builder.scale(typical**old, builder.raised(base, new))))
-    context.work += 1e-4
+    context.meter.count(Event.EXPONENT_CHANGE)
     return [child.expr for child in children if context.language.allows(child)]

@@ -12,6 +12,7 @@ import sympy
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
 from symgp.operators.context import Context
+from symgp.semantics.meter import Event
 from symgp.semantics.surroundings import bounding_box
 from symgp.taylor.shape import DIRECTIONS, Shape, Trait
 
@@ -38,7 +39,7 @@ class FeatureRecombination:
         first, second = map(language.builder.intern, parents)
         for _ in range(self.tries):
             child = _joined(first, second, language, rng)
-            context.work += 1e-5 * min(child.size, language.limits.max_size)
+            context.meter.count(Event.RECOMBINATION_TRY, min(child.size, language.limits.max_size))
             is_new = child.value is None and child is not first and language.allows(child)
             if is_new and all(self.shape.has(child.expr, trait) for trait in claims):
                 return [child.expr]
@@ -60,7 +61,9 @@ def trait_keeping_crossover(
         }
         for names in (("odd", "even"), DIRECTIONS)
     )
-    context.work += 4e-5 * sum(context.builder.intern(parent).size for parent in parents)
+    context.meter.count(
+        Event.FEATURE_TEST, sum(context.builder.intern(parent).size for parent in parents)
+    )
     return FeatureRecombination(Shape(box, None, parity, monotonicity))(parents, context, rng)
 
 

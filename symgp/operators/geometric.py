@@ -3,7 +3,7 @@ Ueno and Takahama 2012).
 
 A child is a weighted sum of its parents with like terms collected, so its size grows with the
 number of distinct terms among its ancestors and not exponentially. Parents and children are
-expressions, or all `WeightedSum`s of the context's basis.
+expressions, or all `WeightedSum`s of one basis.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ import numpy as np
 
 from symgp.operators.context import Context
 from symgp.operators.parameters import require_number
+from symgp.semantics.meter import Event
 from symgp.semantics.weighted_sums import WeightedSum
 
 _FARTHEST = 1e3
@@ -85,7 +86,8 @@ class GeometricMutation:
         for sign, draw in ((1, draws[0]), (-1, draws[1])):
             index = library.safe[int(draw * len(library.safe))]
             tree: Any = library.tree(index).expr
-            tree = tree if context.basis is None else context.basis.sum_of(tree)
+            if isinstance(parents[0], WeightedSum):
+                tree = parents[0].basis.sum_of(tree)
             if _outputs(tree, context) is None:
                 return [parents[0]]
             parts.append((sign * step / float(library.widths[index]), tree))
@@ -109,10 +111,10 @@ def _combined(parts: list[tuple[float, Any]], offset: float, context: Context) -
     """The offset plus multiples of the parts, or the first part if that is past the limits."""
     if parts[0][0] == 1 and len(parts) == 2:
         return parts[0][1]
-    if context.basis is not None:
-        return context.basis.combine(parts, offset) or parts[0][1]
+    if isinstance(parts[0][1], WeightedSum):
+        return parts[0][1].basis.combine(parts, offset) or parts[0][1]
     builder = context.builder
     terms = [builder.scale(factor, builder.intern(part)) for factor, part in parts]
     child = builder.add([builder.number(offset), *terms])
-    context.work += len(child.args) * (1.5e-5 + 2e-9 * len(context.data))
+    context.meter.count(Event.GEOMETRIC_SUM, len(child.args), len(child.args) * len(context.data))
     return context.admit(child, parts[0][1])

@@ -25,6 +25,7 @@ from symgp.bank.host import Host, Place
 from symgp.bank.screening import Lens
 from symgp.fitting.plan_layout import PRODUCT, SUM
 from symgp.operators.context import Context
+from symgp.semantics.meter import Event
 
 # What a unit of cost, and chance, count against the log-odds of the error that a donor leaves.
 _COST_HANDICAP = 0.15
@@ -72,7 +73,7 @@ class _Graft:
     ) -> Iterator[_Choice]:
         """Those that leave least, with a handicap for cost and some luck, and no two alike."""
         blocks = [block for block in blocks if len(block)]
-        context.work += 1.5e-4 + sum(3e-5 + 2.5e-10 * block.values.size for block in blocks)
+        context.meter.count(Event.GRAFT, len(blocks), sum(block.values.size for block in blocks))
         if not blocks or not 0 < lens.error < math.inf:
             return
         found = [lens.best(block) for block in blocks]

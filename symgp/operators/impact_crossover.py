@@ -14,6 +14,7 @@ from symgp.algebra.interning import Interned
 from symgp.algebra.sites import Path, pick_site, replace, walk
 from symgp.operators.context import Context
 from symgp.semantics.impact import backpropagate
+from symgp.semantics.meter import Event
 
 _MOST_PARENTS = 2000
 
@@ -64,7 +65,7 @@ class ImpactCrossover:
                 known.clear()
             known[key] = self._impacts(root, context)
         paths, impacts = known[key]
-        context.work += root.size * (1.5e-6 + 5e-10 * len(context.data))
+        context.meter.count(Event.IMPACT_RANKING, root.size, root.size * len(context.data))
         order = np.lexsort((rng.random(len(paths)), impacts))
         return [paths[i] for i in order.tolist()] or [()]
 

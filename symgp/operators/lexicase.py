@@ -10,6 +10,7 @@ import numpy as np
 from symgp.operators.context import Context
 from symgp.operators.selection import SemanticSelection, uniform, valid_outputs
 from symgp.semantics.individual import Individual
+from symgp.semantics.meter import Event
 
 _BLOCK = 1 << 17
 
@@ -48,7 +49,7 @@ class EpsilonLexicase(SemanticSelection):
         chosen: list[int] = []
         for start in range(0, count, block):
             chosen += _survivors(table, epsilons, sizes, min(block, count - start), context, rng)
-        context.work += 4e-8 * misses.size
+        context.meter.count(Event.LEXICASE_SETUP, values=misses.size)
         draws = zip(chosen, rng.random(count).tolist(), strict=True)
         return [valid[groups[i][int(draw * len(groups[i]))]] for i, draw in draws]
 
@@ -72,7 +73,7 @@ def _survivors(
             break
         misses = table.ravel()[np.repeat(row * columns, lengths) + pools]
         stays = misses <= np.repeat(np.minimum.reduceat(misses, starts) + epsilons[row], lengths)
-        context.work += 2e-5 + 1.2e-8 * len(pools)
+        context.meter.count(Event.LEXICASE_ROUND, values=len(pools))
         pools, lengths = pools[stays], np.add.reduceat(stays, starts, dtype=np.intp)
         starts = lengths.cumsum() - lengths
     ends = sizes[pools].cumsum()

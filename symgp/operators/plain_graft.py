@@ -10,6 +10,7 @@ import sympy
 from symgp.algebra.sites import replace
 from symgp.operators.context import Context
 from symgp.operators.random_site import random_site
+from symgp.semantics.meter import Event
 from symgp.semantics.spine import impact_at
 
 
@@ -37,7 +38,7 @@ def plain_graft(
         (present + change, impact),
     )[move]
     line = view.library.best_line(aim, leverage * leverage)
-    context.work += 8e-5
+    context.meter.count(Event.PLAIN_GRAFT)
     if line is None:
         return [parents[0]]
     donor = line if move == 2 else builder.build((sympy.Add, sympy.Mul)[move], [node, line])

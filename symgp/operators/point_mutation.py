@@ -12,6 +12,7 @@ from symgp.algebra.sites import replace
 from symgp.operators.context import Context
 from symgp.operators.initialisation import RandomTrees
 from symgp.operators.random_site import random_site
+from symgp.semantics.meter import Event
 
 _TERMINALS = RandomTrees("grow", (0, 0))
 
@@ -44,5 +45,5 @@ class PointMutation:
             changed = next((call for call in calls if call is not node), node)
         else:
             changed = self.trees.draw(language, 0, False, rng)
-        context.work += 1e-5
+        context.meter.count(Event.POINT_MUTATION)
         return [context.admit(replace(builder, parent, path, changed), parents[0])]

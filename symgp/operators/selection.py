@@ -12,6 +12,7 @@ import numpy as np
 from symgp.operators.context import Context
 from symgp.operators.parameters import require_number
 from symgp.semantics.individual import Individual
+from symgp.semantics.meter import Event
 
 Selection = Callable[[Sequence[Individual], int, np.random.Generator], list[Individual]]
 # Gives the members that stay, and new genomes to be scored and added to them.
@@ -43,7 +44,9 @@ def valid_outputs(
     valid = [member for member in population if member.error < np.inf]
     with np.errstate(all="ignore"):
         rows = [view.values.vector(intern(member.expressions[0])) for member in valid]
-    context.work += (2e-6 if view is context else 1e-5) * len(valid)
+    context.meter.count(
+        Event.OUTPUTS_GATHERED if view is context else Event.OUTPUTS_SAMPLED, len(valid)
+    )
     return valid, np.array(rows).reshape(len(valid), len(view.data))
 
 

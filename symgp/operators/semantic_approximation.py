@@ -14,6 +14,7 @@ from symgp.operators.context import Context
 from symgp.operators.initialisation import RandomTrees
 from symgp.operators.parameters import require_number
 from symgp.semantics.individual import Individual
+from symgp.semantics.meter import Event
 
 _SMALL_TREES = RandomTrees("grow", (0, 2))
 
@@ -35,7 +36,7 @@ class SubtreeApproximation:
         root, small = builder.intern(parents[0]), builder.intern(self.trees(context, rng))
         path, subtree = pick_site(root, rng.random(), inner=True)
         new, old = context.outputs(small), context.outputs(subtree)
-        context.work += 5e-5
+        context.meter.count(Event.SEMANTIC_APPROXIMATION)
         if new is None or old is None:
             return [parents[0]]
         weighted = new * context.data.weights

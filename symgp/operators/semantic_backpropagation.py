@@ -15,6 +15,7 @@ from symgp.operators.subtree_crossover import (
     subtree_crossover,
 )
 from symgp.semantics.desired import desired_outputs
+from symgp.semantics.meter import Event
 
 
 def random_desired_operator(
@@ -44,7 +45,7 @@ def approximately_geometric_crossover(
 def _aimed(root: Interned, aim: np.ndarray, view: Context, rng: np.random.Generator) -> sympy.Expr:
     path, _ = random_site(root, view, rng)
     donor = view.library.nearest(desired_outputs(root, path, aim, view.values))
-    view.work += 3e-5 + 1.5e-5 * len(path)
+    view.meter.count(Event.BACKPROPAGATION, len(path))
     if donor is None:
         return root.expr
     return view.admit(replace(view.builder, root, path, donor), root.expr)

@@ -12,6 +12,7 @@ from symgp.operators.context import Context
 from symgp.operators.parameters import require_number
 from symgp.operators.selection import SemanticSelection, uniform, valid_outputs
 from symgp.semantics.individual import Individual
+from symgp.semantics.meter import Event
 
 _BLOCK = 1 << 14
 
@@ -56,7 +57,7 @@ class SemanticTournament(SemanticSelection):
                 scores = signed_rank_scores(misses[rivals[some]] - misses[leaders[some]])
                 wins[some] ^= np.abs(scores) <= critical
             leaders = np.where(wins, rivals, leaders)
-            context.work += 2e-8 * len(disputed) * misses.shape[1]
+            context.meter.count(Event.SEMANTIC_TOURNAMENT, values=len(disputed) * misses.shape[1])
         return [valid[i] for i in leaders.tolist()]
 
 

@@ -16,6 +16,7 @@ from symgp.operators.subtree_crossover import (
     subtree_crossover,
     swapped,
 )
+from symgp.semantics.meter import Event
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def _swap_within(
     for _ in range(tries):
         cuts = random_cuts(first, second, rng)
         gaps = abs(outputs_of(cuts[0][1]) - outputs_of(cuts[1][1]))
-        context.work += 1e-5 + 1e-9 * len(weights)
+        context.meter.count(Event.SIMILARITY_TEST, values=len(weights))
         if low <= (gaps.dot(weights) / len(weights) if gaps.ndim else gaps) <= high:
             return swapped(first, second, cuts, context)
     return []

@@ -16,6 +16,7 @@ from symgp.algebra.language import Language
 from symgp.algebra.primitives import Primitive
 from symgp.operators.context import Context
 from symgp.operators.initialisation import RandomTrees
+from symgp.semantics.meter import Event
 from symgp.taylor.shape import Shape
 from symgp.taylor.subspaces import Child, Prefix
 
@@ -46,7 +47,7 @@ class SubSpaceInitialisation:
             tree = language.builder.call(
                 prefix.root, [_fill(c, language, rng) for c in prefix.children]
             )
-            context.work += 3e-5 * tree.size
+            context.meter.count(Event.SUBSPACE_TREE, tree.size)
             if tree.value is None and language.allows(tree) and context.error(tree) < math.inf:
                 count = len(list(takewhile(partial(self.shape.has, tree.expr), self.shape.traits)))
                 if count > most:

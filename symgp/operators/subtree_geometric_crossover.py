@@ -18,6 +18,7 @@ from symgp.operators.parameters import require_number
 from symgp.operators.subtree_crossover import (
     subtree_crossover,
 )
+from symgp.semantics.meter import Event
 
 _SWITCHES = RandomTrees("grow", (2, 2))
 _TRIES = 10
@@ -54,7 +55,7 @@ class SubtreeGeometricCrossover:
         first, second = (self._likest(root, view, rng) for root in roots)
         share = _random_share(context, rng)
         rest = builder.add([builder.one, builder.scale(-1, share)])
-        context.work += 1.8e-4
+        context.meter.count(Event.SUBTREE_GEOMETRIC_CROSSOVER)
         return [
             context.admit(builder.add([builder.mul([a, first]), builder.mul([b, second])]), parent)
             for a, b, parent in ((share, rest, parents[0]), (rest, share, parents[1]))

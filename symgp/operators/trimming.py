@@ -10,6 +10,7 @@ import sympy
 from symgp.fitting.plan import LoosePlan
 from symgp.fitting.plan_layout import IMPACT, ONE, OUTPUT
 from symgp.operators.context import Context
+from symgp.semantics.meter import Event
 
 
 def trim(
@@ -25,6 +26,6 @@ def trim(
         means = (weights * outputs).sum(axis=1) / weights.sum(axis=1)
         losses = (weights * (outputs - means[:, None]) ** 2).sum(axis=1)
         order = np.argsort(np.log(losses) - 2 * rng.gumbel(size=len(sites)))[:2].tolist()
-    context.work += 4e-5
+    context.meter.count(Event.TRIM)
     children = [plan.with_node(sites[i], builder.number(float(means[i]))) for i in order]
     return [child.expr for child in children if context.language.allows(child)]

@@ -15,6 +15,7 @@ import numpy as np
 import sympy
 
 from symgp.algebra.primitives import BUILT_IN, PROTECTED, Primitive
+from symgp.engine.stop_reason import StopReason
 from symgp.operators.catalogue import CATALOGUE
 from symgp.saving.expressions import (
     ExpressionWriter,
@@ -51,7 +52,7 @@ _MODULE_OF = {name: module for module, names in _CLASSES.items() for name in nam
 
 @dataclass(frozen=True)
 class Unsaved:
-    """Stands for a user's own function or object, since a file holds no code."""
+    """This stands for a user's own function or object, since a file holds no code."""
 
     name: str
 
@@ -73,7 +74,8 @@ def _known(name: str) -> Any:
 
 
 def to_json(value: Any) -> dict[str, Any]:
-    """
+    """A value as a JSON document, with its expressions in a table of their own.
+
     >>> from_json(to_json({"a": (1.5, Fraction(1, 3), sympy.pi / 2)}))
     {'a': (1.5, Fraction(1, 3), pi/2)}
     """
@@ -92,6 +94,8 @@ def _written(value: Any, expressions: ExpressionWriter) -> Any:
         return [_written(item, expressions) for item in items]
 
     name = getattr(value, "__name__", type(value).__name__)
+    if isinstance(value, StopReason):
+        return str(value)
     if isinstance(value, Enum):
         return {"member": [name, value.value]}
     if isinstance(value, np.generic | np.ndarray) and value.dtype.kind in "mM":
@@ -187,13 +191,14 @@ def _array(kind: str, shape: list[int], flat: list[Any]) -> np.ndarray:
 
 
 def _record(kind: Any, saved: dict[str, Any]) -> Any:
-    """Its checks are not run again, since they would compute with what the file holds."""
+    """A record with these fields, made without its checks, which would compute with the file."""
     record = object.__new__(kind)
     for field in fields(kind):
         default = field.default if field.default_factory is MISSING else field.default_factory()
         if (value := saved.pop(field.name, default)) is MISSING:
             raise ValueError(f"its {kind.__name__} has no {field.name}")
-        object.__setattr__(record, field.name, value)
-    for name in saved:
-        raise ValueError(f"its {kind.__name__} has the unknown field {name!r:.40}")
+        is_reason = field.name == "stop_reason"
+        object.__setattr__(record, field.name, StopReason(value) if is_reason else value)
+    if saved:
+        raise ValueError(f"its {kind.__name__} has the unknown field {next(iter(saved))!r:.40}")
     return record

@@ -10,19 +10,14 @@ from typing import Any
 import numpy as np
 
 from symgp.engine.front import undominated
+from symgp.inference.description_length import rough_length
+from symgp.search import tuning
 from symgp.semantics.individual import Individual
-
-_LEVELS = 100
-_NICHES = 6
-_RUNNERS_UP = 10
-# In choosing parents, these count against the logarithm of the error.
-_COMPLEXITY_HANDICAP = 0.22
-_VISIT_HANDICAP = 0.2
 
 
 @dataclass(slots=True, eq=False)
 class Elite(Individual):
-    """`skeleton` is its key from `Skeletons`, and `visits` counts its turns as a parent."""
+    """An elite is a fitted child, with its skeleton's key and a count of its turns as a parent."""
 
     complexity: float = 0.0
     skeleton: int = 0
@@ -30,53 +25,54 @@ class Elite(Individual):
 
 
 class Archive:
-    """One elite for each niche of complexity and skeleton, and a few niches for each complexity."""
+    """The archive keeps the best elite of each skeleton, for a few skeletons of each complexity."""
 
     def __init__(self) -> None:
-        self._levels: list[dict[int, Elite]] = [{} for _ in range(_LEVELS)]
+        self._levels: list[dict[int, Elite]] = [{} for _ in range(tuning.LEVELS)]
         # The lowest error at or below each level.
-        self._records = [math.inf] * _LEVELS
+        self._records = [math.inf] * tuning.LEVELS
 
     def record(self, complexity: float) -> float:
-        return self._records[max(0, min(int(complexity), _LEVELS - 1))]
+        """The lowest error of any elite that is no more complex than this."""
+        return self._records[max(0, min(int(complexity), tuning.LEVELS - 1))]
 
-    def survive(self, _: Sequence[Individual], children: Sequence[Individual]) -> list[Elite]:
-        for child in children:
-            assert isinstance(child, Elite)
-            self._offer(child)
+    def elites(self) -> list[Elite]:
         return [elite for level in self._levels for elite in level.values()]
 
     def finalists(self, rows: int) -> list[Elite]:
         """The front, and others that noise may have kept off it; the likeliest choices first."""
-        elites = self.survive([], [])
-        elites.sort(key=lambda e: 0.5 * rows * math.log(e.error + 1e-30) + 3 * e.complexity)
+        elites = self.elites()
+        elites.sort(key=lambda e: rough_length(e.error, rows, e.complexity))
         front = undominated(elites, lambda elite: (elite.complexity, elite.error))
         front += undominated(elites, lambda elite: (elite.size, elite.error))
-        runners_up = _RUNNERS_UP if elites and elites[0].error > 1e-9 else 0
+        runners_up = tuning.RUNNERS_UP if elites and elites[0].error > tuning.NOISELESS_ERROR else 0
         return [e for place, e in enumerate(elites) if place < runners_up or e in front]
 
-    def _offer(self, child: Elite) -> None:
-        index = min(int(child.complexity), _LEVELS - 1)
+    def offer(self, child: Elite) -> None:
+        """Keep the child if it is the best of its skeleton, and among the best of its level."""
+        index = min(int(child.complexity), tuning.LEVELS - 1)
         level = self._levels[index]
         holder = level.get(child.skeleton)
         if holder is not None:
             if child.error >= holder.error:
                 return
-            if child.error > 0.7 * holder.error:
+            if child.error > tuning.RENEWING_GAIN * holder.error:
                 child.visits = holder.visits
-        elif any(abs(e.error / child.error - 1) < 1e-3 for e in level.values() if child.error):
-            return  # The same function, spelled another way.
+        elif any(
+            abs(e.error - child.error) < tuning.SAME_ERROR * child.error for e in level.values()
+        ):
+            return
         level[child.skeleton] = child
-        if len(level) > _NICHES:
+        if len(level) > tuning.NICHES:
             del level[max(level, key=lambda key: level[key].error)]
-        while index < _LEVELS and child.error < self._records[index]:
+        while index < tuning.LEVELS and child.error < self._records[index]:
             self._records[index] = child.error
             index += 1
 
 
 @dataclass(frozen=True)
-class Promising:
-    """Chooses the best trade of error against complexity, below a random complexity.
+class TradeOffSelection:
+    """This selection takes the best trade of error against complexity, below a random limit.
 
     A larger formula nearly always fits better, and patching it would take all the time. Every turn
     as a parent counts against an elite, so that others are reached too.
@@ -84,7 +80,7 @@ class Promising:
 
     ceiling: float
     # Below 1, the random complexity tends to be high.
-    skew: float = 0.6
+    skew: float = tuning.PARENT_SKEW
 
     def __call__(
         self, population: Sequence[Any], count: int, rng: np.random.Generator
@@ -93,15 +89,16 @@ class Promising:
         complexity = table[:, 1]
         merit = (
             np.log(table[:, 0] + 1e-30)
-            + _COMPLEXITY_HANDICAP * complexity
-            + _VISIT_HANDICAP * table[:, 2]
+            + tuning.COMPLEXITY_HANDICAP * complexity
+            + tuning.VISIT_HANDICAP * table[:, 2]
         )
         highest = min(self.ceiling, complexity.max() + 2)
         chosen = []
         for draw in rng.random(count).tolist():
             too_complex = complexity > highest * draw**self.skew
+            # If all are too complex, the simplest is taken.
             index = int((merit + 1e3 * too_complex * complexity).argmin())
-            merit[index] += _VISIT_HANDICAP
+            merit[index] += tuning.VISIT_HANDICAP
             population[index].visits += 1
             chosen.append(population[index])
         return chosen

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-import time
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,13 +12,18 @@ import sympy
 from symgp.algebra.domain import domain_of
 from symgp.algebra.interning import InternTable
 from symgp.algebra.primitives import expand_definitions
+from symgp.algebra.programs.program import Program
 from symgp.constants.evidence import Evidence, Level
+from symgp.engine.budget import Budget
 from symgp.engine.front import undominated
+from symgp.engine.history import History
 from symgp.engine.result import Formula, Result
+from symgp.engine.stop_reason import StopReason
 from symgp.fitting.fitter import MAX_FITTED_ROWS
 from symgp.inference.appraisal import Candidate
-from symgp.inference.noise_models import Additive
+from symgp.inference.noise_models import NoiseModel
 from symgp.inference.uncertainty import fitted_constants
+from symgp.search import tuning
 from symgp.search.exactness import make_exact, shorten
 from symgp.search.prior.named_constants import with_named_constants
 from symgp.search.promotion import Promoter
@@ -27,75 +32,87 @@ from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
 from symgp.semantics.poles import has_unsupported_pole
 
-# How long after the deadline the front may still be worked on.
-_GRACE_SECONDS = 0.6
-_REFITTED = 3
+# Losses on all rows are added up in blocks, so that memory does not grow with the rows.
 _BLOCK_ROWS = 16_384
+# Enough rows to tell how many digits a constant needs, or how finely the data was recorded.
 _ROWS_FOR_DIGITS = 2000
 _NOTHING_KEEPS_PRIOR = "No formula that keeps the prior knowledge was found; this is the mean."
 
 
 class Conclusion:
-    """With `polish`, constants are refitted and made exact, and the choice is by description
-    length. Without it the formulas stay as they are, and the best so far is chosen."""
+    """The conclusion turns a search's finalists into a result.
 
-    def __init__(self, task: Task, data: Dataset, unused: Dataset | None, polish: bool) -> None:
-        self._task, self._data, self._unused, self._polish = task, data, unused, polish
+    With `polish`, constants are refitted and made exact, and the choice is by description length.
+    Without it the formulas stay as they are, and the first finalist is chosen.
+    """
+
+    def __init__(self, task: Task, budget: Budget, polish: bool) -> None:
+        self._task, self._data, self._polish = task, task.all_rows, polish
+        # Concluding is not part of the search's work, or checkpoints would change the search.
+        self._budget = Budget(deadline=budget.deadline)
         self._template = task.knowledge.template
-        self._sample = data.with_extremes(MAX_FITTED_ROWS)
-        self._appraiser = task.appraiser(self._scaled(self._sample))
-
-    def _is_late(self, share: float = 1.0) -> bool:
-        return time.time() > self._task.budget.deadline + share * _GRACE_SECONDS
+        self._sample = self._data.with_extremes(MAX_FITTED_ROWS)
+        self._appraiser = task.appraiser(task.rescaled(self._sample))
 
     @np.errstate(all="ignore")
-    def result(self, stop_reason: str) -> Result:
+    def result(
+        self,
+        finalists: Sequence[sympy.Expr],
+        history: History,
+        stop_reason: StopReason,
+        program_of: Callable[[sympy.Expr], Program | None] = lambda _: None,
+    ) -> Result:
+        """The result for these finalists, the best first. The mean competes with them."""
         task, data = self._task, self._data
         mean = float(np.average(data.target / task.unit, weights=data.weights))
         constant = self._appraiser.appraise(task.language.builder.number(mean).expr)
         assert constant is not None
-        ranked = self._ranked(constant)
-        for as_found, chosen in ranked:  # noqa: B007
-            if (finished := self._finished(chosen)) is not None:
-                break
-        if finished is None:
-            raise ValueError("the loss is not finite for any formula found, nor for the mean")
-        best, unit = finished
+        ranked = self._ranked(finalists, constant)
+        as_found, chosen, best, unit = self._choice(ranked)
         is_last_resort = chosen is constant and not self._keeps_prior(constant)
-        claims = (
-            (_NOTHING_KEEPS_PRIOR,) if is_last_resort else task.knowledge.claims(best.expression)
-        )
         explains = chosen.complexity > 0 and chosen.description_length < constant.description_length
         constants, covariance = fitted_constants(best.expression, self._sample, chosen.noise)
         evidence = self._evidence(as_found, chosen, explains)
         domain = domain_of(best.expression, task.settings.positive, task.settings.integer)
-        front = self._front(
-            best, chosen, [c for _, c in ranked if c is not constant or self._keeps_prior(c)]
+        claims = (
+            (_NOTHING_KEEPS_PRIOR,) if is_last_resort else task.knowledge.claims(best.expression)
         )
+        others = [other for _, other in ranked if other is not constant or self._keeps_prior(other)]
+        front = self._front(best, chosen, others)
         best, *front = (replace(f, loss=f.loss * unit * unit) for f in (best, *front))
         return Result(
-            best,
-            tuple(front),
-            evidence,
-            domain,
-            constants,
-            covariance,
-            task.statistics(),
-            stop_reason,
-            task.history(),
-            task.program_of(as_found),
-            claims,
-            state=task.state,
+            best=best,
+            front=tuple(front),
+            evidence=evidence,
+            domain=domain,
+            constants=constants,
+            covariance=covariance,
+            statistics=history.statistics(),
+            stop_reason=stop_reason,
+            history=history.steps(),
+            program=program_of(as_found),
+            claims=claims,
         )
 
-    def _ranked(self, constant: Candidate) -> list[tuple[sympy.Expr, Candidate]]:
+    def _choice(
+        self, ranked: list[tuple[sympy.Expr, Candidate]]
+    ) -> tuple[sympy.Expr, Candidate, Formula, float]:
+        """The first that may be chosen: as found, as judged and as shown, and its loss's unit."""
+        for as_found, candidate in ranked:
+            if (finished := self._finished(candidate)) is not None:
+                return as_found, candidate, *finished
+        raise ValueError("the loss is not finite for any formula found, nor for the mean")
+
+    def _ranked(
+        self, finalists: Sequence[sympy.Expr], constant: Candidate
+    ) -> list[tuple[sympy.Expr, Candidate]]:
         """Each finalist as it was found and as it stands now, the best first."""
-        promoter = Promoter(self._appraiser, self._task.budget.deadline)
+        promoter = Promoter(self._appraiser, self._budget)
         ranked: list[tuple[sympy.Expr, Candidate]] = []
-        for place, expr in enumerate(self._task.finalists()):
-            if ranked and self._is_late(0.3):
+        for place, expr in enumerate(finalists):
+            if ranked and self._budget.is_late(tuning.RANKING_GRACE):
                 break
-            refit = self._polish and place < _REFITTED and self._template is None
+            refit = self._polish and place < tuning.REFITTED_FINALISTS and self._template is None
             judged = promoter.promote(expr) if refit else self._appraiser.appraise(expr)
             if judged is not None and (not self._polish or self._is_presentable(judged)):
                 ranked.append((expr, judged))
@@ -110,14 +127,14 @@ class Conclusion:
         return self._template is None and self._task.knowledge.admits(node)
 
     def _is_presentable(self, candidate: Candidate) -> bool:
-        """Not a constant, and not an imitation by huge numbers that cancel, losing many digits."""
+        """Whether it is neither a constant nor an imitation by huge numbers that cancel."""
         fitted = self._appraiser.fitted(candidate.genome)
         if fitted is None or candidate.fits_digits or not candidate.complexity:
             return fitted is not None and (candidate.complexity > 0 or self._template is not None)
         columns, inherent = fitted.data.columns, np.abs(fitted.data.target)
-        for axis, slope in fitted.gradient.items():
-            inherent = inherent + np.abs(slope * columns[axis])
-        return fitted.sensitivity.max() < 1e5 * inherent.max()
+        for axis, derivative in fitted.gradient.items():
+            inherent = inherent + np.abs(derivative * columns[axis])
+        return fitted.sensitivity.max() < tuning.MOST_CANCELLATION * inherent.max()
 
     def _finished(self, candidate: Candidate) -> tuple[Formula, float] | None:
         """The formula to show, or None if it must not be the chosen one."""
@@ -144,11 +161,11 @@ class Conclusion:
     def _working_rows(self, candidate: Candidate) -> Dataset:
         fitted = self._appraiser.fitted(candidate.genome)
         assert fitted is not None
-        rows = candidate.noise.final(fitted)
+        rows = candidate.noise.trusted_rows(fitted)
         return rows if self._task.unit == 1 else replace(self._sample, weights=rows.weights)
 
     def _measured(self, expr: sympy.Expr, candidate: Candidate) -> tuple[Formula, float] | None:
-        """With its loss on all rows, and the loss's unit; None if it is not valid on them."""
+        """The formula with its loss on all rows, and the loss's unit; None if invalid on them."""
         data, node = self._data, InternTable().intern(expand_definitions(expr))
         if node.size > self._task.language.limits.max_size:
             return None
@@ -156,7 +173,7 @@ class Conclusion:
         for block in data.blocks(_BLOCK_ROWS):
             if (fitted := Fitted.of(node, block)) is None:
                 return None
-            losses, unit = candidate.noise.per_row(fitted)
+            losses, unit = candidate.noise.row_losses(fitted)
             total += float(block.weights @ losses)
         # A conditional is one node to the search, but is shown written out.
         size = sum(1 for _ in sympy.preorder_traversal(node.expr))
@@ -170,10 +187,10 @@ class Conclusion:
         for other in others:
             if other is chosen or (chosen.fits_digits and other.fits_digits and self._polish):
                 continue
-            if self._is_late():
+            if self._budget.is_late(grace=1.0):
                 break
             expr = self._task.in_units(other.genome)
-            if self._polish and not self._is_late(0.6):
+            if self._polish and not self._budget.is_late(tuning.SHORTENING_GRACE):
                 short = shorten(expr, self._working_rows(other).rows(slice(_ROWS_FOR_DIGITS)))
                 expr = short if self._task.knowledge.admits(InternTable().intern(short)) else expr
             measured = self._measured(expr, other)
@@ -183,28 +200,29 @@ class Conclusion:
         return undominated(formulas, lambda formula: (formula.size, formula.loss))
 
     def _evidence(self, as_found: sympy.Expr, chosen: Candidate, explains: bool) -> Evidence:
-        """Judged with the constants that the search found, before the unused rows moved them."""
+        """The evidence, by the constants that the search found before held-out rows moved them."""
         task = self._task
-        count = 0 if self._unused is None else len(self._unused)
-        rows = self._scaled(self._unused if self._unused is not None else self._sample)
+        count = 0 if task.held_out is None else len(task.held_out)
+        rows = task.rescaled(task.held_out if task.held_out is not None else self._sample)
         digits = digits_agreed(Fitted.of(InternTable().intern(as_found), rows), chosen.noise)
-        judged = task.appraiser(task.data.rows(slice(2000)).joined(rows)).appraise(as_found)
+        judged = task.appraiser(task.data.rows(slice(_ROWS_FOR_DIGITS)).joined(rows)).appraise(
+            as_found
+        )
         if judged is not None and judged.fits_digits and chosen.fits_digits:
-            data = self._scaled(self._data)
+            data = task.rescaled(self._data)
             if task.missed_rows(chosen.genome, data, self._appraiser.data) is None:
                 return Evidence(Level.EXACT if count else Level.APPROXIMATE, count, digits)
         return Evidence(Level.APPROXIMATE if explains else Level.NONE, count, digits)
 
-    def _scaled(self, data: Dataset) -> Dataset:
-        return data.with_target(data.target / self._task.unit)
 
-
-def digits_agreed(fitted: Fitted | None, noise: Additive) -> float:
-    """With each row counting as much as it does in a fit."""
+def digits_agreed(fitted: Fitted | None, noise: NoiseModel) -> float:
+    """The digits to which a formula and the target agree, with rows weighted as in a fit."""
     if fitted is None:
         return 0.0
     target = fitted.data.target
-    scale = np.sqrt(noise.working(fitted.data, fitted).weights) / (np.abs(target).max() or 1.0)
+    scale = np.sqrt(noise.least_squares_rows(fitted.data, fitted).weights) / (
+        np.abs(target).max() or 1.0
+    )
     miss = np.linalg.norm(fitted.residuals * scale)
     relative = miss / np.linalg.norm(target * scale) if miss else 0.0
     return max(0.0, -math.log10(relative + 1e-16)) if relative < math.inf else 0.0

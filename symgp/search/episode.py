@@ -1,8 +1,8 @@
-"""One island of the default search: a short run of the loop on its own view of the data."""
+"""An episode of the default search: a short run of the loop on its own view of the data."""
 
 from __future__ import annotations
 
-import time
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,53 +13,40 @@ from symgp.algebra.language import Language
 from symgp.algebra.packing import reduce_verbatim
 from symgp.bank.enumeration import Bank
 from symgp.engine.budget import Budget
-from symgp.engine.loop import Method, Variation, evolve
+from symgp.engine.loop import Algorithm, Population, evolve, expressions_of
+from symgp.engine.mating import Variation, mate
+from symgp.engine.stop_reason import StopReason
 from symgp.inference.appraisal import Appraiser, Candidate
 from symgp.inputs.precision import Precision
-from symgp.methods.settings import Settings
-from symgp.operators.context import Context, Operator
-from symgp.operators.exponent_change import change_exponent
-from symgp.operators.graft import AddGraft, CollapseGraft, ExponentGraft, ReplaceGraft, ScaleGraft
-from symgp.operators.loosening import free_factors, free_powers, free_sum, saturate
-from symgp.operators.trimming import trim
-from symgp.search.archive import Archive, Promising
+from symgp.operators.context import Context
+from symgp.search import moves, tuning
+from symgp.search.archive import Archive, Elite, TradeOffSelection
 from symgp.search.prior.knowledge import Knowledge
 from symgp.search.promotion import Promoter
 from symgp.search.refinement import Refiner
+from symgp.search.specification import Specification
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.individual import Individual
+from symgp.semantics.meter import Event
+from symgp.semantics.tolerance import EXACT_ERROR
 from symgp.taylor.reformulation import Reformulation
-
-_OPERATORS: tuple[tuple[Operator, float], ...] = (
-    (AddGraft(), 0.2),
-    (ScaleGraft(), 0.14),
-    (ExponentGraft(), 0.03),
-    (ReplaceGraft(), 0.06),
-    (ReplaceGraft(reshape=True), 0.1),
-    (free_powers, 0.06),
-    (free_sum, 0.1),
-    (free_factors, 0.15),
-    (saturate, 0.08),
-    (change_exponent, 0.07),
-    (trim, 0.12),
-)
-_BANK_ENTRIES = 1000
-_MATINGS = 14
-_MOST_CHECKS = 20
-_LOOKS_EXACT = 1e-22
-_GRACE_SECONDS = 0.08
 
 
 @dataclass(frozen=True)
 class Episode:
-    """All that an island needs, so that it gives the same result in any process."""
+    """An episode holds all that its run needs, so that it gives the same result in any process.
+
+    It evolves on so many `rows` of `problem`, from the `founders`, with parents no more complex
+    than `ceiling`. What it finds is refitted and judged on `data`. An exact fit ends it early, if
+    its description is shorter than `length_to_beat`.
+    """
 
     data: Dataset
     precision: Precision
-    settings: Settings
+    settings: Specification
     problem: Reformulation
     seed: int
-    budget: Budget
+    limits: Budget
     rows: int
     ceiling: float
     founders: tuple[sympy.Expr, ...]
@@ -69,53 +56,84 @@ class Episode:
 
     @np.errstate(all="ignore")
     def run(self) -> tuple[list[Candidate], Budget]:
-        rng = np.random.default_rng(self.seed)
+        """The candidates that it finds for the original target, and what it spent."""
+        rng, budget, settings = (
+            np.random.default_rng(self.seed),
+            replace(self.limits),
+            self.settings,
+        )
         view = self.problem.data.rows(rng.permutation(len(self.data))[: self.rows])
-        original = self.settings.language(self.data)
+        knowledge = Knowledge(settings.prior, self.data, settings.intervals)
+        original = settings.language(self.data, knowledge)
         language = Language(view.symbols, original.primitives, original.limits)
-        context = Context(language, view, Bank(language, view.columns, _BANK_ENTRIES, rng))
-        promoter = Promoter(
-            Appraiser(original, self.data, self.precision, self.settings.loss), self.budget.deadline
-        )
-        archive = Archive()
-        select = (Promising(self.ceiling),)
-        variations = [Variation(operator, rate, select) for operator, rate in _OPERATORS]
-        # Collapsing shrinks a formula, and does best on the closest approximations.
-        variations.append(Variation(CollapseGraft(), 0.09, (Promising(self.ceiling + 4, 0.3),)))
-        shape = Knowledge(self.settings.prior, self.data).shape
-
-        def accepts(node: Interned) -> bool:
-            """Units are left to promotion, since the way to a formula often breaks them."""
-            if shape is None or not language.allows(node):
-                return language.allows(node)
-            context.work += 4e-4
-            return shape.seems_kept(self.problem.restore(node.expr, original.builder), quickly=True)
-
-        method = Method(
-            founders=lambda *_: [sympy.S.One, *self.founders],
-            variations=variations,
-            score=Refiner(archive, self.ceiling, accepts),
-            survive=archive.survive,
-            matings=_MATINGS,
-        )
+        bank = Bank(language, view.columns, tuning.EPISODE_BANK, rng)
+        context = Context(language, view, bank, meter=budget)
+        promoter = Promoter(Appraiser(original, self.data, self.precision, settings.loss), budget)
+        budget.count(Event.EPISODE)
         found: list[Candidate | None] = []
 
-        def promote(elite: Individual) -> Candidate | None:
-            return promoter.promote(self.problem.restore(elite.genome, original.builder).expr)
+        def restored(expr: sympy.Expr) -> Interned:
+            return self.problem.restore(expr, original.builder)
 
-        def observe(child: Individual) -> str | None:
-            if child.error < _LOOKS_EXACT and len(found) < _MOST_CHECKS:
-                found.append(promote(child))
-                latest = found[-1]
+        def accepts(node: Interned) -> bool:
+            # Units are left to promotion, since the way to a formula often breaks them.
+            if not language.allows(node):
+                return False
+            if knowledge.shape is None:
+                return True
+            is_kept = knowledge.shape.seems_kept(restored(node.expr), quickly=True)
+            budget.count(Event.SHAPE_TEST)
+            return is_kept
+
+        def observe(child: Individual) -> StopReason | None:
+            if child.error < EXACT_ERROR and len(found) < tuning.MOST_EXACT_CHECKS:
+                latest = promoter.promote(restored(child.genome).expr)
+                found.append(latest)
                 if latest and latest.is_exact and latest.description_length < self.length_to_beat:
-                    return "exact"
+                    return StopReason.EXACT_FIT
             return None
 
-        budget = replace(self.budget)
-        evolve(method, context, budget, rng, observe)
-        for place, elite in enumerate(archive.finalists(len(view))):
-            if place and time.time() > budget.deadline + _GRACE_SECONDS:
+        archive = Archive()
+        refiner = Refiner(context, archive, self.ceiling, accepts)
+        evolve(_ArchiveEvolution(self, context, archive, refiner), budget, rng, observe)
+        for elite in archive.finalists(len(view)):
+            found.append(promoter.promote(restored(elite.genome).expr))
+            if budget.is_late(tuning.EPISODE_GRACE):
                 break
-            found.append(promote(elite))
-        budget.work += promoter.work + 5e-3
         return [candidate for candidate in found if candidate], budget
+
+
+class _ArchiveEvolution(Algorithm):
+    """The loop of an episode: moves make children, a refiner fits them, an archive keeps them."""
+
+    def __init__(
+        self, episode: Episode, context: Context, archive: Archive, refiner: Refiner
+    ) -> None:
+        self._founders, self._context = episode.founders, context
+        self._archive, self._refiner = archive, refiner
+        self._variations = [
+            Variation(
+                move.operator,
+                move.share,
+                (TradeOffSelection(episode.ceiling + move.headroom, move.skew),),
+            )
+            for move in moves.MOVES
+        ]
+
+    def founders(self, rng: np.random.Generator) -> list[sympy.Expr]:
+        return [sympy.S.One, *self._founders]
+
+    def breed(self, population: Population, rng: np.random.Generator) -> Iterator[sympy.Expr]:
+        return mate(self._variations, tuning.MATINGS, population, self._context, rng)
+
+    def score(self, genome: sympy.Expr) -> list[Elite]:
+        return self._refiner.refine(genome)
+
+    def survive(self, population: Population, children: list[Individual]) -> Population:
+        for child in children:
+            assert isinstance(child, Elite)
+            self._archive.offer(child)
+        return self._archive.elites()
+
+    def release(self, population: Population) -> bool:
+        return self._context.release_all_but(expressions_of(population))

@@ -1,4 +1,8 @@
-"""The default search's first stage: solve by linear algebra, for each outer function."""
+"""The default search's ways of solving by linear algebra, with no evolution.
+
+Each writes the target, or what stands inside an outer function, as a sparse sum, ratio or product
+of the entries of a bank, or as a ratio of polynomials.
+"""
 
 from __future__ import annotations
 
@@ -10,22 +14,20 @@ import sympy
 from symgp.algebra.language import Language
 from symgp.bank.enumeration import Bank
 from symgp.engine.budget import Budget
+from symgp.search import tuning
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.meter import Event
+from symgp.semantics.tolerance import NEARLY_EXACT_ERROR
 from symgp.taylor.linear import ALL_PAIRS, LinearSolver, Proposal
 from symgp.taylor.monomials import Monomials
 from symgp.taylor.reformulation import Reformulation
 
-_LOOKS_EXACT = 1e-9
-_FEW_TERMS = 4
-_FEW_VARIABLES, _MOST_VARIABLES = 3, 12
-_GREEDY_ROWS, _NOISY_ROWS = 100, 300
-# Keeps a whole fit under 500 MB.
-_MOST_NUMBERS = 1_400_000
-_SMALL_BANK, _LARGE_BANK = 400, 1500
 
+class LinearStage:
+    """The linear stage proposes formulas: all that look exact, and short ones that come close.
 
-class DirectSolver:
-    """Formulas for the original target: all that look exact, and short ones that come close."""
+    Each method takes a form of the problem, and yields formulas for the original target.
+    """
 
     def __init__(self, language: Language, budget: Budget, rng: np.random.Generator) -> None:
         self._language, self._budget, self._rng = language, budget, rng
@@ -35,31 +37,34 @@ class DirectSolver:
 
     def _solver(self, language: Language, data: Dataset, capacity: int, rows: int) -> LinearSolver:
         bank = Bank(language, data.columns, capacity, self._rng)
-        self._budget.work += 2e-3 + 1.5e-6 * len(bank)
-        return LinearSolver(language, bank, data.columns[:, :rows])
+        solver = LinearSolver(language, bank, data.columns[:, :rows], self._budget)
+        self._budget.count(Event.BANK_BUILT, len(bank), len(bank) * min(rows, len(data)))
+        return solver
 
-    def at_a_glance(self, problem: Reformulation) -> Iterator[sympy.Expr]:
-        """With a small bank, and no outer function."""
+    def quickly(self, problem: Reformulation) -> Iterator[sympy.Expr]:
+        """Solve for the target itself, among the entries of a small bank."""
         language, data = self._language_of(problem), problem.data
-        solver = self._solver(language, data, _SMALL_BANK, _GREEDY_ROWS)
-        monomials = Monomials(language, data.columns)
+        solver = self._solver(language, data, tuning.SMALL_BANK, tuning.GREEDY_ROWS)
+        monomials = Monomials(language, data.columns, meter=self._budget)
         yield from self._kept(problem, solver.product(data.target, 0), wanted=True)
         yield from self._in_every_way(problem, solver, monomials)
         yield from self._kept(problem, solver.product(data.target, 1), wanted=True)
-        yield from self._kept(problem, solver.sparse_sum(data.target, _FEW_TERMS), wanted=True)
+        yield from self._kept(
+            problem, solver.sparse_sum(data.target, tuning.ROUGH_SUM_TERMS), wanted=True
+        )
 
     def in_depth(self, problem: Reformulation) -> Iterator[sympy.Expr]:
-        """With a larger bank, and each outer function in turn."""
+        """Solve for the target and inside each outer function in turn, with a larger bank."""
         language, data = self._language_of(problem), problem.data
-        solver = self._solver(language, data, _LARGE_BANK, _GREEDY_ROWS)
-        monomials = Monomials(language, data.columns)
+        solver = self._solver(language, data, tuning.LARGE_BANK, tuning.GREEDY_ROWS)
+        monomials = Monomials(language, data.columns, meter=self._budget)
         for inner in [problem, *problem.peeled(language)]:
             yield from self._in_every_way(inner, solver, monomials)
 
     def through_noise(self, problem: Reformulation, weights: np.ndarray) -> Iterator[sympy.Expr]:
-        """The best with very few entries, for each outer function, given the rows' true weights."""
+        """Find the best solutions with very few entries, given the weights that suit the noise."""
         language, data = self._language_of(problem), problem.data
-        solver = self._solver(language, data, _LARGE_BANK, _NOISY_ROWS)
+        solver = self._solver(language, data, tuning.LARGE_BANK, tuning.NOISY_ROWS)
         ways = [
             (solver.sparse_sum, (1, 2, 4)),
             (solver.product, (0, 1, 2)),
@@ -75,12 +80,12 @@ class DirectSolver:
     def exhaustively(
         self, problem: Reformulation, capacity: int, peel: bool
     ) -> Iterator[sympy.Expr]:
-        """As a sum, ratio or product of any two entries of a large bank."""
+        """Try every sum, ratio and product of two entries; with `peel`, inside functions too."""
         language, data = self._language_of(problem), problem.data
-        if len(data.symbols) > _MOST_VARIABLES or not data.target.any():
+        if len(data.symbols) > tuning.MOST_VARIABLES_FOR_PAIRS or not data.target.any():
             return
-        rows = 2 * len(data.symbols) + 18
-        solver = self._solver(language, data, min(capacity, _MOST_NUMBERS // rows), rows)
+        rows = 2 * len(data.symbols) + tuning.SPARE_EXHAUSTIVE_ROWS
+        solver = self._solver(language, data, min(capacity, tuning.MOST_TABLE_VALUES // rows), rows)
         yield from self._kept(problem, solver.offset_product(data.target))
         for inner in [problem, *(problem.peeled(language) if peel else ())]:
             for solve in (solver.sparse_sum, solver.product, solver.sparse_ratio):
@@ -88,17 +93,20 @@ class DirectSolver:
                     yield from self._kept(inner, solve(inner.data.target, ALL_PAIRS))
 
     def with_one_function(self, problem: Reformulation) -> Iterator[sympy.Expr]:
-        """As a ratio of polynomials in a few variables and one function of one of them."""
+        """Solve as a ratio of polynomials in a few variables and one function of one of them."""
         language, data = self._language_of(problem), problem.data
-        if len(data.symbols) > _FEW_VARIABLES:
+        if len(data.symbols) > tuning.MOST_VARIABLES_WITH_FUNCTION:
             return
         inners = [problem, *problem.peeled(language)]
         for function in language.functions.values():
-            if function.arity > 1 or function.cost > 2:
+            if function.arity > 1 or function.cost > tuning.MOST_FUNCTION_COST:
                 continue
             for variable in language.variables:
                 monomials = Monomials(
-                    language, data.columns, language.builder.call(function, [variable])
+                    language,
+                    data.columns,
+                    language.builder.call(function, [variable]),
+                    self._budget,
                 )
                 for inner in inners:
                     if self._budget.exhausted():
@@ -116,6 +124,7 @@ class DirectSolver:
     def _kept(
         self, problem: Reformulation, proposal: Proposal, wanted: bool = False
     ) -> Iterator[sympy.Expr]:
-        self._budget.work += proposal.work
-        if proposal.build is not None and (wanted or proposal.residual < _LOOKS_EXACT):
+        """The proposal's formula, if it looks exact or is `wanted` however rough it is."""
+        looks_exact = proposal.residual**2 < NEARLY_EXACT_ERROR
+        if proposal.build is not None and (wanted or looks_exact):
             yield problem.restore(proposal.build().expr, self._language.builder).expr

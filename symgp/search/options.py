@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class AutoOptions:
-    """Stages of "auto" that can be switched off, mainly to measure what each adds.
+    """These options switch off stages of "auto", mainly to measure what each adds.
 
     Without `stop_at_noise`, only a fit to the data's precision ends a search before its budget.
     """

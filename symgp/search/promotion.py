@@ -3,27 +3,29 @@
 from __future__ import annotations
 
 import math
-import time
 
 import numpy as np
 import sympy
 
 from symgp.algebra.interning import Interned
+from symgp.engine.budget import Budget
 from symgp.fitting.fitter import Fitter, fit_constants
 from symgp.fitting.plan import LoosePlan
 from symgp.inference.appraisal import Appraiser, Candidate
-from symgp.inference.noise_models import Additive
-from symgp.search.refinement import FLOOR, pruning_allowance
+from symgp.inference.noise_models import NoiseModel
+from symgp.search import tuning
+from symgp.search.refinement import pruning_allowance
 from symgp.semantics.fitted import Fitted
+from symgp.semantics.meter import Event
+from symgp.semantics.tolerance import ROUNDING_ERROR
 
 
 class Promoter:
-    """`work` is the estimated time spent. Past the deadline, each formula gets a single fit."""
+    """A promoter refits formulas on its appraiser's rows; past the deadline, only once each."""
 
-    def __init__(self, appraiser: Appraiser, deadline: float = math.inf) -> None:
+    def __init__(self, appraiser: Appraiser, budget: Budget) -> None:
         self.appraiser = appraiser
-        self._language, self._deadline = appraiser.language, deadline
-        self.work = 0.0
+        self._language, self._budget = appraiser.language, budget
 
     @np.errstate(all="ignore")
     def promote(
@@ -34,16 +36,16 @@ class Promoter:
         None if the formula is undefined on a row, is not allowed, or starts above `most_error`.
         """
         appraiser, data = self.appraiser, self.appraiser.data
-        start = fitted = appraiser.fitted(self._language.builder.canonical(expr).expr)
-        if start is None or fitted is None:
+        start = appraiser.fitted(self._language.builder.canonical(expr).expr)
+        if start is None:
             return None
-        self.work += start.node.size * (3e-6 + 2e-9 * len(data))
+        size = start.node.size
+        self._budget.count(Event.FORMULA_EVALUATED, size, size * len(data))
         if data.weights @ (start.residuals / data.spread) ** 2 > most_error * len(data):
             return None
-        self.work += 1e-3 + start.node.size * (2e-5 + 1e-8 * len(data))
-        noise = appraiser.likeliest_noise(start)
+        fitted, noise = start, appraiser.likeliest_noise(start)
         for remaining in reversed(range(noise.rounds)):
-            is_last = not remaining or time.time() > self._deadline
+            is_last = not remaining or self._budget.is_late()
             fitted = self._refit(fitted, noise, prune=is_last) or fitted
             if is_last:
                 break
@@ -53,6 +55,7 @@ class Promoter:
         if allowed is None and self._language.allows(start.node):
             allowed = self._strictly_refitted(start, noise)
         found = None if allowed is None else appraiser.appraise(allowed.expr)
+        self._budget.count(Event.FORMULA_PROMOTED, size, size * len(data))
         if undisguise and allowed is not None and found is not None and found.fits_digits:
             # An exact fit ends the search, so this is the last chance to see through a disguise.
             doubled = self._with_double_angles(allowed)
@@ -61,12 +64,12 @@ class Promoter:
                 return other
         return found
 
-    def _strictly_refitted(self, start: Fitted, noise: Additive) -> Interned:
-        """Without the new constants that broke a rule, as an offset breaks units or parity."""
+    def _strictly_refitted(self, start: Fitted, noise: NoiseModel) -> Interned:
+        """The formula refitted with no new constants, since an offset can break units or parity."""
         if self._language.rule is None:
             return start.node
-        fit = fit_constants(start.node.expr, noise.working(start.data, start))
-        self.work += start.node.size * (5e-5 + 1e-8 * len(start.data))
+        fit = fit_constants(start.node.expr, noise.least_squares_rows(start.data, start))
+        self._budget.count(Event.STRICT_REFIT, start.node.size, start.node.size * len(start.data))
         node = self._language.builder.canonical(fit.expression)
         return node if fit.loss < math.inf and self._language.allows(node) else start.node
 
@@ -82,12 +85,17 @@ class Promoter:
             return builder.add([builder.number(0.5), builder.scale(half, wave)])
         return node if tuple(args) == node.args else builder.build(node.head, args)
 
-    def _refit(self, fitted: Fitted, noise: Additive, prune: bool) -> Fitted | None:
-        fitter = Fitter(noise.working(fitted.data, fitted))
+    def _refit(self, fitted: Fitted, noise: NoiseModel, prune: bool) -> Fitted | None:
+        fitter = Fitter(noise.least_squares_rows(fitted.data, fitted), self._budget)
         plan = LoosePlan(fitted.node, self._language)
         allowance = pruning_allowance(fitted.data.observations)
-        error = fitter.fit(plan, math.inf, 1e-2 * allowance, 30, allowance if prune else -1, FLOOR)
-        self.work += fitter.work
+        error = fitter.fit(
+            plan,
+            tolerance=tuning.PROMOTION_TOLERANCE * allowance,
+            max_steps=tuning.PROMOTION_STEPS,
+            allowance=allowance if prune else -1,
+            floor=ROUNDING_ERROR,
+        )
         return self.appraiser.fitted(plan.fitted().expr) if error < math.inf else None
 
     def _plainer(self, node: Interned, fitted: Fitted) -> Interned:

@@ -1,14 +1,9 @@
-"""Which episode to run next: on which form of the problem, which rows, and from what start.
-
-No one choice suits all problems, so the choices are drawn at random. A hint read from the data
-gets a share of the episodes and never all of them: a wrong one costs time, not the answer.
-"""
+"""Planning the next episode: its form of the problem, its rows, its weights and its start."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import sympy
@@ -16,134 +11,108 @@ import sympy
 from symgp.engine.budget import Budget
 from symgp.inference.appraisal import Candidate
 from symgp.inference.noise_models import noise_models
+from symgp.search import tuning
 from symgp.search.episode import Episode
+from symgp.search.residuals import ResidualSummary
+from symgp.search.strategies import OPENING, Form, Prospect, Start, Strategy, strategy_for
 from symgp.search.task import Task
 from symgp.semantics.dataset import Dataset
 from symgp.taylor.reformulation import Reformulation
 
-# The most complexity that parents may have. Higher, and the time goes on patching approximations.
-_CEILINGS = (16, 22)
-_HEADROOM = 6
-_LARGEST_GUESS = 50
-_FEW_ROWS = 56
-_MANY_ROWS = (250, 1000)
-_FIRST_EVALUATIONS = 1000
-_MOST_EVALUATIONS = 3500
-_CARRY_ON_RATE = 0.65
-_SEEDED_RATE = 0.4
-_FORGETTING_RATE = 0.6
-_MANY_ROWS_RATE = 0.7
-_PEELING_RATE = 0.3
-_REGROUPING_RATE = 0.6
 
+class Schedule:
+    """A schedule turns each strategy in turn into an episode. `count` is the number so far.
 
-class Standing(NamedTuple):
-    """The best so far, the correlation of neighbouring residuals, and weights that suit them."""
-
-    best: Candidate
-    correlation: float
-    weights: np.ndarray
-
-    @property
-    def is_noisy(self) -> bool:
-        return self.correlation < 0.4 and not self.best.is_exact and self.best.error < 0.9
-
-
-class Itinerary:
-    """`reduced` holds ever smaller forms of the `whole` problem, and `dimensionless` those that
-    declared units give. All have the rows of `data`. `count` is the number of episodes so far."""
+    `whole` is the problem that episodes evolve on, and `dimensionless` holds the forms of it that
+    declared units give. Their formulas are judged on `data`.
+    """
 
     def __init__(
         self,
         task: Task,
         data: Dataset,
         whole: Reformulation,
-        reduced: Sequence[Reformulation],
         dimensionless: Sequence[Reformulation],
+        rng: np.random.Generator,
+        count: int = 0,
     ) -> None:
-        self._task, self._data, self._whole = task, data, whole
-        self._reduced, self._dimensionless = reduced, dimensionless
-        self.count = 0
+        self._task, self._data, self._rng = task, data, rng
+        self._whole, self._dimensionless = whole, dimensionless
+        self.count = count
 
-    def next(self, standing: Standing, allowance: float) -> Episode:
-        """`allowance` is the number of evaluations left."""
-        best = standing.best
-        task, rng, index = self._task, self._task.rng, self.count
-        self.count += 1
-        # Where even large formulas leave a large residual, there is noise or no law at all.
-        is_rough = index >= 3 and best.error > 1e-4
-        looks_computed = standing.correlation > 0.5 and not task.precision.is_rounded
-        carries_on = is_rough and rng.random() < _CARRY_ON_RATE / (2.5 if looks_computed else 1)
-        if self._dimensionless and (carries_on or index % 3 != 1):
-            problem = self._with_units(index, may_change=not carries_on)
-        else:
-            problem = self._whole if carries_on else self._problem(index)
-        ceiling = float(rng.choice(_CEILINGS))
-        founders: tuple[sympy.Expr, ...] = ()
-        is_seeded = carries_on or index < 2
-        if problem.inverse is not None and (is_seeded or rng.random() < _SEEDED_RATE):
-            founders = (*task.finalists(), *(task.guesses if index < 2 or not carries_on else ()))
-            if carries_on:
-                ceiling = max(ceiling, best.complexity + _HEADROOM)
-            elif index >= 2 and rng.random() < _FORGETTING_RATE:
-                founders = self._without_some_variables(founders)
-                ceiling += 4
-            if task.guesses:
-                ceiling = max(ceiling, min(best.complexity, _LARGEST_GUESS) + _HEADROOM)
-            founders = tuple(problem.express(expr, task.language.builder) for expr in founders)
-        if best.fits_digits:
-            ceiling = min(ceiling, best.complexity)
-        many_rows = carries_on or (standing.is_noisy and rng.random() < _MANY_ROWS_RATE)
-        is_default = task.settings.loss == "auto" and task.data.errors is None
-        if many_rows or (not is_default and rng.random() < 0.8):
-            problem = problem.weighted_as(standing.weights)
-        else:
-            models = noise_models(replace(problem.data, errors=None))
-            problem = replace(problem, data=models[rng.integers(len(models))].working(problem.data))
-        evaluations = min(_FIRST_EVALUATIONS * 1.2 ** min(index, 20), _MOST_EVALUATIONS)
-        return Episode(
-            data=self._data,
-            precision=task.precision,
-            settings=task.settings,
-            problem=problem,
-            seed=int(rng.integers(1 << 62)),
-            budget=Budget(min(int(evaluations), allowance), deadline=task.budget.deadline),
-            rows=self._many_rows(standing) if many_rows else _FEW_ROWS,
-            ceiling=ceiling,
-            founders=founders,
-            length_to_beat=best.description_length,
+    def next(
+        self,
+        residuals: ResidualSummary,
+        finalists: Sequence[sympy.Expr],
+        reduced: Sequence[Reformulation],
+        limits: Budget,
+    ) -> Episode:
+        """The next episode, given the search so far, and within the `limits` that are left.
+
+        `reduced` holds the ever smaller forms of the problem that symmetries have given.
+        """
+        strategy = strategy_for(self.count, self._prospect(residuals))
+        problem = self._problem(strategy, reduced)
+        start = Start.FRESH if problem.inverse is None else strategy.start
+        takes_many_rows = strategy.start is Start.REFINE or (
+            residuals.is_noisy and self._rng.random() < tuning.MANY_ROWS_RATE
         )
+        builder = self._task.language.builder
+        episode = Episode(
+            data=self._data,
+            precision=self._task.precision,
+            settings=self._task.settings,
+            problem=self._weighted(problem, residuals, takes_many_rows),
+            seed=int(self._rng.integers(1 << 62)),
+            limits=replace(limits, max_evaluations=min(self._length(), limits.max_evaluations)),
+            rows=self._many_rows(residuals) if takes_many_rows else tuning.FEW_ROWS,
+            ceiling=self._ceiling(start, residuals.best),
+            founders=tuple(problem.express(e, builder) for e in self._founders(start, finalists)),
+            length_to_beat=residuals.best.description_length,
+        )
+        self.count += 1
+        return episode
 
-    def _many_rows(self, standing: Standing) -> int:
-        """More rows tell finer differences from noise, and leave time for fewer formulas."""
-        choices = (*_MANY_ROWS, 4000) if standing.correlation < 0.1 else _MANY_ROWS
-        return int(self._task.rng.choice(choices))
+    def _prospect(self, residuals: ResidualSummary) -> Prospect:
+        is_early = self.count < tuning.EPISODES_BEFORE_REFINING
+        if is_early or residuals.best.error <= tuning.ROUGH_ERROR:
+            return Prospect.CLOSE
+        if residuals.correlation > tuning.MOSTLY_STRUCTURE and not self._task.precision.is_rounded:
+            return Prospect.STRUCTURED
+        return Prospect.NOISY
 
-    def _with_units(self, index: int, may_change: bool) -> Reformulation:
-        rng, choices = self._task.rng, self._dimensionless
-        problem = choices[int(len(choices) * rng.random() ** 2) if index else 0]
-        if may_change and index > 1 and rng.random() < _REGROUPING_RATE:
+    def _length(self) -> int:
+        """The number of evaluations for this episode."""
+        growth = tuning.EVALUATION_GROWTH ** min(self.count, 100)
+        return int(min(tuning.FIRST_EVALUATIONS * growth, tuning.MOST_EVALUATIONS))
+
+    def _problem(self, strategy: Strategy, reduced: Sequence[Reformulation]) -> Reformulation:
+        if strategy.start is Start.REFINE and self._dimensionless:
+            # What is refined must keep its units, which only a dimensionless form ensures.
+            return self._favouring_the_first(self._dimensionless)
+        problem = self._whole if strategy.form is Form.WHOLE else self._hinted(reduced)
+        if strategy.form is Form.REGROUPED:
             problem = self._regrouped(problem)
-        return self._maybe_peeled(problem, index) if may_change else problem
-
-    def _problem(self, index: int) -> Reformulation:
-        rng, problem = self._task.rng, self._whole
-        if self._reduced and index % (2 if self._dimensionless else 3) != 1:
-            problem = self._reduced[-1 if index % 6 != 5 else int(rng.integers(len(self._reduced)))]
-            if index > 0 and rng.random() < _REGROUPING_RATE:
-                problem = self._regrouped(problem)
-        return self._maybe_peeled(problem, index)
-
-    def _maybe_peeled(self, problem: Reformulation, index: int) -> Reformulation:
-        rng = self._task.rng
-        if index > 1 and rng.random() < _PEELING_RATE:
-            inner = list(problem.peeled(self._task.language, powers_only=True))
-            problem = inner[int(len(inner) * rng.random() ** 2)] if inner else problem
+        if strategy.peel and (inner := list(problem.peeled(self._task.language, powers_only=True))):
+            problem = self._favouring_the_first(inner)
         return problem
 
+    def _hinted(self, reduced: Sequence[Reformulation]) -> Reformulation:
+        rng, dimensionless = self._rng, self._dimensionless
+        if self.count < len(OPENING):
+            return [*dimensionless[:1], *reduced[-1:], self._whole][0]
+        if dimensionless and not (reduced and rng.random() < tuning.REDUCTION_BESIDE_UNITS_RATE):
+            return self._favouring_the_first(dimensionless)
+        if reduced and rng.random() < tuning.ANY_REDUCTION_RATE:
+            return reduced[int(rng.integers(len(reduced)))]
+        return reduced[-1] if reduced else self._whole
+
+    def _favouring_the_first(self, choices: Sequence[Reformulation]) -> Reformulation:
+        return choices[int(len(choices) * self._rng.random() ** 2)]
+
     def _regrouped(self, problem: Reformulation) -> Reformulation:
-        """Symmetry fixes the groups, and the factor outside, only up to powers of the groups."""
-        rng, variables = self._task.rng, list(problem.data.symbols)
+        """The same problem with its groups, and the factor outside, times powers of its groups."""
+        rng, variables = self._rng, list(problem.data.symbols)
         groups = [i for i, meaning in enumerate(problem.variables) if meaning.is_Mul]
         if not groups:
             return problem
@@ -155,10 +124,48 @@ class Itinerary:
             variables[index] **= int(rng.choice([-1, 1]))
         return problem.with_variables(variables, factor) or problem
 
-    def _without_some_variables(self, founders: Sequence[sympy.Expr]) -> tuple[sympy.Expr, ...]:
-        """Freeze one or two variables, so that their part is sought afresh and the rest is kept."""
-        builder, data, rng = self._task.language.builder, self._data, self._task.rng
+    def _founders(self, start: Start, finalists: Sequence[sympy.Expr]) -> Sequence[sympy.Expr]:
+        if start is Start.FRESH:
+            return ()
+        if start is Start.REFINE:
+            return finalists
+        formulas = [*finalists, *self._task.guesses]
+        return self._with_frozen_variables(formulas) if start is Start.FROZEN else formulas
+
+    def _with_frozen_variables(self, formulas: Sequence[sympy.Expr]) -> list[sympy.Expr]:
+        """The formulas with one or two variables set to their values on a random row."""
+        builder, data, rng = self._task.language.builder, self._data, self._rng
         row = data.columns[:, rng.integers(len(data))].tolist()
         frozen = rng.permutation(len(row))[: rng.integers(1, 3)]
         bound = {builder.intern(data.symbols[i]): builder.number(row[i]) for i in frozen}
-        return tuple(builder.substitute(builder.intern(expr), bound).expr for expr in founders)
+        return [builder.substitute(builder.intern(expr), bound).expr for expr in formulas]
+
+    def _ceiling(self, start: Start, best: Candidate) -> float:
+        """The most complexity that the episode's parents may have."""
+        ceiling = float(self._rng.choice(tuning.CEILINGS))
+        if start is Start.REFINE:
+            ceiling = max(ceiling, best.complexity + tuning.HEADROOM)
+        if start is Start.FROZEN:
+            ceiling += tuning.FROZEN_HEADROOM
+        if start is not Start.FRESH and self._task.guesses:
+            ceiling = max(ceiling, min(best.complexity, tuning.LARGEST_GUESS) + tuning.HEADROOM)
+        # Once a formula fits to the last digit, only a simpler one is of any use.
+        return min(ceiling, best.complexity) if best.fits_digits else ceiling
+
+    def _weighted(
+        self, problem: Reformulation, residuals: ResidualSummary, takes_many_rows: bool
+    ) -> Reformulation:
+        """The problem under the likeliest noise so far, or under one of the default models."""
+        task, rng = self._task, self._rng
+        is_stated = task.settings.loss != "auto" or task.data.errors is not None
+        if takes_many_rows or (is_stated and rng.random() < tuning.STATED_WEIGHTS_RATE):
+            return problem.weighted_as(residuals.weights)
+        models = noise_models(replace(problem.data, errors=None))
+        model = models[rng.integers(len(models))]
+        return replace(problem, data=model.least_squares_rows(problem.data))
+
+    def _many_rows(self, residuals: ResidualSummary) -> int:
+        choices = list(tuning.MANY_ROWS)
+        if residuals.correlation < tuning.PURE_NOISE:
+            choices.append(tuning.MOST_ROWS)
+        return int(self._rng.choice(choices))

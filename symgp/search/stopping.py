@@ -1,65 +1,58 @@
-"""When the default search has nothing more to find."""
+"""When the default search has nothing more to find.
+
+Any smooth function can be approximated to a few digits for each free constant, so a close fit
+convinces only if it has many more digits than that. Otherwise the search goes on for a while,
+looking for something simpler.
+"""
 
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
-import numpy as np
-import scipy
-
+from symgp.engine.stop_reason import StopReason
 from symgp.inference.appraisal import Candidate
-from symgp.search.task import EXACT_FIT
-from symgp.semantics.dataset import Dataset
-
-_TESTED_ROWS = 1000
+from symgp.search import tuning
 
 
-def neighbour_correlation(data: Dataset, residuals: np.ndarray, used: list[int]) -> float:
-    """How alike the residuals of neighbouring rows are: near 0 for noise, near 1 for structure.
+class Patience(NamedTuple):
+    """Patience is the `work` to spend without a real gain, and the `reason` for stopping then."""
 
-    Neighbours are sought in all columns and in those that the formula uses, since irrelevant
-    columns hide structure and a missing one holds it. Ranks make it immune to scale and outliers.
-    """
-    ranks = _ranks(np.vstack([data.columns[:, :_TESTED_ROWS], residuals[:_TESTED_ROWS]]))
-    if ranks.shape[1] < 3:
-        return 0.0
-    correlations = []
-    for axes in {tuple(range(len(data.symbols))), tuple(used or [0])}:
-        points = ranks[list(axes)].T
-        pairs = scipy.spatial.KDTree(points).query(points, k=2)[1]
-        # Among identical points, a row need not be listed as its own nearest.
-        nearest = np.where(pairs[:, 0] == np.arange(len(points)), pairs[:, 1], pairs[:, 0])
-        correlations.append(ranks[-1] @ ranks[-1, nearest] / (ranks[-1] @ ranks[-1] + 1e-300))
-    return float(max(correlations))
-
-
-def _ranks(table: np.ndarray) -> np.ndarray:
-    ordered = np.sort(table, axis=1)
-    ranks = np.array([np.searchsorted(o, row) for o, row in zip(ordered, table, strict=True)])
-    return ranks - ranks.mean(axis=1, keepdims=True)
+    work: float
+    reason: StopReason
 
 
 def patience(
     best: Candidate, correlation: float, rows: int, is_rounded: bool, found_after: float
-) -> tuple[float, str]:
-    """How much more work to spend on finding something simpler, and the reason for stopping then.
+) -> Patience | None:
+    """The patience that the best formula calls for, or None if only the budget should end it.
 
-    Any smooth function can be approximated to a few digits for each free constant, so a fit is
-    convincing only if it has many more digits than that.
+    `correlation` is that of neighbouring residuals, and `found_after` the work that finding the
+    formula took. `is_rounded` says that the data was recorded to fewer digits than a double has.
     """
     constants = best.long_constants
-    if best.is_sharp:
-        convincing = constants <= (7 if rows >= 50 else 4)
-        return (0.0 if convincing else 0.3 * 2 ** (min(constants - 5, 20) / 1.5)), EXACT_FIT
+    if best.fits_doubles:
+        return Patience(_work_after_exact_fit(constants, rows), StopReason.EXACT_FIT)
+    for_constants = tuning.PATIENCE_PER_CONSTANT * constants + found_after
     if best.fits_digits:
-        convincing = constants <= -math.log10(best.error + 1e-300) / 7
-        reason = "a fit to the data's precision was found"
-        return (0.0 if convincing else 0.5 * constants + found_after), reason
+        digits = -math.log10(best.error + 1e-300) / 2
+        convinces = digits >= tuning.DIGITS_PER_CONSTANT * constants
+        return Patience(0.0 if convinces else for_constants, StopReason.FIT_TO_PRECISION)
     if best.is_exact:
-        return 1.0 + 0.5 * constants + found_after, "a fit to about 12 digits was found"
-    if correlation > 3 / math.sqrt(min(rows, _TESTED_ROWS)) + 0.02:
-        return math.inf, ""
-    # A few rows cannot show structure, nor can neighbours show a law that is still all hidden.
-    doubt = 1.5 if rows >= 100 or is_rounded else 8.0
-    reason = "the residual looks like noise and nothing simpler turned up"
-    return doubt + 10 * min(best.error, 1.0) + 2 * found_after, reason
+        return Patience(tuning.LEAST_PATIENCE + for_constants, StopReason.FIT_TO_TWELVE_DIGITS)
+    standard_error = 1 / math.sqrt(min(rows, tuning.CORRELATION_ROWS))
+    if correlation > 3 * standard_error + tuning.CORRELATION_ALLOWANCE:
+        return None
+    noise_is_credible = rows >= tuning.ROWS_TO_SHOW_STRUCTURE or is_rounded
+    work = tuning.NOISE_PATIENCE if noise_is_credible else tuning.FEW_ROWS_PATIENCE
+    work += tuning.PATIENCE_PER_ERROR * min(best.error, 1.0)
+    return Patience(work + tuning.PATIENCE_PER_WORK * found_after, StopReason.ONLY_NOISE_LEFT)
+
+
+def _work_after_exact_fit(constants: int, rows: int) -> float:
+    has_many_rows = rows >= tuning.ROWS_TO_CONVINCE
+    most = tuning.CONVINCING_CONSTANTS if has_many_rows else tuning.CONVINCING_ON_FEW_ROWS
+    if constants <= most:
+        return 0.0
+    excess = min(constants - tuning.CONVINCING_ON_FEW_ROWS - 1, 20)  # Any more outlasts a budget.
+    return tuning.EXACT_PATIENCE * 2 ** (excess / tuning.CONSTANTS_PER_DOUBLING)

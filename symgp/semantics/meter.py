@@ -28,10 +28,11 @@ class Event(StrEnum):
     SAFETY_PROOF = auto()  # An interval proof that a formula is safe; an item is a node.
 
     # Taylor analysis and linear algebra.
-    TAYLOR_FIT = auto()  # A polynomial fit; values are rows times terms squared.
+    TAYLOR_FIT = auto()  # Polynomial fits, as items; values are rows times terms squared.
     REDUCTION_TEST = auto()  # The quick polynomial fit that tests a change of variables.
     SPARSE_SOLVE = auto()  # One sparse solution among a table's entries.
     MONOMIAL_SOLVE = auto()  # One QR factorisation of a table of monomials.
+    RELATION_PRUNED = auto()  # Pruning the relation that it shows.
     OFFSET_PRODUCT = auto()  # One search for a product of two entries plus a number.
     SUBSPACES_PRUNED = auto()  # Pruning Taylor GP's sub-spaces; an item is one that is kept.
 

@@ -13,6 +13,7 @@ from symgp.algebra.interning import Interned
 from symgp.algebra.intervals import Encloser
 from symgp.algebra.language import Language, Limits
 from symgp.algebra.primitives import Primitive
+from symgp.semantics.meter import UNMETERED, Event, Meter
 
 _MARGIN = 0.15
 _MOST_PROOFS = 5000
@@ -24,7 +25,7 @@ class SafeLanguage(Language):
 
     Each range is widened by 15% on either side, but at most half way to zero: a column that has
     one sign is taken to keep it. One that reaches zero is not, since min-max scaling makes any
-    column so. `work` is the estimated time spent on proofs.
+    column so.
 
     >>> from symgp.algebra.primitives import resolve_primitives
     >>> x = sympy.Symbol("x")
@@ -39,6 +40,7 @@ class SafeLanguage(Language):
         primitives: Sequence[Primitive],
         limits: Limits,
         ranges: np.ndarray,
+        meter: Meter = UNMETERED,
     ) -> None:
         super().__init__(symbols, primitives, limits)
         self.ranges = ranges
@@ -51,7 +53,7 @@ class SafeLanguage(Language):
         self._encloser = Encloser(self._box)
         self._proved: dict[sympy.Expr, bool] = {}
         self._is_guarded = True
-        self.work = 0.0
+        self._meter = meter
 
     def unguarded(self) -> Language:
         """The same language and builder, without the proofs."""
@@ -70,8 +72,8 @@ class SafeLanguage(Language):
         if node.expr not in self._proved:
             if len(self._proved) >= _MOST_PROOFS:
                 self._encloser, self._proved = Encloser(self._box), {}
-            self.work += 4e-5 * node.size
             values = self._encloser.of(node.expr)
+            self._meter.count(Event.SAFETY_PROOF, node.size)
             is_bounded = values.low > -_LARGEST and values.high < _LARGEST
             self._proved[node.expr] = values.is_total and is_bounded
         return self._proved[node.expr]

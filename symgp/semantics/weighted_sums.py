@@ -15,16 +15,18 @@ from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
 from symgp.semantics.values import Values
 
+# Past this, blended outputs have lost four digits, and are computed afresh from the terms.
 _MOST_DRIFT = 1e4
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class WeightedSum:
-    """`weights` times the `terms` of a `Basis`, by index, and the sum's outputs if it has any.
+    """A weighted sum is `weights` times some `terms` of a basis, with its outputs if it has any.
 
     Outputs are blended along with the weights; `drift` bounds how much that has magnified rounding.
     """
 
+    basis: TermBasis
     terms: np.ndarray
     weights: np.ndarray
     size: int
@@ -32,8 +34,8 @@ class WeightedSum:
     drift: float = 1.0
 
 
-class Basis:
-    """The terms of some expressions, each once and without its coefficient. The first is 1."""
+class TermBasis:
+    """A basis holds 1 and the terms of some expressions, each once and without its coefficient."""
 
     def __init__(
         self, language: Language, values: Values, expressions: Iterable[sympy.Expr]
@@ -54,7 +56,7 @@ class Basis:
         depths = np.array([t.depth + (1 if t.head is sympy.Mul else 2) for t in places])
         self._sizes[(depths > limits.max_depth) | (not language.offers(interning.SUM))] = math.inf
         self._outputs = np.array([self._outputs_of(term) for term in places])
-        self._sums: dict[sympy.Expr, WeightedSum] = {}
+        self._known_outputs: dict[sympy.Expr, np.ndarray | None] = {}
 
     def _split(self, term: Interned) -> tuple[Interned, float]:
         builder = self._language.builder
@@ -72,14 +74,17 @@ class Basis:
 
     def sum_of(self, expr: sympy.Expr) -> WeightedSum:
         """One of the expressions that the basis was made from."""
-        if expr not in self._sums:
-            self._sums[expr] = self._evaluated(*self._parts[expr])
-        return self._sums[expr]
+        terms, weights, size = self._parts[expr]
+        if expr not in self._known_outputs:
+            self._known_outputs[expr] = self._evaluated(terms, weights, size).outputs
+        return WeightedSum(self, terms, weights, size, self._known_outputs[expr])
 
     @np.errstate(all="ignore")
     def _evaluated(self, terms: np.ndarray, weights: np.ndarray, size: int) -> WeightedSum:
         outputs = weights @ self._outputs[terms]
-        return WeightedSum(terms, weights, size, outputs if np.isfinite(outputs).all() else None)
+        return WeightedSum(
+            self, terms, weights, size, outputs if np.isfinite(outputs).all() else None
+        )
 
     def combine(
         self, parts: Sequence[tuple[float, WeightedSum]], offset: float = 0.0
@@ -99,7 +104,7 @@ class Basis:
             return None
         if drift > _MOST_DRIFT:
             return self._evaluated(terms, dense[terms], int(size))
-        return WeightedSum(terms, dense[terms], int(size), outputs, drift)
+        return WeightedSum(self, terms, dense[terms], int(size), outputs, drift)
 
     def expression(self, total: WeightedSum) -> Interned:
         builder = self._language.builder

@@ -20,6 +20,7 @@ from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
 from symgp.bank.enumeration import Bank
 from symgp.fitting.sparse import Combination, pursue, unit_rows
+from symgp.semantics.meter import UNMETERED, Event, Meter
 from symgp.taylor.collisions import collide, offset_product
 
 # Asks for an exhaustive search over pairs in place of a greedy one for some number of terms.
@@ -30,9 +31,8 @@ _KEPT_NUMBERS = 1_000_000
 
 
 class Proposal(NamedTuple):
-    """The estimated seconds spent, a way to build the formula found, and its relative residual."""
+    """A proposal is a way to build the formula found, if any was, and its relative residual."""
 
-    work: float
     build: Callable[[], Interned] | None = None
     residual: float = math.inf
 
@@ -40,13 +40,15 @@ class Proposal(NamedTuple):
 class LinearSolver:
     """The bank's values on a few rows, against which several targets can be solved."""
 
-    def __init__(self, language: Language, bank: Bank, columns: np.ndarray) -> None:
+    def __init__(
+        self, language: Language, bank: Bank, columns: np.ndarray, meter: Meter = UNMETERED
+    ) -> None:
         self._language, self._builder, self._bank = language, language.builder, bank
         self._table = bank.values(columns)
         self._rows = columns.shape[1]
         # The bank begins with 1 and the variables.
         self._leaves = list(range(len(columns) + 1))
-        self._work = 5e-4 + 8e-9 * self._table.size
+        self._meter = meter
 
     def _solve(
         self, table: tuple[np.ndarray, np.ndarray], target: np.ndarray, fixed: list[int], terms: int
@@ -58,6 +60,7 @@ class LinearSolver:
         else:
             most = max(0, min(terms, (len(target) - len(fixed)) // 2))
             found = pursue(unit, target, 1 - 0.004 * costs, fixed, most)
+        self._meter.count(Event.SPARSE_SOLVE, values=unit.size)
         return found and found._replace(coefficients=found.coefficients / norms[found.indices])
 
     @np.errstate(all="ignore")
@@ -69,10 +72,8 @@ class LinearSolver:
         fixed = self._leaves if terms == ALL_PAIRS else [0]
         found = self._solve(unit_rows(self._table * scale), target * scale, fixed, terms)
         if found is None:
-            return Proposal(self._work)
-        return Proposal(
-            self._work, lambda: weighted_sum(self._builder, *found[:2], entry), found.residual
-        )
+            return Proposal()
+        return Proposal(lambda: weighted_sum(self._builder, *found[:2], entry), found.residual)
 
     @cached_property
     def _shifted_copies(self) -> np.ndarray:
@@ -99,14 +100,13 @@ class LinearSolver:
         fixed = self._leaves if terms == ALL_PAIRS else [0]
         found = self._solve(unit_rows(table.reshape(-1, self._rows)), target * scale, fixed, terms)
         if found is None:
-            return Proposal(2 * self._work)
+            return Proposal()
         indices = np.array([*found.indices, count])
         parts = (indices % count, indices >= count, np.append(found.coefficients, 1.0))
         divisors = parts[2][parts[1], None] * self._table[parts[0][parts[1]]]
         if not np.abs(divisors.sum(axis=0)).sum() > 1e-8 * np.abs(divisors).sum():
-            return Proposal(2 * self._work)  # An identity among the entries: 0/0.
+            return Proposal()  # An identity among the entries: 0/0.
         return Proposal(
-            2 * self._work,
             lambda: ratio_of_sums(self._builder, *parts, self._bank.expression),
             found.residual,
         )
@@ -116,9 +116,10 @@ class LinearSolver:
         """A constant plus the product of two entries. A fit supplies the two constants."""
         table = unit_rows(self._table[:_LARGE_FACTORS].copy())[0]
         pair = offset_product(table, target[: self._rows], _SMALL_FACTORS)
+        self._meter.count(Event.OFFSET_PRODUCT)
         if pair is None:
-            return Proposal(5e-3)
-        return Proposal(5e-3, lambda: self._builder.mul(map(self._bank.expression, pair)), 0.0)
+            return Proposal()
+        return Proposal(lambda: self._builder.mul(map(self._bank.expression, pair)), 0.0)
 
     @np.errstate(all="ignore")
     def _logarithms_on(self, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
@@ -140,7 +141,7 @@ class LinearSolver:
         usable, fixed = np.flatnonzero(target[: self._rows]), self._leaves
         logarithms = np.log(np.abs(target[usable]))
         if len(usable) < len(fixed) + 2 or not logarithms.std() > 0:
-            return Proposal(0.0)
+            return Proposal()
         rows = slice(None) if len(usable) == self._rows else usable
         # The largest banks are used once, and their logarithms are too large to keep.
         is_kept = len(usable) == self._rows and self._table.size < _KEPT_NUMBERS
@@ -154,8 +155,8 @@ class LinearSolver:
             table, logarithms = (unit, norms * table[1]), logarithms * scale
         found = self._solve(table, logarithms, fixed, terms)
         if found is None:
-            return Proposal(self._work)
-        return Proposal(self._work, lambda: self._product(found, target, usable), found.residual)
+            return Proposal()
+        return Proposal(lambda: self._product(found, target, usable), found.residual)
 
     def _product(self, found: Combination, target: np.ndarray, usable: np.ndarray) -> Interned:
         builder, count = self._builder, len(self._bank)

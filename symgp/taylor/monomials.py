@@ -11,6 +11,7 @@ import scipy.linalg
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
 from symgp.fitting.sparse import DEPENDENT, prune, unit_rows
+from symgp.semantics.meter import UNMETERED, Event, Meter
 from symgp.semantics.values import Values
 from symgp.taylor.linear import Proposal, ratio_of_sums, row_scale
 
@@ -24,8 +25,13 @@ class Monomials:
     """Monomials by rising degree in the variables, and up to the square of one `extra` factor."""
 
     def __init__(
-        self, language: Language, columns: np.ndarray, extra: Interned | None = None
+        self,
+        language: Language,
+        columns: np.ndarray,
+        extra: Interned | None = None,
+        meter: Meter = UNMETERED,
     ) -> None:
+        self._meter = meter
         self._builder = language.builder
         self._factors = language.variables
         most = min(_MOST_TERMS if extra is None else _MOST_WITH_EXTRA, columns.shape[1] - 3)
@@ -52,7 +58,7 @@ class Monomials:
         distances = np.sqrt(np.cumsum(triangle[::-1, -1] ** 2))[::-1][1:]
         needed = _sheer_drop(distances)
         if needed is None:
-            return Proposal(_work(unit))
+            return Proposal()
         return self._relation(unit, norms, triangle, needed + 1, count, indices, below)
 
     def ratio(self, target: np.ndarray) -> Proposal:
@@ -62,7 +68,7 @@ class Monomials:
         unit, norms, triangle = self._factorise(indices, below, target)
         last = _sheer_drop(np.abs(np.diagonal(triangle)))
         if not last:
-            return Proposal(_work(unit))
+            return Proposal()
         return self._relation(unit, norms, triangle, last, last, indices, below)
 
     def _factorise(
@@ -75,7 +81,9 @@ class Monomials:
         unit, norms = unit_rows(rows)
         if not self._is_finite or len(unit) > len(target):
             return unit, norms, np.eye(len(unit))
-        return unit, norms, scipy.linalg.qr(unit.T, mode="r", check_finite=False)[0][: len(unit)]
+        triangle = scipy.linalg.qr(unit.T, mode="r", check_finite=False)[0][: len(unit)]
+        self._meter.count(Event.MONOMIAL_SOLVE, values=unit.size * len(unit))
+        return unit, norms, triangle
 
     def _relation(
         self,
@@ -90,8 +98,9 @@ class Monomials:
         """Row `last` as a sum of as few of the first `count` as will do."""
         earlier = [i for i in range(count) if abs(triangle[i, i]) > DEPENDENT]
         if not earlier or not unit[last].any():
-            return Proposal(_work(unit))
+            return Proposal()
         found = prune(unit, -unit[last], earlier)
+        self._meter.count(Event.RELATION_PRUNED, values=unit.size * len(unit))
         kept = [*found.indices, last]
         coefficients = np.append(found.coefficients, 1.0) / norms[kept]
 
@@ -99,16 +108,11 @@ class Monomials:
             return self._builder.mul([self._factors[axis] for axis in self._terms[index]])
 
         return Proposal(
-            3 * _work(unit),
             lambda: ratio_of_sums(
                 self._builder, indices[kept], below[kept], coefficients, monomial
             ),
             found.residual,
         )
-
-
-def _work(unit: np.ndarray) -> float:
-    return 2e-4 + 1.5e-10 * unit.size * len(unit)
 
 
 def _sheer_drop(distances: np.ndarray) -> int | None:

@@ -18,6 +18,7 @@ import sympy
 from symgp.algebra.canonical import Builder
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
+from symgp.semantics.meter import UNMETERED, Event, Meter
 from symgp.taylor.polynomial import PolynomialFit, fit_quickly
 from symgp.taylor.reformulation import Reformulation
 
@@ -28,11 +29,14 @@ _MOST_STEPS = 5
 
 
 def reductions(
-    problem: Reformulation, proceed: Callable[[float], bool], guide: Fitted | None = None
+    problem: Reformulation,
+    proceed: Callable[[], bool],
+    guide: Fitted | None = None,
+    meter: Meter = UNMETERED,
 ) -> Iterator[Reformulation]:
     """Ever smaller problems. A step stands only if a Taylor fit does as well after it as before.
 
-    `proceed` is told the estimated seconds of each fit, and says whether to go on. A `guide` is
+    `proceed` is asked before each fit whether to go on. A `guide` is
     a formula that fits better than a polynomial does; the first step is read from its slopes.
     """
     data = problem.data
@@ -47,9 +51,10 @@ def reductions(
             smaller = problem.with_variables(variables, factor)
             if smaller is None:
                 continue
-            if not proceed(0.015):
+            if not proceed():
                 return
             trial = fit_quickly(smaller.data)
+            meter.count(Event.REDUCTION_TEST)
             kept = (problem.data.target != 0) & (smaller.data.target != 0)
             stretch = np.log(np.abs(problem.data.target[kept] / smaller.data.target[kept])).mean()
             holds = trial.cost + stretch < fit.cost + 0.1 and trial.unexplained < 0.5

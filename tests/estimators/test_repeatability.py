@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 
 from symgp import SymbolicRegressor
-from symgp.engine import workers
-from symgp.search import task
+from symgp.engine import history, workers
 
 X = np.random.default_rng(0).uniform(1, 4, (60, 3))
 # Beyond these budgets, so that every stage runs.
@@ -57,7 +56,7 @@ def test_another_seed_differs_and_global_state_is_untouched(alone):
     ("method", "n_jobs", "after"), [("auto", 1, 0), ("auto", 2, 300), ("gp", 1, 300)]
 )
 def test_ctrl_c_gives_the_best_so_far_and_the_next_fit_works(method, n_jobs, after, monkeypatch):
-    monkeypatch.setattr(task, "_REPORT_SECONDS", 0)
+    monkeypatch.setattr(history, "_REPORT_SECONDS", 0)
     monkeypatch.setattr(workers, "_WORK_BEFORE_WORKERS", 0)
 
     def interrupt(progress):

@@ -38,7 +38,7 @@ def test_going_on_from_a_checkpoint_equals_an_unbroken_run(
 
     path, written, write = tmp_path / "run.json", [], files.write
     monkeypatch.setattr(files, "write", lambda _, saved: written.append(saved))
-    monkeypatch.setattr("symgp.methods.regression._SEARCH_PER_CHECKPOINT", 0)
+    monkeypatch.setattr("symgp.engine.checkpoints._SEARCH_PER_CHECKPOINT", 0)
     unbroken = model(random_state=1).fit(X, Y, checkpoint=path, checkpoint_every=0)
     checkpoints = written[len(written) * 2 // 3], written[-2]
     assert len(written) > 6

@@ -128,7 +128,7 @@ def datasets(*targets):
 
 def test_outputs_share_their_definitions():
     options = symgp.GEPOptions(genes=2, head=3, cell_head=2, constants=0)
-    settings = Settings("gep", ARITHMETIC, max_evaluations=30_000, options=options)
+    settings = Settings("gep", primitives=ARITHMETIC, max_evaluations=30_000, options=options)
     results = search_outputs(datasets((A + B) ** 2, A * (A + B)), settings, 0)
     for result, law in zip(results, [(x0 + x1) ** 2, x0 * (x0 + x1)], strict=True):
         assert sympy.cancel(result.best.expression - law) == 0
@@ -139,7 +139,7 @@ def test_outputs_share_their_definitions():
 
 def test_unfinished_outputs_still_come_from_one_chromosome():
     options = GEPOptions(genes=2, cell_head=1)
-    settings = Settings("gep", ARITHMETIC, max_evaluations=2000, options=options)
+    settings = Settings("gep", primitives=ARITHMETIC, max_evaluations=2000, options=options)
     results = search_outputs(datasets(np.sin(5 * A), A**B, np.log(B)), settings, 0)
     definitions = [pair for result in results for pair in result.program.definitions]
     assert len(set(definitions)) == len(dict(definitions)) < len(definitions)
@@ -147,7 +147,7 @@ def test_unfinished_outputs_still_come_from_one_chromosome():
 
 def cells(error_of, outputs=2, **options):
     (data,) = datasets(A)
-    language, rng = Settings("gep", ARITHMETIC).language(data), np.random.default_rng(0)
+    language, rng = Settings("gep", primitives=ARITHMETIC).language(data), np.random.default_rng(0)
     budget = Budget(max_evaluations=5000)
     return data, lambda: evolve_cells(
         language, data, outputs, error_of, GEPOptions(**options), budget, rng

@@ -4,9 +4,9 @@ import sympy
 
 from symgp import SymbolicRegressor, TaylorOptions
 from symgp.algebra.parsing import parse
+from symgp.engine.stop_reason import StopReason
 from symgp.methods.regression import search
 from symgp.methods.settings import Settings
-from symgp.methods.taylor_gp import POLYNOMIAL
 from symgp.semantics.values import evaluate
 from tests.boxes import needs_pyinterval
 from tests.taylor.samples import dataset, sampled
@@ -30,7 +30,7 @@ def test_a_low_order_polynomial_needs_no_evolution():
     result = searched(dataset("x^3/3 - x*y"))
     assert result.statistics.evaluations == 0
     assert_same_beyond_the_data(result, "x^3/3 - x*y", "xy")
-    assert searched(dataset("x^2 + y", noise=0.01)).stop_reason == POLYNOMIAL
+    assert searched(dataset("x^2 + y", noise=0.01)).stop_reason == StopReason.POLYNOMIAL_FITS
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,10 @@ import sympy
 from symgp.algebra.language import Limits
 from symgp.engine.budget import Budget
 from symgp.engine.loop import evolve
-from symgp.methods import tree_gp as classic
+from symgp.methods import tree_search
 from symgp.methods.options import PRESETS, GPOptions, TaylorOptions
 from symgp.methods.settings import Settings
+from symgp.methods.tree_gp import TreeGP
 from symgp.operators.brood_crossover import BroodCrossover
 from symgp.operators.catalogue import CATALOGUE, INVARIANTS
 from symgp.operators.context import Context
@@ -26,10 +27,13 @@ DATA = sample(x * sympy.sin(2.3 * y) / (z + 0.4), rows=30)
 
 
 def searched(options, evaluations, limits=None):
-    settings = Settings("gp", ["+", "-", "*", "/", "sin", "exp"], options=options, limits=limits)
-    task = Task(DATA, settings, Budget(evaluations), seed=0)
-    classic.run_classic(task)
-    return task
+    settings = Settings(
+        "gp", primitives=["+", "-", "*", "/", "sin", "exp"], options=options, limits=limits
+    )
+    task = Task(DATA, tree_search.TreeSearch.with_defaults(settings), settings.check_against(DATA))
+    search = tree_search.TreeSearch(task, Budget(evaluations), np.random.default_rng(0))
+    search.run(lambda place: None)
+    return search
 
 
 def test_names_and_objects_are_the_same_choice():
@@ -66,13 +70,14 @@ def test_every_invariant_is_defined_and_claimed():
 @pytest.mark.parametrize("name", PRESETS)
 def test_a_preset_repeats_and_keeps_to_its_budget(name):
     first, second = (searched(GPOptions.preset(name, population_size=30), 200) for _ in range(2))
-    assert first.finalists() == second.finalists() != []
+    assert first.finalists.formulas() == second.finalists.formulas() != []
     assert 200 <= first.budget.evaluations < 200 + (80 if name == "context_aware" else 10)
 
 
 def scored_and_charged(options):
-    context, budget, seen = Context(language_of(["+", "*", "sin"]), DATA), Budget(), []
-    evolve(classic.tree_gp(options, False), context, budget, np.random.default_rng(0), seen.append)
+    budget, seen = Budget(), []
+    context = Context(language_of(["+", "*", "sin"]), DATA, meter=budget)
+    evolve(TreeGP(options, context), budget, np.random.default_rng(0), seen.append)
     return len(seen), budget.evaluations
 
 
@@ -87,14 +92,14 @@ def test_trials_and_revised_members_count_as_evaluations():
 @pytest.mark.parametrize("name", ["gsgp", "dgx"])
 def test_weighted_sums_search_as_expressions_do(name, monkeypatch):
     options = GPOptions.preset(name, population_size=40)
-    on_sums = searched(options, 200).front.best
-    monkeypatch.setattr(classic, "_MOST_OUTPUTS", 0)
-    on_expressions = searched(options, 200).front.best
+    on_sums = searched(options, 200).finalists.by_error.best
+    monkeypatch.setattr(tree_search, "_MOST_OUTPUTS", 0)
+    on_expressions = searched(options, 200).finalists.by_error.best
     assert on_sums.error == pytest.approx(on_expressions.error, rel=1e-6)
 
 
 def test_geometric_gp_outgrows_the_default_limit_but_not_a_stated_one():
     options = GPOptions.preset("gsgp", population_size=40)
-    assert searched(options, 1500).front.best.size > Limits().max_size
+    assert searched(options, 1500).finalists.by_error.best.size > Limits().max_size
     bounded = searched(options, 1500, Limits(max_size=30))
-    assert max(member.size for member in bounded.front.members()) <= 30
+    assert max(member.size for member in bounded.finalists.by_error.members()) <= 30

@@ -6,6 +6,7 @@ import sympy
 from symgp.algebra.domain import domain_of
 from symgp.constants.evidence import Evidence, Level
 from symgp.engine.result import Formula, Progress, Result, Statistics
+from symgp.engine.stop_reason import StopReason
 from symgp.inference.uncertainty import Constant
 from symgp.methods.record import Run
 from symgp.methods.settings import Settings
@@ -38,7 +39,7 @@ def run_of(expr, names=("x",), target="y", rows=30, others=(), settings=None, **
         "constants": constants,
         "covariance": np.diag([constant.standard_error**2 for constant in constants]),
         "statistics": Statistics(5000, 0.5, 9.0, 0.1),
-        "stop_reason": "the budget was spent",
+        "stop_reason": StopReason.EVALUATION_LIMIT,
         "history": tuple(Progress(100 * f.size, 0.1, f.expression, f.loss) for f in front),
     }
     data = Dataset.of(names, columns, values)

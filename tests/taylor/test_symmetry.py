@@ -13,7 +13,7 @@ x, y, z = SYMBOLS
 
 
 def reduced(data, proceed=True):
-    return list(reductions(Reformulation.identity(data), lambda seconds: proceed))
+    return list(reductions(Reformulation.identity(data), lambda: proceed))
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def remembers_a_draw(parents, context, rng):
 
 
 def avoids_scored(parents, context, rng):
-    return [sympy.Integer(7 + (context.builder.intern(parents[0]) in context.errors))]
+    return [sympy.Integer(7 + context.scorer.has_scored(context.builder.intern(parents[0])))]
 
 
 def numbers_from(draw):

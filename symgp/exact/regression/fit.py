@@ -17,6 +17,7 @@ from symgp.algebra.domain import domain_of
 from symgp.algebra.sympy_internals import precision_of
 from symgp.constants.evidence import Evidence, Level
 from symgp.engine.result import Formula, Progress, Result, Statistics
+from symgp.engine.stop_reason import StopReason
 from symgp.engine.time_limit import best_within
 from symgp.exact.arithmetic.samples import Samples
 from symgp.exact.regression.prediction import evaluate_exactly
@@ -25,15 +26,14 @@ from symgp.exact.regression.row_formulas import MOST_MONOMIALS, decided_formulas
 from symgp.exact.regression.rows import ExactRows, exact_rows
 from symgp.exact.regression.shapes import promising, searched_shapes
 from symgp.exact.tidying import tidied
-from symgp.methods.regression import hold_out, search
+from symgp.methods.regression import search
 from symgp.methods.settings import Settings
 from symgp.search.prior.knowledge import with_constants
-from symgp.search.task import INTERRUPTED
+from symgp.search.task import hold_out
 from symgp.semantics.values import evaluate
 
 __all__ = ["ExactRows", "evaluate_exactly", "exact_rows", "fit_exact"]
 
-_DECIDED = "linear algebra gave a formula that holds on every row"
 _SAMPLE_ROWS = MOST_MONOMIALS + 50
 _MANY_ROWS = 20_000
 # Below so many bits, the rounding errors of doubles are far smaller than a unit.
@@ -85,11 +85,11 @@ def fit_exact(
         )
     found = fit.in_units(search(rows.dataset, settings, seed, on_progress, started))
     verdict = None
-    if promising(found) and found.stop_reason != INTERRUPTED:
+    if promising(found) and found.stop_reason is not StopReason.INTERRUPTED:
         try:
             verdict = best_within(max(left(), _GRACE), fit.solved, found).best
         except KeyboardInterrupt:
-            found = replace(found, stop_reason=INTERRUPTED)
+            found = replace(found, stop_reason=StopReason.INTERRUPTED)
     if verdict is None and found.evidence.level is Level.EXACT:
         verdict = _Verdict(None, replace(found.evidence, level=Level.APPROXIMATE))
     return found if verdict is None else fit.result(verdict, found, started)
@@ -226,9 +226,9 @@ class _ExactFit:
     def in_units(self, found: Result) -> Result:
         rows = self._rows
         if beyond := int((~rows.in_range).sum()):
-            note = f"; it left out {beyond:,} rows beyond the range of doubles"
-            reason = found.stop_reason
-            found = replace(found, stop_reason=reason if reason == INTERRUPTED else reason + note)
+            note = f"it left out {beyond:,} rows beyond the range of doubles"
+            if found.stop_reason is not StopReason.INTERRUPTED:
+                found = replace(found, stop_reason=found.stop_reason.with_remark(note))
         if rows.unit == 1:
             return found
         unit = sympy.Rational(rows.unit.numerator, rows.unit.denominator)
@@ -257,7 +257,9 @@ class _ExactFit:
         nothing = (), np.zeros((0, 0))
         if found is None:
             statistics = Statistics(1, time.time() - started, size, 0.0)
-            return Result(best, (best,), evidence, domain, *nothing, statistics, _DECIDED)
+            return Result(
+                best, (best,), evidence, domain, *nothing, statistics, StopReason.DECIDED_EXACTLY
+            )
         return replace(
             found,
             best=best,

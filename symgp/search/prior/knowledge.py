@@ -27,11 +27,11 @@ from symgp.taylor.reformulation import Reformulation
 
 
 def with_constants(data: Dataset, prior: Prior | None) -> Dataset:
-    """Named constants take part as columns that do not vary."""
+    """The data with each named constant as one more column, which does not vary."""
     if prior is None or not prior.constants:
         return data
-    for name in prior.constants.keys() & set(data.names):
-        raise ValueError(f"{name!r} is both a column and a named constant")
+    if clashes := prior.constants.keys() & set(data.names):
+        raise ValueError(f"{min(clashes)!r} is both a column and a named constant")
     added = np.outer(list(prior.constants.values()), np.ones(len(data)))
     errors = data.errors
     return replace(
@@ -55,7 +55,7 @@ def starting_problems(
 
 
 class Knowledge:
-    """`data` has columns for the named constants."""
+    """Knowledge is a prior as applied to a table, which has a column for each named constant."""
 
     def __init__(self, prior: Prior | None, data: Dataset, intervals: str = "mpmath") -> None:
         self.prior, self._data, self._intervals = prior or Prior(), data, intervals
@@ -66,9 +66,12 @@ class Knowledge:
         """Fail now if it does not suit the columns, or contradicts itself."""
         prior, names = self.prior, self._data.names
         for kind in ("units", "parity", "monotonic", "ranges"):
-            for name in sorted(getattr(prior, kind).keys() - set(names)):
-                raise ValueError(f"{kind} names {name!r}, but the columns are {listed(names)}")
-        for name in sorted(prior.parity.keys() & set(positive)):
+            if unknown := getattr(prior, kind).keys() - set(names):
+                raise ValueError(
+                    f"{kind} names {min(unknown)!r}, but the columns are {listed(names)}"
+                )
+        if clashes := prior.parity.keys() & set(positive):
+            name = min(clashes)
             raise ValueError(f"column {name!r} is declared positive, so it can have no parity")
         if prior.units and (missing := [name for name in names if name not in prior.units]):
             raise ValueError(f"no unit is given for {listed(missing)}; use '1' if there is none")
@@ -143,7 +146,7 @@ class Knowledge:
         return None
 
     def guesses(self, language: Language) -> list[sympy.Expr]:
-        """In canonical form. One that the search could never return is refused."""
+        """The guesses in canonical form. One that the search could never return is refused."""
         found = []
         for guess in self.prior.guesses:
             node = language.builder.canonical(read_formula(guess, self._data.names))
@@ -159,6 +162,7 @@ class Knowledge:
         return found
 
     def claims(self, expr: sympy.Expr) -> tuple[str, ...]:
+        """A sentence for each piece of the prior, saying how the formula was found to keep it."""
         claims = list(self.shape.claims(expr)) if self.shape else []
         if self.dimensions is not None:
             claims.insert(

@@ -13,7 +13,9 @@ from symgp.algebra.interning import InternTable
 from symgp.algebra.printing import text
 from symgp.algebra.reading import with_numbers
 from symgp.constants.evidence import Evidence, Level
-from symgp.engine.result import Formula, Result
+from symgp.engine.budget import Budget
+from symgp.engine.result import Formula, Result, Statistics
+from symgp.engine.stop_reason import StopReason
 from symgp.fitting.parameters import Parametric
 from symgp.fitting.starts import best_start
 from symgp.inference.noise_models import noise_models
@@ -24,80 +26,112 @@ from symgp.search.task import Task
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
 
-_FITTED = "the given formula was fitted"
 # Least squares is first done on this many rows, which leaves few steps to take on all.
 _FIRST_ROWS = 20_000
 
 
-@np.errstate(all="ignore")
-def fit_own_formula(task: Task, template: Template, data: Dataset) -> Result:
-    """On all rows, by least squares unless another loss is asked for. No constant is rounded."""
-    settings, parameters = task.settings, template.parameters
-    if len(parameters) > data.observations:
-        raise ValueError(f"the formula has {len(parameters)} unknowns, but only {len(data)} rows")
-    noise = noise_models(data, settings.loss)[0]
+class OwnFormulaFit:
+    """This fits a template without unknown functions on all rows, and rounds no constant.
 
-    def on(rows: Dataset) -> Parametric:
-        return Parametric(template.outer, parameters, rows)
+    It is by least squares, unless another loss is asked for.
+    """
 
-    def fitted_at(point: np.ndarray, rows: Dataset = data) -> Fitted:
-        expr = with_numbers(template.outer, dict(zip(parameters, point.tolist(), strict=True)))
-        if (fitted := Fitted.of(InternTable().intern(expr), rows)) is None:
+    def __init__(
+        self, task: Task, template: Template, budget: Budget, rng: np.random.Generator
+    ) -> None:
+        data, unknowns = task.data, len(template.parameters)
+        if unknowns > data.observations:
+            raise ValueError(f"the formula has {unknowns} unknowns, but only {len(data)} rows")
+        self._task, self._template, self._budget, self._rng = task, template, budget, rng
+        self._noise = noise_models(data, task.settings.loss)[0]
+        self._sample = data.with_extremes(_FIRST_ROWS)
+        self._started = time.time()
+        self._point: np.ndarray | None = None
+        self._settled_on = self._sample
+
+    def run(self) -> StopReason:
+        task, budget, noise = self._task, self._budget, self._noise
+        model = self._on(noise.least_squares_rows(self._sample))
+        self._point = starting_point(task, model, budget, self._rng)
+        for _ in range(noise.rounds):
+            if not budget.is_late():
+                rows = noise.least_squares_rows(task.data, self._fitted(task.data))
+                self._point = self._on(rows).polished(self._point, budget.deadline)
+        if not budget.is_late():
+            self._settled_on = task.data
+        return budget.exhausted() or StopReason.FORMULA_FITTED
+
+    def result(self, stop_reason: StopReason) -> Result:
+        if self._point is None:  # Ctrl-C came before there was anything to return.
+            raise KeyboardInterrupt
+        task, noise, data = self._task, self._noise, self._task.data
+        fitted = self._fitted(data)
+        expr = fitted.node.expr
+        if (fault := task.knowledge.fault(fitted.node)) is not None:
+            raise ValueError(f"the fitted formula, {text(expr, data.names):.200}, {fault}")
+        # Values that were not settled on all rows are only as sure as the sample makes them.
+        settled = fitted if self._settled_on is data else self._fitted(self._sample)
+        constants, covariance = self._constants(self._point, settled)
+        losses, unit = noise.row_losses(fitted)
+        loss = float(data.weights @ losses) / len(data) * unit * unit
+        appraised = task.appraiser(self._sample).appraise(expr)
+        length = math.inf if appraised is None else appraised.description_length
+        formula = Formula(expr, fitted.node.size, loss, length)
+        level = Level.APPROXIMATE if self._beats_the_mean(fitted) else Level.NONE
+        return Result(
+            best=formula,
+            front=(formula,),
+            evidence=Evidence(level, 0, digits_agreed(fitted, noise)),
+            domain=domain_of(expr, task.settings.positive, task.settings.integer),
+            constants=constants,
+            covariance=covariance,
+            statistics=Statistics.of(self._budget, time.time() - self._started),
+            stop_reason=stop_reason,
+            claims=task.knowledge.claims(expr),
+            form=self._template.outer,
+        )
+
+    def _on(self, rows: Dataset) -> Parametric:
+        return Parametric(self._template.outer, self._template.parameters, rows, self._budget)
+
+    def _fitted(self, rows: Dataset) -> Fitted:
+        assert self._point is not None
+        values = dict(zip(self._template.parameters, self._point.tolist(), strict=True))
+        node = InternTable().intern(with_numbers(self._template.outer, values))
+        if (fitted := Fitted.of(node, rows)) is None:
             raise ValueError("the formula is undefined on some rows")
         return fitted
 
-    deadline = task.budget.deadline
-    sample = data.with_extremes(_FIRST_ROWS)
-    point = starting_point(task, on(noise.working(sample)))
-    for _ in range(noise.rounds):
-        if time.time() < deadline:
-            point = on(noise.working(data, fitted_at(point))).polished(point, deadline)
-    stop_reason, is_late = task.budget.exhausted() or _FITTED, time.time() >= deadline
-    fitted = fitted_at(point)
-    if (fault := task.knowledge.fault(fitted.node)) is not None:
-        raise ValueError(f"the fitted formula, {text(fitted.node.expr, data.names):.200}, {fault}")
-    # Values that were not settled on all rows are only as sure as the sample makes them.
-    settled, sizes = fitted_at(point, sample) if is_late else fitted, np.where(point == 0, 1, point)
-    effects = on(settled.data).slopes(point) * sizes[:, None]
-    errors, covariance = standard_errors(sizes, effects, settled, noise)
-    constants = tuple(
-        Constant(value, error, (), parameter.name)
-        for value, error, parameter in zip(point.tolist(), errors.tolist(), parameters, strict=True)
-    )
-    losses, unit = noise.per_row(fitted)
-    loss = float(data.weights @ losses) / len(data) * unit * unit
-    appraised = task.appraiser(sample).appraise(fitted.node.expr)
-    length = math.inf if appraised is None else appraised.description_length
-    formula = Formula(fitted.node.expr, fitted.node.size, loss, length)
-    mean = sympy.Float(float(np.average(data.target, weights=data.weights)))
-    flat = Fitted.of(InternTable().intern(mean), data)
-    assert flat is not None
-    explains = not np.ptp(data.target) or noise.surprise(fitted)[0] < noise.surprise(flat)[0]
-    return Result(
-        formula,
-        (formula,),
-        Evidence(Level.APPROXIMATE if explains else Level.NONE, 0, digits_agreed(fitted, noise)),
-        domain_of(formula.expression, settings.positive, settings.integer),
-        constants,
-        covariance,
-        task.statistics(),
-        stop_reason,
-        claims=task.knowledge.claims(formula.expression),
-        form=template.outer,
-    )
+    def _constants(
+        self, point: np.ndarray, fitted: Fitted
+    ) -> tuple[tuple[Constant, ...], np.ndarray]:
+        sizes = np.where(point == 0, 1, point)
+        effects = self._on(fitted.data).slopes(point) * sizes[:, None]
+        errors, covariance = standard_errors(sizes, effects, fitted, self._noise)
+        rows = zip(point.tolist(), errors.tolist(), self._template.parameters, strict=True)
+        return tuple(Constant(value, error, (), p.name) for value, error, p in rows), covariance
+
+    def _beats_the_mean(self, fitted: Fitted) -> bool:
+        data, nats = fitted.data, self._noise.negative_log_likelihood
+        mean = sympy.Float(float(np.average(data.target, weights=data.weights)))
+        flat = Fitted.of(InternTable().intern(mean), data)
+        assert flat is not None
+        return not np.ptp(data.target) or nats(fitted)[0] < nats(flat)[0]
 
 
-def starting_point(task: Task, model: Parametric) -> np.ndarray:
-    """Near a minimum: the one below the user's starting values, or else the best that turns up."""
+def starting_point(
+    task: Task, model: Parametric, budget: Budget, rng: np.random.Generator
+) -> np.ndarray:
+    """A point near a minimum: that below the user's starting values, or the best that turns up."""
     start = task.knowledge.prior.start
     given = {i: start[p.name] for i, p in enumerate(model.parameters) if p.name in start}
 
-    def must_stop(work: float) -> bool:
-        task.budget.charge(1, work)
-        return task.budget.exhausted() is not None
+    def must_stop() -> bool:
+        budget.count_evaluations(1, 1)
+        return budget.exhausted() is not None
 
-    task.budget.charge(1, 0.0)
-    if (point := best_start(model, given, task.rng, must_stop)) is None:
+    budget.count_evaluations(1, 1)
+    if (point := best_start(model, given, rng, must_stop)) is None:
         where = "from the starting values" if given else "wherever it was tried; give start values"
         raise ValueError(f"the formula is undefined on some rows {where}")
     return model.polished(point)

@@ -8,7 +8,7 @@ stands in for it, so that what it would explain does not blur the others.
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import combinations, count
 
@@ -18,57 +18,78 @@ import sympy
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import InternTable
 from symgp.algebra.reading import with_numbers
-from symgp.engine.budget import WORK_DONE, Budget
+from symgp.engine.budget import Budget
+from symgp.engine.checkpoints import Mark
+from symgp.engine.driver import drive
+from symgp.engine.result import Progress
+from symgp.engine.stop_reason import StopReason
 from symgp.fitting.parameters import Parametric
 from symgp.inference.appraisal import Candidate
+from symgp.inference.description_length import FormPrior, rough_length
 from symgp.inputs.units import Dimensions
-from symgp.search.default_search import run_auto
+from symgp.search import tuning
+from symgp.search.default_search import DefaultSearch
+from symgp.search.formula_search import FormulaSearch
 from symgp.search.prior.declaration import Prior
+from symgp.search.prior.knowledge import Knowledge
 from symgp.search.prior.own_formula import starting_point
-from symgp.search.prior.template import Template
 from symgp.search.promotion import Promoter
-from symgp.search.task import EXACT_FIT, INTERRUPTED, Task
+from symgp.search.task import Task
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
+from symgp.semantics.tolerance import NEARLY_EXACT_ERROR
 from symgp.semantics.values import evaluate
 
 # An expression for each unknown: a number, or a formula in the symbols of its arguments.
 Filling = dict[sympy.Symbol, sympy.Expr]
 
-_STUCK = "no part of the template could be improved"
+# The unknown functions are sought on this many rows, since each turn refits the whole template.
 _ROWS = 2000
-_FIRST_WORK = 0.4
+# The work for each function in the first turn. It doubles with each turn, up to so many times.
+_FIRST_WORK, _MOST_DOUBLINGS = 0.4, 5
+# The formulas for one function that are tried in the template; thrice that if it is the only one.
 _SHORTLIST = 5
-_NEWS = 4.0
-_ALL_BUT_EXACT = 1e-10
+# Misfit of the other functions limits what rows can show, so no more than this many count.
+_MOST_TELLING_ROWS = 200
+# A formula replaces the polynomial that stood in for it unless that raises the error by more.
+_MOST_RISE = 1.2
+# A filling this close may be an exact formula with terms to spare, and is worth pruning.
+_WORTH_PRUNING = 1e-10
+# Newton's method on each row tries these multiples of its step, and these starts if it fails.
 _STEP_SIZES = np.array([1, 0.3, 3, 0.03, 30, 1e-3, 1e-6])[:, None]
 _RESTARTS = (1.0, -1.0, 0.1, -0.1, 10.0, -10.0)
+_SOLVED_MISS = math.sqrt(NEARLY_EXACT_ERROR)
 
 
-def run_template(task: Task) -> str:
-    assert task.knowledge.template is not None
-    with np.errstate(all="ignore"):
-        return _TemplateSearch(task, task.knowledge.template).run()
+class TemplateSearch(FormulaSearch):
+    """A template search fills the unknown functions, or holes, of the task's template."""
 
-
-class _TemplateSearch:
-    def __init__(self, task: Task, template: Template) -> None:
-        self._task, self._template = task, template
+    def __init__(
+        self,
+        task: Task,
+        budget: Budget,
+        rng: np.random.Generator,
+        on_progress: Callable[[Progress], None] | None = None,
+    ) -> None:
+        super().__init__(task, budget, rng, on_progress)
+        assert task.knowledge.template is not None
+        self._template = template = task.knowledge.template
         self._data = data = task.data.with_extremes(_ROWS)
         self._appraiser = task.appraiser(data)
         self._inputs = {
             hole: np.array([evaluate(arg, data.names, data.columns) for arg in args])
             for hole, args in template.holes.items()
         }
-        for hole in (hole for hole, rows in self._inputs.items() if not np.isfinite(rows).all()):
-            raise ValueError(f"an argument of {hole} is undefined on some rows")
+        for hole, inputs in self._inputs.items():
+            if not np.isfinite(inputs).all():
+                raise ValueError(f"an argument of {hole} is undefined on some rows")
         self._priors = {hole: self._prior_of(hole) for hole in template.holes}
         self._best = Candidate((sympy.S.Zero,), math.inf, 1)
         self._rows = self._appraiser.first_rows()
 
     def _prior_of(self, hole: sympy.Symbol) -> Prior:
         """What the declared units say of one function."""
-        template, dimensions = self._template, self._task.knowledge.dimensions
+        template, dimensions = self._template, self.task.knowledge.dimensions
         outer = with_numbers(template.outer, dict.fromkeys(template.parameters, math.e))
         units = dimensions and dimensions.units_within(outer, hole, template.holes[hole])
         if not units:
@@ -81,10 +102,11 @@ class _TemplateSearch:
             )
         return Prior(units={s.name: unit for s, unit in inputs.items()}, target_unit=units[-1])
 
-    def run(self) -> str:
-        task, holes = self._task, list(self._template.holes)
+    def run(self, mark: Mark) -> StopReason:
+        task, holes = self.task, list(self._template.holes)
         unknowns = (*self._template.parameters, *holes)
-        point = starting_point(task, Parametric(self._template.outer, unknowns, self._rows))
+        model = Parametric(self._template.outer, unknowns, self._rows, self.budget)
+        point = starting_point(task, model, self.budget, self.rng)
         found: Filling = dict(zip(unknowns, map(sympy.Float, point.tolist()), strict=True))
         self._offer(found)
         is_alone = len(unknowns) == 1
@@ -93,7 +115,7 @@ class _TemplateSearch:
         for turn in count():
             before, all_settled = self._best.description_length, True
             for hole in holes:
-                work = math.inf if is_alone else _FIRST_WORK * 2 ** min(turn, 5)
+                work = math.inf if is_alone else _FIRST_WORK * 2 ** min(turn, _MOST_DOUBLINGS)
                 shortlists[hole], reason = self._search(hole, support, shortlists[hole], work)
                 trials = [self._refitted(support | {hole: fill}) for fill in shortlists[hole]]
                 if trials:
@@ -101,36 +123,39 @@ class _TemplateSearch:
                     for filling, _ in trials:
                         self._offer(self._refitted(found | _part(filling, hole, holes))[0])
                     found = found | _part(chosen, hole, holes)
-                    if reached < 1.2 * error:
+                    if reached < _MOST_RISE * error:
                         support, error = chosen, reached
-                task.on_mark()
-                all_settled &= reason != WORK_DONE
+                mark(None)
+                all_settled &= reason is not StopReason.WORK_DONE
                 if self._best.fits_digits:
-                    return EXACT_FIT
-                if is_alone or reason == INTERRUPTED or task.budget.exhausted():
+                    return StopReason.EXACT_FIT
+                if limit := self.budget.exhausted():
+                    return limit
+                if is_alone or reason is StopReason.INTERRUPTED:
                     # The function alone may be exact, and yet the whole be refused.
-                    return task.budget.exhausted() or (_STUCK if reason == EXACT_FIT else reason)
-            if all_settled and before - self._best.description_length < _NEWS:
+                    return StopReason.TEMPLATE_STUCK if reason is StopReason.EXACT_FIT else reason
+            if all_settled and before - self._best.description_length < tuning.REAL_GAIN:
                 break
-        return _STUCK
+        return StopReason.TEMPLATE_STUCK
 
     def _length(self, trial: tuple[Filling, float], hole: sympy.Symbol) -> float:
         """Roughly the description length, as far as it depends on this function."""
-        size = InternTable().intern(trial[0][hole]).size
-        return 0.5 * min(len(self._data), 200) * math.log(trial[1] + 1e-28) + 2.0 * size
+        filling, error = trial
+        complexity = FormPrior(1).complexity(InternTable().intern(filling[hole]))
+        return rough_length(error, min(len(self._data), _MOST_TELLING_ROWS), complexity)
 
     def _offer(self, filling: Filling) -> None:
-        task = self._task
+        task = self.task
         node = task.language.builder.canonical(self._filled(filling))
         candidate = self._appraiser.appraise(node.expr) if task.language.allows(node) else None
-        if candidate is not None and candidate.error < _ALL_BUT_EXACT and not candidate.fits_digits:
+        if candidate is not None and candidate.error < _WORTH_PRUNING and not candidate.fits_digits:
             # Pruning ignores the template, but what is exact and this close is the same function.
-            pruned = Promoter(self._appraiser, task.budget.deadline).promote(node.expr)
+            pruned = Promoter(self._appraiser, self.budget).promote(node.expr)
             candidate = pruned if pruned and pruned.fits_digits else candidate
         if candidate is not None:
-            task.keep(candidate)
+            self.finalists.keep(candidate)
             self._best = min(self._best, candidate, key=lambda c: c.description_length)
-            task.report(self._best.genome, self._best.error)
+            self.history.report(self._best.genome, self._best.error)
 
     def _filled(self, filling: Mapping[sympy.Symbol, sympy.Expr]) -> sympy.Expr:
         builder = Builder()
@@ -142,7 +167,7 @@ class _TemplateSearch:
         return builder.substitute(builder.canonical(self._template.outer), bound).expr
 
     def _refitted(self, filling: Filling) -> tuple[Filling, float]:
-        """With all its floats fitted together, and the error."""
+        """The filling with all its floats fitted together, and its error."""
         values: dict[sympy.Symbol, float] = {}
         builder = Builder()
 
@@ -156,9 +181,9 @@ class _TemplateSearch:
         return self._fitted({unknown: freed(fill) for unknown, fill in filling.items()}, values)
 
     def _fitted(self, forms: Filling, start: dict[sympy.Symbol, float]) -> tuple[Filling, float]:
-        model = Parametric(self._filled(forms), tuple(start), self._rows)
+        model = Parametric(self._filled(forms), tuple(start), self._rows, self.budget)
         points, errors = model.descended(np.array([list(start.values())]), 40)
-        self._task.budget.charge(1, model.work)
+        self.budget.count_evaluations(1, 1)
         builder = Builder()
         numbers = (builder.number(value or 1e-300) for value in points[0].tolist())
         bound = dict(zip(map(builder.intern, start), numbers, strict=True))
@@ -168,6 +193,7 @@ class _TemplateSearch:
         return filling, float(errors[0])
 
     def _with_polynomials(self, constants: Filling) -> tuple[Filling, float]:
+        """The best filling with a polynomial for each function, and its error."""
         start: dict[sympy.Symbol, float] = {}
 
         def coefficient(value: float) -> sympy.Symbol:
@@ -190,47 +216,41 @@ class _TemplateSearch:
 
     def _search(
         self, hole: sympy.Symbol, support: Filling, guesses: list[sympy.Expr], work: float
-    ) -> tuple[list[sympy.Expr], str]:
+    ) -> tuple[list[sympy.Expr], StopReason]:
         """The best few formulas for one function, and why its search stopped."""
-        task, budget = self._task, self._task.budget
-        left = Budget(
-            budget.max_evaluations - budget.evaluations,
-            min(work, budget.max_work - budget.work),
-            budget.deadline,
-        )
-        rows = self._wanted(hole, support)
+        rows = self._desired_outputs(hole, support)
         defined = [g for g in guesses if Fitted.of(InternTable().intern(g), rows) is not None]
         prior = replace(self._priors[hole], guesses=defined)
-        settings = replace(task.settings, prior=prior, positive=(), integer=(), loss="auto")
-        inner = Task(rows, settings, left, int(task.rng.integers(1 << 62)))
-        try:
-            reason = run_auto(inner)
-        except KeyboardInterrupt:
-            reason = INTERRUPTED
-        budget.absorb(left)
-        finalists = inner.finalists()
+        settings = replace(self.task.settings, prior=prior, positive=(), integer=(), loss="auto")
+        task = Task(rows, settings, Knowledge(prior, rows, settings.intervals))
+        budget = self.budget.portion(max_work=work)
+        inner = DefaultSearch(task, budget, np.random.default_rng(self.rng.integers(1 << 62)))
+        # A run of its own, so that after Ctrl-C its formulas are still put into the template.
+        reason = drive(
+            lambda: inner.run(lambda _: None), lambda why: why, budget, n_jobs=settings.n_jobs
+        )
+        finalists = inner.finalists.formulas()
         kept = finalists if len(self._template.holes) == 1 else finalists[:_SHORTLIST]
         return kept[: 3 * _SHORTLIST], reason
 
-    def _wanted(self, hole: sympy.Symbol, support: Filling) -> Dataset:
+    def _desired_outputs(self, hole: sympy.Symbol, support: Filling) -> Dataset:
         """On each row, the function's value that meets the target, weighted by its impact."""
         data, inputs = self._rows, self._inputs[hole]
         symbols = tuple(map(_argument, range(len(inputs))))
         outer = self._filled({k: fill for k, fill in support.items() if k != hole})
         present = evaluate(support[hole], [symbol.name for symbol in symbols], inputs)
-        model = Parametric(outer, (hole,), data)
+        model = Parametric(outer, (hole,), data, self.budget)
         values, misses = _solved_by_row(model, present)
         for start in _RESTARTS:
-            if (misses > 1e-9).any():
+            if (misses > _SOLVED_MISS).any():
                 other, its_misses = _solved_by_row(model, np.full(len(data), start))
-                is_better = (its_misses < 1e-9) & ~(misses < 1e-9)
+                is_better = (its_misses < _SOLVED_MISS) & ~(misses < _SOLVED_MISS)
                 values[is_better], misses[is_better] = other[is_better], its_misses[is_better]
         slopes = model.by_row(values[None])[1][0]
         usable = np.isfinite(values) & np.isfinite(misses) & (slopes != 0)
         if not usable.any():
             raise ValueError(f"the template does not depend on {hole} on any row")
         weights = data.weights * np.clip(np.abs(slopes) / np.abs(slopes).max(), 1e-100, 1) ** 2
-        self._task.budget.work += model.work
         return Dataset(symbols, inputs, values, weights).rows(usable)
 
 
@@ -252,7 +272,7 @@ def _solved_by_row(model: Parametric, start: np.ndarray) -> tuple[np.ndarray, np
 
 
 def _part(filling: Filling, hole: sympy.Symbol, holes: list[sympy.Symbol]) -> Filling:
-    """One function and the numbers."""
+    """The part of a filling that holds one function and the numbers."""
     return {key: fill for key, fill in filling.items() if key == hole or key not in holes}
 
 

@@ -1,0 +1,67 @@
+"""The record of how the best formula improved during a search."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+
+import sympy
+
+from symgp.engine.budget import Budget
+from symgp.engine.result import Progress, Result, Statistics
+
+# Often enough for a person who watches, and seldom enough to cost the search nothing.
+_REPORT_SECONDS = 0.2
+# Enough for a plot of convergence. Past it, every other step is dropped.
+_MOST_STEPS = 300
+
+
+class History:
+    """A history notes each change of the best formula, and tells whoever watches.
+
+    It is given expressions and errors as the search holds them; `shown` turns such a step into
+    one in the user's terms, which is done only for those that are passed on.
+    """
+
+    def __init__(
+        self,
+        budget: Budget,
+        shown: Callable[[Progress], Progress],
+        on_progress: Callable[[Progress], None] | None = None,
+    ) -> None:
+        self._budget, self._shown, self._on_progress = budget, shown, on_progress
+        self._earlier: tuple[Progress, ...] = ()
+        self._steps: list[Progress] = []
+        self._started = time.time()
+        self._reported = -math.inf
+
+    @property
+    def is_watched(self) -> bool:
+        return self._on_progress is not None
+
+    def report(self, expr: sympy.Expr, error: float) -> None:
+        """Note the best so far, which need not have changed."""
+        now = time.time()
+        step = Progress(self._budget.evaluations, now - self._started, expr, error)
+        if error < math.inf and (not self._steps or self._steps[-1].loss != error):
+            if len(self._steps) >= _MOST_STEPS:
+                del self._steps[1::2]
+            self._steps.append(step)
+        if self._on_progress is not None and now - self._reported >= _REPORT_SECONDS:
+            self._reported = now
+            self._on_progress(self._shown(step))
+
+    def continue_from(self, earlier: Result) -> None:
+        """Take over an earlier result's seconds, and its steps up to the budget's present count."""
+        evaluations = self._budget.evaluations
+        self._earlier = tuple(step for step in earlier.history if step.evaluations <= evaluations)
+        self._started -= earlier.statistics.seconds
+        self._steps = []
+
+    def steps(self) -> tuple[Progress, ...]:
+        stride = 1 + len(self._earlier) // _MOST_STEPS
+        return (*self._earlier[::stride], *map(self._shown, self._steps))
+
+    def statistics(self) -> Statistics:
+        return Statistics.of(self._budget, time.time() - self._started)

@@ -1,0 +1,99 @@
+"""The default search's best formula so far, and whether it is time to stop."""
+
+from __future__ import annotations
+
+import math
+
+import sympy
+
+from symgp.engine.budget import Budget
+from symgp.engine.state import AutoPlace
+from symgp.engine.stop_reason import StopReason
+from symgp.inference.appraisal import Appraiser, Candidate
+from symgp.search import tuning
+from symgp.search.finalists import Finalists
+from symgp.search.residuals import ResidualSummary
+from symgp.search.stopping import patience
+from symgp.search.task import Task
+from symgp.semantics.meter import Event
+from symgp.semantics.poles import has_unsupported_pole
+
+
+class Leader:
+    """The leader takes in candidates for the finalists, and follows the `best` of them.
+
+    The best has the shortest description on the appraiser's rows. `found_after` is the work that
+    had been done at its last real gain.
+    """
+
+    def __init__(
+        self, task: Task, budget: Budget, appraiser: Appraiser, finalists: Finalists
+    ) -> None:
+        self._task, self._budget = task, budget
+        self._appraiser, self._finalists = appraiser, finalists
+        self.best = Candidate((sympy.S.Zero,), math.inf, 1)
+        self.found_after = budget.work
+        self._summary = ResidualSummary(self.best, 1.0, appraiser.data.weights)
+
+    def restore(self, place: AutoPlace) -> None:
+        """Take in a saved place's finalists, which have been through `offer` before."""
+        candidates = list(filter(None, map(self._appraiser.appraise, place.finalists)))
+        for candidate in candidates:
+            self._finalists.keep(candidate)
+        self.best = candidates[0] if candidates else self.best
+        self.found_after = place.found_after
+        if place.knows_standing:
+            self.residuals()
+
+    def offer(self, candidate: Candidate) -> None:
+        """Keep a candidate that improves a front, unless it has a pole that the data lacks."""
+        if not self._finalists.would_keep(candidate):
+            return
+        # Past the deadline this is left to the conclusion, which checks only what it chooses.
+        if candidate.needs_pole_check and not self._budget.is_late():
+            data, intervals = self._appraiser.data, self._task.settings.intervals
+            has_pole = has_unsupported_pole(candidate.genome, data, intervals)
+            self._budget.count(Event.POLE_CHECK, candidate.size)
+            if has_pole:
+                return
+        self._finalists.keep(candidate)
+        gain = self.best.description_length - candidate.description_length
+        if gain > 0:
+            self.best = candidate
+        if gain > tuning.REAL_GAIN:
+            self.found_after = self._budget.work
+
+    @property
+    def has_examined_residuals(self) -> bool:
+        return self._summary.best is self.best
+
+    def residuals(self) -> ResidualSummary:
+        """The summary of the best formula's residuals, which is made once for each formula."""
+        if not self.has_examined_residuals and (fitted := self._appraiser.fitted(self.best.genome)):
+            self._summary = ResidualSummary.of(self.best, fitted)
+            self._budget.count(Event.RESIDUAL_TEST, values=fitted.data.columns.size)
+        return self._summary
+
+    def may_be_clean(self) -> bool:
+        """Whether the data may be free of noise and have nearly all its digits, or be whole."""
+        recording = self._task.precision.target
+        digits = max(recording.digits or 0, recording.decimals or 0)
+        if recording.single or 0 < digits < tuning.CLEAN_DIGITS:
+            return False
+        return (
+            len(self._appraiser.data) < tuning.FEWEST_ROWS_TO_SEE_NOISE
+            or self.best.error > tuning.WORST_ERROR_TO_SEE_NOISE
+            or self.residuals().correlation > tuning.PURE_NOISE
+        )
+
+    def stop_reason(self, stop_at_noise: bool) -> StopReason | None:
+        """Why the search need not go on, once its patience has run out."""
+        best, idle = self.best, self._budget.work - self.found_after
+        if best.error == math.inf:
+            return None
+        if not best.fits_digits and (idle < tuning.LEAST_PATIENCE or not stop_at_noise):
+            return None
+        correlation = 0.0 if best.fits_digits else self.residuals().correlation
+        rows, is_rounded = len(self._appraiser.data), self._task.precision.is_rounded
+        allowed = patience(best, correlation, rows, is_rounded, self.found_after)
+        return allowed.reason if allowed is not None and idle >= allowed.work else None

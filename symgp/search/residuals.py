@@ -1,0 +1,63 @@
+"""What the residuals of the best formula say: is there structure left, or only noise?"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from symgp.inference.appraisal import Candidate
+from symgp.search import tuning
+from symgp.semantics.dataset import Dataset
+from symgp.semantics.fitted import Fitted
+
+
+class ResidualSummary(NamedTuple):
+    """A summary has the `correlation` of neighbouring residuals, and the `weights` that suit them.
+
+    `best` is the formula whose residuals they are.
+    """
+
+    best: Candidate
+    correlation: float
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, best: Candidate, fitted: Fitted) -> ResidualSummary:
+        weights = best.noise.least_squares_rows(fitted.data, fitted).weights
+        residuals = fitted.residuals * np.sqrt(weights)
+        correlation = neighbour_correlation(fitted.data, residuals, sorted(fitted.gradient))
+        return cls(best, correlation, weights)
+
+    @property
+    def is_noisy(self) -> bool:
+        """Whether the formula explains something, and what it leaves is mostly noise."""
+        explains = self.best.error < tuning.USELESS_ERROR
+        return explains and not self.best.is_exact and self.correlation < tuning.MOSTLY_NOISE
+
+
+def neighbour_correlation(data: Dataset, residuals: np.ndarray, used: list[int]) -> float:
+    """How alike the residuals of neighbouring rows are: near 0 for noise, near 1 for structure.
+
+    Neighbours are sought in all columns and in those that the formula uses, since irrelevant
+    columns hide structure and a missing one holds it. Ranks make it immune to scale and outliers.
+    """
+    rows = slice(tuning.CORRELATION_ROWS)
+    ranks = _ranks(np.vstack([data.columns[:, rows], residuals[rows]]))
+    if ranks.shape[1] < 3:
+        return 0.0
+    correlations = []
+    for axes in {tuple(range(len(data.symbols))), tuple(used or [0])}:
+        points = ranks[list(axes)].T
+        pairs = scipy.spatial.KDTree(points).query(points, k=2)[1]
+        # Among identical points, a row need not be listed as its own nearest.
+        nearest = np.where(pairs[:, 0] == np.arange(len(points)), pairs[:, 1], pairs[:, 0])
+        correlations.append(ranks[-1] @ ranks[-1, nearest] / (ranks[-1] @ ranks[-1] + 1e-300))
+    return float(max(correlations))
+
+
+def _ranks(table: np.ndarray) -> np.ndarray:
+    ordered = np.sort(table, axis=1)
+    ranks = np.array([np.searchsorted(o, row) for o, row in zip(ordered, table, strict=True)])
+    return ranks - ranks.mean(axis=1, keepdims=True)

@@ -1,0 +1,204 @@
+"""The default search's stages: its ways of proposing candidates, the cheapest first."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import sympy
+
+from symgp.engine.budget import Budget
+from symgp.engine.state import AutoPlace
+from symgp.engine.workers import Workers
+from symgp.inference.appraisal import Appraiser, Candidate
+from symgp.search import tuning
+from symgp.search.episode import Episode
+from symgp.search.finalists import Finalists
+from symgp.search.leader import Leader
+from symgp.search.linear_stage import LinearStage
+from symgp.search.options import AutoOptions
+from symgp.search.prior.knowledge import starting_problems
+from symgp.search.promotion import Promoter
+from symgp.search.schedule import Schedule
+from symgp.search.task import Task
+from symgp.semantics.fitted import Fitted
+from symgp.semantics.tolerance import NEARLY_EXACT_ERROR
+from symgp.taylor.reformulation import Change, Reformulation
+from symgp.taylor.symmetry import reductions
+
+# A stage yields the candidates of each small step, and the search may stop after any of them.
+Steps = Generator[list[Candidate], None, None]
+
+
+class Stage(NamedTuple):
+    """A stage is run once; or with `until_work`, for as long as the search has done less work."""
+
+    steps: Callable[[], Steps]
+    until_work: float | None = None
+
+
+class Stages:
+    """The stages of one attempt on one sample of the rows, with the forms of the problem so far.
+
+    They read the `leader` to decide what is worth trying. Given a saved `place`, they take up its
+    reductions and its count of episodes.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        budget: Budget,
+        rng: np.random.Generator,
+        appraiser: Appraiser,
+        leader: Leader,
+        finalists: Finalists,
+        place: AutoPlace | None,
+    ) -> None:
+        self._task, self._budget, self._leader, self._finalists = task, budget, leader, finalists
+        self._options: AutoOptions = task.settings.options or AutoOptions()
+        self._appraiser, data = appraiser, appraiser.data
+        self._promoter = Promoter(appraiser, budget)
+        self._linear = LinearStage(task.language, budget, rng)
+        self._workers = Workers(task.settings.n_jobs, budget, task.settings)
+        self._solves = self._options.linear_algebra and len(data) >= tuning.FEWEST_ROWS_TO_SOLVE
+        self._whole, self._dimensionless = starting_problems(task.knowledge, data)
+        self._reduced = [self._replayed(changes) for changes in place.reduced] if place else []
+        evolved = self._whole, self._dimensionless
+        if (shape := task.knowledge.shape) is not None and shape.parity:
+            evolved = starting_problems(task.knowledge, shape.mirrored(data))
+        self.schedule = Schedule(task, data, *evolved, rng, place.episodes if place else 0)
+
+    def in_order(self) -> list[Stage]:
+        """A checkpoint names a stage by its position in this list."""
+        small, large = (partial(self._all_pairs, size) for size in tuning.EXHAUSTIVE_BANKS)
+        return [
+            Stage(self._first_look),
+            Stage(self._outer_functions),
+            Stage(self._first_episode),
+            Stage(self._clean_or_noisy),
+            Stage(small),
+            Stage(self._episodes, tuning.WORK_BEFORE_LARGEST_BANK),
+            Stage(large),
+            Stage(self._episodes, math.inf),
+        ]
+
+    def reductions_so_far(self) -> tuple[tuple[Change, ...], ...]:
+        """The changes of variables that lead from the whole problem to each smaller one."""
+        return tuple(problem.changes[len(self._whole.changes) :] for problem in self._reduced)
+
+    def _replayed(self, changes: Iterable[Change]) -> Reformulation:
+        problem = self._whole
+        for change in changes:
+            problem = problem.with_variables(*change) or problem
+        return problem
+
+    @property
+    def _smallest(self) -> Reformulation:
+        return self._reduced[-1] if self._reduced else self._whole
+
+    @property
+    def _hinted(self) -> list[Reformulation]:
+        """The forms of the problem that are most likely to be easy."""
+        return _distinct(*self._dimensionless[:1], self._smallest)
+
+    def _first_look(self) -> Steps:
+        """Try the guesses, a constant and a small bank, and look for symmetries."""
+        builder, one = self._task.language.builder, sympy.S.One
+        products = (problem.restore(one, builder).expr for problem in self._dimensionless)
+        yield from self._promoted([*self._task.guesses, *products, one])
+        if self._solves:
+            dimensionless = self._dimensionless[: tuning.DIMENSIONLESS_FORMS]
+            for problem in _distinct(self._whole, *dimensionless):
+                yield from self._promoted(self._linear.quickly(problem))
+        if self._options.symmetries:
+            for problem in self._reductions():
+                self._reduced.append(problem)
+                if self._solves:
+                    yield from self._promoted(self._linear.quickly(problem))
+
+    def _outer_functions(self) -> Steps:
+        """Solve inside each outer function, with a larger bank."""
+        if self._solves:
+            for problem in self._hinted:
+                yield from self._promoted(self._linear.in_depth(problem))
+
+    def _first_episode(self) -> Steps:
+        if self._options.evolution:
+            yield from self._episodes(1)
+
+    def _clean_or_noisy(self) -> Steps:
+        """Solve in the ways that suit clean data, or noisy data, or both if it may be either."""
+        leader = self._leader
+        if not self._solves:
+            return
+        if leader.may_be_clean():
+            for problem in self._hinted:
+                yield from self._promoted(self._linear.with_one_function(problem))
+        if leader.residuals().is_noisy or not leader.may_be_clean():
+            dimensionless = self._dimensionless[: tuning.DIMENSIONLESS_FORMS]
+            for problem in _distinct(*dimensionless, self._smallest, self._whole):
+                solutions = self._linear.through_noise(problem, leader.residuals().weights)
+                yield from self._promoted(solutions, tuning.NOISY_SOLUTION_SLACK)
+
+    def _all_pairs(self, capacity: int) -> Steps:
+        """Look for more symmetries, then try all pairs of entries of a bank of this size."""
+        if self._options.symmetries and (smaller := self._reduced_further()):
+            self._reduced.append(smaller)
+            if self._solves:
+                yield from self._promoted(self._linear.in_depth(smaller))
+        if self._solves and self._leader.may_be_clean():
+            for problem in _distinct(*self._hinted, self._whole):
+                peel = problem in self._hinted and capacity == tuning.EXHAUSTIVE_BANKS[0]
+                yield from self._promoted(self._linear.exhaustively(problem, capacity, peel))
+
+    def _episodes(self, count: int | None = None) -> Steps:
+        """Run one round of episodes: so many, or as many as suit the workers."""
+        count = count or self._workers.round_size()
+        evaluations, finalists = self._budget.evaluations_left, self._finalists.formulas()
+        episodes: list[Episode] = []
+        while len(episodes) < count and evaluations > 0:
+            limits = Budget(evaluations, deadline=self._budget.deadline)
+            episode = self.schedule.next(self._leader.residuals(), finalists, self._reduced, limits)
+            episodes.append(episode)
+            evaluations -= episode.limits.max_evaluations
+        with closing(self._workers.run([episode.run for episode in episodes])) as outcomes:
+            for candidates, spent in outcomes:
+                self._budget.absorb(spent)
+                yield candidates
+        self._task.language.builder.keep_only(self._finalists.formulas())
+
+    def _reductions(self, guide: Fitted | None = None) -> Iterable[Reformulation]:
+        budget = self._budget
+        return reductions(self._whole, lambda: not budget.exhausted(), guide, budget)
+
+    def _reduced_further(self) -> Reformulation | None:
+        """A problem with fewer variables still, read from the best formula's gradient."""
+        best, variables = self._leader.best, len(self._smallest.variables)
+        guide = self._appraiser.fitted(best.genome)
+        # The guide is in the original variables, which the whole problem may not have.
+        if guide is None or self._whole.inverse or best.error > tuning.GUIDE_ERROR or variables < 2:
+            return None
+        last = [self._whole, *self._reductions(guide)][-1]
+        return last if len(last.variables) < variables else None
+
+    def _promoted(self, formulas: Iterable[sympy.Expr], slack: float = math.inf) -> Steps:
+        """Promote each formula that starts within `slack` times the best error."""
+        language = self._task.language
+        for formula in formulas:
+            most_error = slack * (self._leader.best.error + NEARLY_EXACT_ERROR)
+            candidate = self._promoter.promote(formula, most_error)
+            self._budget.count_evaluations(1, candidate.size if candidate else 1)
+            candidates = [candidate] if candidate else []
+            if candidate and slack < math.inf and language.allows(language.builder.intern(formula)):
+                # Fitting may have added constants; the front should have the plain form too.
+                candidates += filter(None, [self._appraiser.appraise(formula)])
+            yield candidates
+        yield []
+
+
+def _distinct(*problems: Reformulation) -> list[Reformulation]:
+    return list(dict.fromkeys(problems))

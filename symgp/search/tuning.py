@@ -1,0 +1,162 @@
+"""The default search's tuning numbers, each with its reason.
+
+The moves and their shares are in `moves.py`, and the strategies in `strategies.py`. Work is in the
+priced seconds of `engine.costs`. An error is a mean squared residual over the target's variance,
+and a complexity is that of `algebra.skeleton`. Most values were settled by trial on the suites that
+the README names; each reason says what goes wrong when the value moves.
+"""
+
+# Rows
+
+# More rows than this barely change which formula wins, and slow every promotion.
+SEARCH_ROWS = 10_000
+# A formula that is exact on the sample but not on all rows starts a new attempt, up to this many.
+ATTEMPTS = 3
+# The rows where it did worst that then join the sample: enough to outweigh an imitation's gain.
+MISSED_ROWS = 200
+
+# Stages of linear algebra
+
+# With fewer rows than this, any few entries of a bank fit them.
+FEWEST_ROWS_TO_SOLVE = 4
+# Entries of the bank for the first look, which must take milliseconds, and for the later ones.
+SMALL_BANK, LARGE_BANK = 400, 1500
+# Entries for the exhaustive searches over pairs. The second takes seconds.
+EXHAUSTIVE_BANKS = (10_000, 70_000)
+# The work given to evolution before the second, since it finds most formulas sooner.
+WORK_BEFORE_LARGEST_BANK = 1.5
+# The most numbers in a bank's table of values, which keeps a whole fit under 500 MB.
+MOST_TABLE_VALUES = 1_400_000
+# Rows for a greedy search: a few for each term on clean data, and more to average out noise.
+GREEDY_ROWS, NOISY_ROWS = 100, 300
+# An exhaustive search needs only enough rows beyond two for each variable to rule out chance.
+SPARE_EXHAUSTIVE_ROWS = 18
+# Past this many variables, a bank is all products of variables, and pairs of them find nothing.
+MOST_VARIABLES_FOR_PAIRS = 12
+# Ratios with a function inside are tried for each variable and function, so only for a few.
+MOST_VARIABLES_WITH_FUNCTION = 3
+# The costliest function that is tried there.
+MOST_FUNCTION_COST = 2
+# Terms of the rough sum that the first look always proposes, as a start for evolution.
+ROUGH_SUM_TERMS = 4
+# A solution found through noise is refitted only if it starts within this factor of the best error.
+NOISY_SOLUTION_SLACK = 2.0
+# Forms in dimensionless groups that get the linear algebra too; the first are the simplest.
+DIMENSIONLESS_FORMS = 2
+# The best formula's gradient shows symmetries only if its error is below this.
+GUIDE_ERROR = 0.05
+
+# Reading the residuals
+
+# Data recorded to fewer digits than this hides the exact linear relations.
+CLEAN_DIGITS = 13
+# Neighbouring residuals cannot show that data is noisy on fewer rows, or under a worse formula.
+FEWEST_ROWS_TO_SEE_NOISE, WORST_ERROR_TO_SEE_NOISE = 200, 0.3
+# Correlations of neighbouring residuals. Below the first they are noise alone, below the second
+# mostly noise, and above the third mostly structure.
+PURE_NOISE, MOSTLY_NOISE, MOSTLY_STRUCTURE = 0.1, 0.4, 0.5
+# A formula with a higher error explains nothing, so its residuals say nothing of the noise.
+USELESS_ERROR = 0.9
+# The rows on which that correlation is measured, which gives it to about 0.03.
+CORRELATION_ROWS = 1000
+
+# Planning episodes
+
+# After this many episodes, an error above ROUGH_ERROR suggests noise, or no short law at all.
+EPISODES_BEFORE_REFINING, ROUGH_ERROR = 3, 1e-4
+# The most complexity that parents may have. Higher, and the time goes on patching approximations.
+CEILINGS = (16, 22)
+# How far above the formula that it starts from an episode may go: about one more term.
+HEADROOM = 6
+# The same for an episode that seeks the part of one or two frozen variables afresh.
+FROZEN_HEADROOM = 4
+# A guess raises the ceiling to its own complexity, up to this.
+LARGEST_GUESS = 50
+# A few rows tell clean formulas apart, and every fit is then quick.
+FEW_ROWS = 56
+# More rows tell finer differences from noise, and leave time for fewer formulas.
+MANY_ROWS, MOST_ROWS = (250, 1000), 4000
+# Under noise, this share of the episodes that explore take many rows too.
+MANY_ROWS_RATE = 0.7
+# With a stated loss, this share of the episodes use its weights; the rest vary them, to explore.
+STATED_WEIGHTS_RATE = 0.8
+# A reduction can be wrong, so this share of the episodes on one take an earlier reduction.
+ANY_REDUCTION_RATE = 0.25
+# Declared units are surer than symmetries read from data, which then get only this share.
+REDUCTION_BESIDE_UNITS_RATE = 0.2
+# Episodes start short, since easy problems need few children, and grow up to a limit, since a
+# fresh start then does better than a longer run.
+FIRST_EVALUATIONS, EVALUATION_GROWTH, MOST_EVALUATIONS = 1000, 1.2, 3500
+
+# Within an episode
+
+# Entries of an episode's bank of donors. Every graft scores all of them.
+EPISODE_BANK = 1000
+# Matings in a generation: few, so that a good child soon becomes a parent.
+MATINGS = 14
+# Children that fit the episode's rows exactly are checked on all rows at once, up to this many.
+MOST_EXACT_CHECKS = 20
+# The share of the grace period in which a late episode may still promote its elites.
+EPISODE_GRACE = 0.13
+# The archive's levels of complexity, and the skeletons that it keeps at each.
+LEVELS, NICHES = 100, 6
+# Errors that agree to this share are taken for one function, spelled two ways.
+SAME_ERROR = 1e-3
+# An elite whose error falls below this share of its old one counts as new, and unvisited.
+RENEWING_GAIN = 0.7
+# On an episode's few rows noise can keep the truth off the front, so this many more are promoted;
+# but not if the best error is so low that there can be little noise.
+RUNNERS_UP, NOISELESS_ERROR = 10, 1e-9
+# In choosing parents, a unit of complexity and a turn as parent count this against the log error.
+COMPLEXITY_HANDICAP, VISIT_HANDICAP = 0.22, 0.2
+# A parent's complexity is limited to the ceiling times a uniform draw to this power.
+PARENT_SKEW = 0.6
+
+# Scoring a child
+
+# A fit is abandoned unless it comes within LENIENCE of the best error among formulas that are
+# RIVAL_MARGIN simpler, since pruning takes about that much out of a child.
+LENIENCE, RIVAL_MARGIN = 2.0, 3
+# How far above the ceiling a child may be before pruning; far more with free exponents, nearly all
+# of which are pruned; and after pruning.
+UNPRUNED_EXCESS, FREE_EXPONENT_EXCESS, PRUNED_EXCESS = 8, 68, 4
+# A child's fit ends at this relative gain or after so many steps; only promotion needs more.
+CHILD_TOLERANCE, CHILD_STEPS = 3e-3, 40
+# A constant must gain this many nats to escape pruning. On a few rows, chance gains are large.
+NATS_PER_CONSTANT, NATS_PER_CONSTANT_ON_FEW_ROWS = 5.0, 9.0
+# A promoted formula starts near its minimum, and is fitted to this share of what pruning may cost.
+PROMOTION_TOLERANCE, PROMOTION_STEPS = 1e-2, 30
+
+# Stopping
+
+# A smaller gain in description length is luck, and does not renew the search's patience.
+REAL_GAIN = 4.0
+# No search stops for noise, or pays to test for it, before this much work without a real gain.
+LEAST_PATIENCE = 1.0
+# An exact fit with no more long constants than this is no approximation; fewer on few rows.
+CONVINCING_CONSTANTS, CONVINCING_ON_FEW_ROWS, ROWS_TO_CONVINCE = 7, 4, 50
+# With more, the work spent on finding a shorter form is EXACT_PATIENCE at five constants, and
+# doubles with every CONSTANTS_PER_DOUBLING more.
+EXACT_PATIENCE, CONSTANTS_PER_DOUBLING = 0.3, 1.5
+# An approximation gains a few digits with each constant; a fit with this many for each is a law.
+DIGITS_PER_CONSTANT = 3.5
+# A fit with fewer gets this much work for each constant, to find a shorter form.
+PATIENCE_PER_CONSTANT = 0.5
+# Residuals are noise while their correlation is below three standard errors plus this.
+CORRELATION_ALLOWANCE = 0.02
+# The work before stopping for noise: more on a few unrounded rows, which cannot show structure.
+NOISE_PATIENCE, FEW_ROWS_PATIENCE, ROWS_TO_SHOW_STRUCTURE = 1.5, 8.0, 100
+# More work for each unit of error, since neighbours cannot show a law that is still all hidden.
+PATIENCE_PER_ERROR = 10.0
+# And this many times the work that finding the best formula took.
+PATIENCE_PER_WORK = 2.0
+
+# The conclusion
+
+# The best few finalists are refitted on all rows; the others are only appraised there.
+REFITTED_FINALISTS = 3
+# The shares of the grace period after which no more finalists are ranked, and no more of the
+# front's constants are shortened. After all of it, the front is cut short.
+RANKING_GRACE, SHORTENING_GRACE = 0.3, 0.6
+# A formula whose terms are this many times larger than its values imitates by cancellation.
+MOST_CANCELLATION = 1e5
