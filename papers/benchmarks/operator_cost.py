@@ -7,7 +7,6 @@ with subtree crossover. The default search's moves are scored without their fit.
 
 import argparse
 import time
-from dataclasses import replace
 from itertools import count, islice
 from pathlib import Path
 
@@ -17,11 +16,12 @@ from threadpoolctl import threadpool_limits
 
 from symgp.engine.budget import Budget
 from symgp.engine.loop import evolve
+from symgp.engine.mating import mate
 from symgp.engine.runtime import collector_paused
 from symgp.experiments.tables import ResultsTable
 from symgp.methods.options import GPOptions
 from symgp.methods.settings import Settings
-from symgp.methods.tree_gp import tree_gp
+from symgp.methods.tree_gp import TreeGP
 from symgp.operators.catalogue import CATALOGUE, Entry
 from symgp.operators.context import Context
 from symgp.operators.initialisation import RandomTrees
@@ -33,15 +33,15 @@ SIZES = range(15, 46)
 ROWS = (100, 1000)
 
 
-def context_on(rows: int) -> Context:
+def context_on(rows: int, budget: Budget) -> Context:
     columns = np.random.default_rng(0).uniform(1, 3, (3, 1000))[:, :rows]
     x, y, z = columns
     data = Dataset.of(["x", "y", "z"], columns, x * np.sin(2 * y) / (1 + z) + np.exp(-x * z))
-    return Context(Settings(primitives=FUNCTIONS).language(data), data)
+    return Context(Settings(primitives=FUNCTIONS).language(data), data, meter=budget)
 
 
 def parents() -> list:
-    context, rng = context_on(max(ROWS)), np.random.default_rng(0)
+    context, rng = context_on(max(ROWS), Budget()), np.random.default_rng(0)
     trees = (context.builder.intern(RandomTrees()(context, rng)) for _ in count())
     fitting = (tree.expr for tree in trees if tree.size in SIZES and context.error(tree) < 1e6)
     return list(islice(fitting, POPULATION))
@@ -50,24 +50,27 @@ def parents() -> list:
 def measure(entry: Entry, founders: list, rows: int, generations: int) -> tuple[float, float]:
     """Seconds for a child and for an evaluation. A first generation, not timed, does the set-up."""
     role = "crossover" if entry.parents else entry.kind
-    options = GPOptions(POPULATION, crossover_rate=1, mutation_rate=0, **{role: entry.operator})
-    context, budget, kept, marks = context_on(rows), Budget(), [], []
+    # The slow operators are measured on fewer matings.
+    is_slow = entry.kind == "move" or entry.name in ("context_aware", "trait_keeping")
+    matings = POPULATION // 10 if is_slow else POPULATION
+    rates = {"crossover_rate": 1, "mutation_rate": 0}
+    options = GPOptions(POPULATION, generations + 1, **rates, **{role: entry.operator})
+    budget, marks = Budget(), []
 
-    def survive(population, children):
-        marks.append((time.process_time(), budget.evaluations, len(children)))
-        kept.extend(() if kept else children)
-        return kept
+    class SameParents(TreeGP):
+        def founders(self, rng):
+            return (self.context.builder.intern(founder).expr for founder in founders)
 
-    method = replace(
-        tree_gp(options, impact_aware=False),
-        founders=lambda *_: (context.builder.intern(founder).expr for founder in founders),
-        survive=survive,
-        generations=generations + 1,
-    )
-    if entry.kind == "move" or entry.name in ("context_aware", "trait_keeping"):
-        method = replace(method, matings=POPULATION // 10)  # Slow, and so measured on fewer.
+        def breed(self, population, rng):
+            return islice(mate(self.variations, matings, population, self.context, rng), POPULATION)
+
+        def survive(self, population, children):
+            marks.append((time.process_time(), budget.evaluations, len(children)))
+            return population or children
+
+    algorithm = SameParents(options, context_on(rows, budget))
     with collector_paused():
-        evolve(method, context, budget, np.random.default_rng(0), lambda child: None)
+        evolve(algorithm, budget, np.random.default_rng(0), lambda child: None)
     seconds, evaluations, _ = np.subtract(marks[-1], marks[1])
     return seconds / sum(children for *_, children in marks[2:]), seconds / evaluations
 

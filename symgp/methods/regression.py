@@ -99,8 +99,9 @@ class _Regression:
         method, earlier = self._method, self._continuity.earlier
         # Without a state, the search repeats the earlier one from its seed.
         if earlier is not None and earlier.state is not None:
-            method.restore(earlier.state.place)
             self._checkpoints.rewind(earlier.state)
+            method.restore(earlier.state.place)
+            self._checkpoints.rewind(earlier.state)  # Rebuilding must cost nothing.
             method.history.continue_from(earlier)
             if self._continuity.renews_work:
                 method.budget.renew_work()
