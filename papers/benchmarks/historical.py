@@ -10,7 +10,7 @@ import sympy
 from scipy.optimize import least_squares
 from tables import RESULTS, publish
 
-from symgp.experiments.judge import MAX_ERROR_BEFORE_REFIT, read_answer
+from symgp.experiments.judge import MAX_ERROR_BEFORE_REFIT, most_nodes, read_answer
 from symgp.experiments.methods import GRACE, symgp_method
 from symgp.experiments.numerics import Array, column_symbols, count_nodes, evaluate, numpy_function
 from symgp.experiments.problems import load_measured, read_formula
@@ -47,7 +47,7 @@ class Law:
     def __init__(
         self, formula: sympy.Expr, start: list[float], X: Array, y: Array, relative: bool = True
     ) -> None:
-        self._columns, self._max_nodes = X.shape[1], 3 * count_nodes(formula) + 12
+        self._columns, self._max_nodes = X.shape[1], most_nodes(formula)
         symbols = column_symbols(self._columns + len(start))
         constants = symbols[self._columns :]
         exponents = {power.exp for power in formula.atoms(sympy.Pow)}
@@ -147,7 +147,11 @@ def main() -> None:
     parser.add_argument("--results", type=Path, default=RESULTS)
     options = parser.parse_args()
     max_time, seed = options.max_time, options.seed
-    name = "historical" + f"-{max_time:g}s" * (max_time != 10) + f"-seed{seed}" * (seed != 0)
+    name = "historical"
+    if max_time != parser.get_default("max_time"):
+        name += f"-{max_time:g}s"
+    if seed != parser.get_default("seed"):
+        name += f"-seed{seed}"
     folder = options.results / name
     try:
         laws = load_laws(options.data / "laws")

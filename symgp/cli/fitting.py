@@ -27,6 +27,7 @@ _SECONDS_BETWEEN_UPDATES = 0.2
 
 
 def fit(arguments: argparse.Namespace) -> str:
+    """Read the table, run or resume the search, and return the text to print."""
     if arguments.seed < 0:
         raise ValueError(f"--seed must not be negative, but is {arguments.seed}")
     path = _checkpoint_path(arguments)
@@ -36,11 +37,15 @@ def fit(arguments: argparse.Namespace) -> str:
     chosen = find_columns(arguments.target, tuple(columns)) or list(columns)[-1:]
     if len(columns) <= len(set(chosen)):
         raise ValueError(f"a fit needs at least two columns, but found {listed(columns) or 'none'}")
-    columns |= {name: table.exact[name] for name in columns if table.exact and not stated}
+    if table.exact and not stated:
+        columns = {name: table.exact[name] for name in columns}
     outputs = {name: columns.pop(name) for name in dict.fromkeys(chosen)}
     y_errors = {name: stated.pop(name, None) for name in outputs}
-    y_error = None if all(error is None for error in y_errors.values()) else y_errors
-    y_error = y_errors[chosen[0]] if len(outputs) == 1 else y_error
+    y_error: Any = y_errors
+    if len(outputs) == 1:
+        y_error = y_errors[chosen[0]]
+    elif all(error is None for error in y_errors.values()):
+        y_error = None
     targets = targets_of(columns, outputs, None, y_error, stated or None)
     settings = settings_from(arguments, list(columns), list(outputs))
     with _live_progress() as on_progress:
@@ -61,6 +66,7 @@ def fit(arguments: argparse.Namespace) -> str:
 
 
 def _checkpoint_path(arguments: argparse.Namespace) -> str | None:
+    """The one file that --save and --resume name, if any. A bare --resume is an empty name."""
     paths = {arguments.save, arguments.resume} - {None, ""}
     if len(paths) > 1 or (arguments.resume == "" and not paths):
         raise ValueError("--resume needs one file, named by itself or by --save")
@@ -80,8 +86,8 @@ def _take_errors(options: list[str], columns: dict[str, np.ndarray]) -> dict[str
             error = find_column(source, names)
         stated[find_column(name, names)] = error
     sources = {error for error in stated.values() if isinstance(error, str)}
-    for name in sources & stated.keys():
-        raise ValueError(f"column {name!r} cannot both hold uncertainties and have them")
+    if both := [name for name in stated if name in sources]:
+        raise ValueError(f"column {both[0]!r} cannot both hold uncertainties and have them")
     held = {name: columns.pop(name) for name in sources}
     return {name: held.get(error, error) for name, error in stated.items()}
 

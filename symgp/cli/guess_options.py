@@ -11,6 +11,7 @@ from typing import Any
 
 
 def add_guess_options(parser: Any) -> None:
+    """Add the time limit and --json, which every exact method takes."""
     # Otherwise -1/2 and -1,2,3 would be taken for options.
     parser._negative_number_matcher = re.compile(r"-\.?[0-9]")
     parser.add_argument(
@@ -24,6 +25,7 @@ def add_guess_options(parser: Any) -> None:
 
 
 def add_terms(parser: Any, name: str) -> None:
+    """Add a list of terms, called `name` in the help, and the options that go with it."""
     parser.add_argument(
         "numbers",
         metavar=name,

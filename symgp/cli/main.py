@@ -17,6 +17,7 @@ _COMMANDS = (
     *("antiderivative", "ivp", "implicit", "compare"),
 )
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -51,11 +52,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def run() -> int:
-    """As `main`, for a process that does nothing else.
+    """Run `main` in a process that does nothing else, with few collections of garbage.
 
     Looking for cycles among the libraries' objects would take a fifth of a short command's time.
     """
-    gc.set_threshold(100_000)
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     status = main()
     gc.freeze()
     return status

@@ -16,11 +16,15 @@ import sympy
 from symgp.algebra.parsing import spell
 from symgp.algebra.printing import latex, sympy_aliases, sympy_text, text
 from symgp.engine.result import Formula
+from symgp.inference.uncertainty import Constant
 from symgp.methods.record import Run
 
 
 def as_text(run: Run) -> str:
-    """Formulas are never wrapped or cut, so that they can be copied."""
+    """The front, the chosen formula and what is known of it, as `symgp fit` prints them.
+
+    Formulas are never wrapped or cut, so that they can be copied.
+    """
     result, target, names = run.result, run.target, run.names
     best, spent = result.best.expression, result.statistics
     front = [
@@ -29,10 +33,7 @@ def as_text(run: Run) -> str:
         for formula in result.front
     ]
     domain = "all real values" if result.domain is sympy.true else text(result.domain, names)
-    constants = ", ".join(
-        f"{c.name and spell(c.name) + ' = '}{c.value!r} +- {c.standard_error:.2g}"
-        for c in result.constants
-    )
+    constants = ", ".join(map(_constant_text, result.constants))
     program = [] if result.program is None else result.program.text(names).splitlines()
     return "\n".join(
         [
@@ -53,12 +54,18 @@ def as_text(run: Run) -> str:
     )
 
 
+def _constant_text(constant: Constant) -> str:
+    estimate = f"{constant.value!r} +- {constant.standard_error:.2g}"
+    return f"{spell(constant.name)} = {estimate}" if constant.name else estimate
+
+
 def _labelled(label: str, lines: Sequence[str]) -> list[str]:
+    """The lines in a column, with the label to the left of the first."""
     return [f"{'' if place else label:<10}{line}" for place, line in enumerate(lines)]
 
 
 def as_csv(columns: Mapping[str, Sequence[Any]]) -> str:
-    """Text that a spreadsheet would take for a formula is marked as text."""
+    """The columns as CSV. Text that a spreadsheet would take for a formula is marked as text."""
 
     def cell(value: Any) -> Any:
         is_risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
@@ -71,7 +78,7 @@ def as_csv(columns: Mapping[str, Sequence[Any]]) -> str:
 
 
 def as_json(runs: Sequence[Run]) -> str:
-    """One object, or a list of them for several targets."""
+    """The runs as JSON: one object, or a list of them for several targets."""
     documents = list(map(_document, runs))
     return json.dumps(documents if len(runs) > 1 else documents[0], indent=2)
 
@@ -113,5 +120,5 @@ def _document(run: Run) -> dict[str, Any]:
 
 
 def _finite(value: float) -> float | None:
-    """JSON has no infinity, which the square of a huge error can be."""
+    """The value, or None for infinity, which JSON lacks and a huge error's square can be."""
     return float(value) if math.isfinite(value) else None

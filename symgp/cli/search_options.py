@@ -1,4 +1,4 @@
-"""From the options of `symgp fit` to the settings of a search."""
+"""The options of `symgp fit` are turned here into the settings of a search."""
 
 from __future__ import annotations
 
@@ -29,11 +29,12 @@ _METHOD_OPTIONS = {
 def settings_from(
     arguments: argparse.Namespace, inputs: Sequence[str], targets: Sequence[str]
 ) -> Settings:
+    """The settings that the options ask for, in a table with these columns."""
     declared = {}
     for kind in ("positive", "integer", "odd", "even", "increasing", "decreasing"):
         declared[kind] = find_columns(getattr(arguments, kind), [*inputs, *targets])
-        for name in set(declared[kind]) & set(targets):
-            raise ValueError(f"--{kind} describes inputs, but {name!r} is the target")
+        if misplaced := [name for name in declared[kind] if name in targets]:
+            raise ValueError(f"--{kind} describes inputs, but {misplaced[0]!r} is the target")
     given = {key: getattr(arguments, flag) for flag, key in _METHOD_OPTIONS.items()}
     given = {key: value for key, value in given.items() if value is not None}
     method = arguments.method or ("gp" if given or arguments.preset else "auto")
@@ -54,12 +55,14 @@ def settings_from(
 
 
 def _method_options(method: str, preset: str | None, given: dict[str, Any]) -> Any:
+    """The method's own options, or None for its defaults."""
     if method not in METHODS or not (preset or given):
         return None
     kind = METHODS[method].options_class
     known = {field.name for field in fields(kind)}
-    for flag in (flag for flag, key in _METHOD_OPTIONS.items() if key in given.keys() - known):
-        raise ValueError(f"--{flag.replace('_', '-')} does not apply to the method {method!r}")
+    for flag, key in _METHOD_OPTIONS.items():
+        if key in given and key not in known:
+            raise ValueError(f"--{flag.replace('_', '-')} does not apply to the method {method!r}")
     if preset and kind is not GPOptions:
         raise ValueError(f"--preset does not apply to the method {method!r}")
     return GPOptions.preset(preset, **given) if preset else kind(**given)
@@ -84,10 +87,13 @@ def _prior(
     targets: Sequence[str],
     declared: dict[str, list[str]],
 ) -> Prior | None:
-    def by_column(*words: str) -> dict[str, str]:
-        for name in set(declared[words[0]]) & set(declared[words[1]]):
-            raise ValueError(f"column {name!r} cannot be both {' and '.join(words)}")
-        return {name: word for word in words for name in declared[word]}
+    """The prior knowledge that the options state, or None if they state none."""
+
+    def by_column(one: str, opposite: str) -> dict[str, str]:
+        """Which of two opposite properties each column was declared to have."""
+        if both := [name for name in declared[one] if name in declared[opposite]]:
+            raise ValueError(f"column {both[0]!r} cannot be both {one} and {opposite}")
+        return {name: word for word in (one, opposite) for name in declared[word]}
 
     constants = {n: _number(v) for n, v in _pairs(arguments.constant, "--constant", "g=9.81")}
     names = [*inputs, *targets, *constants]
@@ -112,7 +118,7 @@ def _prior(
 
 
 def _pairs(options: Sequence[str], flag: str, example: str) -> Iterator[tuple[str, str]]:
-    """Each option is NAME=VALUE, or several with commas between."""
+    """The names and values in options, each being NAME=VALUE or several with commas between."""
     for option in options:
         # A name may hold commas, so only one that ends a value and has a pair after it separates.
         for part in re.findall(r"(.+?=[^,=]*(?=,.*=)|.+),?", option) or [option]:
@@ -130,6 +136,7 @@ def _number(text: str) -> float:
 
 
 def _ends(text: str) -> tuple[Any, Any]:
+    """The ends of a range LOW:HIGH, with None for one that is left open."""
     low, colon, high = text.partition(":")
     if not colon:
         raise ValueError(f"a range is written LOW:HIGH, as in 0:1 or 0:, not {text!r}")

@@ -1,1 +1,1 @@
-"""Thin scikit-learn classes."""
+"""The scikit-learn estimators, which check their input and hand the work to a search."""

@@ -16,6 +16,8 @@ from symgp.saving import files
 
 
 class SymbolicEstimator(BaseEstimator):
+    """The base of the regressor, the classifier and the transformer."""
+
     random_state: Any
     n_features_in_: int
     _names: tuple[str, ...]
@@ -34,6 +36,7 @@ class SymbolicEstimator(BaseEstimator):
         files.write(path, files.Saved(name, parameters, learnt))
 
     def _draw_seed(self) -> int:
+        """The seed of one fit: `random_state` if that is a number, or else drawn from it."""
         state = self.random_state
         if isinstance(state, Integral) and int(state) >= 0:
             return int(state)
@@ -51,13 +54,16 @@ class SymbolicEstimator(BaseEstimator):
         self.__dict__.update(column_attributes(names, are_labelled))
 
     def _matched_columns(self, X: Any) -> np.ndarray:
-        """By name where both sides have names, and otherwise by position; one row a column."""
+        """The fitted columns of X, in an array of shape (columns, rows).
+
+        They are matched by name where both sides have names, and otherwise by position.
+        """
         if self._matches_by_name(X):
             return named_columns(X, self._names)[1]
         return self._counted(named_columns(X)[1])
 
     def _columns_as_given(self, X: Any) -> dict[str, Any]:
-        """The same, by name, and with the numbers neither checked nor rounded."""
+        """The fitted columns of X by name, with their numbers neither checked nor rounded."""
         labels = column_labels(X)
         if labels is None:
             given = list(np.atleast_2d(np.array(X, dtype=object)).T)
@@ -75,6 +81,7 @@ class SymbolicEstimator(BaseEstimator):
         )
 
     def _counted(self, columns: Any) -> Any:
+        """The columns, which must be as many as were fitted."""
         if len(columns) != self.n_features_in_:
             raise ValueError(
                 f"X has {len(columns)} features, but {type(self).__name__} is expecting "

@@ -16,6 +16,7 @@ from symgp.methods.record import Run
 def exact_predictions(
     run: Run, columns: Mapping[str, Any], index: int | None = None, digits: int | None = None
 ) -> np.ndarray:
+    """The formula's value on each row: exact if it is rational, or else to so many `digits`."""
     formula = run.formula(index)
     given = {
         name: np.array(list(map(fraction, column)), object) for name, column in columns.items()

@@ -26,6 +26,8 @@ _MOST_CELLS_THAT_DIVIDE = 3
 
 
 class SymbolicLearner(SymbolicEstimator):
+    """An estimator whose model is several formulas, each of which gives a column of values."""
+
     method: str
     primitives: Sequence[PrimitiveLike] | None
     max_time: float | None
@@ -35,6 +37,7 @@ class SymbolicLearner(SymbolicEstimator):
     formulas_: tuple[Expr, ...]
 
     def _settings(self, cells: int) -> Settings:
+        """The settings of a search for so many formulas, which under GEP are its cells."""
         if not isinstance(self.method, str) or self.method not in _METHODS:
             raise ValueError(f"unknown method {self.method!r}; choose from {', '.join(_METHODS)}")
         primitives = self.primitives
@@ -61,19 +64,20 @@ class SymbolicLearner(SymbolicEstimator):
         return labels
 
     def _keep(self, learnt: Learnt, names: Sequence[str], X: Any) -> None:
+        """Set the fitted attributes from what the search found."""
         self.formulas_, self.program_ = learnt.formulas, learnt.program
         self.n_evaluations_, self.stop_reason_ = learnt.evaluations, learnt.stop_reason
         self.ranges_ = learnt.ranges
         self._remember_columns(names, column_labels(X) is not None)
 
-    def _values(self, X: Any, outcome: str = "give NaN") -> np.ndarray:
-        """A column for each formula, with NaN outside its domain and a warning of the `outcome`."""
+    def _values(self, X: Any, consequence: str = "give NaN") -> np.ndarray:
+        """A column for each formula: NaN outside its domain. A warning has the `consequence`."""
         check_is_fitted(self)
         columns = self._matched_columns(X)
         values = np.column_stack([evaluate(f, self._names, columns) for f in self.formulas_])
         if outside := int(np.isnan(values).any(axis=1).sum()):
             warnings.warn(
-                f"{outside} of {len(values)} rows are outside a formula's domain and {outcome}",
+                f"{outside} of {len(values)} rows are outside a formula's domain and {consequence}",
                 RuntimeWarning,
                 stacklevel=3,
             )

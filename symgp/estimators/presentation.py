@@ -20,7 +20,7 @@ Symbols = Mapping[str, str] | None
 
 
 class Presentation:
-    """A mixin, to come before scikit-learn's classes.
+    """The regressor's methods for showing a result. This mixin precedes scikit-learn's classes.
 
     Throughout, `index` picks a formula of the front, `output` picks one of several targets,
     `symbols` maps columns' names to LaTeX, and `width` is that of a line, in ems.
@@ -136,7 +136,7 @@ class Presentation:
         return NumpyFunction.of(run.formula(index), run.inputs, positive, integer, run.constants)
 
     def _runs(self) -> Sequence[Run]:
-        """One for each target; none before fitting."""
+        """The run of each target, or none before fitting."""
         return getattr(self, "runs_", ())
 
     def _repr_latex_(self) -> str | None:

@@ -157,20 +157,22 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
         return self._of_each(lambda run: run.formula(index), output)
 
     def latex(self, index: int | None = None, output: Output = None) -> Any:
-        """The same, for LaTeX's math mode."""
+        """What `sympy` gives, for LaTeX's math mode."""
         return self._of_each(lambda run: latex(run.formula(index), run.names), output)
 
     def predict(self, X: Any, index: int | None = None) -> np.ndarray:
         """The values of the chosen formula, or `front_[index]`; NaN outside its domain."""
         check_is_fitted(self)
         columns, values = self._matched_columns(X), []
+        # A comprehension is a frame of its own before Python 3.12, and would misplace warnings.
         for run in self.runs_:
             values.append(run.predict(columns, index))
         return values[0] if len(values) == 1 else np.column_stack(values)
 
     def predict_exactly(self, X: Any, index: int | None = None, digits: int | None = None) -> Any:
-        """Like `predict`, in ints and Fractions where the value is rational, and otherwise in
-        mpmath numbers of so many `digits`.
+        """The predictions without rounding, as ints and Fractions where they are rational.
+
+        Other values are mpmath numbers of so many `digits`.
 
         >>> n = list(range(20))
         >>> model = SymbolicRegressor().fit({"n": n}, [3**k + 1 for k in n])
@@ -228,6 +230,7 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
         return counts[0] if self.runs_[0].settings.method == "gep" else sum(counts)
 
     def _of_each(self, read: Callable[[Run], Any], output: Output = None) -> Any:
+        """What `read` gives for one target's run, or a tuple of that for several targets."""
         check_is_fitted(self)
         if output is None and len(self.runs_) > 1:
             return tuple(map(read, self.runs_))

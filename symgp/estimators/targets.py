@@ -36,7 +36,10 @@ class Target:
 def targets_of(
     X: Any, y: Any, sample_weight: Any = None, y_error: Any = None, x_error: Any = None
 ) -> list[Target]:
-    """Weights and uncertainties mark the numbers as measurements, which doubles can hold."""
+    """A `Target` for each column of y, with exact rows if the numbers are exact.
+
+    Weights and uncertainties mark the numbers as measurements, which doubles can hold.
+    """
     given, targets = split_targets(y), []
     is_plain = sample_weight is None and y_error is None and x_error is None
     inputs = None
@@ -44,7 +47,9 @@ def targets_of(
         if is_plain and (exact := exact_rows(X, values)) is not None:
             targets.append(Target(_unused(name, exact.names), exact.dataset, len(exact), exact))
             continue
-        names, columns = inputs = inputs or named_columns(X)
+        if inputs is None:  # Exact inputs may be too large for doubles, so not before it is needed.
+            inputs = named_columns(X)
+        names, columns = inputs
         rows, is_alone = columns.shape[1], len(given) == 1
         target = checked_target(
             values, rows, "the target y" if is_alone else f"the target {name!r}"
@@ -58,6 +63,7 @@ def targets_of(
 
 
 def _unused(name: str, inputs: Sequence[str]) -> str:
+    """The target's name, with primes added until no input has it."""
     return _unused(f"{name}'", inputs) if name in inputs else name
 
 

@@ -25,6 +25,7 @@ from symgp.operators.parameters import require_number
 
 _TARGET_TYPES = ("auto", "classes", "numeric")
 _MOST_COMPONENTS = 200
+_LEAST_CORRELATION = 0.001
 _MOST_GUESSED_CLASSES, _ROWS_PER_CLASS = 32, 3
 
 
@@ -95,7 +96,7 @@ class SymbolicTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Sym
         """Search for the features. A weight of 2 is the same as a repeated row."""
         started = time.time()
         require_number("n_components", self.n_components, 1, _MOST_COMPONENTS, whole=True)
-        require_number("max_correlation", self.max_correlation, 0.001, 1)
+        require_number("max_correlation", self.max_correlation, _LEAST_CORRELATION, 1)
         if not isinstance(self.target_type, str) or self.target_type not in _TARGET_TYPES:
             choices = ", ".join(_TARGET_TYPES)
             raise ValueError(f"unknown target_type {self.target_type!r}; choose from {choices}")
@@ -142,6 +143,7 @@ class SymbolicTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Sym
 
 
 def _guessed_type(labels: np.ndarray, weights: np.ndarray | None) -> str:
+    """Whether the target reads as classes or as numbers, by the rule of `target_type="auto"`."""
     if not are_numbers(labels):
         return "classes"
     rows = max(len(labels), 0 if weights is None else weights.sum())

@@ -1,4 +1,4 @@
-"""Methods by problems by seeds, at equal budgets."""
+"""`compare` fits methods to problems over seeds, at equal budgets of evaluations."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -67,6 +67,7 @@ def compare(
     }
 
     def falls_short(record: Record) -> bool:
+        """Whether a stored trial failed, or lacks the formula that is now wanted."""
         return "failure" in record or (
             keep_formulas and "size" in record and "formula" not in record
         )

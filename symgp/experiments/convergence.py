@@ -12,15 +12,19 @@ from symgp.experiments.trial import Trial, checkpoints
 
 _COLUMNS = 4
 _DASHES = ("-", "-.", ":")
-_COLOURS = 10
+_COLOURS = 10  # in Matplotlib's cycle; further methods differ by their dashes
+# Sizes in inches.
+_PANEL_WIDTH, _PANEL_HEIGHT, _LEGEND_HEIGHT = 2.6, 2.2, 0.6
+_LEAST_WIDTH, _LEAST_HEIGHT = 5.0, 3.0
 
 
 def convergence_figure(panels: Mapping[str, Sequence[Trial]], methods: Sequence[str]) -> Figure:
     """Each method's median with its quartiles shaded. One with no history is a dashed level."""
     rows = math.ceil(len(panels) / _COLUMNS)
     columns = math.ceil(len(panels) / rows)
-    size = (max(2.6 * columns, 5.0), max(2.2 * rows, 3.0) + 0.6)
-    figure = Figure(figsize=size, layout="constrained")
+    width = max(_PANEL_WIDTH * columns, _LEAST_WIDTH)
+    height = max(_PANEL_HEIGHT * rows, _LEAST_HEIGHT) + _LEGEND_HEIGHT
+    figure = Figure(figsize=(width, height), layout="constrained")
     lines = {}
     for place, (title, trials) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(rows, columns, place, xscale="log", yscale="log")
@@ -40,6 +44,7 @@ def convergence_figure(panels: Mapping[str, Sequence[Trial]], methods: Sequence[
 
 
 def _draw(axes: Axes, trials: Sequence[Trial], index: int) -> Line2D:
+    """Draw the curve of the method at `index`, and return its line for the legend."""
     colour = f"C{index % _COLOURS}"
     counts = checkpoints(max(trial.budget for trial in trials))
     has_history = any(trial.history for trial in trials)

@@ -30,7 +30,7 @@ from symgp.operators.catalogue import CATALOGUE
 
 FORMULA_ROWS = 100
 _DEFAULT_RANGE = (-1.0, 1.0)
-_FEWEST_ROWS = 8
+_FEWEST_ROWS = 8  # so that a quarter of them makes two test rows
 _FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xls", ".ods")
 _LONGEST_HEADER = 100_000
 
@@ -60,6 +60,7 @@ def _method_name(method: Any) -> str:
 
 
 def _estimator(method: Any, sizes: dict[str, Any], settings: dict[str, Any]) -> Any:
+    """The estimator for one method. `sizes` has the shared population size, if there is one."""
     if isinstance(method, type):
         raise TypeError(f"give an instance, {method.__name__}(), and not the class")
     if hasattr(method, "fit") and hasattr(method, "get_params"):
@@ -90,6 +91,7 @@ def _is_default(options: Any, name: str) -> bool:
 
 
 def _options_named(name: str, sizes: dict[str, Any]) -> GPOptions:
+    """Tree GP's options for a preset, or for standard GP with the operator of that name."""
     if name in PRESETS:  # One whose children are costly has a small population for that reason.
         own = PRESETS[name].get("population_size", math.inf)
         return GPOptions.preset(name, **{key: min(size, own) for key, size in sizes.items()})
@@ -122,6 +124,7 @@ def problems_of(problems: Any, rows: int | None = None) -> dict[str, AnyProblem]
 
 
 def _problems(given: Any, name: str) -> list[AnyProblem]:
+    """The problems that one entry stands for. `name` is for data that has no name of its own."""
     if isinstance(given, AnyProblem):
         return [given]
     if _is_data(given):
@@ -137,7 +140,7 @@ def _problems(given: Any, name: str) -> list[AnyProblem]:
 
 
 def table_problem(name: str, table: Any, target: str | None = None) -> MeasuredProblem:
-    """A mapping or frame of columns, of which `target`, or else the last, is to be explained."""
+    """The problem of explaining a table's column `target`, or else its last, by the others."""
     columns = dict(zip(*named_columns(table), strict=True))
     if len(columns) < 2:
         raise ValueError(f"{name} needs a column for the target and at least one other")
@@ -154,6 +157,7 @@ def _measured(name: str, X: Any, y: Any) -> MeasuredProblem:
 
 
 def _columns(path: Path) -> dict[str, np.ndarray]:
+    """The columns of a plain CSV file, by name."""
     try:
         problem, header = load_measured(path), _header(path)
         if len(set(header)) != problem.X.shape[1] + 1 or not all(map(_is_name, header)):
@@ -166,6 +170,7 @@ def _columns(path: Path) -> dict[str, np.ndarray]:
 
 
 def _is_name(cell: str) -> bool:
+    """Whether a cell of the first row is a name, and not a number."""
     return bool(cell.strip("0123456789+-.eE")) or cell in ("e", "E")
 
 
@@ -187,6 +192,7 @@ def is_suite(path: Path) -> bool:
 
 
 def _formula_problem(text: str) -> Problem:
+    """The problem that a formula stands for, with any ranges after a semicolon."""
     formula, _, ranges = (part.strip() for part in text.partition(";"))
     variables = [Variable.from_text(word) for word in ranges.replace(",", " ").split()]
     listed = [variable.name for variable in variables]
@@ -210,6 +216,7 @@ def _lists_numbers(values: Any) -> bool:
 
 
 def _entries(given: Any) -> Iterator[tuple[str | None, Any]]:
+    """Each entry with its name or None, whether a mapping, a list or just one was given."""
     if isinstance(given, Mapping) and not hasattr(given, "columns"):
         return ((str(name), value) for name, value in given.items())
     is_one = isinstance(given, str) or not isinstance(given, Iterable) or _is_data(given)

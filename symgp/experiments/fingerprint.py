@@ -25,7 +25,7 @@ _PLAIN = (type(None), bool, int, float, complex, str, bytes, range)
 
 
 def fingerprint(value: object) -> str:
-    """Equal in every process for equal values.
+    """A digest of a value, which is the same in every process for equal values.
 
     The user's functions and classes count by their code and by all that it refers to. Those of
     symgp and of installed libraries count by name, and their settings where not the default.
@@ -39,6 +39,7 @@ def fingerprint(value: object) -> str:
 
 
 def _is_library(module: str | None) -> bool:
+    """Whether the module belongs to symgp, Python or an installed package, and not to the user."""
     top = (module or "__main__").partition(".")[0]
     if top == "__main__":
         return False
@@ -47,6 +48,7 @@ def _is_library(module: str | None) -> bool:
 
 
 def _describe(value: Any, enclosing: tuple[int, ...]) -> object:
+    """The value as nested lists of plain values. `enclosing` has the ids of what holds it."""
     if isinstance(value, np.generic):
         value = value.item()
     if type(value) in _PLAIN:
@@ -62,6 +64,7 @@ def _describe(value: Any, enclosing: tuple[int, ...]) -> object:
 
 
 def _parts(value: Any) -> Any:
+    """The values that together determine this one."""
     if isinstance(value, list | tuple | set | frozenset):
         return value
     if isinstance(value, Mapping):
@@ -99,7 +102,7 @@ def _parts(value: Any) -> Any:
 
 
 def _changed(kind: type, settings: dict[str, Any]) -> list[tuple[str, Any]]:
-    """Less a library's defaults, so that a setting that it gains does not outdate stored runs."""
+    """The settings less a library's defaults, so that a new one does not outdate stored runs."""
     defaults = {name: p.default for name, p in inspect.signature(kind).parameters.items()}
     if dataclasses.is_dataclass(kind):
         factories = ((f.name, f.default_factory) for f in dataclasses.fields(kind))
@@ -125,6 +128,7 @@ def _function_parts(function: FunctionType) -> list[object]:
 
 
 def _names(code: CodeType) -> Iterator[str]:
+    """The global and attribute names that the code uses, with those of its inner functions."""
     yield from code.co_names
     for constant in code.co_consts:
         if isinstance(constant, CodeType):

@@ -1,4 +1,8 @@
-"""Is a formula the true one? Three rules: its form, exactly, and as SRBench decides."""
+"""The judge decides whether a formula is the true one: by form, exactly, and as SRBench does.
+
+It uses SciPy and mpmath, and none of the search's code for evaluating or fitting, so that a fault
+in the search cannot hide itself. Its tolerances are part of the benchmarks' protocol.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -12,18 +16,29 @@ from symgp.algebra.parsing import ParseLimits, parse
 from symgp.experiments.methods import formula_text
 from symgp.experiments.numerics import Array, column_symbols, count_nodes, evaluate, inert
 from symgp.experiments.problems import Problem, Variable
-from symgp.experiments.refit import Skeleton
+from symgp.experiments.refit import LARGEST_ROOT, Skeleton
 
 FORM_TOLERANCE = 1e-9
 EXACT_TOLERANCE = 1e-30
 MAX_ERROR_BEFORE_REFIT = 0.2
 NEGLIGIBLE = 1e-4  # a smaller change of the output or of an exponent does not matter
-MAX_DRIFT = 100.0
+MAX_DRIFT = 100.0  # a constant that the refit changes by this factor has run away
 ROWS = 150  # for the refit, and again for each of the two fresh sets
-EXACT_ROWS = 12
+EXACT_ROWS = 12  # for the tests in mpmath, which is slow
 DIGITS = 120  # far above 30, as terms may cancel
 JUDGE_SEED = 2**40  # beyond any seed of a run
-LIMITS = ParseLimits(length=100_000, depth=100)
+LIMITS = ParseLimits(length=100_000, depth=100)  # other programs' answers can be long
+
+# An answer may have this many nodes for each of the truth's, and a few more.
+_NODES_FACTOR, _SPARE_NODES = 3, 12
+_LOG_WIDENING = 3  # the factor by which a log-uniform range grows at each end
+_NEAR_ZERO = 1e-3  # below this share of the truth's median size, errors are no longer relative
+_SOUND_ROW = 1e-3 * FORM_TOLERANCE  # doubles must hold the truth this well on a row that is used
+_FEWEST_KEPT = 0.2  # but this share of the rows is always used
+_HOPELESS = 1e3 * FORM_TOLERANCE  # a median error that rounding cannot explain
+_VANISHED = 100 * FORM_TOLERANCE  # a part with a smaller effect is no longer there
+_EFFECT_QUANTILE = 0.9  # a part's effect is its change of the output, less the most extreme rows
+_EXPONENT_TOLERANCE = 1e-6  # a refitted exponent this close to a simple fraction is that fraction
 
 
 @dataclass(frozen=True)
@@ -34,6 +49,11 @@ class Verdict:
     exact: bool = False
     srbench: bool = False
     reason: str = ""
+
+
+def most_nodes(truth: sympy.Expr) -> int:
+    """The size of the largest answer that may count as this formula."""
+    return _NODES_FACTOR * count_nodes(truth) + _SPARE_NODES
 
 
 def read_answer(text: str, columns: int, exact_decimals: bool = False) -> sympy.Expr:
@@ -69,13 +89,13 @@ def judge(problem: Problem, answer: sympy.Expr | str) -> Verdict:
     except ValueError as error:
         return Verdict(reason=f"unreadable: {error}")
     with mpmath.workdps(DIGITS):
-        points = _Points(problem)
+        points = _CleanRows(problem)
         errors = _relative_errors(evaluate(formula, points.X), points.y)
         median_error = np.quantile(errors[points.training], 0.5, method="higher")
         suspects = np.vstack([points.X[:EXACT_ROWS], points.X[np.argsort(errors)[-EXACT_ROWS:]]])
         close = bool(median_error <= MAX_ERROR_BEFORE_REFIT)
         exact = close and _is_exact(printed, problem, points.truth, suspects)
-        if count_nodes(formula) > 3 * count_nodes(problem.formula) + 12:
+        if count_nodes(formula) > most_nodes(problem.formula):
             reason = "too large"
         elif not close:
             reason = "over 20% off before the refit"
@@ -86,7 +106,7 @@ def judge(problem: Problem, answer: sympy.Expr | str) -> Verdict:
 
 
 def _precise(formula: sympy.Expr, arguments: list[sympy.Symbol]) -> Callable[..., mpmath.mpf]:
-    """Compile for mpmath; NaN where the value is not a real number."""
+    """The formula as a function of mpmath numbers, which is NaN where the value is not real."""
     function = sympy.lambdify(arguments, formula, "mpmath", docstring_limit=0)
 
     def value(*row: float) -> mpmath.mpf:
@@ -100,10 +120,14 @@ def _precise(formula: sympy.Expr, arguments: list[sympy.Symbol]) -> Callable[...
 
 
 def _widened(variable: Variable) -> Variable:
-    """Half the width more on each side, or a factor of 3 on a log scale, keeping its signs."""
+    """The variable with half its width added on each side, or a factor on a log scale.
+
+    A range that has one sign keeps it.
+    """
     low, high = variable.low, variable.high
     if "log" in variable.flags:
-        return replace(variable, low=low if "int" in variable.flags else low / 3, high=high * 3)
+        wider_low = low if "int" in variable.flags else low / _LOG_WIDENING
+        return replace(variable, low=wider_low, high=high * _LOG_WIDENING)
     margin = (high - low) / 2
     return replace(
         variable,
@@ -112,8 +136,11 @@ def _widened(variable: Variable) -> Variable:
     )
 
 
-class _Points:
-    """Clean rows: some for the refit, fresh ones, and fresh ones from a wider box."""
+class _CleanRows:
+    """The rows on which an answer is judged, with the truth's values and no noise.
+
+    The `training` rows, for the refit, are followed by fresh ones and by some from a wider box.
+    """
 
     def __init__(self, problem: Problem) -> None:
         self.truth = _precise(problem.formula, list(problem.symbols))
@@ -123,18 +150,19 @@ class _Points:
         self.X, self.y = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
         self.training = slice(len(parts[0][0]))
         # Errors are relative, except close to a zero of the truth.
-        self.scale = np.abs(self.y) + 1e-3 * np.median(np.abs(parts[0][1]))
+        self.scale = np.abs(self.y) + _NEAR_ZERO * np.median(np.abs(parts[0][1]))
 
     def _draw(self, problem: Problem, seed: int) -> tuple[Array, Array]:
         X, rounded = problem.sample(seed)
         y = np.array([float(self.truth(*row)) for row in X])
         # Where doubles cannot hold even the truth to the tolerance, they cannot hold an answer.
         errors = _relative_errors(rounded, y)
-        best_fifth = np.quantile(errors, 0.2, method="lower")
-        kept = np.isfinite(errors) & (errors <= max(1e-3 * FORM_TOLERANCE, best_fifth))
+        least_allowed = np.quantile(errors, _FEWEST_KEPT, method="lower")
+        kept = np.isfinite(errors) & (errors <= max(_SOUND_ROW, least_allowed))
         return X[kept], y[kept]
 
     def distance(self, first: Array, second: Array) -> Array:
+        """The difference on each row over its `scale`, or infinity where that is undefined."""
         with np.errstate(all="ignore"):
             return np.nan_to_num(np.abs(first - second) / self.scale, nan=np.inf, posinf=np.inf)
 
@@ -157,7 +185,7 @@ def _whole_exponents(formula: sympy.Expr) -> sympy.Expr:
     )
 
 
-def _form_fault(formula: sympy.Expr, problem: Problem, points: _Points) -> str:
+def _form_fault(formula: sympy.Expr, problem: Problem, points: _CleanRows) -> str:
     """Why the formula, already small and close enough, does not have the true form, if so."""
     skeleton = Skeleton(formula, len(problem.variables))
     X, training, start = points.X, points.training, skeleton.start
@@ -169,8 +197,9 @@ def _form_fault(formula: sympy.Expr, problem: Problem, points: _Points) -> str:
 
     true_exponents = [p.exp for p in problem.formula.atoms(sympy.Pow) if p.exp.is_number]
     for index in skeleton.exponents:
-        simple = Fraction(fitted[index]).limit_denominator(4)
-        rounded = abs(fitted[index] - simple) < 1e-6 and abs(start[index] - simple) > NEGLIGIBLE
+        simple = Fraction(fitted[index]).limit_denominator(LARGEST_ROOT)
+        is_simple = abs(fitted[index] - simple) < _EXPONENT_TOLERANCE
+        rounded = is_simple and abs(start[index] - simple) > NEGLIGIBLE
         # 1.25 is a value like any other, unless the truth has it as a root.
         if rounded and (simple.denominator <= 2 or sympy.Rational(simple) in true_exponents):
             return "the refit rounded an exponent"
@@ -179,12 +208,12 @@ def _form_fault(formula: sympy.Expr, problem: Problem, points: _Points) -> str:
         without = constants.copy()
         without[zeroed] = 0
         change = points.distance(skeleton(X, constants), skeleton(X, without))[training]
-        return float(np.quantile(change, 0.9, method="lower"))
+        return float(np.quantile(change, _EFFECT_QUANTILE, method="lower"))
 
     for group in skeleton.removals():
         if effect(start, group) <= NEGLIGIBLE:
             continue
-        if effect(fitted, group) < 100 * FORM_TOLERANCE:
+        if effect(fitted, group) < _VANISHED:
             return "the refit removed a term that mattered"
         # As c grows, c*sin(x/c) loses its cubic term though no coefficient becomes zero.
         if len(group) == 1 and not 1 / MAX_DRIFT < abs(fitted / start)[group[0]] < MAX_DRIFT:
@@ -192,9 +221,10 @@ def _form_fault(formula: sympy.Expr, problem: Problem, points: _Points) -> str:
     return ""
 
 
-def _agrees(skeleton: Skeleton, constants: Array, points: _Points) -> bool:
+def _agrees(skeleton: Skeleton, constants: Array, points: _CleanRows) -> bool:
+    """Whether the skeleton with these constants is within the tolerance on every row."""
     errors = points.distance(skeleton(points.X, constants), points.y)
-    if np.median(errors) > 1e3 * FORM_TOLERANCE:
+    if np.median(errors) > _HOPELESS:
         return False
     # The answer may cancel or overflow in doubles where the truth does not.
     precise = _precise(skeleton.template, skeleton.arguments)
@@ -205,7 +235,7 @@ def _agrees(skeleton: Skeleton, constants: Array, points: _Points) -> bool:
 
 
 def _rounded(formula: sympy.Expr, fractions_too: bool) -> sympy.Expr:
-    """Constants to 3 decimals, as exact fractions, which takes those below 1e-4 to zero."""
+    """The formula with its constants rounded to 3 decimals and written as exact fractions."""
     if fractions_too:
         formula = sympy.nfloat(formula, 17)
     return formula.xreplace(
@@ -213,8 +243,10 @@ def _rounded(formula: sympy.Expr, fractions_too: bool) -> sympy.Expr:
     )
 
 
-def _passes_srbench(formula: sympy.Expr, problem: Problem, points: _Points) -> bool:
-    """Constancy is tested to 30 digits at points, which stands for a simplifier that never fails.
+def _passes_srbench(formula: sympy.Expr, problem: Problem, points: _CleanRows) -> bool:
+    """Whether the rounded formula differs from the truth by a constant term or factor.
+
+    Constancy is tested to 30 digits at points, which stands for a simplifier that never fails.
 
     The truth is taken as it is and also rounded, so that 0.333 meets 1/3 and 3.142 meets pi.
     """
@@ -226,10 +258,8 @@ def _passes_srbench(formula: sympy.Expr, problem: Problem, points: _Points) -> b
     for pair in pairs:
         if not all(np.isfinite(evaluate(side, rows)).all() for side in pair):
             continue
-        found, true = (
-            np.array([function(*row) for row in rows])
-            for function in (_precise(side, list(problem.symbols)) for side in pair)
-        )
+        functions = [_precise(side, list(problem.symbols)) for side in pair]
+        found, true = (np.array([function(*row) for row in rows]) for function in functions)
         if _is_constant(found) or _is_constant(true):
             continue  # rounding left nothing to compare
         if _is_constant(found - true, np.abs(true)) or (all(true) and _is_constant(found / true)):

@@ -12,6 +12,7 @@ from sympy.printing.str import StrPrinter
 import symgp
 from symgp.methods.registry import METHODS
 
+# A strict method may take this multiple of its limit.
 GRACE = 1.2
 
 
@@ -33,7 +34,7 @@ class Method:
 
 
 def symgp_method(name: str = "symgp", **options: Any) -> Method:
-    """`SymbolicRegressor` with these options.
+    """The method that fits a `SymbolicRegressor` with these options.
 
     >>> symgp_method("plain GP", method="gp").options
     {'method': 'gp'}
@@ -53,6 +54,8 @@ def fit_symgp(X: list, y: list, max_time: float, seed: int, **options: Any) -> s
 
 
 class _AllDigitsPrinter(StrPrinter):
+    """SymPy's text printer, with each float written so that it reads back as the same double."""
+
     def _print_Float(self, expr: sympy.Float) -> str:
         return repr(float(expr))
 

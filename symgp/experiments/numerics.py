@@ -26,6 +26,8 @@ def count_nodes(formula: sympy.Expr) -> int:
 
 
 def _opaque(name: str) -> type:
+    """A function that evaluates as the one of this name, but of which SymPy knows nothing."""
+
     def value(z: Any) -> Any:
         return getattr(mpmath if isinstance(z, mpmath.mpf | mpmath.mpc) else np, name)(z)
 

@@ -15,9 +15,10 @@ from symgp.algebra.parsing import parse
 from symgp.experiments.numerics import Array, column_symbols, evaluate
 
 FLAGS = ("log", "pm", "neg", "int")
-MAX_REDRAWS = 200
+MAX_REDRAWS = 200  # of all the rows, before a formula counts as hardly ever finite
 TRAINING_SHARE = 0.75
 TEST_ROWS = 500
+_ROOT_ROUNDING = 1e-9  # so that the cube root of 1,000 is not rounded up to 11
 
 
 @dataclass(frozen=True)
@@ -147,7 +148,7 @@ class Problem:
 
     def _grid(self, rng: np.random.Generator) -> tuple[Array, Array]:
         dimensions = len(self.variables)
-        side = max(2, math.ceil(self.rows ** (1 / dimensions) - 1e-9))
+        side = max(2, math.ceil(self.rows ** (1 / dimensions) - _ROOT_ROUNDING))
         # Where the row count is no perfect power, thin the next larger grid evenly.
         kept = np.linspace(0, side**dimensions - 1, self.rows).round().astype(int)
         steps = np.array(np.unravel_index(kept, (side,) * dimensions))
@@ -186,6 +187,7 @@ AnyProblem = Problem | MeasuredProblem
 
 
 def _generator(name: str, seed: int) -> np.random.Generator:
+    """A random generator that depends on the problem's name as well as on the seed."""
     return np.random.default_rng([seed, zlib.crc32(name.encode())])
 
 
@@ -236,6 +238,7 @@ def _read_problem(record: dict[str, str], rows: int | None) -> Problem:
 
 
 def _from_published(record: dict[str, str]) -> dict[str, str]:
+    """A row of AI Feynman's tables, as a row of a suite file."""
     # The "# variables" column is wrong in several rows, so go by the names that are filled in.
     stems = [key.removesuffix("name") for key in record if key.endswith("_name") and record[key]]
     variables = [":".join(record[stem + end] for end in ("name", "low", "high")) for stem in stems]

@@ -15,6 +15,26 @@ PROBE_ROWS = 400
 MIN_EFFECT = 0.03  # of the target's deviation, for every variable and every term
 MAX_OUTLIER = 40  # interquartile ranges from the median
 MAX_PHASE_SPAN = 40  # radians; much more cannot be resolved by 1,000 rows in several variables
+MAX_TARGET = 1e6
+RANGE_TRIES = 4  # boxes that a formula is tried on before another is drawn
+
+# A function's argument must vary enough for it to be seen to bend.
+MIN_PHASE_SPAN = 1
+MIN_EXPONENT_SPAN, MAX_EXPONENT_SPAN = 0.5, 15
+MIN_ARGUMENT_RATIO = 1.3  # of the largest to the smallest, for a root, a logarithm or a divisor
+MIN_CLEARANCE = 0.02  # of such an argument from zero
+
+# These chances define the suite: with others, every seed would give other problems.
+_OPERATIONS = {"+": 0.27, "-": 0.15, "*": 0.36, "/": 0.22}
+_POWER, _FUNCTION, _NESTED_FUNCTION = 0.12, 0.28, 0.08  # that a node is wrapped in one
+_DECAY = 0.6  # that an exponential's argument is negated
+_COEFFICIENT = 0.6  # that a term or an argument gets one
+_NO_OUTER_FACTOR = 0.85
+# That a constant is added to a node, to an argument, and to one of a root or a logarithm.
+_NODE_SHIFT, _ARGUMENT_SHIFT, _DOMAIN_SHIFT = 0.1, 0.4, 0.8
+_POSITIVE_SHIFT = 0.75
+_BELOW_ONE, _BELOW_ONE_IF_HIGH = 0.2, 0.6  # that the digits ab give 0.ab; high ones are from 50
+_RANGE_ACROSS_ZERO = 0.2
 
 
 def random_problems(seed: int, count: int) -> list[Problem]:
@@ -45,15 +65,16 @@ def random_problem(seed: int, index: int) -> Problem:
         formula = _grow([leaves[i] for i in rng.permutation(len(leaves))], rng)
         if not (_has_shape(formula, size) and formula.free_symbols == set(symbols)):
             continue
-        for _ in range(4):
+        for _ in range(RANGE_TRIES):
             variables = tuple(_random_range(symbol.name, rng) for symbol in symbols)
             if _is_well_posed(formula, _probe(variables, rng), rng):
                 return Problem(f"random-{seed}-{index}", formula, variables)
 
 
 def _constant(rng: np.random.Generator) -> sympy.Rational:
+    """A number from 0.11 to 9.9 with two digits, neither of them zero."""
     digits = 10 * int(rng.integers(1, 10)) + int(rng.integers(1, 10))
-    small = rng.random() < (0.2 if digits < 50 else 0.6)
+    small = rng.random() < (_BELOW_ONE if digits < 50 else _BELOW_ONE_IF_HIGH)
     return sympy.Rational(digits, 100 if small else 10)
 
 
@@ -64,33 +85,37 @@ def _grow(leaves: list[sympy.Symbol], rng: np.random.Generator) -> sympy.Expr:
     else:
         cut = int(rng.integers(1, len(leaves)))
         left, right = _grow(leaves[:cut], rng), _grow(leaves[cut:], rng)
-        operation = rng.choice(["+", "-", "*", "/"], p=[0.27, 0.15, 0.36, 0.22])
+        operation = rng.choice(list(_OPERATIONS), p=list(_OPERATIONS.values()))
         if operation in "+-":
             tree = _scaled(left, rng) + (1 if operation == "+" else -1) * _scaled(right, rng)
         else:
             tree = left * right if operation == "*" else left / right
-    if rng.random() < 0.12:
-        tree = _shifted(tree, rng, 0.4) ** int(rng.choice([2, 2, 3]))
-    while rng.random() < (0.08 if tree.is_Function else 0.28):
+    if rng.random() < _POWER:
+        tree = _shifted(tree, rng, _ARGUMENT_SHIFT) ** int(rng.choice([2, 2, 3]))
+    while rng.random() < (_NESTED_FUNCTION if tree.is_Function else _FUNCTION):
         function = FUNCTIONS[rng.integers(len(FUNCTIONS))]
-        sign = -1 if function is sympy.exp and rng.random() < 0.6 else 1
-        shift_chance = 0.8 if function in (sympy.log, sympy.sqrt) else 0.4
+        sign = -1 if function is sympy.exp and rng.random() < _DECAY else 1
+        shift_chance = _DOMAIN_SHIFT if function in (sympy.log, sympy.sqrt) else _ARGUMENT_SHIFT
         argument = sign * _scaled(tree, rng)
         if function is not sympy.exp:  # there a shift is only a factor
             argument = _shifted(argument, rng, shift_chance)
         tree = function(argument)
-    return _shifted(tree, rng, 0.1) if rng.random() < 0.85 else _constant(rng) * tree
+    if rng.random() < _NO_OUTER_FACTOR:
+        return _shifted(tree, rng, _NODE_SHIFT)
+    return _constant(rng) * tree
 
 
 def _scaled(tree: sympy.Expr, rng: np.random.Generator) -> sympy.Expr:
+    """The tree, perhaps times a constant if it is not a sum and has no coefficient yet."""
     bare = not tree.is_Add and tree.as_coeff_Mul()[0] == 1
-    return _constant(rng) * tree if bare and rng.random() < 0.6 else tree
+    return _constant(rng) * tree if bare and rng.random() < _COEFFICIENT else tree
 
 
 def _shifted(tree: sympy.Expr, rng: np.random.Generator, chance: float) -> sympy.Expr:
+    """The tree, with that chance of a constant added or subtracted."""
     if rng.random() >= chance:
         return tree
-    return tree + (1 if rng.random() < 0.75 else -1) * _constant(rng)
+    return tree + (1 if rng.random() < _POSITIVE_SHIFT else -1) * _constant(rng)
 
 
 def _is_function(part: sympy.Expr) -> bool:
@@ -108,7 +133,7 @@ def _constants(part: sympy.Expr, inside: bool = False) -> list[tuple[sympy.Expr,
 
 
 def _has_shape(formula: sympy.Expr, size: int) -> bool:
-    """Check the formula as SymPy left it, since construction merges constants and powers."""
+    """Whether the size, constants and powers are as promised after SymPy has merged some."""
     if not max(MIN_NODES, size - 1) <= count_nodes(formula) <= min(MAX_NODES, size + 1):
         return False
     constants = _constants(formula)
@@ -123,7 +148,7 @@ def _has_shape(formula: sympy.Expr, size: int) -> bool:
 
 
 def _random_range(name: str, rng: np.random.Generator) -> Variable:
-    if rng.random() < 0.2:
+    if rng.random() < _RANGE_ACROSS_ZERO:
         return Variable(name, -float(rng.choice([1, 2, 3])), float(rng.choice([1, 2, 3, 4])))
     low = float(rng.choice([0.1, 0.2, 0.5, 1, 1, 2]))
     return Variable(name, low, low + float(rng.choice([1, 2, 3, 4, 5, 8])))
@@ -137,8 +162,9 @@ def _probe(variables: tuple[Variable, ...], rng: np.random.Generator) -> Array:
 
 
 def _is_well_posed(formula: sympy.Expr, X: Array, rng: np.random.Generator) -> bool:
+    """Whether the formula is tame on the rows X, and each variable and term matters there."""
     y = evaluate(formula, X)
-    if not np.all(np.abs(y) < 1e6):
+    if not np.all(np.abs(y) < MAX_TARGET):
         return False
     lower, median, upper = np.percentile(y, [25, 50, 75])
     if np.max(np.abs(y - median)) >= MAX_OUTLIER * (upper - lower):
@@ -153,13 +179,13 @@ def _is_well_posed(formula: sympy.Expr, X: Array, rng: np.random.Generator) -> b
 
     columns = np.arange(X.shape[1])
     shuffled = X[rng.permutation(len(X))]
+    for column in columns:
+        if not matters(evaluate(formula, np.where(columns == column, shuffled, X))):
+            return False
+    terms = [(part, term) for part in parts if part.is_Add for term in part.args]
     return all(
-        matters(evaluate(formula, np.where(columns == column, shuffled, X))) for column in columns
-    ) and all(
         matters(evaluate(formula.xreplace({part: part - term}), X))
-        for part in parts
-        if part.is_Add
-        for term in part.args
+        for part, term in terms
         if not term.is_number
     )
 
@@ -170,11 +196,11 @@ def _is_regular(part: sympy.Expr, X: Array) -> bool:
         return True
     argument = evaluate(part.args[0], X)
     if isinstance(part, sympy.sin | sympy.cos):
-        return bool(1 < np.ptp(argument) < MAX_PHASE_SPAN)
+        return bool(MIN_PHASE_SPAN < np.ptp(argument) < MAX_PHASE_SPAN)
     if isinstance(part, sympy.exp):
-        return bool(0.5 < np.ptp(argument) < 15)
+        return bool(MIN_EXPONENT_SPAN < np.ptp(argument) < MAX_EXPONENT_SPAN)
     if isinstance(part, sympy.log) and part.args[0].as_coeff_Mul()[1].func is sympy.exp:
         return False  # a linear function in disguise
     nearest, farthest = np.min(np.abs(argument)), np.max(np.abs(argument))
     one_sign = np.all(argument > 0) or np.all(argument < 0)
-    return bool(one_sign and nearest > 0.02 and farthest > 1.3 * nearest)
+    return bool(one_sign and nearest > MIN_CLEARANCE and farthest > MIN_ARGUMENT_RATIO * nearest)

@@ -9,11 +9,12 @@ from scipy.optimize import least_squares
 
 from symgp.experiments.numerics import Array, column_symbols, numpy_function, to_double
 
-COMPLEX_STEP = 1e-30
+COMPLEX_STEP = 1e-30  # f(c + ih) has the imaginary part h*f'(c), to all digits if h is tiny
 MAX_STEPS = 60
-ROUNDS = 3
-PULL = 1e-9
+ROUNDS = 3  # each starts from the last one's result, which removes the bias of the ridge
+RIDGE = 1e-9  # the weight of a step's length among the residuals
 MAX_CANCELLING_TERMS = 3
+LARGEST_ROOT = 4  # an exact exponent with a denominator up to this is part of the form
 
 
 class Skeleton:
@@ -52,11 +53,11 @@ class Skeleton:
         return constants
 
     def _fit_near(self, centre: Array, X: Array, y: Array, scale: Array) -> Array:
-        """Least squares with a faint pull to `centre`, or a and b would wander in a/(b*x)."""
+        """Least squares with a faint ridge about `centre`, or a and b would wander in a/(b*x)."""
         size = np.where(self.start == 0, 1.0, np.abs(self.start))  # may be 1e-34 or 1e17
         identity = np.eye(len(centre))
 
-        def slopes(constants: Array) -> Array:
+        def jacobian(constants: Array) -> Array:
             stepped = constants[:, None] + 1j * COMPLEX_STEP * size * identity
             changes = self(X, stepped[:, :, None]).imag.T / COMPLEX_STEP / size / scale[:, None]
             return np.nan_to_num(changes, nan=0.0, posinf=0.0, neginf=0.0)
@@ -64,11 +65,11 @@ class Skeleton:
         # A unit step of any constant changes the residuals equally, unless it hardly affects them.
         reach = size.copy()
         reach[self.offsets] = np.maximum(size[self.offsets], 1.0)
-        unit = np.minimum(1 / np.linalg.norm(slopes(centre), axis=0), reach)
+        unit = np.minimum(1 / np.linalg.norm(jacobian(centre), axis=0), reach)
         fit = least_squares(
-            lambda step: np.append((self(X, centre + step * unit) - y) / scale, PULL * step),
+            lambda step: np.append((self(X, centre + step * unit) - y) / scale, RIDGE * step),
             np.zeros(len(centre)),
-            lambda step: np.vstack([slopes(centre + step * unit) * unit, PULL * identity]),
+            lambda step: np.vstack([jacobian(centre + step * unit) * unit, RIDGE * identity]),
             xtol=1e-15,
             ftol=1e-6,
             gtol=None,
@@ -83,10 +84,12 @@ class Skeleton:
             yield from map(list, itertools.combinations(terms, count))
 
     def _parameter(self, value: sympy.Expr) -> sympy.Symbol:
+        """A new parameter that starts at this value."""
         self._values.append(float(to_double(value)))
         return sympy.Symbol(f"c{len(self._values) - 1}")
 
     def _free_sum(self, formula: sympy.Expr) -> sympy.Expr:
+        """The formula as a sum, with a parameter for its offset and for each coefficient."""
         offset, rest = formula.as_independent(*formula.free_symbols, as_Add=True)
         if formula.is_number:
             offset, rest = formula, sympy.S.Zero
@@ -105,6 +108,7 @@ class Skeleton:
         return sympy.Add(*terms)
 
     def _free(self, factor: sympy.Expr) -> sympy.Expr:
+        """A factor of a term, with parameters for the constants inside it."""
         if factor.is_Symbol:
             return factor
         if factor.is_Add:
@@ -112,7 +116,7 @@ class Skeleton:
         if not (factor.is_Pow and factor.exp.is_number):
             return factor.func(*map(self._free_sum, factor.args))
         base = factor.base if factor.base.is_Symbol else self._free_sum(factor.base)
-        if factor.exp.is_Rational and factor.exp.q <= 4:
+        if factor.exp.is_Rational and factor.exp.q <= LARGEST_ROOT:
             return base**factor.exp
         self.exponents.append(len(self._values))
         return base ** self._parameter(factor.exp)

@@ -22,7 +22,7 @@ from symgp.experiments.trial import EXACT, Trial
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-LEVEL = 0.05
+LEVEL = 0.05  # of significance
 MEASURES = {
     "test": "test error",
     "train": "training error",
@@ -31,6 +31,7 @@ MEASURES = {
     "cpu_seconds": "CPU seconds",
 }
 _MARKS = {1: " (+)", 0: "", -1: " (\N{MINUS SIGN})"}
+_HUGE = 1e300  # stands for infinity, so that two infinite medians differ by 0
 
 Measure = str | Callable[[Trial], float | None]
 
@@ -56,7 +57,9 @@ class Contrast:
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """What `compare` returns. A `measure` is a key of `MEASURES` or a function of a `Trial`.
+    """The trials that `compare` ran, with their statistics, tables and curves.
+
+    A `measure` is a key of `MEASURES` or a function of a `Trial`.
 
     Lower is better. The `baseline` is the first method unless another is named.
     """
@@ -98,14 +101,14 @@ class Comparison:
         problems: Sequence[str] | None = None,
         seeds: Collection[int] | None = None,
     ) -> Comparison:
-        """Those trials only, with the methods and problems in the order given."""
+        """A comparison of just those trials, with the methods and problems in the order given."""
         methods = [_known(name, self.methods, "method") for name in methods or self.methods]
         problems = [_known(name, self.problems, "problem") for name in problems or self.problems]
         cells = (self._cells.get((m, p), ()) for m in methods for p in problems)
         return Comparison(tuple(t for c in cells for t in c if seeds is None or t.seed in seeds))
 
     def values(self, method: str, problem: str, measure: Measure = "test") -> list[float]:
-        """One for each seed, where the method has this measure."""
+        """The measure for each seed, leaving out the trials that lack it."""
         key = _known(method, self.methods, "method"), _known(problem, self.problems, "problem")
         read = measure if callable(measure) else attrgetter(_known(measure, MEASURES, "measure"))
         return [value for value in map(read, self._cells.get(key, ())) if value is not None]
@@ -138,7 +141,7 @@ class Comparison:
 
         def level(value: float) -> float:
             if is_signed:
-                return min(max(value, -1e300), 1e300)
+                return min(max(value, -_HUGE), _HUGE)
             return math.log(min(max(value, EXACT), 1 / EXACT))
 
         levels = {m: {p: level(value) for p, value in row.items()} for m, row in medians.items()}
@@ -180,7 +183,7 @@ class Comparison:
         return ResultsTable(title, header, body)
 
     def summary(self, measure: str = "test", baseline: str | None = None) -> ResultsTable:
-        """A row for each method, over all problems."""
+        """A table with a row for each method, over all problems."""
         baseline, medians = baseline or self.methods[0], self.medians(measure)
         ranks, p_value = self.ranks(measure)
         overall = {c.method: c for c in self.overall(measure, baseline)}
@@ -206,8 +209,10 @@ class Comparison:
                     figure(float(np.mean([trial.cpu_seconds for trial in trials]))),
                 ]
             )
-        if all(row[2] == "0" for row in rows):
-            header, *rows = (row[:2] + row[3:] for row in (header, *rows))
+        if all(trial.failure is None for trial in self.trials):
+            failed = header.index("Failed")
+            for cells in (header, *rows):
+                del cells[failed]
         title = f"Mean rank by median {MEASURES[measure]}"
         title += "." if p_value is None else f" (Friedman p = {p_value:.2g})."
         if overall:
@@ -218,16 +223,15 @@ class Comparison:
         return ResultsTable(title, header, rows)
 
     def markdown(self, measure: str = "test", baseline: str | None = None) -> str:
-        """Both tables."""
-        return "\n\n".join(t(measure, baseline).markdown() for t in self._tables)
+        """The table and the summary, as Markdown."""
+        return "\n\n".join(table.markdown() for table in self._tables(measure, baseline))
 
     def latex(self, measure: str = "test", baseline: str | None = None) -> str:
-        """Both tables, for the booktabs package."""
-        return "\n\n".join(t(measure, baseline).latex() for t in self._tables)
+        """The table and the summary, as LaTeX for the booktabs package."""
+        return "\n\n".join(table.latex() for table in self._tables(measure, baseline))
 
-    @property
-    def _tables(self) -> tuple[Callable[[str, str | None], ResultsTable], ...]:
-        return self.table, self.summary
+    def _tables(self, measure: str, baseline: str | None) -> list[ResultsTable]:
+        return [self.table(measure, baseline), self.summary(measure, baseline)]
 
     def as_dict(self, measure: str = "test", baseline: str | None = None) -> dict[str, Any]:
         """The statistics and trials for JSON, with None for an infinite error."""
@@ -271,7 +275,7 @@ class Comparison:
 
 
 def figure(value: float | None) -> str:
-    """A table's cell.
+    """A number as a table's cell shows it.
 
     >>> [figure(value) for value in (0.12345, 2.5e-5, EXACT, 12500, math.inf, None)]
     ['0.123', '2.5e-05', 'exact', '12500', 'inf', '-']
@@ -280,7 +284,9 @@ def figure(value: float | None) -> str:
         return MISSING
     if value == EXACT:
         return "exact"
-    return format(value, ".0f" if 100 <= value < 1e6 else ".3g" if value >= 0.01 else ".2g")
+    if 100 <= value < 1e6:
+        return f"{value:.0f}"
+    return f"{value:.3g}" if value >= 0.01 else f"{value:.2g}"
 
 
 def _median_figure(values: Iterable[float]) -> str:
@@ -289,18 +295,21 @@ def _median_figure(values: Iterable[float]) -> str:
 
 
 def _known(name: str, names: Collection[str], kind: str) -> str:
+    """The name, which must be one of `names`."""
     if name not in names:
         raise ValueError(f"there is no {kind} {name!r}; choose from {', '.join(names)}")
     return name
 
 
 def _corrected(tests: Iterable[tuple[str, str | None, float, float]]) -> list[Contrast]:
+    """Contrasts from a family of tests, each a method, problem, advantage and p-value."""
     listed = list(tests)
     adjusted = holm([test[-1] for test in listed])
     return [Contrast(*test, p_value) for test, p_value in zip(listed, adjusted, strict=True)]
 
 
 def _finite(value: Any) -> Any:
+    """Nested lists and dicts with None in place of infinity, which JSON lacks."""
     if isinstance(value, dict):
         return {key: _finite(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

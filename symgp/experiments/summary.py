@@ -23,7 +23,7 @@ def shared_runs(results: Mapping[str, Scored]) -> dict[str, Scored]:
 
 
 def recovery_table(title: str, results: Mapping[str, Scored]) -> ResultsTable:
-    """A row for each method.
+    """A table of how often and how soon each method recovered the true formula.
 
     "Failed" counts runs that crashed, overran or could not be judged, and "Disturbed" those that
     shared their core. "Time" is the median in seconds with each miss by form counted as the limit,

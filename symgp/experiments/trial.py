@@ -20,8 +20,10 @@ from symgp.fitting.fitter import load_kernels
 from symgp.methods.registry import METHODS
 from symgp.semantics.values import evaluate
 
-# Smaller errors are rounding, and must not decide a rank.
+# Smaller errors tie, so that rounding decides no rank. Stored trials hold this floor, which is a
+# rule of the comparison for every estimator and not the search's own test of an exact fit.
 EXACT = 1e-9
+# A history keeps enough steps for a smooth curve, from this share of the budget on.
 _CHECKPOINTS = 24
 _FIRST_CHECKPOINT = 0.005
 
@@ -49,6 +51,7 @@ class Trial:
 
     @classmethod
     def of(cls, record: Record) -> Self:
+        """The trial in a stored record, where None stands for an infinite error."""
         known = {f.name: record[f.name] for f in fields(cls) if record.get(f.name) is not None}
         steps = ((count, error or math.inf) for count, error in known.pop("history", ()))
         return cls(**known, history=tuple(steps))
@@ -92,12 +95,12 @@ def run_trial(
 def _measure(
     model: Any, problem: Problem | MeasuredProblem, seed: int, budget: int, keep_formulas: bool
 ) -> Record:
+    """Fit the model, and record its time, its errors and whatever it tells of its search."""
     (X, y), (test_X, test_y) = problem.sample(seed), problem.held_out(seed)
     names = problem.names or [f"x{i}" for i in range(X.shape[1])]
     is_ours = isinstance(model, SymbolicRegressor)
-    inputs, test_inputs = (
-        dict(zip(names, a.T, strict=True)) if is_ours else a for a in (X, test_X)
-    )
+    inputs: Any = dict(zip(names, X.T, strict=True)) if is_ours else X
+    test_inputs: Any = dict(zip(names, test_X.T, strict=True)) if is_ours else test_X
     if is_ours and model.method in METHODS and METHODS[model.method].fits_constants:
         load_kernels()  # Compiling is no part of a fit's time.
     started = time.process_time()
@@ -123,6 +126,7 @@ def _measure(
 
 
 def _thinned(steps: Sequence[tuple[int, Any]], budget: int) -> list[tuple[int, Any]]:
+    """The last of the steps, which are in order of evaluations, by each checkpoint."""
     counts = [count for count, _ in steps]
     reached = {bisect_right(counts, checkpoint) for checkpoint in checkpoints(budget)}
     return [steps[index - 1] for index in sorted(reached - {0})]
@@ -130,8 +134,8 @@ def _thinned(steps: Sequence[tuple[int, Any]], budget: int) -> list[tuple[int, A
 
 @np.errstate(all="ignore")
 def _error(prediction: Array, target: Array) -> float | None:
-    """To four digits, and None for JSON's sake where it is not finite."""
+    """A trial's error to four digits, or None, for JSON's sake, if it is not finite."""
     unit = np.abs(target).max() or 1.0  # so that no square overflows
-    misses = (np.ravel(prediction) - target) / unit
-    error = float(np.sqrt(np.mean(misses**2)) / (np.std(target / unit) or 1.0))
+    residuals = (np.ravel(prediction) - target) / unit
+    error = float(np.sqrt(np.mean(residuals**2)) / (np.std(target / unit) or 1.0))
     return float(f"{max(error, EXACT):.4g}") if math.isfinite(error) else None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symgp.gep.chromosome import Chromosome, DomainName, Layout
-from symgp.gep.mutation import ConstantRedraw, PointMutation
+from symgp.gep.mutation import ConstantRedraw, SymbolMutation
 from symgp.gep.recombination import (
     gene_recombination,
     one_point_recombination,
@@ -60,21 +60,21 @@ def steps(**changed_rates: float) -> dict[str, Step]:
     def step(
         name: str, operator: Operator, parents: int = 1, domain: DomainName = "genes"
     ) -> tuple[str, Step]:
-        by_symbol = isinstance(operator, PointMutation | ConstantRedraw)
+        by_symbol = isinstance(operator, SymbolMutation | ConstantRedraw)
         return name, Step(operator, 1.0 if by_symbol else rate[name], parents, domain)
 
     return dict(
         [
-            step("mutation", PointMutation("genes", rate["mutation"])),
+            step("mutation", SymbolMutation("genes", rate["mutation"])),
             step("inversion", Inversion("genes")),
             step("is_transposition", ISTransposition("genes")),
             step("ris_transposition", RISTransposition("genes")),
             step("gene_transposition", gene_transposition),
-            step("cell_mutation", PointMutation("cells", rate["cell_mutation"]), domain="cells"),
+            step("cell_mutation", SymbolMutation("cells", rate["cell_mutation"]), domain="cells"),
             step("cell_inversion", Inversion("cells"), domain="cells"),
             step("cell_is_transposition", ISTransposition("cells"), domain="cells"),
             step("cell_ris_transposition", RISTransposition("cells"), domain="cells"),
-            step("dc_mutation", PointMutation("dc", rate["dc_mutation"]), domain="dc"),
+            step("dc_mutation", SymbolMutation("dc", rate["dc_mutation"]), domain="dc"),
             step("dc_inversion", Inversion("dc"), domain="dc"),
             step("dc_transposition", ISTransposition("dc"), domain="dc"),
             step("constant_redraw", ConstantRedraw(rate["constant_redraw"]), domain="dc"),
@@ -98,8 +98,9 @@ class OneByOne:
         for parent in parents:
             match self.operator([parent], context, rng):
                 case [Chromosome() as child] if child.layout == parent.layout:
-                    for fault in child.faults():
-                        raise ValueError(f"{self.operator!r} made an invalid chromosome: {fault}")
+                    if faults := child.faults():
+                        message = f"made an invalid chromosome: {faults[0]}"
+                        raise ValueError(f"{self.operator!r} {message}")
                     children.append(child)
                 case _:
                     message = "must return a list of one chromosome, with its parent's layout"
@@ -118,7 +119,7 @@ class Breeding:
 
     @classmethod
     def of(cls, layout: Layout, candidates: Sequence[Step]) -> Breeding:
-        """Without the steps that could never change a chromosome of this layout."""
+        """The breeding by those of the steps that could change a chromosome of this layout."""
         return cls(tuple(s for s in candidates if s.chance and layout.domains[s.domain].starts))
 
     def __call__(

@@ -12,6 +12,8 @@ import numpy as np
 
 DomainName = Literal["genes", "cells", "dc"]
 
+_LEAST_FUNCTION_SHARE = 0.5
+
 
 @dataclass(frozen=True)
 class Domain:
@@ -25,13 +27,16 @@ class Domain:
 
     @cached_property
     def function_share(self) -> float:
-        """Symbols are equally likely in a head, unless many terminals would crowd functions out."""
+        """The chance that a symbol drawn for a head is a function.
+
+        Symbols are equally likely, unless many terminals would crowd functions out.
+        """
         count = len(self.functions)
-        return max(0.5, count / (count + len(self.terminals)))
+        return max(_LEAST_FUNCTION_SHARE, count / (count + len(self.terminals)))
 
     @cached_property
     def positions(self) -> np.ndarray:
-        """Of all its symbols in the chromosome, stretch after stretch."""
+        """The position of each of its symbols in the chromosome, stretch after stretch."""
         return np.add.outer(np.array(self.starts, dtype=int), np.arange(self.length)).ravel()
 
     def draw(
@@ -45,11 +50,12 @@ class Domain:
             return terminals
         functions = np.take(self.functions, (choices * len(self.functions)).astype(int))
         is_function = (offsets < self.head) & (kinds < self.function_share)
-        return np.where(
-            is_function | (offsets == 0) if rooted else is_function, functions, terminals
-        )
+        if rooted:
+            is_function |= offsets == 0
+        return np.where(is_function, functions, terminals)
 
     def admits(self, offset: int, symbol: int) -> bool:
+        """Whether the symbol may stand at that offset in a stretch."""
         return symbol in self.terminals or (offset < self.head and symbol in self.functions)
 
 
@@ -163,13 +169,13 @@ class Chromosome:
         return found + [f"the constant {constant} is out of range" for constant in outside]
 
     def spliced(self, start: int, stretch: tuple[int, ...]) -> Chromosome:
-        """With `stretch` written over the symbols from `start` on."""
+        """A copy with `stretch` written over the symbols from `start` on."""
         symbols = self.symbols[:start] + stretch + self.symbols[start + len(stretch) :]
         return Chromosome(self.layout, symbols, self.constants)
 
 
 def random_chromosome(layout: Layout, rng: np.random.Generator) -> Chromosome:
-    """A founder. Each of its genes starts with a function.
+    """A chromosome for the first generation. Each of its genes starts with a function.
 
     >>> layout = Layout(arities=(2, 1), variables=3, genes=2, cells=2, constants=5)
     >>> random_chromosome(layout, np.random.default_rng(0)).faults()

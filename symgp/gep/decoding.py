@@ -34,7 +34,7 @@ def _constructor(builder: Builder, primitive: Primitive) -> Constructor:
 
 
 class Decoder:
-    """Reads genes breadth-first (Karva notation), so that `*+-abcd` is `(a + b)*(c - d)`.
+    """A decoder reads genes breadth-first, so that `*+-abcd` is `(a + b)*(c - d)` (Karva).
 
     It remembers each coding region and each call, so a child costs only what changed in it.
     Call `forget` whenever the language's builder frees its nodes.
@@ -79,6 +79,7 @@ class Decoder:
         return nodes
 
     def _joined(self, chromosome: Chromosome, genes: list[Interned]) -> list[Interned]:
+        """The chromosome's outputs, given the expressions that its ordinary genes stand for."""
         layout, symbols = chromosome.layout, chromosome.symbols
         if not layout.cells:
             return [self._linked(layout.linking, genes)]
@@ -88,6 +89,7 @@ class Decoder:
         ]
 
     def _linked(self, function: int, genes: list[Interned]) -> Interned:
+        """The genes joined from the left by the linking function."""
         key = (function, *genes)
         node = self._calls.get(key)
         if node is None:
@@ -102,7 +104,10 @@ class Decoder:
     def _tree(
         self, coding: tuple[int, ...], terminals: list[Interned], numbers: Sequence[float] = ()
     ) -> Interned:
-        """Read backwards, a function's arguments are the last symbols that no function has yet."""
+        """The expression of a coding region, with `numbers` for its placeholders.
+
+        Read backwards, a function's arguments are the last symbols that no function has yet.
+        """
         arities, calls = self._arities, self._calls
         functions = len(arities)
         placeholder = functions + len(terminals)

@@ -14,14 +14,17 @@ from symgp.operators.context import Context
 def _struck(
     parents: int, places: int, rate: float, rng: np.random.Generator
 ) -> tuple[list[int], np.ndarray]:
-    """Each place of each parent with probability `rate`: which parents, and which places."""
+    """The parents and places that are hit, if each place of each parent has the chance `rate`."""
     which, where = (rng.random((parents, places)) < rate).nonzero()
     return which.tolist(), where
 
 
 @dataclass(frozen=True)
-class PointMutation:
-    """Redraw each symbol of a domain at `rate`: anything in a head, a terminal in a tail."""
+class SymbolMutation:
+    """GEP's point mutation redraws each symbol of a domain with the chance `rate`.
+
+    A symbol in a head may become anything, and one in a tail only a terminal.
+    """
 
     domain: DomainName = "genes"
     rate: float = 0.044
@@ -44,7 +47,7 @@ class PointMutation:
 
 @dataclass(frozen=True)
 class ConstantRedraw:
-    """Redraw each random constant at `rate`."""
+    """This operator redraws each random constant with the chance `rate`."""
 
     rate: float = 0.01
 

@@ -16,14 +16,19 @@ from symgp.operators.context import Context
 
 
 def _exchanged(parents: Sequence[Chromosome], spans: Iterable[Sequence[int]]) -> list[Chromosome]:
-    """An array of constants goes where the last symbol of its gene's Dc domain goes."""
+    """Two children for each couple, who exchange the symbols of their span.
+
+    An array of constants goes where the last symbol of its gene's Dc domain goes.
+    """
     layout = parents[0].layout
     children = []
     for first, second, (start, end) in zip(parents[::2], parents[1::2], spans, strict=True):
         low, high = bisect_right(layout.bounds, start) - 1, bisect_right(layout.bounds, end) - 1
-        for host, donor in (first, second), (second, first):
-            symbols = host.symbols[:start] + donor.symbols[start:end] + host.symbols[end:]
-            arrays = host.constants[:low] + donor.constants[low:high] + host.constants[high:]
+        for recipient, donor in (first, second), (second, first):
+            symbols = recipient.symbols[:start] + donor.symbols[start:end] + recipient.symbols[end:]
+            arrays = (
+                recipient.constants[:low] + donor.constants[low:high] + recipient.constants[high:]
+            )
             children.append(Chromosome(layout, symbols, arrays))
     return children
 

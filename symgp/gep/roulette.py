@@ -14,7 +14,7 @@ from symgp.semantics.individual import Individual
 
 @dataclass(frozen=True)
 class Roulette:
-    """Choose in proportion to the fitness `max_fitness - error`, or else to `1/(1 + error)`.
+    """Selection in proportion to the fitness `max_fitness - error`, or else to `1/(1 + error)`.
 
     The first suits an error that counts what is missing from a full score, such as rows missed.
     """
@@ -35,5 +35,5 @@ class Roulette:
 
 
 def best_of(population: Sequence[Individual]) -> Individual:
-    """The last of equals, so that neutral changes can accumulate in the one that is copied."""
+    """The individual of least error; the last of equals, so that neutral changes accumulate."""
     return min(reversed(population), key=attrgetter("error"))

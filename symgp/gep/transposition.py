@@ -23,6 +23,7 @@ def distinct_pair(count: int, first: float, second: float) -> tuple[int, int]:
 
 
 def _start(domain: Domain, draw: float) -> int:
+    """Where one of the domain's stretches starts, chosen by a number in [0, 1)."""
     return domain.starts[int(draw * len(domain.starts))]
 
 
@@ -37,7 +38,7 @@ def _element(
 def _inserted(
     parent: Chromosome, element: tuple[int, ...], position: int, head_end: int
 ) -> Chromosome:
-    """What is pushed past the end of the head is lost, so the tail stays as it is."""
+    """The parent with the element put into a head. What is pushed past the head's end is lost."""
     shifted = element + parent.symbols[position:head_end]
     return parent.spliced(position, shifted[: head_end - position])
 
@@ -45,12 +46,13 @@ def _inserted(
 def _with_draws(
     parents: Sequence[Chromosome], count: int, rng: np.random.Generator
 ) -> Iterator[tuple[Chromosome, list[float]]]:
+    """Each parent with `count` random numbers in [0, 1), which are drawn in bulk for speed."""
     return zip(parents, rng.random((len(parents), count)).tolist(), strict=True)
 
 
 @dataclass(frozen=True)
 class Inversion:
-    """Reverse a stretch of one head, or of one Dc domain."""
+    """Inversion reverses a stretch of one head, or of one Dc domain."""
 
     domain: DomainName = "genes"
 
@@ -71,7 +73,9 @@ class Inversion:
 
 @dataclass(frozen=True)
 class ISTransposition:
-    """Copy one to three symbols from anywhere in a domain into a head, but not to its root.
+    """Insertion-sequence transposition copies one to three symbols into a head, past its root.
+
+    They come from anywhere in the domain.
 
     A Dc domain has no root, so there they may land anywhere.
     """
@@ -86,8 +90,8 @@ class ISTransposition:
         if not domain.starts or domain.head <= first:
             return list(parents)
         children = []
-        for parent, (donor, offset, length, host, site) in _with_draws(parents, 5, rng):
-            source, start = _start(domain, donor), _start(domain, host)
+        for parent, (donor, offset, length, recipient, site) in _with_draws(parents, 5, rng):
+            source, start = _start(domain, donor), _start(domain, recipient)
             element = _element(parent, domain, source, int(offset * domain.length), length)
             position = start + first + int(site * (domain.head - first))
             children.append(_inserted(parent, element, position, start + domain.head))
@@ -96,7 +100,7 @@ class ISTransposition:
 
 @dataclass(frozen=True)
 class RISTransposition:
-    """Copy one to three symbols that start with a function to the root of their gene.
+    """Root transposition copies one to three symbols, led by a function, to their gene's root.
 
     The function is the first at or after a random point of the head.
     """

@@ -8,13 +8,14 @@ import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
+from typing import NamedTuple
 
 Exact = int | Fraction | Decimal
 
 MAX_DIGITS = 20_000
-LARGEST_WHOLE = 2**53
+LARGEST_WHOLE = 2**53  # Up to here, doubles hold every whole number.
 _DOUBLE_DIGITS = 17
-SPACES = " "
+SPACES = " "  # As a separator, this stands for any run of blanks.
 _SEPARATORS = ("\t", ";", ",", "|", SPACES)
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
 _TRAILING_COMMENT = re.compile(r"(?<=[0-9])\s+#(?:\s.*)?$")
@@ -37,7 +38,15 @@ _SPACE_MARKS = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _GROUP_MARKS = _SPACE_MARKS + "'\u2019"
 
 
-def _spelling(decimal: str, group: str) -> tuple[re.Pattern[str], dict[int, str | None]]:
+class _Spelling(NamedTuple):
+    """A way to write numbers: the pattern of one, and the table that translates it for `float`."""
+
+    pattern: re.Pattern[str]
+    translation: dict[int, str | None]
+
+
+def _spelling(decimal: str, group: str) -> _Spelling:
+    """The spelling with this decimal mark, and this mark between groups of three digits."""
     marks = group + _GROUP_MARKS
     sign = "[-+\N{MINUS SIGN}]?"
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{marks}][0-9]{{3}})+)"
@@ -48,7 +57,7 @@ def _spelling(decimal: str, group: str) -> tuple[re.Pattern[str], dict[int, str 
     # Fortran writes the exponent of a double with a D.
     plain = {**dict.fromkeys(marks), decimal: ".", "\N{MINUS SIGN}": "-", "D": "e", "d": "e"}
     pattern = rf"{sign}(?:{mantissa}(?:[eEdD]{sign}[0-9]+|[{_SPACE_MARKS}]?%)?|{ratio})"
-    return re.compile(pattern), str.maketrans(plain | {"%": "e-2"})
+    return _Spelling(re.compile(pattern), str.maketrans(plain | {"%": "e-2"}))
 
 
 _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
@@ -72,12 +81,12 @@ def number(cell: str, decimal: str) -> float | None:
 
 
 def exact_number(cell: str, decimal: str) -> Exact:
-    """Every digit of a cell that is a number.
+    """The value of a cell that is a number, with every digit.
 
     >>> exact_number("1 000", "."), exact_number("6/4", "."), exact_number("0,10", ",")
     (1000, Fraction(3, 2), Decimal('0.10'))
     """
-    text = cell.translate(_SPELLINGS[decimal][1])
+    text = cell.translate(_SPELLINGS[decimal].translation)
     if len(text) > MAX_DIGITS or abs(float(text.lower().partition("e")[2] or 0)) > MAX_DIGITS:
         raise ValueError(f"{cell!r:.30} is past the limit of {MAX_DIGITS:,} digits")
     # Through Decimal, since int refuses text of more than 4,300 digits.
@@ -100,6 +109,7 @@ def loses_digits(value: Exact) -> bool:
 
 
 def is_number(cell: str) -> bool:
+    """Whether the cell is a number under either decimal mark."""
     return any(pattern.fullmatch(cell) for pattern, _ in _SPELLINGS.values())
 
 

@@ -52,9 +52,10 @@ def numbered(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     (array([7, 'a', 'b'], dtype=object), array([2, 0, 1, 2]))
     """
     if are_numbers(labels):
-        for value in labels[labels % 1 != 0][:1]:
+        fractional = labels[labels % 1 != 0]
+        if len(fractional):
             raise ValueError(
-                f"Unknown label type: y is continuous, with values such as {value}; "
+                f"Unknown label type: y is continuous, with values such as {fractional[0]}; "
                 "use SymbolicRegressor, or pass the labels as text"
             )
     try:

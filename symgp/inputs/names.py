@@ -28,7 +28,7 @@ def find_columns(options: Iterable[str], names: Sequence[str]) -> list[str]:
 
 
 def tidy(name: str) -> str:
-    """Single spaces, and no control characters for a terminal to obey."""
+    """The name with single spaces, and with no control characters for a terminal to obey."""
     return "".join(filter(str.isprintable, " ".join(name.split())))
 
 

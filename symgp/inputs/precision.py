@@ -9,9 +9,17 @@ import numpy as np
 
 from symgp.semantics.dataset import Dataset
 
+# A recording is read from so many values, and from the few smallest and largest.
 _SAMPLE = 48
 _EXTREMES = 8
 _DOUBLE_DIGITS = 15
+_DOUBLE_STEP = 2e-15  # Relative steps below this are the rounding of doubles themselves.
+# The shortest decimal of a float32 has up to 9 digits, and in a sample some have 8 or more.
+_SINGLE_DIGITS = (8, 9)
+_TELLING_ZEROS = 3  # Fewer trailing zeros may be chance.
+_ROWS_FOR_LEVELS = 4096
+_EVEN_GAPS = 1e-9  # The gaps of a grid differ by no more than this share.
+_WIDER_THAN_STEP = 1.5  # Gaps are whole steps, so this tells one from two.
 # A column with fewer possible values than this in its range holds settings, not readings.
 _FEWEST_LEVELS = 60
 
@@ -36,20 +44,21 @@ class Recording:
         with np.errstate(over="ignore"):
             narrow = sample.astype(np.float32)
         if np.all(narrow == sample):
-            written = _decimals(narrow) if _longest(_decimals(sample)) > 8 else _decimals(sample)
+            is_widened = _longest(_decimals(sample)) > min(_SINGLE_DIGITS)
+            written = _decimals(narrow if is_widened else sample)
             single = written != _decimals(sample)
         else:
             written = _decimals(sample)
-            single = _longest(written) in (8, 9) and written == _decimals(narrow)
+            single = _longest(written) in _SINGLE_DIGITS and written == _decimals(narrow)
         digits = _longest(written)
         places = [-int(number.as_tuple().exponent) for number in written]
         decimals = max(0, *places)
         if digits > _DOUBLE_DIGITS:
-            coarse = 10.0**-decimals > 2e-15 * np.quantile(sample, 0.25)
+            coarse = 10.0**-decimals > _DOUBLE_STEP * np.quantile(sample, 0.25)
             return cls(decimals=decimals) if coarse else cls()
         # Zeros that rounding to digits would explain, and rounding to decimals would not.
         zeros = sum(max(0, decimals + number.adjusted() + 1 - digits) for number in written)
-        if digits > 1 and zeros >= 3:
+        if digits > 1 and zeros >= _TELLING_ZEROS:
             return cls(digits=digits, single=single)
         return cls(decimals=decimals, single=single)
 
@@ -70,7 +79,7 @@ class Recording:
 
 
 def _sample(values: np.ndarray) -> np.ndarray:
-    """Some distinct sizes. The extreme ones tell digits from decimals."""
+    """Some distinct magnitudes, with the extreme ones, which tell digits from decimals."""
     sizes = np.abs(values[values != 0])
     if len(sizes) > _SAMPLE + 2 * _EXTREMES:
         ends = np.partition(sizes, (_EXTREMES, -_EXTREMES))
@@ -89,16 +98,16 @@ def _longest(numbers: list[Decimal]) -> int:
 
 
 def _input_recording(values: np.ndarray) -> Recording:
-    """Counts, grids and a few levels were chosen and not measured, so they are exact."""
+    """An input's recording. Counts, grids and a few levels were chosen, so they are exact."""
     recording = Recording.of(values)
     if not recording.is_rounded or (recording.decimals == 0 and not recording.single):
         return Recording()
-    levels = np.unique(values[:4096])
+    levels = np.unique(values[:_ROWS_FOR_LEVELS])
     gaps = np.diff(levels)
     step = float(np.median(recording.step(levels)))
     # Many rounded readings fill their range too, but then the gap is the step itself.
-    evenly = len(levels) > 2 and np.ptp(gaps) <= 1e-9 * gaps[0]
-    is_grid = evenly and (gaps[0] > 1.5 * step or len(levels) == len(values))
+    evenly = len(levels) > 2 and np.ptp(gaps) <= _EVEN_GAPS * gaps[0]
+    is_grid = evenly and (gaps[0] > _WIDER_THAN_STEP * step or len(levels) == len(values))
     return Recording() if is_grid or np.ptp(levels) < _FEWEST_LEVELS * step else recording
 
 

@@ -19,18 +19,26 @@ from symgp.inputs.cells import (
     number,
     split,
 )
-from symgp.inputs.table_layout import Layout, Line
+from symgp.inputs.table_layout import Line, TableLayout
 
 CHUNK_ROWS = 10_000
 _ROWS_TO_TELL_STYLE = 50
+# A double holds any number of 15 digits, is told apart by 17, and is written by savetxt with 19.
+_SAFE_DIGITS, _DOUBLE_DIGITS, _SAVETXT_DIGITS = 15, 17, 19
+_LONG_WHOLE = re.compile(rb"(?<![0-9.])[0-9]{16}")
+_SAVETXT = re.compile(r"-?[0-9][.,][0-9]{18}e[-+][0-9]+")
 _DATE_OR_TIME = re.compile(r"\d+([-/.])\d+\1\d+|\d+:\d\d")
 
 
 class Rows:
-    """`values` has shape (columns, rows). `names` maps the positions to be read to their names."""
+    """The numbers in a table's rows, read in chunks: by NumPy if they are plain, or else by cell.
+
+    `names` maps the positions to be read to their names. `values` has shape (columns, rows), and
+    `need_exact` says whether those doubles have lost any digit.
+    """
 
     def __init__(
-        self, layout: Layout, names: Mapping[int, str], decimal: str, drop_missing: bool
+        self, layout: TableLayout, names: Mapping[int, str], decimal: str, drop_missing: bool
     ) -> None:
         self._layout, self._names = layout, names
         self._decimal, self._drop_missing = decimal, drop_missing
@@ -48,6 +56,7 @@ class Rows:
             )
 
     def notes(self) -> Iterator[str]:
+        """Remarks for the user on the rows that were dropped and the cells that were unusual."""
         if self._dropped:
             count, total = len(self._dropped), len(self._dropped) + len(self._kept)
             yield (
@@ -79,7 +88,7 @@ class Rows:
         return np.array(list(filter(None, read))).reshape(-1, len(self._names))
 
     def _plain_lines(self, rows: list[Line]) -> list[str] | None:
-        """With decimal points, if that takes no more than replacing commas."""
+        """The rows' text with decimal points, or None if that takes more than replacing commas."""
         separator = self._layout.separator
         lines = [row.text.rstrip(separator) for row in rows]
         if self._decimal == ".":
@@ -89,7 +98,7 @@ class Rows:
         return [line.replace(",", ".") for line in lines]
 
     def _read_plain(self, lines: list[str]) -> np.ndarray | None:
-        """NumPy's fast reader, or None if any row needs a closer look."""
+        """The values by NumPy's fast reader, or None if any row needs a closer look."""
         separator, width = self._layout.separator, len(self._layout.header)
         try:
             values = np.loadtxt(
@@ -106,15 +115,19 @@ class Rows:
         return values[:, list(self._names)] if is_whole else None
 
     def _plain_loses_digits(self, rows: list[Line], lines: list[str], values: np.ndarray) -> bool:
-        """Looks at cells one by one only if the text as a whole has a long run of digits."""
+        """Whether a double cannot stand for some cell of these rows.
+
+        It looks at cells one by one only if the text as a whole has a long run of digits.
+        """
         text = "\n".join(lines).encode()
         digits = np.frombuffer(text.replace(b".", b""), np.uint8) - np.uint8(ord("0"))
         if not (np.abs(values).max() >= LARGEST_WHOLE and _LONG_WHOLE.search(text)):
-            if not _has_significant(digits, 18):
+            if not _has_significant(digits, _DOUBLE_DIGITS + 1):
                 return False
             # numpy.savetxt spells out doubles to 19 digits, and the first rows show if this did.
             first = rows[:_ROWS_TO_TELL_STYLE]
-            if not _has_significant(digits, 20) and all(map(self._is_spelled_out, first)):
+            is_longer = _has_significant(digits, _SAVETXT_DIGITS + 1)
+            if not is_longer and all(map(self._is_spelled_out, first)):
                 rows = first
         return any(self._loses_digits(cell) for row in rows for cell in self._cells(row))
 
@@ -122,14 +135,15 @@ class Rows:
         return all(map(_SAVETXT.fullmatch, self._cells(row)))
 
     def _loses_digits(self, cell: str) -> bool:
-        return (len(cell) > 15 or "/" in cell) and loses_digits(exact_number(cell, self._decimal))
+        may_lose = len(cell) > _SAFE_DIGITS or "/" in cell
+        return may_lose and loses_digits(exact_number(cell, self._decimal))
 
     def _cells(self, row: Line) -> list[str]:
         cells = split(row.text, self._layout.separator)
         return [cells[index] for index in self._names]
 
     def _read_row(self, row: Line) -> list[float] | None:
-        """None if it is dropped."""
+        """The row's values, or None if it is dropped."""
         separator, width = self._layout.separator, len(self._layout.header)
         cells = split(row.text, separator)
         is_short = len(cells) < width and separator == SPACES
@@ -166,6 +180,7 @@ class Rows:
         return value
 
     def _fault(self, cell: str) -> str:
+        """Why the cell cannot be read as a number, and what the user can do."""
         if is_missing(cell):
             shown = f" ({cell})" if cell else ""
             return f"the value is missing{shown}; fill it in, or drop such rows with --drop-missing"
@@ -179,10 +194,6 @@ class Rows:
         return f"{cell!r:.60} is not a number; correct it, {advice}"
 
 
-_LONG_WHOLE = re.compile(rb"(?<![0-9.])[0-9]{16}")
-_SAVETXT = re.compile(r"-?[0-9][.,][0-9]{18}e[-+][0-9]+")
-
-
 def _has_significant(digits: np.ndarray, count: int) -> bool:
     """Whether there are so many digits in a row, the first not 0. Other characters are above 9."""
     run, length = digits <= 9, 1
@@ -193,5 +204,8 @@ def _has_significant(digits: np.ndarray, count: int) -> bool:
 
 
 def _is_remark(extra: list[str], separator: str) -> bool:
-    """Text, or anything past an empty column. Between commas, numbers may have been shifted."""
+    """Whether the cells to the right of the table are text, or lie past an empty column.
+
+    Between commas, any number there may have been shifted out of its column.
+    """
     return not any(map(is_number, extra if separator == "," else extra[:1]))

@@ -6,6 +6,7 @@ import codecs
 import io
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import BinaryIO
 
@@ -22,10 +23,8 @@ from symgp.inputs.cells import (
 )
 from symgp.inputs.names import find_column, find_columns, tidy
 from symgp.inputs.rows import CHUNK_ROWS, Rows
-from symgp.inputs.table_layout import Layout, Line, find_layout
+from symgp.inputs.table_layout import Line, TableLayout, find_layout
 from symgp.inputs.validation import check_names, listed, named_columns
-
-__all__ = ["Table", "find_column", "find_columns", "read_table"]
 
 MAX_BYTES = 500_000_000
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -99,8 +98,7 @@ def read_table(
     except ValueError as error:
         hint = found.hint if "missing" in str(error) else ""
         raise ValueError(f"sheet {found.name!r}, {_in_rows(str(error))}{hint}") from None
-    table.notes = tuple(map(_in_rows, table.notes))
-    return table
+    return Table(table, table.exact, map(_in_rows, table.notes))
 
 
 def _as_list(names: Iterable[str]) -> list[str]:
@@ -108,6 +106,7 @@ def _as_list(names: Iterable[str]) -> list[str]:
 
 
 def _in_rows(message: str) -> str:
+    """The message with a workbook's rows in place of a file's lines."""
     return re.sub(r"\bline(?= \d)", "row", message)
 
 
@@ -129,7 +128,7 @@ def _bytes_left(file: BinaryIO) -> int:
 
 
 def _text(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
-    """With a note if the encoding is one that no file can prove."""
+    """The file's text, with a note if its encoding is one that no file can prove."""
     guess = chardet.detect(content, max_bytes=MAX_BYTES, include_encodings=_EXCELS_ENCODINGS)
     name = encoding or guess["encoding"] or "utf-8"
     try:
@@ -141,11 +140,13 @@ def _text(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
             f"the file is not text in {name}; save it as CSV in UTF-8, or give --encoding"
         ) from None
     is_doubtful = not encoding and codecs.lookup(name).name == "cp1252" and not text.isascii()
-    return text, [f"Read the text as {name}; if names look wrong, give --encoding."] * is_doubtful
+    if is_doubtful:
+        return text, [f"Read the text as {name}; if names look wrong, give --encoding."]
+    return text, []
 
 
 def _table(
-    layout: Layout,
+    layout: TableLayout,
     ignore: list[str],
     wanted: list[str] | None,
     decimal: str | None,
@@ -186,16 +187,17 @@ def _selected(found: dict[int, str], ignore: list[str], wanted: list[str] | None
     else:
         position = {name: index for index, name in found.items()}
         selected = {position[match]: name for match, name in zip(matches, wanted, strict=True)}
-        for match in matches if len(selected) < len(wanted) else ():
-            if same := [n for m, n in zip(matches, wanted, strict=True) if m == match][1:]:
-                raise ValueError(f"the column {match!r} cannot also stand for {same[0]!r}")
+        for match, count in Counter(matches).items():
+            if count > 1:
+                askers = [name for m, name in zip(matches, wanted, strict=True) if m == match]
+                raise ValueError(f"the column {match!r} cannot also stand for {askers[1]!r}")
     if not selected:
         raise ValueError("no column is left to read")
     return selected
 
 
-def _names(layout: Layout) -> tuple[dict[int, str], list[str]]:
-    """Names by position. Margins and row numbers, which have no name, are not columns."""
+def _names(layout: TableLayout) -> tuple[dict[int, str], list[str]]:
+    """The columns' names by position, and notes. Unnamed margins and row numbers are left out."""
     names: dict[int, str] = {}
     notes = []
     for index, name in enumerate(map(tidy, layout.header)):
@@ -213,16 +215,17 @@ def _names(layout: Layout) -> tuple[dict[int, str], list[str]]:
     return names, notes
 
 
-def _cell(layout: Layout, row: Line, index: int) -> str:
+def _cell(layout: TableLayout, row: Line, index: int) -> str:
     return "".join(split(row.text, layout.separator)[index : index + 1])
 
 
-def _numbers_the_rows(layout: Layout, index: int) -> bool:
+def _numbers_the_rows(layout: TableLayout, index: int) -> bool:
     cells = [_cell(layout, row, index) for row in layout.rows[:CHUNK_ROWS]]
     return all(map(str.isdigit, cells)) and len(set(cells)) == len(cells)
 
 
-def _decimal_mark(layout: Layout, names: dict[int, str]) -> str:
+def _decimal_mark(layout: TableLayout, names: dict[int, str]) -> str:
+    """The mark that is usual with this separator, unless the cells show the other."""
     # Semicolons come from places that write 1,234 for a decimal and 1.234 for a thousand.
     usual, suspect = (",", ".") if layout.separator == ";" else (".", ",")
     sign_of_suspect = '"' if layout.separator == suspect else suspect
@@ -231,7 +234,8 @@ def _decimal_mark(layout: Layout, names: dict[int, str]) -> str:
     return decimal_mark(_placed_cells(layout, names), usual)
 
 
-def _placed_cells(layout: Layout, names: dict[int, str]) -> Iterator[tuple[str, str]]:
+def _placed_cells(layout: TableLayout, names: dict[int, str]) -> Iterator[tuple[str, str]]:
+    """Each cell that is more than digits, after its place as an error would name it."""
     for row in layout.rows:
         for index, cell in enumerate(split(row.text, layout.separator)):
             if index in names and not cell.isdigit():

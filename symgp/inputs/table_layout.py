@@ -27,13 +27,18 @@ _UNIT = re.compile(rf"\(.*\)|\[.*\]|-|{_SYMBOL}(?:[/*·^]{{0,2}}(?:{_SYMBOL}|-?[
 
 
 class Line(NamedTuple):
+    """A line of the file, with its number from 1."""
+
     number: int
     text: str
 
 
 @dataclass(frozen=True)
-class Layout:
-    """Where the table is. `header` has a name, perhaps empty, for each column."""
+class TableLayout:
+    """Where the table is in its file, and what divides its cells.
+
+    `header` has a name, perhaps empty, for each column. `notes` tell of the lines passed over.
+    """
 
     separator: str
     header: list[str]
@@ -42,36 +47,38 @@ class Layout:
     notes: list[str]
 
 
-def find_layout(text: str, separator: str | None = None) -> Layout:
+def find_layout(text: str, separator: str | None = None) -> TableLayout:
     """Locate the header and rows. A line that may be data is never passed over as a title."""
     lines, comments = _content(text)
     sample = [line.text for line in lines[-_SAMPLE_LINES:]]
-    shape = _Shape(sample, separator or find_separator(sample))
-    first = next((i for i, line in enumerate(lines[:MAX_LINES_ABOVE]) if shape.is_row(line)), None)
+    typical = _TypicalRow(sample, separator or find_separator(sample))
+    first = next(
+        (i for i, line in enumerate(lines[:MAX_LINES_ABOVE]) if typical.is_row(line)), None
+    )
     if first is None:
         raise ValueError(f"found no row of numbers in the first {MAX_LINES_ABOVE} lines")
     notes = []
-    if first > 1 and _gives_units(lines[first - 1], lines[first - 2], shape):
+    if first > 1 and _gives_units(lines[first - 1], lines[first - 2], typical):
         first -= 1
         notes.append(f"Skipped line {lines.pop(first).number}, which gives units.")
-    header_line, start = _header_above(lines, first, shape)
+    header_line, start = _header_above(lines, first, typical)
     if header_line is None:
-        header_line = _commented_header(comments, lines[start], shape)
+        header_line = _commented_header(comments, lines[start], typical)
     if header_line is None:
-        _refuse_unclear_top(lines, start, shape)
+        _refuse_unclear_top(lines, start, typical)
 
     end = len(lines)
-    while end > first + 1 and shape.is_footnote(lines[end - 1]):
+    while end > first + 1 and typical.is_footnote(lines[end - 1]):
         end -= 1
     if end < len(lines):
         notes.append(f"Skipped the text below the table, from line {lines[end].number}.")
-    among_rows = [c for c in comments if c.number > lines[start].number and shape.has_number(c)]
+    among_rows = [c for c in comments if c.number > lines[start].number and typical.has_number(c)]
     if among_rows:
         count, where = len(among_rows), among_rows[0].number
         notes.append(f"Skipped {count} comment line(s) with numbers, from line {where}.")
-    header = shape.names(header_line) if header_line else None
-    return Layout(
-        shape.separator, header or [""] * shape.width, header_line, lines[start:end], notes
+    header = typical.names(header_line) if header_line else None
+    return TableLayout(
+        typical.separator, header or [""] * typical.width, header_line, lines[start:end], notes
     )
 
 
@@ -106,8 +113,11 @@ def _unwrapped(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
         start = end
 
 
-class _Shape:
-    """The width of a typical row and the columns in which it has numbers."""
+class _TypicalRow:
+    """The width of the table's usual row and the columns in which it has numbers.
+
+    Each line is compared with it, to tell rows from titles, headers and footnotes.
+    """
 
     def __init__(self, sample: list[str], separator: str) -> None:
         self.separator = separator
@@ -115,6 +125,7 @@ class _Shape:
         rows = [row for row in rows if any(map(is_number, row))]
         if not rows:
             raise ValueError("found no rows of numbers")
+        # A row's vote for its width grows with its share of numbers, so that prose counts little.
         votes: dict[int, float] = defaultdict(float)
         for row in rows:
             votes[len(row)] += (sum(map(is_number, row)) / len(row)) ** 2
@@ -142,6 +153,7 @@ class _Shape:
         return fits and all(is_number(cell) or is_missing(cell) for cell in cells)
 
     def may_be_row(self, line: Line) -> bool:
+        """Whether the line could be a row, even a faulty one."""
         cells = self.cells(line)
         if all(is_number(cell) or is_missing(cell) for cell in cells):
             return True
@@ -167,53 +179,59 @@ class _Shape:
         return cells if len(cells) >= self.width else None
 
 
-def _gives_units(line: Line, above: Line, shape: _Shape) -> bool:
+def _gives_units(line: Line, above: Line, typical: _TypicalRow) -> bool:
     """Whether the line holds only units, right below a line that could name the columns."""
-    is_below_names = line.number == above.number + 1 and shape.names(above) is not None
+    is_below_names = line.number == above.number + 1 and typical.names(above) is not None
     # A name that is merged over both rows of a workbook stands in both.
-    own = [c for c, name in zip_longest(shape.cells(line), shape.cells(above)) if c and c != name]
+    own = [
+        c for c, name in zip_longest(typical.cells(line), typical.cells(above)) if c and c != name
+    ]
     is_units = bool(own) and all(map(_UNIT.fullmatch, own))
     # NA and N/A could be spelt from newtons and amperes.
     is_units = is_units and not all(is_missing(cell) and cell != "-" for cell in own)
-    return is_units and is_below_names and not shape.has_number(above)
+    return is_units and is_below_names and not typical.has_number(above)
 
 
-def _header_above(lines: list[Line], first: int, shape: _Shape) -> tuple[Line | None, int]:
+def _header_above(lines: list[Line], first: int, typical: _TypicalRow) -> tuple[Line | None, int]:
     """The header, if any, and the index of the first row, which may be a faulty one."""
     start = first
-    while start and shape.may_be_row(lines[start - 1]):
+    while start and typical.may_be_row(lines[start - 1]):
         start -= 1
-    if start and shape.names(lines[start - 1]):
+    if start and typical.names(lines[start - 1]):
         return lines[start - 1], start
     # A header may name some columns by whole numbers, such as years, or by percentages.
     top, *below = lines[start : start + 2]
-    if all(cell.endswith("%") for cell in shape.cells(top)) and below and "%" not in below[0].text:
+    if (
+        all(cell.endswith("%") for cell in typical.cells(top))
+        and below
+        and "%" not in below[0].text
+    ):
         return top, start + 1
     for index in range(start, first):
-        names = shape.names(lines[index]) or []
+        names = typical.names(lines[index]) or []
         words = [name for name in names if not _NUMERIC_NAME.fullmatch(name)]
         if words and all(word[:1].isalpha() and not is_missing(word) for word in words):
             return lines[index], index + 1
     return None, start
 
 
-def _commented_header(comments: list[Line], first_row: Line, shape: _Shape) -> Line | None:
+def _commented_header(comments: list[Line], first_row: Line, typical: _TypicalRow) -> Line | None:
     """The last comment above the rows, if it names the columns, as `numpy.savetxt` writes it."""
     above = [line for line in comments if line.number < first_row.number]
-    if above and len(shape.names(above[-1]) or ()) == shape.width:
-        return None if shape.has_number(above[-1]) else above[-1]
+    if above and len(typical.names(above[-1]) or ()) == typical.width:
+        return None if typical.has_number(above[-1]) else above[-1]
     return None
 
 
-def _refuse_unclear_top(lines: list[Line], start: int, shape: _Shape) -> None:
+def _refuse_unclear_top(lines: list[Line], start: int, typical: _TypicalRow) -> None:
     """Before reading a file as having no header, make sure that it has none."""
-    if start and len(names := shape.cells(lines[start - 1])) > 1:
+    if start and len(names := typical.cells(lines[start - 1])) > 1:
         raise ValueError(
             f"line {lines[start - 1].number} has {len(names)} names, but the rows below it have "
-            f"{shape.width} values; give each column one name, in quotes if it holds the "
+            f"{typical.width} values; give each column one name, in quotes if it holds the "
             "separator, or start the line with # if it is a title"
         )
-    top, *below = [shape.cells(line) for line in lines[start : start + 2]]
+    top, *below = [typical.cells(line) for line in lines[start : start + 2]]
     counts_up = len(top) > 2 and top == [str(index) for index in range(len(top))]
     if counts_up and below and not any(cell.isdigit() for cell in below[0]):
         raise ValueError(

@@ -18,6 +18,9 @@ from symgp.algebra.primitives import Defined
 # Their arguments and their value share one dimension.
 _ALIKE = Add | sympy.Abs | sympy.Min | sympy.Max
 _LONGEST = 100
+# Exponents are floats here and in Pint, and are read as fractions with denominators up to these.
+_READ_DENOMINATOR, _WRITTEN_DENOMINATOR = 1000, 99
+_EXPONENT_ROUNDING = 1e-9
 _OWN_UNIT = re.compile(r"\[([^\W\d]\w*)\]")
 _NUMBER = r"[-+]?\d{1,2}(?:\.\d{1,3})?(?![\w.])"
 _POWER = re.compile(
@@ -61,7 +64,7 @@ def dimension_of(unit: str) -> dict[str, Fraction]:
         ) from None
     names = {f"[own_{index}]": name for index, name in enumerate(own)}
     return {
-        names.get(base, base.strip("[]")): Fraction(power).limit_denominator(1000)
+        names.get(base, base.strip("[]")): Fraction(power).limit_denominator(_READ_DENOMINATOR)
         for base, power in powers.items()
     }
 
@@ -81,8 +84,11 @@ class Dimensions:
         self._none = np.zeros(len(bases))
 
     def can_reach_target(self) -> bool:
-        powers = np.linalg.lstsq(self.variables.T, self.target)[0] if self.target.any() else None
-        return powers is None or _same(powers @ self.variables, self.target)
+        """Whether some product of powers of the variables has the target's dimension."""
+        if not self.target.any():
+            return True
+        powers = np.linalg.lstsq(self.variables.T, self.target)[0]
+        return _same(powers @ self.variables, self.target)
 
     def suit(self, node: Interned) -> bool:
         """Whether the formula is consistent and has the target's dimension. Zero has any."""
@@ -92,8 +98,10 @@ class Dimensions:
     def units_within(
         self, outer: sympy.Expr, hole: sympy.Symbol, arguments: Sequence[sympy.Expr]
     ) -> list[str] | None:
-        """Units for the arguments of an unknown function, and last the one that `outer` asks of
-        its value. None if other symbols of no known unit leave that open."""
+        """The units of an unknown function's arguments, and last the one asked of its value.
+
+        The function stands at `hole`. None if other symbols of no known unit leave that open.
+        """
         found = [self._of(argument, self._by_name) for argument in arguments]
         found.append(self._asked_of(hole, outer, self.target))
         known = [powers for powers in found if powers is not None]
@@ -102,6 +110,7 @@ class Dimensions:
     def _asked_of(
         self, hole: sympy.Symbol, expr: sympy.Basic, wanted: np.ndarray
     ) -> np.ndarray | None:
+        """The dimension that `hole` needs for `expr` to have the wanted one, if that follows."""
         if expr == hole:
             return wanted
         part = next((arg for arg in expr.args if arg.has(hole)), None)
@@ -117,6 +126,7 @@ class Dimensions:
         return self._asked_of(hole, part, wanted if isinstance(expr, _ALIKE) else self._none)
 
     def _of(self, expr: sympy.Basic, known: Mapping[str, np.ndarray]) -> np.ndarray | None:
+        """The expression's dimension, or None if it is inconsistent or has an unknown symbol."""
         if not expr.args:
             return known.get(expr.name) if expr.is_Symbol else self._none
         parts: list[Any] = [self._of(arg, known) for arg in expr.args]
@@ -139,10 +149,12 @@ class Dimensions:
 
 
 def _unit_with(powers: np.ndarray) -> str:
-    """In made-up base dimensions, one for each place."""
-    fractions = (Fraction(power).limit_denominator(99) for power in powers.tolist())
+    """A unit with these exponents of made-up base dimensions, one for each place."""
+    fractions = (
+        Fraction(power).limit_denominator(_WRITTEN_DENOMINATOR) for power in powers.tolist()
+    )
     return " ".join(f"[d{place}]^({p})" for place, p in enumerate(fractions) if p) or "1"
 
 
 def _same(first: np.ndarray, second: np.ndarray) -> bool:
-    return bool(np.abs(first - second).max(initial=0.0) < 1e-9)
+    return bool(np.abs(first - second).max(initial=0.0) < _EXPONENT_ROUNDING)

@@ -105,8 +105,8 @@ def checked_errors(
     labels = column_labels(x_error)
     if labels is not None:
         given = {str(label): x_error[label] for label in labels}
-        for name in given.keys() - set(names):
-            raise ValueError(f"X_error names {name!r}, but the columns are {listed(names)}")
+        if unknown := [name for name in given if name not in names]:
+            raise ValueError(f"X_error names {unknown[0]!r}, but the columns are {listed(names)}")
     else:
         table = _array(0.0 if x_error is None else x_error, "X_error")
         if table.shape not in ((), (len(names),), (rows, len(names))):
@@ -114,10 +114,13 @@ def checked_errors(
         given = dict(zip(names, np.broadcast_to(table, (rows, len(names))).T, strict=True))
     parts = {f"X_error for column {name!r}": given.get(name, 0.0) for name in names}
     parts["y_error"] = y_error
-    errors = np.array(
-        [_one_per_row([v] * rows if np.ndim(v) == 0 else v, rows, k) for k, v in parts.items()]
-    )
-    for part, row in np.argwhere(errors < 0)[:1]:
+    errors = np.empty((len(parts), rows))
+    for part, (label, stated) in enumerate(parts.items()):
+        errors[part] = _one_per_row(
+            [stated] * rows if np.ndim(stated) == 0 else stated, rows, label
+        )
+    if (errors < 0).any():
+        part, row = np.argwhere(errors < 0)[0]
         raise ValueError(f"{list(parts)[part]} is negative ({errors[part, row]:g}) in row {row}")
     if not errors[-1].all():
         raise ValueError(f"y_error must be above 0, but is 0 in row {int(errors[-1].argmin())}")
@@ -125,6 +128,7 @@ def checked_errors(
 
 
 def check_names(names: Sequence[str]) -> None:
+    """Refuse a name that is empty or repeated."""
     for name, count in Counter(names).items():
         if not name:
             raise ValueError("a column has an empty name")
@@ -133,6 +137,7 @@ def check_names(names: Sequence[str]) -> None:
 
 
 def listed(names: Iterable[str], most: int = 20) -> str:
+    """The names in quotes, for a message, with only a count of those past the first `most`."""
     shown = [repr(name) for name in names]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if shown[most:] else "")
 
@@ -152,6 +157,7 @@ def column_labels(data: Any) -> list[Any] | None:
 
 
 def _array(values: Any, label: str) -> np.ndarray:
+    """The values as an array of any type. `label` is what an error calls them."""
     if hasattr(values, "toarray"):
         raise TypeError(f"{label} is sparse; convert it to a dense array with .toarray()")
     if np.ma.isMaskedArray(values):
@@ -195,6 +201,7 @@ def _one_per_row(values: Any, rows: int, label: str) -> np.ndarray:
 
 
 def _vector(values: Any, label: str) -> np.ndarray:
+    """The values as finite doubles in one dimension."""
     array = _array(values, label)
     if array.ndim != 1:
         raise ValueError(f"{label} must be one number for each row, but its shape is {array.shape}")

@@ -31,7 +31,10 @@ Grid = list[list[Any]]
 
 @dataclass(frozen=True)
 class Sheet:
-    """`decimal` is the mark that `text` uses. `hint` may explain a missing value."""
+    """One sheet of a workbook as `text`, with `notes` on how it was chosen.
+
+    `decimal` is the mark that the text uses. `hint` may explain a missing value.
+    """
 
     name: str
     text: str
@@ -84,6 +87,7 @@ def _unpacked(content: bytes) -> bytes:
 
 
 def _named(book: CalamineWorkbook, wanted: str | int) -> tuple[str, Grid]:
+    """The sheet of that name, or else of that number."""
     names = book.sheet_names
     by_number = {str(number): name for number, name in enumerate(names, 1)}
     name = None if wanted in names else by_number.get(str(wanted))
@@ -92,21 +96,24 @@ def _named(book: CalamineWorkbook, wanted: str | int) -> tuple[str, Grid]:
 
 
 def _first_table(book: CalamineWorkbook) -> tuple[str, Grid]:
-    """A cover sheet may hold a few numbers, but not two rows with two each."""
-    fallback = None
+    """The first visible sheet with a table, or else the one with the most numbers.
+
+    A cover sheet may hold a few numbers, but not two rows with two each.
+    """
+    fallback, most_numbers = None, -1
     for sheet in book.sheets_metadata:
         if sheet.visible == SheetVisibleEnum.Visible:
             grid = _grid(book, sheet.name)
             counts = [sum(map(_is_numeric, row)) for row in grid[:_ROWS_SEARCHED]]
             if sum(count > 1 for count in counts) > 1:
                 return sheet.name, grid
-            if fallback is None or sum(counts) > fallback[0]:
-                fallback = sum(counts), sheet.name, grid
+            if sum(counts) > most_numbers:
+                fallback, most_numbers = (sheet.name, grid), sum(counts)
     if fallback is None:
         raise ValueError(
             f"no sheet is visible; choose from {listed(book.sheet_names)} with --sheet"
         )
-    return fallback[1:]
+    return fallback
 
 
 def _is_numeric(cell: Any) -> bool:
@@ -114,7 +121,7 @@ def _is_numeric(cell: Any) -> bool:
 
 
 def _grid(book: CalamineWorkbook, name: str) -> Grid:
-    """Cells merged downwards all have the value that they show."""
+    """The sheet's cells, row by row. Cells merged downwards all have the value that they show."""
     has_merges = True
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
@@ -123,7 +130,9 @@ def _grid(book: CalamineWorkbook, name: str) -> Grid:
     if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > MAX_CELLS:
         raise ValueError(f"sheet {name!r} is past the limit of {MAX_CELLS:,} cells")
     grid: Grid = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
+    if not has_merges:
+        return grid
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
         for row in grid[top + 1 : bottom + 1]:
             if left < len(row):
                 row[left] = grid[top][left]
@@ -131,6 +140,7 @@ def _grid(book: CalamineWorkbook, name: str) -> Grid:
 
 
 def _as_text(cell: Any, decimal: str) -> str:
+    """The cell as a text file would hold it."""
     if type(cell) is float:
         return repr(cell).removesuffix(".0").replace(".", decimal)
     text = " ".join((cell.value if isinstance(cell, CellError) else str(cell)).split())

@@ -16,13 +16,16 @@ from symgp.algebra.primitives import Defined, primitive_of
 from symgp.report.dialects import DIALECTS, Dialect
 from symgp.semantics.values import evaluate
 
-_SMALL = 2**31
-_LONGEST_PART = 120
+_SMALL = 2**31  # Whole numbers below this are safe in every dialect.
+_LONGEST_PART = 120  # characters
+# How tightly a piece of text binds, from the loosest.
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
 
 
-class Arithmetic:
-    """Writes operations in the order in which `predict` does them, so that they round alike.
+class CodeWriter:
+    """A writer of expressions in one dialect.
+
+    It puts operations in the order in which `predict` does them, so that they round alike.
 
     `helpers` collects the parameters and body of each helper that the text so far calls, and
     `steps` the long parts, which get a variable each so that parentheses never nest deeply.
@@ -36,7 +39,7 @@ class Arithmetic:
         self.nan = self._literal(math.nan)
 
     def write(self, expr: sympy.Basic, within: int = _SUM) -> str:
-        """In parentheses, if it binds less tightly than its place needs."""
+        """The expression's text, in parentheses if it binds less tightly than its place needs."""
         if expr not in self._step_of:
             text, binding = self._written(expr)
             if len(text) <= _LONGEST_PART or not expr.args:
@@ -53,6 +56,7 @@ class Arithmetic:
         return [first, *(f"- {term[1:]}" if term[0] == "-" else f"+ {term}" for term in rest)]
 
     def choice(self, condition: str, then: str, otherwise: str) -> str:
+        """The text for `then` where the condition holds, and for `otherwise` elsewhere."""
         if self._dialect.is_c:
             return f"({condition} ? {then} : {otherwise})"
         return f"{self._dialect.module}.where({condition}, {then}, {otherwise})"
@@ -70,10 +74,11 @@ class Arithmetic:
             return ("!" if is_c else "~") + parts[0]
         if isinstance(test, sympy.And | sympy.Or):
             mark = "&" if isinstance(test, sympy.And) else "|"
-            return f" {mark * (1 + is_c)} ".join(parts)
+            return (f" {mark}{mark} " if is_c else f" {mark} ").join(parts)
         raise ValueError(f"cannot export the condition {test}")
 
     def _written(self, expr: sympy.Basic) -> tuple[str, int]:
+        """The expression's text, and how tightly that binds."""
         if expr.is_Symbol:
             return self._identifiers[expr.name], _ATOM
         if not expr.free_symbols:
@@ -96,14 +101,17 @@ class Arithmetic:
             text = f"{self._dialect.module}.pi"
         else:
             text = self._literal(float(evaluate(expr, (), np.zeros((0, 1)))[0]))
-        return text, _SUM if text[0] == "-" else _PRODUCT if "/" in text else _ATOM
+        if text.startswith("-"):
+            return text, _SUM
+        return text, _PRODUCT if "/" in text else _ATOM
 
     def _literal(self, value: float) -> str:
         if math.isfinite(value):
             return repr(value)
+        sign = "-" if value < 0 else ""
         if self._dialect.is_c:
-            return "-" * (value < 0) + ("NAN" if math.isnan(value) else "INFINITY")
-        return "-" * (value < 0) + f"{self._dialect.module}.{abs(value)}"
+            return sign + ("NAN" if math.isnan(value) else "INFINITY")
+        return f"{sign}{self._dialect.module}.{abs(value)}"
 
     def _product(self, expr: sympy.Basic) -> tuple[str, int]:
         factors, text = list(sympy.Mul.make_args(expr)), ""
@@ -161,6 +169,7 @@ class Arithmetic:
         return self._written(primitive.definition(*expr.args))
 
     def _argument(self, expr: sympy.Basic) -> str:
+        """The text of a function's argument, in which a number is an array if the dialect asks."""
         text = self.write(expr)
         return text if expr.free_symbols else self._dialect.constant.format(text)
 
@@ -168,6 +177,7 @@ class Arithmetic:
         return f"{self._callee(name)}({', '.join(arguments)})"
 
     def _callee(self, name: str) -> str:
+        """The name by which a function is called. A helper that it needs is collected."""
         if name not in self._dialect.helpers:
             return self._dialect.functions[name]
         parameters, body = self._dialect.helpers[name]
@@ -177,7 +187,7 @@ class Arithmetic:
 
 
 def _is_plain_power(exponent: sympy.Basic) -> bool:
-    """One for which every language is NaN just where the formula is undefined."""
+    """Whether every language's power by this exponent is NaN just where it is undefined."""
     return exponent is sympy.S.Half or bool(exponent.is_Integer and 0 < exponent < _SMALL)
 
 

@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 
 POINTS, FORMULA, FAINT = "#1f5fa8", "#d1541e", "#8a8a8a"
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
-"""For any label that holds a user's name."""
+"""The options for any label that holds a user's name, which must not be read as LaTeX."""
 
 
 class NotebookFigure(Figure):
-    """Shows itself in Jupyter even if pyplot was never imported."""
+    """A figure that shows itself in Jupyter even if pyplot was never imported."""
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()
@@ -27,7 +27,7 @@ def new_figure(width: float, height: float) -> Figure:
 
 
 def legible(name: str, longest: int = 40) -> str:
-    """On one line, cut short, and with the code point of any character that the fonts lack."""
+    """The name on one line, cut short, with the code point of any character that fonts lack."""
     fonts = [
         font_manager.get_font(font_manager.findfont(font_manager.FontProperties(family=[family])))
         for family in font_manager.FontProperties().get_family()

@@ -8,11 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """`functions` and `helpers` are keyed by SymPy's name for a function.
+    """The way in which one language or library writes a formula.
+
+    `functions` and `helpers` are keyed by SymPy's name for a function.
 
     A helper is its parameters and its body, in which @ is the prefix of another helper's name.
     `argument` turns an input into an array, and `constant` does so for a number.
@@ -35,8 +38,9 @@ _INVERSES = ("asin", "acos", "atan", "asinh", "acosh", "atanh")
 
 
 def _array_dialect(
-    m: str, functions: Mapping[str, str], helpers: Mapping[str, tuple[str, str]], **rest: object
+    m: str, functions: Mapping[str, str], helpers: Mapping[str, tuple[str, str]], **rest: Any
 ) -> Dialect:
+    """The dialect of a library like NumPy that is imported as `m`, with its own additions."""
     common = {
         **{name: f"{m}.{name}" for name in (*_SAME, "sign")},
         **{name: f"{m}.arc{name[1:]}" for name in (*_INVERSES, "atan2")},
@@ -51,7 +55,7 @@ def _array_dialect(
         "factorial": ("x", f"{m}.where((x >= 0) | ({m}.floor(x) != x), @tgamma(x + 1), {m}.nan)"),
         "binomial": ("n, k", "@tgamma(n + 1) / (@tgamma(k + 1) * @tgamma(n - k + 1))"),
     }
-    return Dialect({**common, **functions}, {**guarded, **helpers}, m, **rest)  # type: ignore[arg-type]
+    return Dialect({**common, **functions}, {**guarded, **helpers}, m, **rest)
 
 
 _SPECIAL = {"erf": "special.erf", "erfc": "special.erfc", "tgamma": "special.gamma"}

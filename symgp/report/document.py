@@ -20,7 +20,9 @@ from symgp.report.plots import plot
 from symgp.report.sections import sections
 
 _LINE_EMS = 40.0
-_LARGEST_TREE = 60
+_LARGEST_TREE = 60  # The nodes of a larger one could not be read on a page.
+_MOST_IN_TITLE = 4
+_TRUE_TYPE = 42
 _CREATOR = "symgp report"
 _STAMP = "% Written by symgp, which replaces this file only while it is unedited: {}\n"
 _STYLE = rf"""\ifdefined\pdfinfo\pdfinfo{{/Creator ({_CREATOR})}}\fi
@@ -57,8 +59,9 @@ def write_report(
             _write(Path(folder), {**figures, "report.tex": source})
             return [tex.compile_pdf(Path(folder, "report.tex"), path)]
     beside = [path.with_name(name) for name in figures]
-    for figure in [] if overwrite else beside:
-        _refuse_to_replace(figure)
+    if not overwrite:
+        for figure in beside:
+            _refuse_to_replace(figure)
     _write(path.parent, {**figures, path.name: source})
     return [path, *beside]
 
@@ -74,24 +77,29 @@ def _contents(
         others = set(targets) - {run.target, *run.names}
         own = {name: symbol for name, symbol in symbols.items() if name not in others}
         setter = Typesetter(run, own, _LINE_EMS)
-        kinds = ["summary"] + ["tree"] * (1 < run.result.best.size <= _LARGEST_TREE)
-        files = {kind: f"{stem}-{f'{place}-' * several}{kind}.pdf" for kind in kinds}
+        kinds = ["summary", "tree"] if 1 < run.result.best.size <= _LARGEST_TREE else ["summary"]
+        prefix = f"{stem}-{place}" if several else stem
+        files = {kind: f"{prefix}-{kind}.pdf" for kind in kinds}
         figures |= {file: _drawn(run, kind) for kind, file in files.items()}
         if several:
-            body.append("\\clearpage" * (place > 1) + rf"\section{{{tex.escape(run.target)}}}")
+            new_page = r"\clearpage" if place > 1 else ""
+            body.append(rf"{new_page}\section{{{tex.escape(run.target)}}}")
+        level = "subsection" if several else "section"
         for heading, paragraphs in sections(setter, files):
-            body += [rf"\{'sub' * several}section{{{heading}}}", *paragraphs]
+            body += [rf"\{level}{{{heading}}}", *paragraphs]
     if title is None:
-        names = ", ".join(targets) if len(runs) < 5 else listed(targets, 4)
+        are_few = len(targets) <= _MOST_IN_TITLE
+        names = ", ".join(targets) if are_few else listed(targets, _MOST_IN_TITLE)
         title = f"Formulas for {names}" if several else f"A formula for {names}"
     source = tex.document(title, "\n\n".join(body))
     return (_stamp(source) + source).encode(), figures
 
 
 def _drawn(run: Run, kind: str) -> bytes:
+    """One plot of the run, as the content of a PDF file."""
     file = io.BytesIO()
     # Journals refuse the Type 3 fonts that matplotlib embeds by default.
-    with matplotlib.rc_context({"pdf.fonttype": 42}):
+    with matplotlib.rc_context({"pdf.fonttype": _TRUE_TYPE}):
         metadata = {"Creator": _CREATOR, "CreationDate": None}
         plot(run, kind).savefig(file, format="pdf", metadata=metadata)
     return file.getvalue()
@@ -102,6 +110,7 @@ def _digest(content: str) -> str:
 
 
 def _stamp(source: str) -> str:
+    """The first line of a report, by whose digest an edit to the rest is noticed."""
     return _STAMP.format(_digest(source)[:12])
 
 
@@ -112,6 +121,7 @@ def _safe(stem: str) -> str:
 
 
 def _refuse_to_replace(path: Path) -> None:
+    """Raise an error if the file exists, unless it belongs to an unedited report."""
     if not path.exists():
         return
     if path.suffix.lower() == ".pdf":

@@ -11,8 +11,8 @@ from symgp.algebra.programs.program import Program
 from symgp.inference.uncertainty import Constant
 from symgp.methods.record import Run
 from symgp.report import tex
-from symgp.report.lines import Breaker, width
-from symgp.report.notation import Entry, Notation
+from symgp.report.lines import LineBreaker, width
+from symgp.report.notation import ColumnSymbol, Notation
 from symgp.report.numbers import measurement, number, short
 from symgp.report.substitution import substituted
 from symgp.report.tex import Tex
@@ -21,6 +21,7 @@ LINE_EMS = 34.0
 """The width of a line in LaTeX's standard article class."""
 _NARROWEST_LINE = 12.0
 _EQUATION_NUMBER_EMS, _FRONT_NUMBERS_EMS = 4.0, 12.0
+_SMALLEST_PERCENTAGE = 1e-4  # A smaller relative error reads better as a power of ten.
 
 
 def named_in(run: Run) -> list[str]:
@@ -29,7 +30,10 @@ def named_in(run: Run) -> list[str]:
 
 
 class Typesetter:
-    """Sets the parts of one run in one notation. `line` is the width available, in ems."""
+    """A typesetter writes the parts of one run as LaTeX, all in one notation.
+
+    `line` is the width available, in ems.
+    """
 
     def __init__(
         self, run: Run, symbols: Mapping[str, str] | None = None, line: float = LINE_EMS
@@ -94,9 +98,9 @@ class Typesetter:
         return self._displayed(outputs + definitions, label)
 
     def _displayed(self, equations: list[tuple[str, sympy.Basic]], label: str | None) -> Tex:
-        """With one number, on the last line of the first equation."""
+        """The equations as one display, numbered on the last line of the first."""
         margin = _EQUATION_NUMBER_EMS + max(width(f"{left} =") for left, _ in equations)
-        breaker = Breaker(self.notation, max(self._line - margin, _NARROWEST_LINE / 2))
+        breaker = LineBreaker(self.notation, max(self._line - margin, _NARROWEST_LINE / 2))
         blocks = []
         for left, right in equations:
             lines, parts = breaker.broken(right)
@@ -122,7 +126,7 @@ class Typesetter:
         """The best formula at each size with its loss. A star marks the chosen one."""
         result = self.run.result
         limit = max(self._line - _FRONT_NUMBERS_EMS, _NARROWEST_LINE / 2)
-        breaker = Breaker(self.notation, limit)
+        breaker = LineBreaker(self.notation, limit)
         rows: list[list[str]] = []
         for formula in result.front:
             star = r"\star\ " if formula.expression == result.best.expression else ""
@@ -154,7 +158,7 @@ class Typesetter:
         header = ["Constant", "Value ± standard error", "Relative error"]
         return tex.table(header, rows, align="cll", caption=caption, label=label, long=long)
 
-    def unobvious(self) -> list[Entry]:
+    def unobvious(self) -> list[ColumnSymbol]:
         """The target and the columns on the front whose symbols are not their names."""
         formulas = [self.with_named_constants(), *(f.expression for f in self.run.result.front)]
         used = {symbol.name for formula in formulas for symbol in formula.free_symbols}
@@ -181,4 +185,6 @@ def _relative_error(constant: Constant) -> str:
     if not math.isfinite(constant.standard_error) or not constant.value:
         return "not determined"
     share = constant.standard_error / abs(constant.value)
-    return tex.math(number(100 * share, 2) + r"\,\%" if share >= 1e-4 else number(share, 2))
+    if share >= _SMALLEST_PERCENTAGE:
+        return tex.math(number(100 * share, 2) + r"\,\%")
+    return tex.math(number(share, 2))

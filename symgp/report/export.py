@@ -15,7 +15,7 @@ import sympy
 
 from symgp.inputs.validation import listed
 from symgp.methods.record import Run
-from symgp.report.arithmetic import Arithmetic
+from symgp.report.arithmetic import CodeWriter
 from symgp.report.dialects import DIALECTS, Dialect
 from symgp.report.substitution import substituted
 
@@ -68,7 +68,7 @@ def source(
     prefix = f"{name}_" if dialect.is_c else "_"
     fixed = {k: v for k, v in (constants or {}).items() if sympy.Symbol(k) in expr.free_symbols}
     identifiers = _identifiers([*names, *fixed], dialect, prefix)
-    writer = Arithmetic(dialect, identifiers, prefix)
+    writer = CodeWriter(dialect, identifiers, prefix)
     used = [column for column in names if sympy.Symbol(column) in expr.free_symbols]
     terms = writer.terms(expr)
     declared = [s > 0 for s in _symbols(used, positive)]
@@ -84,7 +84,9 @@ def source(
         comments.append('For doubles, call jax.config.update("jax_enable_x64", True) first.')
     steps = {identifiers[k]: dialect.argument.format(repr(float(v))) for k, v in fixed.items()}
     parameters = [identifiers[column] for column in names]
-    function = _Function(name, parameters, steps | writer.steps, terms, comments, writer.helpers)
+    function = _ExportedFunction(
+        name, parameters, steps | writer.steps, terms, comments, writer.helpers
+    )
     if dialect.is_c:
         return _in_c(function, [identifiers[column] for column in names if column not in used])
     return _in_python(function, dialect, is_constant=not used)
@@ -102,7 +104,7 @@ def _is_reserved(word: str, dialect: Dialect) -> bool:
 
 
 def _identifiers(names: Sequence[str], dialect: Dialect, prefix: str) -> dict[str, str]:
-    """Each column keeps its name if it can, and different columns stay different."""
+    """A distinct identifier for each column, which is its own name if that will do."""
     identifiers: dict[str, str] = {}
     taken = {prefix + helper.lower() for helper in dialect.helpers}
     columns, step = set(names), re.compile(f"{prefix}[0-9]+")
@@ -118,7 +120,7 @@ def _identifiers(names: Sequence[str], dialect: Dialect, prefix: str) -> dict[st
 
 
 def _in_ascii(character: str) -> str:
-    """Without its accent, or by its name if it is Greek."""
+    """The character without its accent, or its name if it is Greek."""
     letter = unicodedata.normalize("NFKD", character)[0]
     if greek := re.fullmatch(r"GREEK (\w+) LETTER (\w+)", unicodedata.name(letter, "")):
         word = greek[2].lower().replace("lamda", "lambda")
@@ -127,7 +129,12 @@ def _in_ascii(character: str) -> str:
 
 
 @dataclass(frozen=True)
-class _Function:
+class _ExportedFunction:
+    """The pieces of a function's source, before they are laid out in a language.
+
+    `steps` are its local variables, and `terms` add up to its result.
+    """
+
     name: str
     parameters: list[str]
     steps: dict[str, str]
@@ -137,14 +144,14 @@ class _Function:
 
     @property
     def value(self) -> str:
-        """With a line for each term of a long sum."""
+        """The expression that is returned, with a line for each term of a long sum."""
         line = " ".join(self.terms)
         if len(line) <= _LINE or len(self.terms) == 1:
             return line
         return "(\n" + textwrap.indent("\n".join(self.terms), " " * 8) + "\n    )"
 
 
-def _in_c(function: _Function, unused: list[str]) -> str:
+def _in_c(function: _ExportedFunction, unused: list[str]) -> str:
     def head(name: str, parameters: Sequence[str]) -> str:
         return f"double {name}({', '.join(f'double {p}' for p in parameters)}) {{"
 
@@ -163,7 +170,7 @@ def _in_c(function: _Function, unused: list[str]) -> str:
     return "\n".join(lines)
 
 
-def _in_python(function: _Function, dialect: Dialect, is_constant: bool) -> str:
+def _in_python(function: _ExportedFunction, dialect: Dialect, is_constant: bool) -> str:
     module, parameters = dialect.module, ", ".join(function.parameters)
     value = function.value
     if is_constant:

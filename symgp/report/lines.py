@@ -18,7 +18,10 @@ _EMS = {
     **dict.fromkeys((r"\left", r"\right"), 0.2),
     **{".": 0.3, "&": 1.0, r"\cdot": 0.75, r"\begin{cases}": 1.0, r"\end{cases}": 0.0},
 }
-_NARROWEST_PART = 3.0
+_DIGIT_EMS, _CAPITAL_EMS, _LETTER_EMS, _FRACTION_EMS = 0.5, 0.78, 0.56, 0.25
+_NAME_LETTER_EMS, _NAME_OFFSET_EMS = 0.47, -0.3  # of a function, counting its backslash
+_SCRIPT_SCALE = 0.8
+_NARROWEST_PART = 3.0  # A name for a narrower part would save nothing.
 
 
 def width(source: str) -> float:
@@ -31,6 +34,7 @@ def width(source: str) -> float:
 
 
 def _group_width(tokens: Iterator[str]) -> float:
+    """The width of the tokens up to the end of their group, or of its widest line."""
     total = widest = 0.0
     for token in tokens:
         if token in ("}", r"\end{cases}"):
@@ -43,24 +47,28 @@ def _group_width(tokens: Iterator[str]) -> float:
 
 
 def _width_from(token: str, tokens: Iterator[str]) -> float:
+    """The width of a token with its arguments, which it takes from `tokens`."""
+
     def argument() -> float:
         return _width_from(next(tokens, "."), tokens)
 
     if token in ("{", r"\begin{cases}"):
         return _EMS.get(token, 0.0) + _group_width(tokens)
     if token == r"\frac":
-        return 0.25 + max(argument(), argument())
+        return _FRACTION_EMS + max(argument(), argument())
     if token in ("^", "_"):
-        return 0.8 * argument()
+        return _SCRIPT_SCALE * argument()
     if token in _EMS:
         return _EMS[token]
     if re.fullmatch(r"\\(?:(?:arc)?(?:sin|cos|tan)h?|log|exp|min|max)", token):
-        return 0.47 * len(token) - 0.3
-    return 0.5 if token.isdigit() else 0.78 if token.isupper() else 0.56
+        return _NAME_LETTER_EMS * len(token) + _NAME_OFFSET_EMS
+    if token.isdigit():
+        return _DIGIT_EMS
+    return _CAPITAL_EMS if token.isupper() else _LETTER_EMS
 
 
-class Breaker:
-    """Breaks formulas into lines of at most `limit` ems, numbering the parts that it names."""
+class LineBreaker:
+    """A breaker of formulas into lines of at most `limit` ems. It numbers the parts it names."""
 
     def __init__(self, notation: Notation, limit: float) -> None:
         self._notation, self._limit = notation, limit
@@ -93,10 +101,13 @@ class Breaker:
             if lines and width(lines[-1]) + width(source) <= self._limit:
                 lines[-1] += f" {source}"
             else:
-                lines.append("{}" * bool(lines) + source)
+                # After an empty group, a leading sign is spaced as an operation.
+                lines.append("{}" + source if lines else source)
         return lines
 
     def _fitted(self, term: sympy.Basic, named: dict[sympy.Basic, sympy.Symbol]) -> sympy.Basic:
+        """The term with names for as many of its parts as it takes to fit on a line."""
+
         def name(part: sympy.Basic) -> sympy.Symbol:
             return named.get(part) or named.setdefault(part, next(self._names))
 

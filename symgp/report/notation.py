@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, count
+from itertools import count
 from typing import Any
 
 import sympy
@@ -23,7 +23,7 @@ _SUBSCRIPTS = re.compile("[\u2080-\u209c\u1d62-\u1d6a]+")
 
 
 @dataclass(frozen=True)
-class Entry:
+class ColumnSymbol:
     """A column's name and its symbol, in LaTeX. `is_obvious` if the symbol says the whole name."""
 
     name: str
@@ -48,15 +48,16 @@ class Notation:
         keys = [*names, "target" if target in names else target]
         found = _overrides(symbols or {}, keys)
         # A name that is a symbol as it stands has the first claim to it.
-        for is_final in (False, True):
-            for place, name in enumerate(everyone):
-                position = place + 1 if place < len(names) else 0
-                options = _candidates(name, position) if is_final else filter(None, [_plain(name)])
-                free = (symbol for symbol in options if symbol not in found.values())
-                if place not in found and (symbol := next(free, None)):
-                    found[place] = symbol
+        for place, name in enumerate(everyone):
+            symbol = _plain(name)
+            if place not in found and symbol and symbol not in found.values():
+                found[place] = symbol
+        for place, name in enumerate(everyone):
+            if place not in found:
+                options = _candidates(name, position=place + 1 if place < len(names) else 0)
+                found[place] = next(option for option in options if option not in found.values())
         *inputs, self.target = (
-            Entry(name, found[place], found[place] == _plain(name))
+            ColumnSymbol(name, found[place], found[place] == _plain(name))
             for place, name in enumerate(everyone)
         )
         self.entries = (self.target, *inputs)
@@ -84,13 +85,15 @@ class Notation:
                 self._spellings[name] = symbol
 
     def show(self, expr: sympy.Basic) -> str:
-        """LaTeX for math mode."""
-        return _Printer(self._spellings, expr).doprint(expr)
+        """The expression in this notation, as LaTeX for math mode."""
+        return _PaperPrinter(self._spellings, expr).doprint(expr)
 
 
-class _Printer(FormulaLatexPrinter):
+class _PaperPrinter(FormulaLatexPrinter):
+    """The LaTeX printer for a paper: floats are short, and any base can carry an exponent."""
+
     def _print_Float(self, number: sympy.Float) -> str:
-        """With every digit, but without a run of zeros that a reader would have to count."""
+        """A float with every digit, but with no run of zeros that a reader would have to count."""
         is_double = sympy.Float(float(number)) == number
         return short(float(number)) if is_double else super()._print_Float(number)
 
@@ -104,11 +107,12 @@ class _Printer(FormulaLatexPrinter):
         base = self.spellings[power.base.name] if power.base.is_Symbol else ""
         if base.endswith("'"):  # A prime is a superscript, and TeX allows only one.
             spellings = {**self.spellings, power.base.name: f"{{{base}}}"}
-            return _Printer(spellings, power).doprint(power)
+            return _PaperPrinter(spellings, power).doprint(power)
         return super()._print_Pow(power)
 
 
 def _overrides(symbols: Mapping[str, str], keys: list[str]) -> dict[int, str]:
+    """The user's own symbols, checked, by the places of their columns among `keys`."""
     found: dict[int, str] = {}
     for name, symbol in symbols.items():
         if name not in keys:
@@ -124,7 +128,7 @@ def _overrides(symbols: Mapping[str, str], keys: list[str]) -> dict[int, str]:
 
 
 def _letter(name: str) -> str | None:
-    """A Latin or Greek letter, perhaps with a subscript, or a difference such as ΔT."""
+    """The name in LaTeX if it is a letter, perhaps with a subscript, or a difference such as ΔT."""
     name = _SUBSCRIPTS.sub(lambda low: "_" + unicodedata.normalize("NFKC", low[0]), name)
     name = name.replace("\N{MICRO SIGN}", "μ").replace("\N{OHM SIGN}", "Ω").replace("ħ", "hbar")
     if markup := re.fullmatch(r"\$?\\?(\w+?)(?:_\{?\\?(\w+)\}?)?\$?", name):
@@ -154,5 +158,7 @@ def _candidates(name: str, position: int) -> Iterator[str]:
         yield letter
     if initials[1:]:
         yield rf"{letter}_{{\mathrm{{{initials[1:4].lower()}}}}}"
-    for number in chain([position] * (not initials and position > 0), count(1)):
+    if position and not initials:
+        yield f"{letter}_{{{position}}}"
+    for number in count(1):
         yield f"{letter}_{{{number}}}"

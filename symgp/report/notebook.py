@@ -46,7 +46,7 @@ def as_html(run: Run) -> str:
         *map(_text, result.claims),
     ]
     rows = [
-        f"<tr><td>{index}{' ★' * (formula.expression == result.best.expression)}</td>"
+        f"<tr><td>{index}{' ★' if formula.expression == result.best.expression else ''}</td>"
         f"<td>{formula.size}</td><td>{_math(number(formula.loss))}</td>"
         f"<td{_LEFT}>{_math(notation.show(formula.expression))}</td></tr>"
         for index, formula in enumerate(result.front)
@@ -68,7 +68,7 @@ def _math(source: str) -> str:
 
 
 def _text(words: str) -> str:
-    """As code, within which MathJax looks for no dollar signs."""
+    """A user's words as HTML code, within which MathJax looks for no dollar signs."""
     return f"<code>{escape(words)}</code>"
 
 
@@ -90,7 +90,8 @@ def live_progress() -> Iterator[Callable[[Progress], None] | None]:
             return
         next_update = progress.seconds + _SECONDS_BETWEEN_UPDATES
         formula = text(progress.expression)
-        formula = formula[:_LONGEST_PREVIEW] + "…" * (len(formula) > _LONGEST_PREVIEW)
+        if len(formula) > _LONGEST_PREVIEW:
+            formula = formula[:_LONGEST_PREVIEW] + "…"
         counts = f"{progress.seconds:.0f} s, {progress.evaluations:,} formulas"
         status = f"{counts}, loss {progress.loss:.3g}: "
         line = {"text/plain": status + formula, "text/html": status + _text(formula)}

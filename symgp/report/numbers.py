@@ -7,17 +7,19 @@ from decimal import Context, Decimal
 
 _PLAIN_POWERS = range(-3, 5)
 _MOST_ALIGNED_DIGITS = 9
-_ALL_DIGITS = Context(prec=700)
+_ALL_DIGITS = Context(prec=700)  # more than the decades from the least double to the greatest
 
 
 def number(value: float, digits: int = 3) -> str:
-    r"""Rounded to so many significant digits.
+    r"""The value rounded to so many significant digits.
 
     >>> print(number(1234.5), number(0.000012345), number(0.5), sep=", ")
     1230, 1.23 \cdot 10^{-5}, 0.500
     """
-    if not math.isfinite(value):
-        return "-" * (value < 0) + (r"\infty" if math.isinf(value) else r"\text{undefined}")
+    if math.isnan(value):
+        return r"\text{undefined}"
+    if math.isinf(value):
+        return r"-\infty" if value < 0 else r"\infty"
     return _written(Decimal(f"{value:.{digits - 1}e}")) if value else "0"
 
 
@@ -37,7 +39,8 @@ def measurement(value: float, error: float) -> str:
         return short(value)
     rounded_error = Decimal(f"{error:.1e}")
     exact = Decimal(repr(float(value)))
-    if exact == exact.quantize(coarse := Decimal(f"{error:.0e}"), context=_ALL_DIGITS):
+    coarse = Decimal(f"{error:.0e}")
+    if exact == exact.quantize(coarse, context=_ALL_DIGITS):
         # The search dropped the digit that would be shown, so a zero there would mislead.
         rounded_error = rounded_error if coarse.as_tuple().digits == (1,) else coarse
     rounded = exact.quantize(rounded_error, context=_ALL_DIGITS)
@@ -54,6 +57,7 @@ def _shifted(value: Decimal, power: int) -> str:
 
 
 def _written(value: Decimal) -> str:
+    """The value in plain digits, or with a power of ten if it is very large or small."""
     power = value.adjusted()
     if power in _PLAIN_POWERS:
         return _shifted(value, 0)

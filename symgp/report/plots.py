@@ -10,11 +10,18 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from symgp.methods.record import Run
 from symgp.report.canvas import AS_TEXT, FAINT, FORMULA, POINTS, legible, new_figure
-from symgp.report.tree import Tree
+from symgp.report.tree import TreeDrawing
 from symgp.semantics.values import evaluate
 
 _CURVE_POINTS = 600
-_WIDE_RANGE = 1e3
+# Data gets a logarithmic axis if it spans this ratio, and its median is this far below its top.
+_WIDE_RANGE, _LOW_MEDIAN = 1e3, 20
+_WIDE_LOSSES = 10
+_LOWEST_DECADE = -300  # Matplotlib's transforms need some room above the least double.
+_CROWD = 200  # More points than this are drawn smaller and fainter.
+# Sizes in inches.
+_SUMMARY_WIDTH, _SUMMARY_ROW_HEIGHT = 8, 2.7
+_SINGLE_SIZE = (4.8, 3.6)
 
 
 def plot(
@@ -29,49 +36,49 @@ def plot(
             raise ValueError(f"the summary has several plots; with ax, choose from {_SINGLE}")
         # The user's own formula has no front and no search to show.
         rows = 2 if run.result.form is None else 1
-        figure = new_figure(8, 2.7 * rows)
+        figure = new_figure(_SUMMARY_WIDTH, _SUMMARY_ROW_HEIGHT * rows)
         for draw, axes in zip(_PANELS.values(), figure.subplots(rows, 2).flat, strict=False):
             draw(axes, run, expr)
         return figure
     if kind == "tree":
-        tree = Tree(expr, run.sample)
+        tree = TreeDrawing(expr, run.sample)
         ax = ax or new_figure(*tree.inches).subplots()
         tree.draw(ax)
     else:
-        ax = ax or new_figure(4.8, 3.6).subplots()
+        ax = ax or new_figure(*_SINGLE_SIZE).subplots()
         _PANELS[kind](ax, run, expr)
     return ax.figure.figure
 
 
 def _fit(ax: Axes, run: Run, expr: sympy.Expr) -> None:
     """The curve through the data, or with several variables the data against the formula."""
-    data, across = run.sample, _Across(run, expr)
-    _scatter(ax, run, across.values, data.target)
-    across.label(ax, run.target)
+    data, abscissa = run.sample, _Abscissa(run, expr)
+    _scatter(ax, run, abscissa.values, data.target)
+    abscissa.label(ax, run.target)
     if _is_wide(data.target):
         ax.set_yscale("log")
     ax.autoscale_view()
     ax.set_autoscaley_on(False)  # A pole between the rows should not flatten them.
     spaced = np.geomspace if ax.get_xscale() == "log" else np.linspace
-    known = across.values[np.isfinite(across.values)]
+    known = abscissa.values[np.isfinite(abscissa.values)]
     grid = spaced(known.min(), known.max(), _CURVE_POINTS) if len(known) else known
-    if across.name in run.settings.integer:
+    if abscissa.name in run.settings.integer:
         grid = np.unique(grid.round())
     curve = grid
-    if across.name is not None:  # Any other column in the formula is a named constant.
+    if abscissa.name is not None:  # Any other column in the formula is a named constant.
         columns = np.repeat(data.columns[:, :1], len(grid), axis=1)
-        columns[data.names.index(across.name)] = grid
+        columns[data.names.index(abscissa.name)] = grid
         curve = evaluate(expr, data.names, columns)
     ax.plot(grid, curve, color=FORMULA, linewidth=1.2, label="formula", zorder=3)
     ax.legend(frameon=False)
 
 
 def _residuals(ax: Axes, run: Run, expr: sympy.Expr) -> None:
-    across = _Across(run, expr)
-    _scatter(ax, run, across.values, run.sample.target - across.predicted)
+    abscissa = _Abscissa(run, expr)
+    _scatter(ax, run, abscissa.values, run.sample.target - abscissa.predicted)
     ax.axhline(0, color=FORMULA, linewidth=1.2)
     ax.ticklabel_format(axis="y", scilimits=(-3, 4), useMathText=True)
-    across.label(ax, "data \N{MINUS SIGN} formula")
+    abscissa.label(ax, "data \N{MINUS SIGN} formula")
 
 
 def _front(ax: Axes, run: Run, expr: sympy.Expr) -> None:
@@ -100,21 +107,21 @@ def _convergence(ax: Axes, run: Run, _: sympy.Expr) -> None:
     _loss_axis(ax, losses, "formulas scored")
 
 
-def _loss_axis(ax: Axes, losses: list[float], across: str) -> None:
-    """Logarithmic, with a place at the bottom for a loss of zero."""
+def _loss_axis(ax: Axes, losses: list[float], xlabel: str) -> None:
+    """Label the axes, and scale the losses: by logarithm if they are wide, with a place for 0."""
     positive = [loss for loss in losses if loss > 0]
     if positive and len(positive) == len(losses):
-        ax.set_yscale("log" if max(losses) > 10 * min(losses) else "linear")
+        ax.set_yscale("log" if max(losses) > _WIDE_LOSSES * min(losses) else "linear")
     elif positive:
         decades = np.log10(max(positive)) - np.log10(min(positive))
-        least = 10.0 ** max(np.floor(np.log10(min(positive))), -300)
+        least = 10.0 ** max(np.floor(np.log10(min(positive))), _LOWEST_DECADE)
         ax.set_yscale("symlog", linthresh=least, linscale=1 + decades / 8)
         ax.set_ylim(bottom=min(*losses, 0) - least / 4)
         ax.locator_params(axis="y", numticks=7)
-    ax.set(xlabel=across, ylabel="loss")
+    ax.set(xlabel=xlabel, ylabel="loss")
 
 
-class _Across:
+class _Abscissa:
     """What runs along the horizontal axis: the only variable, or else the formula's value."""
 
     def __init__(self, run: Run, expr: sympy.Expr) -> None:
@@ -127,15 +134,15 @@ class _Across:
         )
         self._title = legible(self.name or f"{legible(run.target, 24)} by the formula")
 
-    def label(self, ax: Axes, upward: str) -> None:
+    def label(self, ax: Axes, ylabel: str) -> None:
         if _is_wide(self.values):
             ax.set_xscale("log")
         ax.set_xlabel(self._title, **AS_TEXT)
-        ax.set_ylabel(legible(upward), **AS_TEXT)
+        ax.set_ylabel(legible(ylabel), **AS_TEXT)
 
 
 def _scatter(ax: Axes, run: Run, x: np.ndarray, y: np.ndarray) -> None:
-    errors, is_crowded = run.sample.errors, len(x) > 200
+    errors, is_crowded = run.sample.errors, len(x) > _CROWD
     ax.errorbar(
         x,
         y,
@@ -153,7 +160,7 @@ def _scatter(ax: Axes, run: Run, x: np.ndarray, y: np.ndarray) -> None:
 def _is_wide(values: np.ndarray) -> bool:
     """Whether they are positive and spread over decades, not just near zero now and then."""
     least, middle, most = values.min(), np.median(values), values.max()
-    return bool(least > 0 and most / _WIDE_RANGE > least and middle < most / 20)
+    return bool(least > 0 and most / _WIDE_RANGE > least and middle < most / _LOW_MEDIAN)
 
 
 _PANELS = {"fit": _fit, "residuals": _residuals, "front": _front, "convergence": _convergence}

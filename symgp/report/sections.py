@@ -28,6 +28,7 @@ _LOSSES = {
 _MOST_CORRELATED = 8
 _MOST_UNBROKEN_ROWS = 12
 _LONGEST_SETTING = 1500
+_LONGEST_UNWRAPPED_NAME = 30
 _RAGGED = r">{\raggedright\arraybackslash}p{%s\linewidth}"
 
 
@@ -70,20 +71,18 @@ def _domain(setter: Typesetter) -> str:
 
 
 def _correlations(setter: Typesetter) -> Iterator[str]:
+    """A table of the constants' correlations, if there are a few and all are known."""
     covariance = setter.run.result.covariance
     with np.errstate(all="ignore"):
         deviations = np.sqrt(np.diagonal(covariance))
         matrix = covariance / deviations / deviations[:, None]
     if 1 < len(matrix) <= _MOST_CORRELATED and np.isfinite(matrix).all():
         names = [tex.math(setter.notation.show(symbol)) for symbol in setter.constants]
-        rows = [
-            [
-                name,
-                *(tex.math(f"{matrix[i, j]:z.3f}") if j < i else "" for j in range(len(names) - 1)),
-            ]
-            for i, name in enumerate(names)
-        ]
-        yield _centred(tex.table(["Correlation", *names[:-1]], rows[1:]))
+        rows = []
+        for row, name in enumerate(names[1:], 1):
+            below_diagonal = [tex.math(f"{value:z.3f}") for value in matrix[row, :row]]
+            rows.append([name, *below_diagonal, *[""] * (len(names) - 1 - row)])
+        yield _centred(tex.table(["Correlation", *names[:-1]], rows))
 
 
 def _evidence(setter: Typesetter, figure: str) -> Iterator[str]:
@@ -138,9 +137,9 @@ def _data(setter: Typesetter) -> Iterator[str]:
         + [tex.math(short(end, 4)) for end in (values.min(), values.max())]
         for entry, role, values in zip(setter.notation.entries, roles, columns, strict=False)
     ]
-    is_wide = max(len(ascii(name)) for name in (run.target, *run.inputs)) > 30
+    is_wide = max(len(ascii(name)) for name in (run.target, *run.inputs)) > _LONGEST_UNWRAPPED_NAME
     align = f"c{_RAGGED % 0.36 if is_wide else 'l'}lrr"
-    yield f"The table has {run.rows:,} row{'s' * (run.rows != 1)}."
+    yield f"The table has {run.rows:,} {'row' if run.rows == 1 else 'rows'}."
     yield _table(["Symbol", "Column", "Role", "Least", "Greatest"], rows, align)
 
 
@@ -191,7 +190,7 @@ def _is_unset(value: Any) -> bool:
 
 
 def _described(value: Any) -> str:
-    """Without the addresses that a `repr` may hold, so that a report is the same each time."""
+    """A setting as text, without the addresses of a `repr`, so that a report is repeatable."""
     if isinstance(value, Primitive):
         is_ours = value == (BUILT_IN | PROTECTED).get(value.name)
         return value.name if is_ours else f"{value.name}: {value.form}"
@@ -204,13 +203,15 @@ def _described(value: Any) -> str:
         return f"{{{', '.join(f'{key}: {_described(item)}' for key, item in value.items())}}}"
     if isinstance(value, tuple | list):
         listed = ", ".join(map(_described, value))
-        return f"[{listed[:_LONGEST_SETTING]}{'…' * (len(listed) > _LONGEST_SETTING)}]"
+        is_cut = len(listed) > _LONGEST_SETTING
+        return f"[{listed[:_LONGEST_SETTING]}…]" if is_cut else f"[{listed}]"
     if callable(value):
         return getattr(value, "__qualname__", type(value).__qualname__)
     return str(value)
 
 
 def _verbatim(words: str) -> Tex:
+    """Text in a typewriter font, which can be copied from the page."""
     source = _breakable(words).replace(r"\_", r"\char95{}").replace("{`}", r"\char18{}")
     return Tex(rf"{{\small\ttfamily {source}}}")
 
@@ -228,7 +229,7 @@ def _breakable(words: str, longest: int = 24) -> Tex:
 
 
 def _table(header: list[str], rows: Sequence[Sequence[str]], align: str) -> str:
-    """A short one stays on one page."""
+    """A table that stays on one page if it is short."""
     is_long = len(rows) > _MOST_UNBROKEN_ROWS
     source = tex.table(header, rows, align=align, long=is_long)
     return source if is_long else _centred(source)
@@ -239,7 +240,7 @@ def _centred(source: str) -> str:
 
 
 def _figure(file: str, caption: str) -> str:
-    """Shrunk further only if it is too wide for the page."""
+    """A floating figure, which is shrunk further only if it is too wide for the page."""
     return "\n".join(
         [
             r"\begin{figure}[!htbp]\centering",

@@ -10,7 +10,7 @@ _EXTREMES = (sympy.Min, sympy.Max)
 
 
 def substituted(expr: sympy.Basic, parts: Mapping[sympy.Basic, sympy.Basic]) -> sympy.Basic:
-    """As `xreplace`, but nothing is evaluated, which could reorder terms or take very long.
+    """Replace parts as `xreplace` does, but evaluate nothing, which could reorder terms or hang.
 
     >>> x, y = sympy.symbols("x y")
     >>> substituted(sympy.exp(x) * y, {x: sympy.S.Zero})
@@ -24,7 +24,8 @@ def substituted(expr: sympy.Basic, parts: Mapping[sympy.Basic, sympy.Basic]) -> 
     if expr.is_Mul:  # A minus sign that came in with a part goes to the front.
         factors = [factor for arg in args for factor in sympy.Mul.make_args(arg)]
         number = sympy.Mul(*(factor for factor in factors if factor.is_Number))
-        args = [number] * (number is not sympy.S.One) + [f for f in factors if not f.is_Number]
+        others = [factor for factor in factors if not factor.is_Number]
+        args = others if number is sympy.S.One else [number, *others]
     if expr.is_Add or expr.is_Mul:
         return expr.func(*args, evaluate=False)
     can_wait = expr.is_Pow or expr.is_Function or expr.is_Relational or expr.func in _EXTREMES

@@ -24,6 +24,7 @@ class Tex(str):
 
 
 def _pairs(characters: str, commands: str, form: str) -> dict[str, str]:
+    """Each character's source: `form`, filled with the word at its place in `commands`."""
     return {c: form % command for c, command in zip(characters, commands.split(), strict=True)}
 
 
@@ -159,7 +160,8 @@ def table(
 def _row(cells: Sequence[str]) -> str:
     row = " & ".join(map(escape, cells))
     # The line break or rule above would take a bracket or star as its own.
-    return "{}" * row.lstrip().startswith(("[", "*", "(")) + row + r" \\"
+    guard = "{}" if row.lstrip().startswith(("[", "*", "(")) else ""
+    return rf"{guard}{row} \\"
 
 
 def document(title: str, body: str) -> Tex:
@@ -194,6 +196,7 @@ def compile_pdf(source: str | PathLike[str], output: str | PathLike[str] | None 
 
 
 def _pdflatex(copy: Path, source: Path) -> str:
+    """Compile the copy once, from the source's folder, and return what pdflatex printed."""
     flags = ["-no-shell-escape", "-halt-on-error", "-interaction=nonstopmode"]
     try:
         done = subprocess.run(

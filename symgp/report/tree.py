@@ -18,12 +18,20 @@ from symgp.semantics.dataset import Dataset
 
 MAX_NODES = 500
 _SIGNS = {"Add": "+", "Mul": "\N{MULTIPLICATION SIGN}", "Pow": "^", "Pi": "π", "Exp1": "e"}
+_BRANCHES = {"ExprCondPair": "if", "BooleanTrue": "else"}
 _DECADES_SHOWN = 8
+_LEAST_SCALE = (0.3, 3.0)  # The colours span at least a decade about the root's impact of 1.
+_DARK_SHARE = 0.6  # This part of the colour scale needs white text.
+_LEAST_INCHES, _COLOUR_BAR_INCHES = 2.0, 1.1
+_LONGEST_NAME, _LARGEST_EXACT = 18, 10**6
 _INCHES_PER_CHARACTER, _INCHES_PER_LEVEL, _PADDING = 0.085, 0.55, 3
 
 
-class Tree:
-    """Leaves stand side by side, each as wide as its label, and a parent above its children."""
+class TreeDrawing:
+    """A formula's tree, laid out for drawing, with the impact of each node on the data.
+
+    Leaves stand side by side, each as wide as its label, and a parent above its children.
+    """
 
     def __init__(self, expr: sympy.Expr, data: Dataset) -> None:
         if sum(1 for _ in sympy.preorder_traversal(expr)) > MAX_NODES:
@@ -37,8 +45,8 @@ class Tree:
 
     @property
     def inches(self) -> tuple[float, float]:
-        width = max(self._width * _INCHES_PER_CHARACTER, 2.0) + 1.1
-        return width, max((self._depth + 1) * _INCHES_PER_LEVEL, 2.0)
+        width = max(self._width * _INCHES_PER_CHARACTER, _LEAST_INCHES) + _COLOUR_BAR_INCHES
+        return width, max((self._depth + 1) * _INCHES_PER_LEVEL, _LEAST_INCHES)
 
     def _lay_out(self, node: sympy.Basic, path: Path, left: float) -> float:
         """Place a subtree from `left` on, and return where it ends."""
@@ -53,8 +61,8 @@ class Tree:
 
     def draw(self, ax: Axes) -> None:
         known = [value for value in self.impacts.values() if 0 < value < math.inf]
-        high = max([*known, 3.0])
-        low = max(min([*known, 0.3]), high / 10**_DECADES_SHOWN)
+        high = max([*known, *_LEAST_SCALE])
+        low = max(min([*known, *_LEAST_SCALE]), high / 10**_DECADES_SHOWN)
         scale = ScalarMappable(LogNorm(low, high), colormaps["viridis"])
         points = {path: (x, -len(path)) for path, x in self.places.items()}
         edges = [(points[path[:-1]], point) for path, point in points.items() if path]
@@ -69,7 +77,7 @@ class Tree:
                 ha="center",
                 va="center",
                 fontsize=9,
-                color="white" if share < 0.6 else "black",
+                color="white" if share < _DARK_SHARE else "black",
                 bbox={"boxstyle": "round,pad=0.35", "facecolor": fill, "linewidth": 0},
                 **AS_TEXT,
             )
@@ -82,10 +90,10 @@ class Tree:
 def _label(node: sympy.Basic) -> str:
     name = type(node).__name__
     if node.is_Symbol:
-        return legible(node.name, 18)
+        return legible(node.name, _LONGEST_NAME)
     if node.is_Number:
-        is_short = node.is_Rational and max(abs(node.p), node.q) < 10**6
+        is_short = node.is_Rational and max(abs(node.p), node.q) < _LARGEST_EXACT
         return (str(node) if is_short else f"{float(node):.4g}").replace("-", "\N{MINUS SIGN}")
     if node.is_Relational:
         return node.rel_op
-    return _SIGNS.get(name) or {"ExprCondPair": "if", "BooleanTrue": "else"}.get(name, name.lower())
+    return _SIGNS.get(name) or _BRANCHES.get(name, name.lower())

@@ -28,6 +28,7 @@ Kind = Literal["expressions", "chromosomes", "programs", "selection", "populatio
 ON_POPULATIONS = ("selection", "population_step")
 
 _MOST_ROWS_SHOWN = 12
+_MOST_SELECTED = 8
 # A user's primitive is tried out each time that it is resolved.
 _resolved: Callable[[Any], tuple[Primitive, ...]] = lru_cache(maxsize=32)(resolve_primitives)
 
@@ -74,7 +75,7 @@ class Case:
 
     def context(self) -> Context:
         """A new context, with empty caches and its own copy of the rows."""
-        return Context(self.language(), _own(self.data))
+        return Context(self.language(), _copied(self.data))
 
     def run(self, operator: Any) -> Any:
         """What the operator returns in a new context."""
@@ -93,9 +94,10 @@ class Case:
     @property
     def count(self) -> int:
         """How many members a selection is asked for."""
-        return 1 + self.seed % 8
+        return 1 + self.seed % _MOST_SELECTED
 
     def call(self, operator: Any, given: Sequence[Any], context: Context) -> Any:
+        """Call the operator as the evolution loop would, with a generator of this case's seed."""
         rng = np.random.default_rng(self.seed)
         if self.kind != "selection":
             return operator(given, None if self.kind == "programs" else context, rng)
@@ -135,11 +137,12 @@ class Case:
 
 
 def aligned(lines: Sequence[tuple[str, str]]) -> str:
+    """Labels and their values in two indented columns."""
     width = max(len(label) for label, _ in lines)
     return "\n".join(f"  {label:{width}}  {value}" for label, value in lines)
 
 
-def _own(data: Dataset) -> Dataset:
+def _copied(data: Dataset) -> Dataset:
     return replace(
         data, columns=data.columns.copy(), target=data.target.copy(), weights=data.weights.copy()
     )

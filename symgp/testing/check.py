@@ -30,7 +30,8 @@ from symgp.testing.subject import subject_of
 # A change to a parent changes what a seed does with it, so shrinking needs more of them.
 _SEEDS, _SHRINKING_SEEDS = 3, 6
 _MOST_SHRINKS = 250
-_MOST_ROUNDS = 6
+_MOST_ROUNDS = 6  # of `examples` cases, while some claim has hardly been tested
+_LOOSEST_TOLERANCE = 1e-2
 _HABITS = (
     "hypothesis.internal.conjecture.providers.HypothesisProvider._maybe_draw_constant",
     "hypothesis.internal.conjecture.engine.ConjectureRunner.generate_mutations_from",
@@ -87,7 +88,7 @@ def check_operator(
     require_number("examples", examples, 1, 1e6, whole=True)
     require_number("seed", seed, 0, 2**64, whole=True)
     if tolerance is not None:
-        require_number("tolerance", tolerance, 0, 1e-2)
+        require_number("tolerance", tolerance, 0, _LOOSEST_TOLERANCE)
     for value, wanted in ((limits, Limits), (options, GEPOptions), (architecture, Architecture)):
         if value is not None and not isinstance(value, wanted):
             raise TypeError(f"expected {wanted.__name__} or None, not {value!r}")
@@ -96,7 +97,7 @@ def check_operator(
     own = getattr(operator, "architecture", None)
     architecture = architecture or (own if isinstance(own, Architecture) else None)
     rows = data if data is None or isinstance(data, st.SearchStrategy) else as_dataset(data)
-    fixed = drawing.Choices(
+    fixed = drawing.FixedChoices(
         _as_strategy(genomes),
         st.just(rows) if isinstance(rows, Dataset) else rows,
         None if primitives is None else resolve_primitives(primitives),
@@ -115,10 +116,12 @@ def check_operator(
     }
     subject = replace(subject, **{key: value for key, value in stated.items() if value is not None})
     examination = Examination(subject)
-    for case in cases or ():
-        examination.examine(replace(case, kind=subject.kind), _SEEDS)
+    if cases:
+        for case in cases:
+            examination.examine(replace(case, kind=subject.kind), _SEEDS)
+        return examination.report()
     random = Random(int(seed))
-    for _ in range(0 if cases else _MOST_ROUNDS):
+    for _ in range(_MOST_ROUNDS):
         if failure := _smallest_failure(examination, fixed, int(examples), random):
             raise failure
         if not examination.wants_more():
@@ -136,7 +139,8 @@ def _as_strategy(genomes: Any) -> st.SearchStrategy[Any] | None:
     return st.sampled_from(genomes)
 
 
-def _setting(rows: Any, fixed: drawing.Choices) -> Case:
+def _setting(rows: Any, fixed: drawing.FixedChoices) -> Case:
+    """A case without parents, in whose rows and language an unknown operator can be tried."""
     if not isinstance(rows, Dataset):
         table = np.random.default_rng(0).uniform(1, 3, (4, 8))
         rows = Dataset.of(NAMES, table[1:], table[0])
@@ -144,17 +148,21 @@ def _setting(rows: Any, fixed: drawing.Choices) -> Case:
 
 
 class _ShrunkEnough(BaseException):
-    """Ends a search. Hypothesis would take an `Exception` for one more failure."""
+    """A signal that ends a search. Hypothesis would take an `Exception` for one more failure."""
 
 
 def _smallest_failure(
-    examination: Examination, fixed: drawing.Choices, examples: int, random: Random
+    examination: Examination, fixed: drawing.FixedChoices, examples: int, random: Random
 ) -> Counterexample | None:
+    """A shrunk failure among so many drawn cases, or None if all of them pass."""
     failures: list[Counterexample] = []
-    shrinks = iter(range(_MOST_SHRINKS))
+    shrinks = 0
 
     def fails(case: Case) -> bool:
-        if failures and next(shrinks, None) is None:
+        nonlocal shrinks
+        if failures:
+            shrinks += 1
+        if shrinks > _MOST_SHRINKS:
             raise _ShrunkEnough
         try:
             examination.examine(case, _SHRINKING_SEEDS if failures else _SEEDS)
@@ -185,10 +193,11 @@ def _smallest_failure(
             "no drawn parents were within the language; `genomes` must hold only the data's "
             "variables, and keep to `primitives` and `limits`"
         ) from None
-    return min(reversed(failures), key=_bulk, default=None)
+    return min(reversed(failures), key=_case_size, default=None)
 
 
-def _bulk(failure: Counterexample) -> tuple[int, int]:
+def _case_size(failure: Counterexample) -> tuple[int, int]:
+    """The nodes of the failing case's parents, and then the cells of its data."""
     case = failure.case
     sizes = (
         sum(1 for _ in sympy.preorder_traversal(getattr(parent, "symbols", parent)))

@@ -27,11 +27,13 @@ _PRIMITIVE_SETS = [
     resolve_primitives(names) for names in (None, None, ["+", "-", "*", "/"], ["+", "*", "sin"])
 ]
 _RISING = ("add", "exp", "tanh", "atan")
+_VARIABLE_LEAVES = 18  # to the nine numbers, so that two leaves in three are variables
+_DEEPEST = 3
 
 
 @dataclass(frozen=True)
-class Choices:
-    """What the caller has fixed. All that is None is drawn."""
+class FixedChoices:
+    """The parts of a case that the caller has fixed. All that is None is drawn."""
 
     genomes: st.SearchStrategy[Any] | None
     data: st.SearchStrategy[Dataset] | None
@@ -42,8 +44,8 @@ class Choices:
 
 
 @st.composite
-def cases(draw: st.DrawFn, subject: Subject, fixed: Choices) -> Case:
-    """Parents may be constant or undefined on some rows, as in a search."""
+def cases(draw: st.DrawFn, subject: Subject, fixed: FixedChoices) -> Case:
+    """Cases whose parents may be constant or undefined on some rows, as in a search."""
     count = draw(st.integers(1, 6)) if subject.kind in ON_POPULATIONS else subject.parents
     given = None if fixed.genomes is None else [draw(fixed.genomes) for _ in range(count)]
     sets = _PRIMITIVE_SETS if given is None and fixed.options is None else _PRIMITIVE_SETS[:1]
@@ -70,21 +72,22 @@ def cases(draw: st.DrawFn, subject: Subject, fixed: Choices) -> Case:
 
 
 def _datasets(given: Sequence[Any] | None) -> st.SearchStrategy[Dataset]:
+    """Data sets with the variables of the given parents, or with one to three if none is given."""
     if given is None:
-        return st.integers(1, 3).flatmap(lambda count: _on(strategies.NAMES[:count]))
+        return st.integers(1, 3).flatmap(lambda count: _datasets_on(strategies.NAMES[:count]))
     if not all(isinstance(parent, sympy.Basic) for parent in given):
-        return _on(strategies.NAMES)
+        return _datasets_on(strategies.NAMES)
     names = sorted({symbol.name for parent in given for symbol in parent.free_symbols})
-    return _on(tuple(names) or strategies.NAMES[:1])
+    return _datasets_on(tuple(names) or strategies.NAMES[:1])
 
 
 @lru_cache(maxsize=32)
-def _on(names: tuple[str, ...]) -> st.SearchStrategy[Dataset]:
+def _datasets_on(names: tuple[str, ...]) -> st.SearchStrategy[Dataset]:
     return strategies.datasets(names)
 
 
 def _limits(draw: st.DrawFn, parents: Sequence[Interned]) -> Limits:
-    """Small parents would never reach the usual limits, so some cases get limits that just fit."""
+    """The usual limits, or in some cases ones that just fit, so that small parents reach them."""
     tight = draw(st.sampled_from([None, None, None, "size", "depth"]))
     if tight == "size":
         return Limits(max_size=2 + max((parent.size for parent in parents), default=1))
@@ -96,9 +99,13 @@ def _limits(draw: st.DrawFn, parents: Sequence[Interned]) -> Limits:
 def _parents(
     draw: st.DrawFn, count: int, language: Language, claims: Sequence[Any]
 ) -> list[Interned]:
-    """Random parents seldom share a parity or a direction, so a claim brings some that do."""
-    shapes = ["any"] + ["odd", "even"] * ("keeps_parity" in claims)
-    shape = draw(st.sampled_from(shapes + ["rising", "falling"] * ("keeps_monotonicity" in claims)))
+    """Random parents, which often share a parity or a direction if a claim is about that."""
+    shapes = ["any"]
+    if "keeps_parity" in claims:
+        shapes += ["odd", "even"]
+    if "keeps_monotonicity" in claims:
+        shapes += ["rising", "falling"]
+    shape = draw(st.sampled_from(shapes))
     builder, primitives = language.builder, language.primitives
     if shape in ("rising", "falling"):
         primitives = tuple(p for p in primitives if p.name in _RISING) or primitives
@@ -114,7 +121,9 @@ def _trees(
     primitives: tuple[Primitive, ...], symbols: tuple[sympy.Symbol, ...]
 ) -> st.SearchStrategy[Any]:
     """Recipes up to three deep, most of them with enough sites to choose among."""
-    leaves = st.sampled_from([*symbols * max(1, 18 // len(symbols)), *strategies.NUMBERS])
+    leaves = st.sampled_from(
+        [*symbols * max(1, _VARIABLE_LEAVES // len(symbols)), *strategies.NUMBERS]
+    )
     joining = [primitive for primitive in primitives if primitive.arity > 1]
     heads = st.sampled_from([*primitives, *joining])
 
@@ -125,11 +134,12 @@ def _trees(
         head = draw(heads)
         return (head, *(draw(by_depth[room - 1]) for _ in range(head.arity)))
 
-    by_depth = [trees(room) for room in range(4)]
+    by_depth = [trees(room) for room in range(_DEEPEST + 1)]
     return by_depth[-1]
 
 
 def _with_parity(node: Interned, parity: str, language: Language) -> Interned:
+    """The expression, changed if need be to have that parity in the first variable."""
     builder, x = language.builder, language.variables[0]
     if parity_of(node.expr, x.expr) is None:
         node = builder.substitute(node, {x: builder.raised(x, 2)})

@@ -19,10 +19,15 @@ from symgp.testing.purity import Call, pure_calls
 from symgp.testing.results import Broken, Counterexample, Finding, NeverApplied, Report
 from symgp.testing.subject import Subject
 
-_ENOUGH = 5
+_ENOUGH = 5  # children for each check; with fewer, more cases are drawn
 
 
 class Examination:
+    """The checks of one operator, with a count of the children that each was tested on.
+
+    Children are judged in a `referee` context, whose caches the operator cannot have touched.
+    """
+
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
         self._checks = checks_of(subject.claims)
@@ -38,7 +43,7 @@ class Examination:
         self._proved: Counter[str] = Counter()
 
     def examine(self, case: Case, seeds: int) -> None:
-        """Raises a `Counterexample` if the case fails with its own seed or with the next few."""
+        """Raise a `Counterexample` if the case fails with its own seed or with the next few."""
         referee = case.context()
         for call in pure_calls(self.subject, case, seeds):
             self._calls += 1
@@ -50,6 +55,7 @@ class Examination:
                     self._examine_child(child, call.case, referee, place if is_one_each else 0)
 
     def _run(self, name: str, check: Callable[[], Any], case: Case, *children: Any) -> Any:
+        """The check's answer, or a `Counterexample` with this case if it is broken."""
         try:
             with np.errstate(all="ignore"):
                 return check()
@@ -57,7 +63,7 @@ class Examination:
             raise Counterexample(self.subject.name, name, str(broken), case, children) from None
 
     def _examine_child(self, child: Any, case: Case, referee: Context, first: int = 0) -> None:
-        """`first` is the place of the child's own first parent."""
+        """Put a child through every check. `first` is the place of its own first parent."""
         self._run("valid_children", partial(self._require_valid, child, case, referee), case, child)
         is_novel = child not in case.parents
         self._novel += is_novel
@@ -75,11 +81,11 @@ class Examination:
             *parents, node = map(referee.builder.intern, (*case.parents, child))
         birth = Birth(parents[first:] + parents[:first], node, referee, self.subject.tolerance)
         for name, check in self._checks.items():
-            outcome = self._run(name, partial(check, birth), case, child)
+            support = self._run(name, partial(check, birth), case, child)
             # A copy must keep every claim too, but says nothing in the operator's favour.
-            if outcome and (is_novel or self.subject.may_copy):
+            if support and (is_novel or self.subject.may_copy):
                 self._applied[name] += 1
-                self._proved[name] += outcome == "proved"
+                self._proved[name] += support == "proved"
 
     def _require_valid(self, child: Any, case: Case, referee: Context) -> None:
         if case.architecture is not None:
@@ -90,6 +96,7 @@ class Examination:
             validity.require_expression(child, referee.language, self.subject.within_limits)
 
     def _examine_members(self, call: Call, referee: Context) -> None:
+        """Check what a selection or a population step returned."""
         case, given, returned = call
         is_selection = case.kind == "selection"
 
@@ -109,6 +116,7 @@ class Examination:
         self._novel += is_selection or list(returned) != list(given)
 
     def _counts(self) -> dict[str | None, int]:
+        """How many children each claim was tested on; under None, the default checks."""
         novel = self._calls if self.subject.may_copy else self._novel
         return {None: novel, **{name: self._applied[name] for name in self._checks}}
 
@@ -116,6 +124,7 @@ class Examination:
         return min(self._counts().values()) < _ENOUGH
 
     def report(self) -> Report:
+        """What held. It raises `NeverApplied` if some check was never tested."""
         subject = self.subject
         for name, count in self._counts().items():
             if not count:

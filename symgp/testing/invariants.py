@@ -29,7 +29,8 @@ from symgp.testing import proofs
 from symgp.testing.cuts import possible_cuts
 from symgp.testing.results import Broken
 
-Outcome = Literal["proved", "sampled"] | None
+Support = Literal["proved", "sampled"] | None
+"""How a claim is known to hold for one child."""
 
 INVARIANTS: Mapping[str, str] = {
     **catalogue.INVARIANTS,
@@ -39,7 +40,9 @@ INVARIANTS: Mapping[str, str] = {
 
 # Parents that magnify rounding by more than this could excuse any child.
 _WORST_CONDITION = 1e4
-_LINES, _STOPS = 4, 9
+_LARGEST_REACH = 1e100  # so that squares of outputs cannot overflow
+# Values in mpmath are slow, so they are taken on a few rows, and at a few stops on a few lines.
+_ROWS, _LINES, _STOPS = 12, 4, 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +78,7 @@ class Birth:
             ]
         )
         table = np.array(outputs)
-        if not reach <= min(_WORST_CONDITION * np.abs(table).max(), 1e100):
+        if not reach <= min(_WORST_CONDITION * np.abs(table).max(), _LARGEST_REACH):
             return None
         child = context.outputs(self.child)
         if child is None:
@@ -83,13 +86,16 @@ class Birth:
         return table, child, self.tolerance * float(reach)
 
     def variables(self) -> list[sympy.Symbol]:
-        """Those that some parent holds."""
+        """The variables that some parent holds."""
         symbols = self.context.data.symbols
         return [s for s in symbols if any(parent.expr.has(s) for parent in self.parents)]
 
     def points(self) -> Iterator[dict[sympy.Symbol, float]]:
+        """The first few rows, each as a value for every variable."""
         data = self.context.data
-        return (dict(zip(data.symbols, row, strict=True)) for row in data.columns.T[:12].tolist())
+        return (
+            dict(zip(data.symbols, row, strict=True)) for row in data.columns.T[:_ROWS].tolist()
+        )
 
     def magnitude(self, point: Mapping[sympy.Symbol, float]) -> float:
         """The largest of the parents' values, and NaN if any is undefined."""
@@ -108,11 +114,12 @@ def _listed(outputs: np.ndarray) -> str:
     return np.array2string(outputs, precision=6, separator=", ", threshold=12, max_line_width=999)
 
 
-def _held(is_proved: bool) -> Outcome:
+def _held(is_proved: bool) -> Support:
     return "proved" if is_proved else "sampled"
 
 
-def geometric(birth: Birth) -> Outcome:
+def geometric(birth: Birth) -> Support:
+    """On all rows, the child is one and the same convex blend of its two parents."""
     if between(birth) is None or (compared := birth.compared(birth.parents)) is None:
         return None
     (first, second), child, slack = compared
@@ -126,7 +133,8 @@ def geometric(birth: Birth) -> Outcome:
     return _held(birth.is_blend)
 
 
-def between(birth: Birth) -> Outcome:
+def between(birth: Birth) -> Support:
+    """On each row, the child's output is between its parents'."""
     if (compared := birth.compared(birth.parents)) is None:
         return None
     outputs, child, slack = compared
@@ -141,13 +149,15 @@ def between(birth: Birth) -> Outcome:
     return _held(birth.is_blend)
 
 
-def _no_worse(birth: Birth, than: Literal["better", "worse"]) -> Outcome:
+def _no_worse(birth: Birth, than: Literal["better", "worse"]) -> Support:
+    """The child's squared error is at most that of its better, or its worse, parent."""
     context = birth.context
     rival = (min if than == "better" else max)(birth.parents, key=context.error)
     if context.error(rival) == math.inf or (compared := birth.compared([rival])) is None:
         return None
+    _, _, slack = compared
     allowed, found = (math.sqrt(context.error(node)) for node in (rival, birth.child))
-    if found > allowed * (1 + birth.tolerance) + compared[2] / context.data.spread:
+    if found > allowed * (1 + birth.tolerance) + slack / context.data.spread:
         raise Broken(
             f"the child's squared error is {found**2:.9g} times the target's variance, and its "
             f"{than} parent's is {allowed**2:.9g}"
@@ -156,7 +166,8 @@ def _no_worse(birth: Birth, than: Literal["better", "worse"]) -> Outcome:
     return _held(birth.is_blend if than == "worse" else set(birth.parents) == {birth.child})
 
 
-def keeps_values(birth: Birth) -> Outcome:
+def keeps_values(birth: Birth) -> Support:
+    """The child has its first parent's outputs."""
     if (compared := birth.compared(birth.parents[:1])) is None:
         return None
     (parent,), child, slack = compared
@@ -165,28 +176,30 @@ def keeps_values(birth: Birth) -> Outcome:
     return _held(proofs.are_equal(birth.child, birth.parents[0], birth.context.builder))
 
 
-def shrinks(birth: Birth) -> Outcome:
+def shrinks(birth: Birth) -> Support:
+    """The child is smaller than its first parent, unless it is that parent."""
     parent, child = birth.parents[0], birth.child
     if child is not parent and child.size >= parent.size:
         raise Broken(f"the child has {child.size} nodes, and its first parent has {parent.size}")
     return "sampled"
 
 
-def keeps_parity(birth: Birth) -> Outcome:
-    outcomes = []
+def keeps_parity(birth: Birth) -> Support:
+    """The child has any parity that all its parents share in a variable."""
+    are_proved = []
     for symbol in birth.variables():
         parity, *others = {parity_of(parent.expr, symbol) for parent in birth.parents}
         if parity is None or others:
             continue
         if proofs.has_parity(birth.child, symbol, parity, birth.context.builder):
-            outcomes.append(True)
+            are_proved.append(True)
         elif _seems_symmetric(birth, symbol, parity):
-            outcomes.append(False)
-    return _held(all(outcomes)) if outcomes else None
+            are_proved.append(False)
+    return _held(all(are_proved)) if are_proved else None
 
 
 def _seems_symmetric(birth: Birth, symbol: sympy.Symbol, parity: str) -> bool:
-    """False if there is no row to tell by."""
+    """Whether any row could test the child's parity. It raises `Broken` if one refutes it."""
     is_tested = False
     for point in birth.points():
         mirror = point | {symbol: -point[symbol]}
@@ -203,22 +216,26 @@ def _seems_symmetric(birth: Birth, symbol: sympy.Symbol, parity: str) -> bool:
     return is_tested
 
 
-def keeps_monotonicity(birth: Birth) -> Outcome:
-    encloser, outcomes = Encloser(bounding_box(birth.context.data)), []
+def keeps_monotonicity(birth: Birth) -> Support:
+    """The child rises or falls with a variable if all its parents do, in the data's box."""
+    encloser, are_proved = Encloser(bounding_box(birth.context.data)), []
     for symbol in birth.variables():
         directions = {direction_of(parent.expr, symbol, encloser) for parent in birth.parents} - {0}
         direction = directions.pop() if len(directions) == 1 else None
         if direction is None:
             continue
         if birth.is_blend or direction_of(birth.child.expr, symbol, encloser) in (0, direction):
-            outcomes.append(True)
+            are_proved.append(True)
         elif _seems_monotone(birth, symbol, direction):
-            outcomes.append(False)
-    return _held(all(outcomes)) if outcomes else None
+            are_proved.append(False)
+    return _held(all(are_proved)) if are_proved else None
 
 
 def _seems_monotone(birth: Birth, symbol: sympy.Symbol, direction: int) -> bool:
-    """Along lines through a few rows, from one side of their box to the other."""
+    """Whether any line could test the child's direction. It raises `Broken` if one refutes it.
+
+    The lines pass through a few rows, from one side of their box to the other.
+    """
     stops = np.unique(np.linspace(*bounding_box(birth.context.data)[symbol], _STOPS)).tolist()
     is_tested = False
     for point in list(birth.points())[:_LINES]:
@@ -239,8 +256,11 @@ def _seems_monotone(birth: Birth, symbol: sympy.Symbol, direction: int) -> bool:
     return is_tested
 
 
-def _cuts_at(birth: Birth, half: Literal["upper", "lower"]) -> Outcome:
-    """Impact is the magnitude of the weighted mean. Ties with the middle are in both halves."""
+def _cuts_at(birth: Birth, half: Literal["upper", "lower"]) -> Support:
+    """The first parent was cut at a site in that half by impact.
+
+    Impact is the magnitude of the weighted mean. Ties with the middle are in both halves.
+    """
     context, parent = birth.context, birth.parents[0]
     if birth.child is parent or context.error(parent) == math.inf:
         return None
@@ -265,7 +285,8 @@ def _cuts_at(birth: Birth, half: Literal["upper", "lower"]) -> Outcome:
     return "sampled" if inside.issuperset(cuts) and len(inside) < len(impacts) else None
 
 
-def _custom(claim: Callable[..., Any], birth: Birth) -> Outcome:
+def _custom(claim: Callable[..., Any], birth: Birth) -> Support:
+    """The user's own claim holds."""
     try:
         holds = claim([parent.expr for parent in birth.parents], birth.child.expr, birth.context)
     except AssertionError as error:
@@ -275,7 +296,7 @@ def _custom(claim: Callable[..., Any], birth: Birth) -> Outcome:
     return None if holds is None else "sampled"
 
 
-_CHECKS: Mapping[str, Callable[[Birth], Outcome]] = {
+_CHECKS: Mapping[str, Callable[[Birth], Support]] = {
     "geometric": geometric,
     "between": between,
     "no_worse": partial(_no_worse, than="better"),
@@ -289,9 +310,9 @@ _CHECKS: Mapping[str, Callable[[Birth], Outcome]] = {
 }
 
 
-def checks_of(claims: Sequence[Any]) -> dict[str, Callable[[Birth], Outcome]]:
+def checks_of(claims: Sequence[Any]) -> dict[str, Callable[[Birth], Support]]:
     """A check for each name, and for each function of `(parents, child, context)`."""
-    checks: dict[str, Callable[[Birth], Outcome]] = {}
+    checks: dict[str, Callable[[Birth], Support]] = {}
     for claim in claims:
         if callable(claim):
             name = getattr(claim, "__name__", type(claim).__name__)

@@ -64,7 +64,7 @@ def are_equal(first: Interned, second: Interned, builder: Builder) -> bool:
 
 
 def has_parity(child: Interned, symbol: sympy.Symbol, parity: Parity, builder: Builder) -> bool:
-    """By the parity rules, or else because f(-x) and ±f(x) expand to the same.
+    """Whether the parity rules show this parity, or else f(-x) and ±f(x) expand to the same.
 
     >>> x, builder = sympy.Symbol("x"), Builder()
     >>> has_parity(builder.intern(sympy.exp(x) - sympy.exp(-x)), x, "odd", builder)

@@ -18,8 +18,12 @@ from symgp.testing.case import Case
 from symgp.testing.results import Counterexample
 from symgp.testing.subject import Subject
 
+_REPEATS = 12  # Chance alone can make a few calls agree.
+
 
 class Call(NamedTuple):
+    """One call of an operator: its case, what it was given, and what it returned."""
+
     case: Case
     given: Sequence[Any]
     returned: Sequence[Any]
@@ -50,6 +54,8 @@ def pure_calls(subject: Subject, case: Case, seeds: int) -> list[Call]:
 
 
 def _called(subject: Subject, case: Case, context: Context) -> Call:
+    """Make one call, and raise a `Counterexample` if it fails or changes what it was given."""
+
     def failure(check: str, reason: str) -> Counterexample:
         return Counterexample(subject.name, check, reason, case)
 
@@ -68,8 +74,8 @@ def _called(subject: Subject, case: Case, context: Context) -> Call:
     for name in ("columns", "target", "weights"):
         if not np.array_equal(getattr(context.data, name), getattr(case.data, name)):
             raise failure("context_unchanged", f"it wrote to context.data.{name}; work on a copy")
-    if part := _overwritten(case, context):
-        reason = f"it wrote to the cached outputs of {case.shown(part[0])}; work on a copy"
+    if (part := _overwritten(case, context)) is not None:
+        reason = f"it wrote to the cached outputs of {case.shown(part)}; work on a copy"
         raise failure("context_unchanged", reason)
     return Call(case, given, returned)
 
@@ -79,22 +85,22 @@ def _settings(context: Context) -> tuple[Any, ...]:
     return language, language.symbols, language.primitives, language.limits, language.rule
 
 
-def _overwritten(case: Case, context: Context) -> list[sympy.Expr]:
+def _overwritten(case: Case, context: Context) -> sympy.Expr | None:
     """A part of a parent whose cached outputs are no longer right, if there is one."""
     if case.kind in ("chromosomes", "programs"):
-        return []
+        return None
     referee = Context(context.language, case.data)
     for parent in case.parents:
         for _, node in reversed(list(walk(context.builder.intern(parent)))):
             cached, right = context.outputs(node), referee.outputs(node)
             if right is not None and (cached is None or not np.array_equal(cached, right)):
-                return [node.expr]
-    return []
+                return node.expr
+    return None
 
 
 def _unrepeatable(subject: Subject, case: Case, fresh: Call, used: Call) -> Counterexample:
-    # Chance alone can make two calls agree.
-    repeats = (_called(subject, case, case.context()) for _ in range(12))
+    """The failure for two calls that differ, which blames either the caches or the seed."""
+    repeats = (_called(subject, case, case.context()) for _ in range(_REPEATS))
     other = next((c for c in repeats if _imprint(c.returned) != _imprint(fresh.returned)), None)
     shown = ", ".join(map(case.shown, (other or used).returned)) or "nothing"
     if other is None:

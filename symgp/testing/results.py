@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from symgp.testing.case import Case, aligned
+from symgp.testing.case import ON_POPULATIONS, Case, aligned
 
 
 class Broken(Exception):
-    """Raised by a check with the reason, before it is known which case to blame."""
+    """A check's reason for failing, raised before it is known which case to blame."""
 
 
 class Counterexample(AssertionError):
@@ -76,9 +76,10 @@ class Report:
         return tuple(name for name in self.findings if name not in self.proved)
 
     def __repr__(self) -> str:
-        takes = {"selection": "a selection", "population_step": "a population step"}.get(
-            self.kind, f"{self.kind}, {self.parents} parent{'s' * (self.parents != 1)}"
-        )
+        if self.kind in ON_POPULATIONS:
+            takes = f"a {self.kind.replace('_', ' ')}"
+        else:
+            takes = f"{self.kind}, {self.parents} {'parent' if self.parents == 1 else 'parents'}"
         lines = [("default checks", f"sampled on {self.calls} calls")]
         lines += [(name, str(finding)) for name, finding in self.findings.items()]
         return f"{self.operator} ({takes}) passed:\n{aligned(lines)}"

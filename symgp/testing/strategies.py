@@ -16,7 +16,7 @@ from symgp.algebra.language import Language
 from symgp.algebra.primitives import PrimitiveLike, resolve_primitives
 from symgp.algebra.programs.adf_branches import Architecture, Genome
 from symgp.gep.chromosome import Chromosome, Layout, random_chromosome
-from symgp.gep.mutation import PointMutation
+from symgp.gep.mutation import SymbolMutation
 from symgp.methods.gep_options import GEPOptions
 from symgp.operators.branches import RandomBranches
 from symgp.operators.initialisation import RandomTrees
@@ -26,6 +26,7 @@ NAMES = ("x", "y", "z")
 SYMBOLS = sympy.symbols(NAMES)
 NUMBERS: tuple[Number, ...] = (1, -1, 2, -3, Fraction(1, 2), Fraction(-2, 3), 0.37, -1.9, 2.5)
 RANGES = ((1.0, 3.0), (0.1, 0.9), (-2.0, 2.0))
+_SCRAMBLING_RATE = 0.3
 
 seeds = st.integers(0, 2**16)
 generators = seeds.map(np.random.default_rng)
@@ -109,12 +110,15 @@ def layouts(draw: st.DrawFn, language: Language) -> Layout:
 @st.composite
 def chromosomes(draw: st.DrawFn, layout: Layout) -> Chromosome:
     """Valid chromosomes of one layout, which `layouts` or `GEPOptions.layout` gives."""
-    rng, unused = draw(generators), None
+    rng = draw(generators)
     chromosome = random_chromosome(layout, rng)
     # A founder's roots are all functions; mutation brings the other cases.
-    mutations: list[Any] = [PointMutation("genes", 0.3), PointMutation("cells", 0.3)]
+    mutations: list[Any] = [
+        SymbolMutation("genes", _SCRAMBLING_RATE),
+        SymbolMutation("cells", _SCRAMBLING_RATE),
+    ]
     for mutation in mutations:
-        (chromosome,) = mutation([chromosome], unused, rng)
+        (chromosome,) = mutation([chromosome], None, rng)
     return chromosome
 
 

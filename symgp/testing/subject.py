@@ -23,7 +23,9 @@ from symgp.testing.case import ON_POPULATIONS, Case, Kind
 
 # A move's new constants start faint, and not at zero.
 _TOLERANCE, _MOVE_TOLERANCE = 1e-9, 1e-6
-_PROBES = 6
+# An unknown operator is called so often in each way, on parents from so many samples.
+_PROBES, _SAMPLES = 6, 3
+_MOST_PARENTS = 10
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,14 @@ class Subject:
 
 
 def subject_of(operator: Any, kind: Kind | None, parents: int | None, setting: Case) -> Subject:
-    """`setting` has the rows and the language in which to try an operator that is not known."""
+    """The operator with its kind and number of parents, which are worked out unless given.
+
+    `setting` has the rows and the language in which to try an operator that is not known.
+    """
     if kind is not None and kind not in get_args(Kind):
         raise ValueError(f"unknown kind {kind!r}; choose from {', '.join(get_args(Kind))}")
     if parents is not None:
-        require_number("parents", parents, 0, 10, whole=True)
+        require_number("parents", parents, 0, _MOST_PARENTS, whole=True)
     if isinstance(operator, str):
         known = _named(operator)
         count = known.parents if parents is None else parents
@@ -95,6 +100,7 @@ def _catalogued(entry: Entry) -> Subject:
 
 
 def _declared_kind(operator: Any) -> Kind | None:
+    """The kind of operator on populations that the signature shows, or None for any other."""
     if isinstance(operator, SemanticSelection):
         return "selection"
     signature = inspect.signature(operator)
@@ -110,36 +116,40 @@ def _declared_kind(operator: Any) -> Kind | None:
 def _tried(
     operator: Any, kinds: Sequence[Kind], parents: int | None, setting: Case
 ) -> tuple[Kind, int]:
-    """The way of calling that raises least often; with one parent if two are never mixed."""
+    """The kind and number of parents that raise least often; one parent if two are never mixed."""
     context, samples = setting.context(), {kind: _samples(kind, setting) for kind in kinds}
 
-    def outcome(kind: Kind, places: Sequence[int], seed: int) -> Any:
-        chosen = [samples[kind][place % 3] for place in places]
+    def children_of(kind: Kind, places: Sequence[int], seed: int) -> Any:
+        chosen = [samples[kind][place % _SAMPLES] for place in places]
         case = replace(setting, parents=chosen, kind=kind, seed=seed)
         try:
             return case.call(operator, case.given(context), context)
         except Exception as error:  # The checks will report it, with a shrunk case.
             return error
 
-    def errors(way: tuple[Kind, int]) -> int:
-        results = (outcome(way[0], range(i, i + way[1]), i) for i in range(_PROBES))
+    def errors(kind: Kind, count: int) -> int:
+        results = (children_of(kind, range(i, i + count), i) for i in range(_PROBES))
         return sum(isinstance(result, Exception) for result in results)
 
+    def mixes(kind: Kind) -> bool:
+        """Whether changing one parent ever changes a child other than its own."""
+        for i in range(_SAMPLES * _PROBES):
+            for place, changed in enumerate([(i + 2, i + 1), (i, i + 2)]):
+                before, after = children_of(kind, (i, i + 1), i), children_of(kind, changed, i)
+                if _others(before, place) != _others(after, place):
+                    return True
+        return False
+
     counts = (2, 1) if parents is None else (parents,)
-    raised = {(kind, count): errors((kind, count)) for kind in kinds for count in counts}
+    raised = {(kind, count): errors(kind, count) for kind in kinds for count in counts}
     kind, count = min(raised, key=raised.__getitem__)
     if parents is None and raised[kind, 1] == raised[kind, 2] < _PROBES:
-        mixes = (
-            _others(outcome(kind, (i, i + 1), i), place) != _others(outcome(kind, swap, i), place)
-            for i in range(3 * _PROBES)
-            for place, swap in enumerate([(i + 2, i + 1), (i, i + 2)])
-        )
-        count = 2 if any(mixes) else 1
+        count = 2 if mixes(kind) else 1
     return kind, count
 
 
 def _others(children: Any, place: int) -> str:
-    """All but one parent's own child, since a mutation may give a child for each parent."""
+    """The children as text, less one parent's own, since a mutation may give one for each."""
     is_list = isinstance(children, list | tuple)
     return repr([c for i, c in enumerate(children) if i != place] if is_list else children)
 
@@ -148,9 +158,11 @@ def _samples(kind: Kind, setting: Case) -> list[Any]:
     """Three unlike parents that no operator should find hard."""
     rng, language = np.random.default_rng(0), setting.language()
     if kind == "programs" and setting.architecture:
-        return [RandomBranches(setting.architecture, RandomTrees())(None, rng) for _ in range(3)]
+        return [
+            RandomBranches(setting.architecture, RandomTrees())(None, rng) for _ in range(_SAMPLES)
+        ]
     if kind == "chromosomes":
         layout = GEPOptions(cells=2).layout(language)
-        return [random_chromosome(layout, rng) for _ in range(3)]
+        return [random_chromosome(layout, rng) for _ in range(_SAMPLES)]
     x, y, z = islice(cycle(language.symbols), 3)
     return [x * y + 2, x**2 * z - 3 * y + z, y * (z + 4) * (x**2 + 5) + x]

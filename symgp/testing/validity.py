@@ -1,4 +1,4 @@
-"""Whether a search could use what an operator returned."""
+"""These checks raise `Broken` unless a search could use what an operator returned."""
 
 from __future__ import annotations
 
@@ -69,6 +69,7 @@ def require_program(child: Any, architecture: Architecture) -> None:
 
 
 def _branch_fault(root: Interned, grammar: Grammar) -> str | None:
+    """Why the grammar could not have made this branch, or None if it could."""
     if not grammar.allows(root):
         return f"is not real, or is past its grammar's arithmetic or {grammar.limits}"
     if grammar.kind_of(root) is not grammar.kind:

@@ -8,7 +8,7 @@ from symgp import GEPOptions, Limits
 from symgp.algebra.language import Language
 from symgp.algebra.primitives import resolve_primitives
 from symgp.gep.chromosome import random_chromosome
-from symgp.gep.mutation import PointMutation
+from symgp.gep.mutation import SymbolMutation
 
 u, v, w = sympy.symbols("u v w")
 RATIONAL = resolve_primitives(["+", "-", "*", "/"])
@@ -43,7 +43,7 @@ def couples(draw, primitive_sets=(RATIONAL, MIXED, UNARY)):
     )
     layout, rng = options.layout(language), draw(generators)
     # A founder's roots are all functions; mutation brings the other cases.
-    scramble = [PointMutation(domain, 0.3) for domain in ("genes", "cells")]
+    scramble = [SymbolMutation(domain, 0.3) for domain in ("genes", "cells")]
     pair = [random_chromosome(layout, rng) for _ in range(2)]
     for mutation in scramble:
         pair = [mutation([chromosome], None, rng)[0] for chromosome in pair]

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from symgp import GEPOptions
 from symgp.gep.breeding import RATES, steps
 from symgp.gep.chromosome import Chromosome, random_chromosome
-from symgp.gep.mutation import PointMutation
+from symgp.gep.mutation import SymbolMutation
 from symgp.gep.roulette import Roulette, best_of
 from symgp.semantics.individual import Individual
 from tests.gep.chromosomes import couples, generators, language_of
@@ -67,13 +67,13 @@ def test_an_operator_reaches_all_of_its_part_and_nothing_else(name):
 def test_mutation_strikes_each_symbol_at_its_rate():
     rng = np.random.default_rng(0)
     blank = Chromosome(LAYOUT, (-1,) * LAYOUT.bounds[-1], ())
-    children = PointMutation("genes", 0.1)([blank] * 4000, None, rng)
+    children = SymbolMutation("genes", 0.1)([blank] * 4000, None, rng)
     struck = Counter(i for child in children for i in changed(blank, child))
     assert len(struck) == 33 and all(330 < count < 470 for count in struck.values())
     roots = Counter(child.symbols[0] for child in children if child.symbols[0] >= 0)
     assert sorted(roots) == list(range(8))
-    assert PointMutation("genes", 0.0)([blank], None, rng) == [blank]
-    assert len(changed(blank, PointMutation("genes", 1.0)([blank], None, rng)[0])) == 33
+    assert SymbolMutation("genes", 0.0)([blank], None, rng) == [blank]
+    assert len(changed(blank, SymbolMutation("genes", 1.0)([blank], None, rng)[0])) == 33
 
 
 @pytest.mark.parametrize("name", [name for name in RATES if "inversion" in name])

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from symgp.inputs import table as table_module
-from symgp.inputs.table import find_column, find_columns, read_table
+from symgp.inputs.names import find_column, find_columns
+from symgp.inputs.table import read_table
 
 COLUMNS = [[0.5, -2, 3], [1200.25, 4, 6e-7]]
 ROWS = "0.5,1200.25\n-2,4\n3,6e-7\n"

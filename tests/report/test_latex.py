@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from symgp.algebra.programs.program import Program
 from symgp.report import tex
 from symgp.report.equations import Typesetter
-from symgp.report.lines import Breaker, width
+from symgp.report.lines import LineBreaker, width
 from symgp.report.notation import Notation
 from symgp.report.numbers import measurement
 from tests.report.runs import AWKWARD, run_of
@@ -99,7 +99,7 @@ def test_constants_are_named_with_their_signs():
 @given(formulas(max_leaves=25))
 def test_broken_lines_fit_and_lose_no_variable(expr):
     notation = Notation(NAMES, "t")
-    lines, parts = Breaker(notation, 12).broken(expr)
+    lines, parts = LineBreaker(notation, 12).broken(expr)
     lines += [line for _, more in parts for line in more]
     assert all(width(line) <= 12 or re.search(r"\d{8}", line) for line in lines)
     letters = re.findall(r"\\[a-z]+|([xyz])", " ".join(lines))
@@ -108,7 +108,7 @@ def test_broken_lines_fit_and_lose_no_variable(expr):
 
 def test_a_broken_sum_keeps_every_term_and_sign():
     notation, expr = Notation(NAMES, "t"), LONG_SUM - z / x - 3 * y
-    lines, parts = Breaker(notation, 25).broken(expr)
+    lines, parts = LineBreaker(notation, 25).broken(expr)
     assert len(lines) > 2
     assert not parts
     assert " ".join(line.removeprefix("{}") for line in lines) == notation.show(expr)

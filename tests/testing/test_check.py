@@ -11,7 +11,7 @@ from hypothesis import given, settings
 
 from symgp import Limits
 from symgp.algebra.canonical import Builder
-from symgp.gep.mutation import PointMutation
+from symgp.gep.mutation import SymbolMutation
 from symgp.gep.recombination import one_point_recombination
 from symgp.operators.selection import Tournament
 from symgp.operators.similarity_crossover import SimilarityCrossover
@@ -63,7 +63,7 @@ def seldom_mates(parents, context, rng):
         (seldom_mates, "expressions", 2),
         (SimilarityCrossover(tries=3), "expressions", 2),
         (" SSC ", "expressions", 2),
-        (PointMutation(rate=0.5), "chromosomes", 1),
+        (SymbolMutation(rate=0.5), "chromosomes", 1),
         (one_point_recombination, "chromosomes", 2),
         (Tournament(2), "selection", 0),
         (lambda population, context, rng: population[:1], "population_step", 0),

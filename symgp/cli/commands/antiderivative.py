@@ -1,4 +1,4 @@
-"""`symgp antiderivative`."""
+"""`symgp antiderivative` finds an antiderivative and proves it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`symgp closed-form`."""
+"""`symgp closed-form` finds a formula for an integral or a sum with parameters."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`symgp compare`: methods by problems by seeds, at equal budgets."""
+"""`symgp compare` runs methods on problems over seeds, and tests which is ahead."""
 
 from __future__ import annotations
 
@@ -95,7 +95,7 @@ def _split(names: str) -> list[str]:
 
 
 def _check_plot(name: str) -> None:
-    """Before the runs, which may be long."""
+    """Refuse a file that the plot could not be saved as, before the runs, which may be long."""
     from pathlib import Path
 
     if Path(name).suffix.lower() not in (".pdf", ".png", ".svg"):
@@ -105,11 +105,14 @@ def _check_plot(name: str) -> None:
 
 
 def _label(name: str, names: list[str]) -> str:
+    """A method's name in the tables: without its file or module, unless two would then agree."""
     short = [other.rpartition(":")[2] for other in names]
-    return name if short.count(own := name.rpartition(":")[2]) > 1 else own
+    own = name.rpartition(":")[2]
+    return name if short.count(own) > 1 else own
 
 
 def _method(text: str) -> Any:
+    """A method's name as it is, or the object that FILE.py:NAME or MODULE:NAME stands for."""
     from symgp.engine.child_server import resolve
 
     if ":" not in text:
@@ -122,10 +125,12 @@ def _method(text: str) -> Any:
 
 
 def _problem(text: str, target: str | None) -> Any:
+    """A formula or a suite's path as it is, or a table read as `symgp fit` reads it."""
     from pathlib import Path
 
     from symgp.experiments.entrants import is_suite, names_a_file, table_problem
-    from symgp.inputs.table import find_column, read_table
+    from symgp.inputs.names import find_column
+    from symgp.inputs.table import read_table
 
     if not names_a_file(text) or is_suite(Path(text)):
         return text

@@ -1,4 +1,4 @@
-"""`symgp example`."""
+"""`symgp example` prints a small table on which to try `symgp fit`."""
 
 from __future__ import annotations
 

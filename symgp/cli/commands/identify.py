@@ -1,4 +1,4 @@
-"""`symgp identify`."""
+"""`symgp identify` finds a closed form for a number from its digits."""
 
 from __future__ import annotations
 
@@ -37,6 +37,7 @@ def run(arguments: argparse.Namespace) -> str:
     from symgp.exact.conjecture import printed
     from symgp.exact.numbers.identification import identify
 
+    # A comma inside brackets is between a function's arguments.
     basis = arguments.basis and re.split(r",(?![^(]*\))", ",".join(arguments.basis))
     return printed(
         identify(given_text(arguments.digits), basis, arguments.max_time), arguments.json

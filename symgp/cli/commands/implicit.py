@@ -1,4 +1,4 @@
-"""`symgp implicit`."""
+"""`symgp implicit` finds a relation among a table's columns."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`symgp ivp`."""
+"""`symgp ivp` solves an initial-value problem in closed form."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`symgp predict`."""
+"""`symgp predict` applies a saved formula to the rows of a table."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 from symgp.cli.files import add_table_options, open_table
 
 _DIGITS_OF_A_DOUBLE = 17
+_FEWEST_DIGITS = 15  # as many as mpmath prints
 
 
 def register(commands: Any) -> None:
@@ -57,11 +58,11 @@ def _predict(arguments: argparse.Namespace) -> str:
 
 
 def _written(value: Any) -> Any:
-    """An mpmath number with all its digits; it would print with 15."""
+    """The value as it is to be printed, which for an mpmath number is with all its digits."""
     from decimal import Decimal
 
     import mpmath
 
     if not isinstance(value, mpmath.mpf) or mpmath.isnan(value):
         return value
-    return Decimal(mpmath.nstr(value, max(mpmath.libmp.prec_to_dps(value.bc), 15)))
+    return Decimal(mpmath.nstr(value, max(mpmath.libmp.prec_to_dps(value.bc), _FEWEST_DIGITS)))

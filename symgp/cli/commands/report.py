@@ -97,6 +97,7 @@ def _runs(path: str) -> Sequence[Run]:
 
 
 def _symbols(options: list[str], runs: Sequence[Run]) -> dict[str, str]:
+    """The LaTeX that --symbol gives to each column or constant, by name."""
     from symgp.inputs.names import find_column
     from symgp.report.equations import named_in
 

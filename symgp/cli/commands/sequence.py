@@ -1,4 +1,4 @@
-"""`symgp sequence`."""
+"""`symgp sequence` guesses the law of a sequence from its first terms."""
 
 from __future__ import annotations
 

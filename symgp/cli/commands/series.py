@@ -1,4 +1,4 @@
-"""`symgp series`."""
+"""`symgp series` guesses a function from its Taylor coefficients."""
 
 from __future__ import annotations
 
