@@ -13,6 +13,8 @@ from symgp.report import tex
 
 
 class Text(Template):
+    """A paper's prose, with gaps marked by @, since LaTeX has its own use for $."""
+
     delimiter = "@"
 
 
@@ -62,7 +64,7 @@ def caveat(quick: bool, result: Comparison, planned: int) -> tex.Tex:
 
 
 def wide(table: ResultsTable) -> tex.Tex:
-    """Scaled to the width of the text."""
+    """The table in LaTeX, scaled to the width of the text."""
     return tex.Tex(
         rf"\begin{{table}}[htbp]\centering\caption{{{tex.escape(table.title)}}}\smallskip"
         "\n\\setlength{\\tabcolsep}{3pt}\\resizebox{\\textwidth}{!}{%\n"

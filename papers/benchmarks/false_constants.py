@@ -49,7 +49,7 @@ class RoundedProblem(Problem):
 
 
 def make_problem(seed: int, index: int) -> RoundedProblem:
-    """Kinds of data take turns. Constants are log-uniform on [0.2, 8]."""
+    """A random shape with constants that are log-uniform on [0.2, 8]. Kinds of data take turns."""
     rng = np.random.default_rng([seed, index])
     values = np.exp(rng.uniform(np.log(0.2), np.log(8), len(CONSTANTS)))
     shape = SHAPES[rng.integers(len(SHAPES))]

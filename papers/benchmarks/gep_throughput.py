@@ -42,6 +42,8 @@ SELECTIONS = {
 
 @dataclass(frozen=True)
 class Measurement:
+    """The individuals that one run scored, how many of them were repeats, and its CPU time."""
+
     individuals: int
     repeats: float
     seconds: float
@@ -67,7 +69,7 @@ def measure_symgp(X, y, selection: str, constants: int, generations: int) -> Mea
 
 
 def draw() -> float:
-    """A plain function: geppy would copy a bound method's generator with every gene."""
+    """A random constant. Given a bound method, geppy would copy its generator with every gene."""
     return random.uniform(*CONSTANT_RANGE)
 
 
@@ -107,7 +109,7 @@ def geppy_toolbox(variables: int, constants: int) -> geppy.Toolbox:
 
 
 def measure_geppy(X, y, selection: str, constants: int, generations: int) -> Measurement:
-    """Its repeats are counted after the clock stops, by the text of the genes' trees."""
+    """One run of geppy. Its repeats are counted after the clock stops, by the genes' text."""
     random.seed(0)  # geppy draws from the global generator
     columns, variance = np.ascontiguousarray(X.T), y.var()
     toolbox = geppy_toolbox(len(columns), constants)

@@ -25,7 +25,7 @@ from tables import RESULTS, publish
 from threadpoolctl import threadpool_limits
 
 from symgp import Limits, SymbolicClassifier, SymbolicTransformer
-from symgp.experiments.summary import MISSING, ResultsTable
+from symgp.experiments.tables import MISSING, ResultsTable
 
 SECONDS, GEP_SECONDS, MOST_NODES, COMPONENTS = 10, 3, 25, 12
 MEASURES = ["Accuracy", "Log loss", "Calibration error", "Most nodes", "Slowest fit (s)"]
@@ -131,9 +131,8 @@ def features(seed):
     }
     data = folds("digits", seed)
     rows = [[label, *measure(logistic(*step), *data)] for label, step in steps.items()]
-    return ResultsTable(
-        "Features of 8x8 digits under logistic regression", ["Features", *MEASURES], rows
-    )
+    title = "Features of 8x8 digits under logistic regression"
+    return ResultsTable(title, ["Features", *MEASURES], rows)
 
 
 def main():

@@ -33,6 +33,7 @@ def read(path):
 
 
 def digits(found, certified):
+    """The digits that agree in the worst of the values, up to the 11 that NIST certifies."""
     return round(float(-np.log10(np.abs(found / certified - 1).max() + 1e-11)), 1)
 
 

@@ -64,7 +64,10 @@ def garbled(rng, text):
 
 
 def changed_file(rng, text, path):
-    """Half are garbled as text. The others get a valid checksum, so that the change is read."""
+    """Write a damaged copy of a saved model, and return its path.
+
+    Half are garbled as text. The others get a valid checksum, so that the change is read.
+    """
     if rng.random() < 0.5:
         path.write_text(garbled(rng, text)[: rng.choice([None, rng.randrange(len(text))])])
         return path
@@ -80,6 +83,7 @@ def changed_file(rng, text, path):
 
 
 def fuzz(read, draw, seconds):
+    """Read drawn inputs for so many CPU seconds, and count how each one ends."""
     record = {"inputs": 0, "refused": 0, "slowest": 0.0, "faults": []}
     rng, end = random.Random(0), time.process_time() + seconds
     while time.process_time() < end:
@@ -96,6 +100,7 @@ def fuzz(read, draw, seconds):
 
 
 def kill_and_resume(table, kills):
+    """Kill a fit at random times, and count the resumed runs that match an unbroken one."""
     path = table.with_name("run.json")
     command = [sys.executable, "-m", "symgp", "fit", table, "--json", "--max-evaluations", "6000"]
     command += ["--checkpoint-every", "0", "--resume", path]

@@ -51,7 +51,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def folder_name(suite: str, options: argparse.Namespace) -> str:
-    """Runs under other conditions than the protocol's are kept apart."""
+    """The suite's folder. Runs under other conditions than the protocol's are kept apart."""
     return (
         suite
         + (f"-{options.random_seed}" if suite == "random" else "")
@@ -105,9 +105,8 @@ def run_suite(suite: str, methods: dict[str, Method], options: argparse.Namespac
     ]
     if misses:
         header = ["Method", "Problem", "Seed", "Reason"]
-        print(
-            ResultsTable(f"{folder.name}: symgp's misses", header, misses, 4).markdown(), end="\n\n"
-        )
+        table = ResultsTable(f"{folder.name}: symgp's misses", header, misses, labels=4)
+        print(table.markdown(), end="\n\n")
 
 
 def main() -> None:

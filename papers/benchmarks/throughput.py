@@ -23,6 +23,8 @@ NOISE = 0.01  # so that neither stops early on an exact fit
 
 @dataclass(frozen=True)
 class Measurement:
+    """The children that one run scored, its time, their mean size and the share of repeats."""
+
     children: int
     seconds: float
     mean_size: float
@@ -30,7 +32,7 @@ class Measurement:
 
 
 def measure_symgp(X: np.ndarray, y: np.ndarray, generations: int) -> Measurement:
-    """The whole fit is timed, set-up and choice of the result included."""
+    """One run of symgp. The whole fit is timed, set-up and choice of the result included."""
     model = symgp.SymbolicRegressor(
         method="gp", primitives=FUNCTIONS, max_evaluations=generations * POPULATION, random_state=0
     )
@@ -42,7 +44,10 @@ def measure_symgp(X: np.ndarray, y: np.ndarray, generations: int) -> Measurement
 
 
 def measure_gplearn(X: np.ndarray, y: np.ndarray, generations: int) -> Measurement:
-    """A generation at a time, as gplearn discards old ones. The counting is not timed."""
+    """One run of gplearn, a generation at a time as it discards old ones.
+
+    The counting is not timed.
+    """
     model = GplearnRegressor(
         population_size=POPULATION, function_set=FUNCTIONS, warm_start=True, random_state=0
     )
@@ -90,9 +95,8 @@ def main() -> None:
             ratio = f"{rate(ours) / rate(theirs):.1f}"
             lines.append([f"{rows:,}", *cells(ours), *cells(theirs), ratio, f"{cpu_share:.0%}"])
     header = ["Rows", "symgp", "Size", "Repeats", "gplearn", "Size", "Repeats", "Ratio", "CPU"]
-    publish(
-        options.results / "throughput", [ResultsTable("Children scored a second", header, lines, 0)]
-    )
+    table = ResultsTable("Children scored a second", header, lines, labels=0)
+    publish(options.results / "throughput", [table])
 
 
 if __name__ == "__main__":

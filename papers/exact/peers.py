@@ -21,6 +21,8 @@ from symgp.exact.sequences.power_series import coefficients, listed, precision, 
 
 
 class OutOfTime(BaseException):
+    """A signal that ends a peer's time. Its own handlers of `Exception` cannot catch it."""
+
     pass
 
 

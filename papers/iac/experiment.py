@@ -51,6 +51,8 @@ OTHER_METHODS = {
 
 @dataclass(frozen=True)
 class Plan:
+    """The size of the experiment, which is either the paper's or that of a quick check."""
+
     budget: int = 20_000
     population: int = 1000
     seeds: int = 30

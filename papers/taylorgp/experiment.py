@@ -32,6 +32,8 @@ LONGER, LONGER_FACTOR = "GP, longer", 5
 
 @dataclass(frozen=True)
 class Plan:
+    """The size of the experiment, which is either the paper's or that of a quick check."""
+
     budget: int = 4000
     population: int = 200
     seeds: int = 5
