@@ -3,29 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from copy import copy
 
 import numpy as np
 import sympy
 
 from symgp.algebra import interning
 from symgp.algebra.interning import Interned
-from symgp.algebra.intervals import Encloser
 from symgp.algebra.language import Language, Limits
 from symgp.algebra.primitives import Primitive
 from symgp.semantics.meter import UNMETERED, Event, Meter
+from symgp.semantics.surroundings import Margins, Surroundings
 
-_MARGIN = 0.15
-_MOST_PROOFS = 5000
-_LARGEST = 1e300
+# A range that reaches zero is not taken to stop there, since min-max scaling makes any column so.
+_MARGINS = Margins(widening=0.15, clearance=0.5, stops_at_zero=False, largest=1e300)
 
 
 class SafeLanguage(Language):
-    """Allows only what intervals prove to be defined and bounded around the columns' ranges.
+    """A safe language allows only the formulas that are safe in the columns' `Surroundings`.
 
-    Each range is widened by 15% on either side, but at most half way to zero: a column that has
-    one sign is taken to keep it. One that reaches zero is not, since min-max scaling makes any
-    column so.
+    `ranges` has the least and the greatest value of each column.
 
     >>> from symgp.algebra.primitives import resolve_primitives
     >>> x = sympy.Symbol("x")
@@ -44,36 +40,35 @@ class SafeLanguage(Language):
     ) -> None:
         super().__init__(symbols, primitives, limits)
         self.ranges = ranges
-        low, high = ranges.T
-        margin = _MARGIN * high - _MARGIN * low
-        low = np.where(low > 0, np.maximum(low - margin, low / 2), low - margin)
-        high = np.where(high < 0, np.minimum(high + margin, high / 2), high + margin)
-        self._box = dict(zip(symbols, zip(low.tolist(), high.tolist(), strict=True), strict=True))
+        sides = zip(symbols, map(tuple, ranges.tolist()), strict=True)
+        self._surroundings = Surroundings(dict(sides), _MARGINS)
         self._polynomial = self.variable_bits | interning.SUM | interning.PRODUCT
-        self._encloser = Encloser(self._box)
-        self._proved: dict[sympy.Expr, bool] = {}
-        self._is_guarded = True
         self._meter = meter
 
     def unguarded(self) -> Language:
         """The same language and builder, without the proofs."""
-        twin = copy(self)
-        twin._is_guarded = False
-        return twin
+        return _UnguardedLanguage(self)
 
     def allows(self, node: Interned) -> bool:
-        return super().allows(node) and (not self._is_guarded or self.is_safe(node))
+        return super().allows(node) and self.is_safe(node)
 
     def is_safe(self, node: Interned) -> bool:
+        """Whether the formula is safe. Sums and products of safe parts need no proof."""
         if not node.uses & ~self._polynomial:
             return True
         if node.head is sympy.Add or node.head is sympy.Mul:
             return all(map(self.is_safe, node.args))
-        if node.expr not in self._proved:
-            if len(self._proved) >= _MOST_PROOFS:
-                self._encloser, self._proved = Encloser(self._box), {}
-            values = self._encloser.of(node.expr)
+        is_new = not self._surroundings.remembers(node.expr)
+        is_safe = self._surroundings.is_safe(node.expr)
+        if is_new:
             self._meter.count(Event.SAFETY_PROOF, node.size)
-            is_bounded = values.low > -_LARGEST and values.high < _LARGEST
-            self._proved[node.expr] = values.is_total and is_bounded
-        return self._proved[node.expr]
+        return is_safe
+
+
+class _UnguardedLanguage(Language):
+    """This is a safe language without its proofs. They share a builder, and so their formulas."""
+
+    def __init__(self, safe: SafeLanguage) -> None:
+        super().__init__(safe.symbols, safe.primitives, safe.limits)
+        # The bits of `Interned.uses` agree, since both builders gave them out in the same order.
+        self.builder = safe.builder

@@ -25,9 +25,14 @@ from symgp.taylor.collisions import collide, offset_product
 
 # Asks for an exhaustive search over pairs in place of a greedy one for some number of terms.
 ALL_PAIRS = -1
-_SMALL_FACTORS = 200
-_LARGE_FACTORS = 6000
+# In an offset product, one factor is among so many first entries, and the other among so many.
+_SMALL_FACTORS, _LARGE_FACTORS = 200, 6000
+# A table of logarithms is kept for the next target only if it has fewer numbers than this.
 _KEPT_NUMBERS = 1_000_000
+# Each unit of an entry's cost takes this share off its gain, so that ties go to the simplest.
+_DISCOUNT_PER_COST = 0.004
+# A denominator whose terms cancel to this share of their size is zero but for rounding.
+_CANCELLED = 1e-8
 
 
 class Proposal(NamedTuple):
@@ -38,7 +43,11 @@ class Proposal(NamedTuple):
 
 
 class LinearSolver:
-    """The bank's values on a few rows, against which several targets can be solved."""
+    """A solver holds the bank's values on a few rows, and writes targets in terms of them.
+
+    Each way of solving takes about `terms` entries, or tries `ALL_PAIRS`. `weights`, if given, are
+    those of the rows' squared errors.
+    """
 
     def __init__(
         self, language: Language, bank: Bank, columns: np.ndarray, meter: Meter = UNMETERED
@@ -53,34 +62,44 @@ class LinearSolver:
     def _solve(
         self, table: tuple[np.ndarray, np.ndarray], target: np.ndarray, fixed: list[int], terms: int
     ) -> Combination | None:
+        """Select from a table of unit rows and their norms, which lists the bank once or twice."""
         unit, norms = table
         costs = np.tile(self._bank.costs, len(unit) // len(self._bank))
         if terms == ALL_PAIRS:
             found = collide(unit, target, fixed, costs)
         else:
             most = max(0, min(terms, (len(target) - len(fixed)) // 2))
-            found = pursue(unit, target, 1 - 0.004 * costs, fixed, most)
+            found = pursue(unit, target, 1 - _DISCOUNT_PER_COST * costs, fixed, most)
         self._meter.count(Event.SPARSE_SOLVE, values=unit.size)
-        return found and found._replace(coefficients=found.coefficients / norms[found.indices])
+        if found is None:
+            return None
+        return found._replace(coefficients=found.coefficients / norms[found.indices])
 
     @np.errstate(all="ignore")
     def sparse_sum(
         self, target: np.ndarray, terms: int = 14, weights: np.ndarray | None = None
     ) -> Proposal:
+        """A constant plus a weighted sum of a few entries."""
         target = target[: self._rows]
-        scale, entry = row_scale(target, weights), self._bank.expression
+        scale = row_scale(target, weights)
         fixed = self._leaves if terms == ALL_PAIRS else [0]
         found = self._solve(unit_rows(self._table * scale), target * scale, fixed, terms)
         if found is None:
             return Proposal()
-        return Proposal(lambda: weighted_sum(self._builder, *found[:2], entry), found.residual)
+        return Proposal(
+            lambda: weighted_sum(
+                self._builder, found.indices, found.coefficients, self._bank.expression
+            ),
+            found.residual,
+        )
 
     @cached_property
     def _shifted_copies(self) -> np.ndarray:
-        """Marks 1, and each entry that is a + b*f for an earlier entry f.
+        """A mask of 1, and of each entry that is a + b*f for an earlier entry f.
 
         With both in a denominator they cancel it to zero, which fits any target.
         """
+        # Differences remove a, and dividing by their size removes b, so copies get the same mark.
         steps = self._table[:, 1:8] - self._table[:, :1]
         marks = np.cos(np.arange(steps.shape[1])) @ steps.T / np.abs(steps).sum(axis=1)
         copies = np.ones(len(marks), dtype=bool)
@@ -92,6 +111,7 @@ class LinearSolver:
     def sparse_ratio(
         self, target: np.ndarray, terms: int = 12, weights: np.ndarray | None = None
     ) -> Proposal:
+        """P / (1 + Q) for sums P and Q of a few entries, from the linear y = P - y*Q."""
         target = target[: self._rows]
         scale, count = row_scale(target, weights), len(self._bank)
         table = np.empty((2, *self._table.shape))
@@ -102,12 +122,15 @@ class LinearSolver:
         if found is None:
             return Proposal()
         indices = np.array([*found.indices, count])
-        parts = (indices % count, indices >= count, np.append(found.coefficients, 1.0))
-        divisors = parts[2][parts[1], None] * self._table[parts[0][parts[1]]]
-        if not np.abs(divisors.sum(axis=0)).sum() > 1e-8 * np.abs(divisors).sum():
+        entries, below = indices % count, indices >= count
+        coefficients = np.append(found.coefficients, 1.0)
+        divisors = coefficients[below, None] * self._table[entries[below]]
+        if not np.abs(divisors.sum(axis=0)).sum() > _CANCELLED * np.abs(divisors).sum():
             return Proposal()  # An identity among the entries: 0/0.
         return Proposal(
-            lambda: ratio_of_sums(self._builder, *parts, self._bank.expression),
+            lambda: ratio_of_sums(
+                self._builder, entries, below, coefficients, self._bank.expression
+            ),
             found.residual,
         )
 
@@ -123,6 +146,10 @@ class LinearSolver:
 
     @np.errstate(all="ignore")
     def _logarithms_on(self, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
+        """The terms of a product's logarithm, as unit rows and their norms.
+
+        They are 1, each other entry's log-magnitude and, if exp is on offer, the entries too.
+        """
         entries = self._table[:, rows]
         tables = np.array([entries] * (2 if sympy.exp in self._language.functions else 1))
         np.log(np.abs(tables[0], out=tables[0]), out=tables[0])
@@ -159,6 +186,7 @@ class LinearSolver:
         return Proposal(lambda: self._product(found, target, usable), found.residual)
 
     def _product(self, found: Combination, target: np.ndarray, usable: np.ndarray) -> Interned:
+        """The product whose logarithm is the sum found, with the sign of most of the target."""
         builder, count = self._builder, len(self._bank)
         factors, signs = [], np.sign(target[usable])
         constant = float(np.log(np.abs(target[usable])).mean())
@@ -181,7 +209,10 @@ class LinearSolver:
 
 
 def row_scale(target: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    """From the weights; without any, one that keeps a few huge values from drowning the rest."""
+    """The factor for each row's residual, which is in proportion to the root of its weight.
+
+    Without weights it is one that keeps a few huge values from drowning the rest.
+    """
     if weights is not None:
         return np.sqrt(weights[: len(target)]) / (np.abs(target).max() or 1.0)
     sizes = np.abs(target)
@@ -189,6 +220,7 @@ def row_scale(target: np.ndarray, weights: np.ndarray | None = None) -> np.ndarr
 
 
 def _tidy_exponent(exponent: float) -> float | Fraction:
+    """The exponent as a whole number of quarters, if it is one but for rounding."""
     quarters = round(4 * exponent)
     return Fraction(quarters, 4) if abs(4 * exponent - quarters) < 1e-7 else exponent
 
@@ -207,6 +239,7 @@ def ratio_of_sums(
     coefficients: np.ndarray,
     entry: Callable[[int], Interned],
 ) -> Interned:
+    """The weighted sum of some entries over that of the others, which `below` marks."""
     top, bottom = (
         weighted_sum(builder, indices[side].tolist(), coefficients[side], entry)
         for side in (~below, below)
