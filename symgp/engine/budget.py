@@ -57,8 +57,7 @@ class Budget(Meter):
         return budget
 
     def count(self, event: Event, items: float = 0, values: float = 0) -> None:
-        each, per_item, per_value = PRICES[event]
-        self.work += each + per_item * items + per_value * values
+        self.work += price(event, items, values)
 
     def count_evaluations(self, number: int, size: float, repeat: bool = False) -> None:
         self.evaluations += number
@@ -170,7 +169,6 @@ class Portion(Budget):
 
 
 def price(event: Event, items: float = 0, values: float = 0) -> float:
-    """The work that an event would cost, for deciding whether to start on it."""
-    meter = Budget()
-    meter.count(event, items, values)
-    return meter.work
+    """The work that an event costs."""
+    each, per_item, per_value = PRICES[event]
+    return each + per_item * items + per_value * values

@@ -9,7 +9,7 @@ import sympy
 from sympy import Lambda
 
 from symgp import ADFOptions, GPOptions, Limits, Primitive, evolve
-from symgp.algebra.programs import architecture
+from symgp.algebra.programs import adf_branches
 from symgp.semantics.case_table import CaseTable
 from symgp.semantics.truth_table import TruthTable
 from tests.programs import a, b, c, x, y
@@ -54,7 +54,7 @@ def test_the_result_accounts_for_what_the_fitness_saw():
 def test_a_seed_repeats_whatever_is_cached_or_released(monkeypatch):
     options = ADFOptions(40, 5, mutation_rate=0.1, max_flat_size=200)
     first = run(options=options, seed=None)
-    monkeypatch.setattr(architecture, "_SPARE_ENTRIES", -(10**9))
+    monkeypatch.setattr(adf_branches, "_SPARE_ENTRIES", -(10**9))
     assert run(options=options, seed=first.seed, cache_size=0) == first
 
 
