@@ -1,25 +1,34 @@
-"""Bounded simplification: of the forms that some rewrites reach, the easiest to read."""
+"""Simplification: of the forms of a formula that some rules reach, the cheapest.
+
+Each function here runs the one `Simplifier`, with its own set of rules and its own cost.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import sympy
 from sympy import Add, Mul, Pow
 
+from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
 from symgp.algebra.rewriting import function_rules as functions
 from symgp.algebra.rewriting import polynomial_rules as polynomials
 from symgp.algebra.rewriting.exact_builder import ExactBuilder
-from symgp.algebra.rewriting.readability import Readability
+from symgp.algebra.rewriting.readability import Readability, tree_length
+from symgp.algebra.rewriting.rules import OTHER_HEADS, Forms, Rule, RuleSet
+from symgp.algebra.rewriting.simplifier import Cost, Simplifier
+from symgp.algebra.rewriting.sympy_rules import sympy_forms
+from symgp.algebra.skeleton import Skeletons
 
-Rule = Callable[[ExactBuilder, Interned], polynomials.Forms]
+_Identities = Mapping[Any, tuple[Callable[[ExactBuilder, Interned], Forms], ...]]
 
-# A step is kept if it helps at once. A detour is judged after the steps that follow it.
-_STEPS: dict[Any, tuple[Rule, ...]] = {
+_STEPS: _Identities = {
     Add: (
         polynomials.pull_common_factors,
         polynomials.complete_powers,
@@ -33,9 +42,9 @@ _STEPS: dict[Any, tuple[Rule, ...]] = {
         functions.join_factors,
     ),
     Pow: (polynomials.rescale_sums, polynomials.regroup_roots),
-    None: (functions.unwrap_calls,),
+    OTHER_HEADS: (functions.unwrap_calls,),
 }
-_DETOURS: dict[Any, tuple[Rule, ...]] = {
+_DETOURS: _Identities = {
     Add: (polynomials.multiply_out, polynomials.join_fractions, functions.substitute_identities),
     Mul: (
         polynomials.multiply_out,
@@ -43,10 +52,7 @@ _DETOURS: dict[Any, tuple[Rule, ...]] = {
         polynomials.regroup_roots,
         functions.join_factors,
     ),
-    None: (),
 }
-# The sizes of all forms that one simplification may look at, added up.
-_WORK = 12_000
 
 
 def simplify(
@@ -74,7 +80,7 @@ def simplify(
     builder = ExactBuilder(language, positive)
     given = builder.intern(expr)
     for may_grow in (True, False):
-        simplest = Simplifier(builder, may_grow).simplest(builder.canonical(expr))
+        simplest = most_readable(builder, builder.canonical(expr), may_grow)
         result = builder.intern(builder.export(simplest))
         if (
             result.size <= given.size
@@ -85,76 +91,74 @@ def simplify(
     return expr
 
 
-class Simplifier:
-    """Greedy rewriting from the leaves up. With `may_grow`, a more readable tree may be larger."""
+def most_readable(builder: ExactBuilder, node: Interned, may_grow: bool = True) -> Interned:
+    """The equal form that is easiest to read. With `may_grow`, its tree may be the larger."""
+    return _by_identities(builder, node, _identities(builder), Readability(), may_grow)
 
-    def __init__(self, builder: ExactBuilder, may_grow: bool = True) -> None:
-        self._builder = builder
-        self._may_grow = may_grow
-        self._readability = Readability()
-        self._done: dict[tuple[Interned, bool], Interned] = {}
-        self._inexact: dict[Interned, bool] = {}
-        self._work = _WORK
 
-    def simplest(self, node: Interned) -> Interned:
-        # Steps come first everywhere, so that detours in one part cannot use up their work.
-        stepped = self._improved(node, detours=False)
-        return self._best(stepped, [self._improved(node, detours=True)])
+def least_complex(node: Interned, language: Language) -> Interned:
+    """The equal form that a search counts as least complex, for a formula of its builder.
 
-    def _improved(self, node: Interned, detours: bool) -> Interned:
-        if not node.args or self._builder.is_constant(node):
-            return node
-        known = self._done.get((node, detours))
-        if known is not None:
-            return known
-        self._done[node, detours] = start = node
-        while True:
-            # The whole is tried before its parts, whose rewriting could hide a pattern.
-            forms = self._forms(_STEPS, node)
-            args = tuple(self._improved(arg, detours) for arg in node.args)
-            if args != node.args:
-                forms.append(self._builder.build(node.head, args))
-            best = self._best(node, forms)
-            if best is node and args != node.args:
-                best = self._best(node, [self._improved(forms[-1], False)])
-            if best is node and detours:
-                forms = self._forms(_DETOURS, node)
-                best = self._best(node, [self._improved(form, False) for form in forms])
-            if best is node or not best.args:
-                self._done[start, detours] = self._done[best, detours] = best
-                return best
-            node = best
+    Its coefficients are recombined in floats, so they may need another fit.
+    """
+    builder, skeletons = ExactBuilder(language), Skeletons()
+    rules = replace(_identities(builder), whole=(partial(functions.double_angles, builder),))
+    start = builder.intern(node.expr)
+    simplest = _by_identities(builder, start, rules, skeletons.complexity, may_grow=True)
+    return node if simplest is start else language.builder.canonical(simplest.expr)
 
-    def _forms(self, rules: dict[Any, tuple[Rule, ...]], node: Interned) -> list[Interned]:
-        forms: dict[Interned, None] = {}
-        for rule in rules.get(node.head, rules[None]):
-            if self._work <= 0:
-                break
-            self._work -= len(node.args)
-            for form in rule(self._builder, node):
-                self._work -= form.size
-                if form is not node:
-                    forms[form] = None
-                if self._work <= 0:
-                    break
-        return list(forms)
 
-    def _best(self, node: Interned, forms: Iterable[Interned]) -> Interned:
-        best, least = node, self._cost(node) - 1e-9
-        for form in forms:
-            cost = self._cost(form)
-            if cost >= least or (form.size > node.size and not self._may_grow):
-                continue
-            # Arithmetic on very long fractions ends in floats.
-            if self._has_floats(node) or not self._has_floats(form):
-                best, least = form, cost - 1e-9
-        return best
+def tidied(expr: sympy.Expr, holds: Callable[[sympy.Expr], bool]) -> sympy.Expr:
+    """The shortest form that SymPy offers and that passes `holds`, which has the last word.
 
-    def _cost(self, node: Interned) -> float:
-        return self._readability(node) if self._builder.language.offers(node.uses) else math.inf
+    The forms need not be equal everywhere, so this suits formulas that are checked on samples.
 
-    def _has_floats(self, node: Interned) -> bool:
-        if node not in self._inexact:
-            found = isinstance(node.value, float) or any(map(self._has_floats, node.args))
-            self._inexact[node] = found
-        return self._inexact[node]
+    >>> a = sympy.Symbol("a")
+    >>> tidied(sympy.pi / 2 - sympy.atan(a), lambda form: form.subs(a, 1) == sympy.pi / 4)
+    atan(1/a)
+    """
+    builder = Builder()
+    rules = RuleSet(whole=(partial(sympy_forms, builder),))
+    simplifier = Simplifier(
+        builder,
+        rules,
+        cost=lambda form: tree_length(form.expr),
+        accepts=lambda _, new: holds(new.expr),
+    )
+    return simplifier.simplest(builder.intern(expr)).expr
+
+
+def _identities(builder: ExactBuilder) -> RuleSet:
+    """The rules whose forms are equal wherever the original is defined."""
+
+    def bound(identities: _Identities) -> dict[Any, tuple[Rule, ...]]:
+        return {
+            head: tuple(partial(rule, builder) for rule in rules)
+            for head, rules in identities.items()
+        }
+
+    def is_variable_operation(node: Interned) -> bool:
+        return bool(node.args) and not builder.is_constant(node)
+
+    return RuleSet(bound(_STEPS), bound(_DETOURS), applies_to=is_variable_operation)
+
+
+def _by_identities(
+    builder: ExactBuilder, node: Interned, rules: RuleSet, cost: Cost, may_grow: bool
+) -> Interned:
+    """The cheapest form that keeps to the language's primitives, and keeps exact numbers exact."""
+
+    def cost_in_language(form: Interned) -> float:
+        is_offered = form is not builder.undefined and builder.language.offers(form.uses)
+        return cost(form) if is_offered else math.inf
+
+    def accepts(old: Interned, new: Interned) -> bool:
+        # Arithmetic on very long fractions ends in floats.
+        stays_exact = _has_floats(old) or not _has_floats(new)
+        return stays_exact and (may_grow or new.size <= old.size)
+
+    return Simplifier(builder, rules, cost_in_language, accepts).simplest(node)
+
+
+def _has_floats(node: Interned) -> bool:
+    return isinstance(node.value, float) or any(map(_has_floats, node.args))

@@ -21,6 +21,9 @@ class Skeletons:
     def __init__(self) -> None:
         self._known: dict[Interned, tuple[float, int]] = {}
 
+    def complexity(self, node: Interned) -> float:
+        return self.of(node)[0]
+
     def of(self, node: Interned) -> tuple[float, int]:
         found = self._known.get(node)
         if found is None:

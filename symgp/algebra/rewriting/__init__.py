@@ -1,1 +1,1 @@
-"""The rules by which `simplification` rewrites an expression, and the measure that it lowers."""
+"""Rewriting: the simplifier, its sets of rules, and the measure of readability that it lowers."""

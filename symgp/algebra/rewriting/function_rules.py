@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from fractions import Fraction
 from itertools import islice, permutations
 
 import sympy
 from sympy import Add, Pow, acos, asin, atan, cos, cosh, exp, log, sin, sinh, tan, tanh
 
+from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned, Number
 from symgp.algebra.rewriting.exact_builder import (
     ExactBuilder,
     coefficient_of,
     factors_of,
+    magnitude_of,
     ratio,
     terms_of,
 )
-from symgp.algebra.rewriting.polynomial_rules import Forms
+from symgp.algebra.rewriting.rules import Forms, rewritten_everywhere
 
 _HALF = Fraction(1, 2)
+# The pairs of terms or factors that a rule looks at: all ordered pairs among ten.
 _MAX_PAIRS = 90
+# Fitted offsets that cancel leave less than this share of the coefficients beside them.
+_CANCELLED = 1e-10
 _PAIRED = (sin, cos, exp, log, tanh)
 
 
@@ -157,12 +163,57 @@ def unwrap_calls(builder: ExactBuilder, node: Interned) -> Forms:
             for call in _calls(builder, term, log):
                 power = builder.power(call.args[0], _quotient(builder, term, call))
                 yield builder.mul([power, builder.apply(exp, builder.minus(argument, term))])
-    elif node.head is log and argument.head is Pow and builder.is_positive(argument.args[0]):
-        yield builder.mul([argument.args[1], builder.apply(log, argument.args[0])])
+    elif node.head is log and argument.head is Pow:
+        yield from unwrap_powers(builder, node, lambda base: int(builder.is_positive(base)))
     elif node.head is sympy.Abs and builder.is_positive(argument, strictly=False):
         yield argument
     elif node.head is sympy.sign and builder.is_positive(argument):
         yield builder.one
+
+
+def unwrap_powers(builder: Builder, node: Interned, sign_of: Callable[[Interned], int]) -> Forms:
+    """`sqrt(u**2)` is `u` or `-u`, and `log(c*u**p)` is linear in `log(u)`, if `u` keeps its sign.
+
+    `sign_of` gives that sign, or 0 where it is not known.
+    """
+    if node.head not in (Pow, log):
+        return
+    argument = node.args[0]
+    power = (argument.unscaled or argument) if node.head is log else argument
+    if isinstance(power, tuple) or power.head is not Pow:
+        return
+    base, exponent = power.args
+    sign = sign_of(base)
+    is_even = exponent.value is not None and exponent.value % 2 == 0
+    if sign == 0 or (sign < 0 and not is_even):
+        return
+    positive = builder.scale(sign, base)
+    if node.head is Pow:
+        yield builder.power(positive, builder.mul([exponent, node.args[1]]))
+    else:
+        offset = builder.apply(log, builder.number(argument.coefficient))
+        yield builder.add([offset, builder.mul([exponent, builder.apply(log, positive)])])
+
+
+def double_angles(builder: ExactBuilder, root: Interned) -> Forms:
+    """`cos(u)**2` is `(1 + cos(2*u))/2`, and likewise `sin(u)**2`, throughout a formula."""
+
+    def doubled(node: Interned) -> Forms:
+        if node.head is Pow and node.args[1].value == 2 and node.args[0].head in (sin, cos):
+            wave = node.args[0]
+            double = builder.apply(cos, builder.scale(2, wave.args[0]))
+            half = _HALF if wave.head is cos else -_HALF
+            yield builder.add([builder.number(_HALF), builder.scale(half, double)])
+        elif node.head is Add and _has_cancelled_offset(node):
+            yield builder.add(node.args[1:])
+
+    if root.uses & (builder.bit(sin) | builder.bit(cos)):
+        yield rewritten_everywhere(builder, root, doubled)
+
+
+def _has_cancelled_offset(total: Interned) -> bool:
+    offset, least = total.args[0].value, min(map(magnitude_of, total.args[1:]))
+    return isinstance(offset, float) and abs(offset) < _CANCELLED * least
 
 
 def substitute_identities(builder: ExactBuilder, node: Interned) -> Forms:

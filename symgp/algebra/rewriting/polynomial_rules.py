@@ -1,6 +1,6 @@
 """Rewrites of sums and products. Each yields forms that are equal wherever the original is defined.
 
-None of them promises a shorter form: `simplification` decides.
+None of them promises a shorter form: the `Simplifier` decides.
 """
 
 from __future__ import annotations
@@ -28,8 +28,7 @@ from symgp.algebra.rewriting.exact_builder import (
     terms_of,
     whole,
 )
-
-Forms = Iterator[Interned]
+from symgp.algebra.rewriting.rules import Forms
 
 _MAX_DENSE_TERMS = 3000
 _MAX_LEADS = 4

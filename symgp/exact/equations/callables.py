@@ -12,6 +12,7 @@ from typing import Any
 import sympy
 
 from symgp.algebra.primitives import DEFAULT_NAMES, PrimitiveLike, resolve_primitives
+from symgp.algebra.simplification import tidied
 from symgp.engine.time_limit import DEFAULT_TIME
 from symgp.exact.arithmetic.samples import Samples
 from symgp.exact.conjecture import Conjecture, FunctionConjecture, between
@@ -19,7 +20,6 @@ from symgp.exact.equations.problems import constant
 from symgp.exact.equations.sampling import MOST_CHECKED, FunctionSampler, ParameterRange
 from symgp.exact.regression.refitting import solve_constants
 from symgp.exact.regression.shapes import Clock, searched_shapes
-from symgp.exact.tidying import tidied
 from symgp.inputs.validation import check_names, default_names
 
 MAX_PARAMETERS = 6

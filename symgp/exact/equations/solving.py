@@ -9,6 +9,8 @@ from typing import Any
 
 import sympy
 
+from symgp.algebra.rewriting.readability import tree_length
+from symgp.algebra.simplification import tidied
 from symgp.constants.evidence import Evidence, Level
 from symgp.engine.time_limit import DEFAULT_TIME
 from symgp.exact.arithmetic.samples import Samples
@@ -24,7 +26,6 @@ from symgp.exact.sequences.generating_functions import function_guesses
 from symgp.exact.sequences.laws import Terms, X
 from symgp.exact.sequences.stages import SMALL_BANK
 from symgp.exact.sequences.verification import gives
-from symgp.exact.tidying import length, tidied
 
 # A function is guessed from so many Taylor coefficients, of which some must be left to test it.
 _COEFFICIENTS, _SPARE_COEFFICIENTS = 32, 6
@@ -165,7 +166,7 @@ class _EquationSolver:
             return formula
         kept = formula.as_independent(self.problem.x, as_Add=True)[1]
         hidden, rest = sympy.expand_mul(kept).as_independent(self.problem.x, as_Add=True)
-        return rest if hidden and length(rest) < length(kept) + 2 else kept
+        return rest if hidden and tree_length(rest) < tree_length(kept) + 2 else kept
 
     def agreement(self, formula: sympy.Expr) -> float | None:
         """The digits to which a formula agrees with the unused samples, or None."""
@@ -192,7 +193,7 @@ class _EquationSolver:
             if found:
                 break
         shifted = dict.fromkeys(f.xreplace({X: problem.x - problem.start}) for f in found)
-        yield from sorted(shifted, key=length)[:_MOST_GUESSES]
+        yield from sorted(shifted, key=tree_length)[:_MOST_GUESSES]
 
     def from_values(self, **settings: Any) -> Iterator[sympy.Expr]:
         """Propose the formulas that the default search finds for the solution's values."""

@@ -14,6 +14,7 @@ import sympy
 from flint import arb, fmpq
 
 from symgp.algebra.domain import domain_of
+from symgp.algebra.simplification import tidied
 from symgp.algebra.sympy_internals import precision_of
 from symgp.constants.evidence import Evidence, Level
 from symgp.engine.result import Formula, Progress, Result, Statistics
@@ -25,7 +26,6 @@ from symgp.exact.regression.refitting import solve_constants, with_exact_decimal
 from symgp.exact.regression.row_formulas import MOST_MONOMIALS, decided_formulas
 from symgp.exact.regression.rows import ExactRows, exact_rows
 from symgp.exact.regression.shapes import promising, searched_shapes
-from symgp.exact.tidying import tidied
 from symgp.methods.regression import search
 from symgp.methods.settings import Settings
 from symgp.search.prior.knowledge import with_constants

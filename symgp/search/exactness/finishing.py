@@ -14,7 +14,7 @@ from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
 from symgp.algebra.rewriting.exact_builder import ExactBuilder
-from symgp.algebra.simplification import Simplifier
+from symgp.algebra.simplification import most_readable
 from symgp.algebra.sites import walk
 from symgp.constants.recognition import MAX_CHANCE, as_written
 from symgp.fitting.fitter import MAX_FITTED_ROWS
@@ -129,7 +129,7 @@ class _GaugeSearch:
     def run(self) -> Snapped:
         self._descend()
         if self.best.unknown:
-            trial = self._tried(Simplifier(self._builder).simplest(self.best.node))
+            trial = self._tried(most_readable(self._builder, self.best.node))
             if trial and len(trial.unknown) <= len(self.best.unknown):
                 self.best = trial
                 self._descend()
@@ -168,11 +168,11 @@ def _untidiness(form: Snapped) -> tuple[int, int]:
 def _presentations(best: Snapped, start: Estimate, builder: ExactBuilder) -> Iterator[Interned]:
     """The most readable form, then plainer ones in case it is too large or loses digits."""
     for may_grow in (True, False):
-        simplest = Simplifier(builder, may_grow).simplest(best.node)
+        simplest = most_readable(builder, best.node, may_grow)
         for form in islice(unsigned(simplest, builder), _MAX_IMITATIONS):
             goal = best.misfit + (_slack(best) if start.sample.is_clean else best.unit)
             if form is not builder.undefined and start.sample.estimate(form).misfit <= goal:
-                simplest = Simplifier(builder, may_grow).simplest(form)
+                simplest = most_readable(builder, form, may_grow)
                 break
         yield _with_short_floats(simplest, best, start.sample, builder)
     yield _with_short_floats(best.node, best, start.sample, builder)

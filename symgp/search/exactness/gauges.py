@@ -20,7 +20,8 @@ from symgp.algebra.rewriting.exact_builder import (
     magnitude_of,
     terms_of,
 )
-from symgp.algebra.rewriting.polynomial_rules import Forms, complete_powers
+from symgp.algebra.rewriting.polynomial_rules import complete_powers
+from symgp.algebra.rewriting.rules import Forms
 from symgp.algebra.sites import replace, walk
 from symgp.constants.recognition import shortest_decimal
 from symgp.search.exactness.normal_form import (
