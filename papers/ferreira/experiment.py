@@ -10,6 +10,7 @@ from symgp import GEPOptions, Limits
 from symgp.algebra.language import Language
 from symgp.algebra.primitives import resolve_primitives
 from symgp.engine.budget import Budget
+from symgp.experiments.fingerprint import Pinned
 from symgp.experiments.grid import repeat
 from symgp.gep.roulette import Roulette
 from symgp.methods.gep_cells import evolve_cells
@@ -126,6 +127,13 @@ PLAN = {
     kepler_by_squares: (KEPLER, 100),
     iris: (IRIS, 10),
 }
+# The stored runs stand through edits to the code, and under any version of Python.
+SETUPS = {
+    sextic: Pinned("adf894b32088"),
+    kepler: Pinned("a8d6c2693686"),
+    kepler_by_squares: Pinned("3516a703ca63"),
+    iris: Pinned("fef3cc46a4fe"),
+}
 QUICK_RUNS, QUICK_GENERATIONS = 2, 10
 
 
@@ -137,4 +145,6 @@ def run(results, quick, n_jobs=None, on_record=None):
             variants = {n: replace(o, generations=QUICK_GENERATIONS) for n, o in variants.items()}
         grid = {"seed": range(runs), "options": variants}
         store = results / f"{function.__name__}.jsonl"
-        repeat(function, grid, n_jobs=n_jobs, store=store, on_record=on_record)
+        repeat(
+            function, grid, n_jobs=n_jobs, store=store, on_record=on_record, setup=SETUPS[function]
+        )

@@ -9,6 +9,7 @@ import numpy as np
 from symgp.algebra.language import Language, Limits
 from symgp.algebra.primitives import resolve_primitives
 from symgp.algebra.sites import replace, walk
+from symgp.experiments.fingerprint import Pinned
 from symgp.experiments.grid import repeat
 from symgp.operators.context import Context
 from symgp.operators.impact_crossover import ImpactCrossover
@@ -34,6 +35,8 @@ RANKINGS = {
     "random (control)": BlindCrossover(),
 }
 SITES = ("halves", "extremes")
+# The stored runs stand through edits to the code, and under any version of Python.
+SETUP = Pinned("5da93e65e744")
 
 
 def insertions(ranking: ImpactCrossover, sites: str, trees: int) -> dict:
@@ -78,4 +81,4 @@ def insertions(ranking: ImpactCrossover, sites: str, trees: int) -> dict:
 
 def measure_validity(trees: int, store: Path, n_jobs: int | None = None) -> list[dict]:
     grid = {"ranking": RANKINGS, "sites": SITES, "trees": [trees]}
-    return repeat(insertions, grid, store=store, n_jobs=n_jobs)
+    return repeat(insertions, grid, store=store, n_jobs=n_jobs, setup=SETUP)

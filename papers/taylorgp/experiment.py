@@ -17,6 +17,7 @@ from papers.typesetting import show
 from symgp import compare
 from symgp.algebra.primitives import resolve_primitives
 from symgp.experiments.entrants import problems_of
+from symgp.experiments.fingerprint import Pinned
 from symgp.experiments.grid import repeat
 from symgp.experiments.problems import MeasuredProblem, load_measured, load_suite
 from symgp.semantics.dataset import Dataset
@@ -28,6 +29,8 @@ PRIMITIVES = ["+", "-", "*", "/", "sin", "cos", "log", "exp", "sqrt"]
 EVOLUTIONARY = ("Taylor GP", "GP", "GSGP", "gplearn")
 REGRESSORS = ("Linear", "Kernel ridge", "SVR", "Forest", "Boosting")
 LONGER, LONGER_FACTOR = "GP, longer", 5
+# The stored runs stand through edits to the code, and under any version of Python.
+PRUNING_SETUP = Pinned("ee4bd4c42202")
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,7 @@ def run(options) -> None:
         else problems_of(load_problems(options.data, plan.most_rows))
     )
     store = options.results / "pruning.jsonl"
-    repeat(pruning, {"problem": problems}, store=store, n_jobs=options.jobs)
+    repeat(pruning, {"problem": problems}, store=store, n_jobs=options.jobs, setup=PRUNING_SETUP)
     race = partial(
         compare,
         problems=problems,

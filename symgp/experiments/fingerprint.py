@@ -24,6 +24,19 @@ _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getuse
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range)
 
 
+class Pinned(str):
+    """A fingerprint that was taken earlier, and is its own fingerprint.
+
+    As the `setup` of `repeat`, it keeps the runs that a function stored through edits that do not
+    change its experiment.
+
+    >>> fingerprint(Pinned(fingerprint(sum))) == fingerprint(sum)
+    True
+    """
+
+    __slots__ = ()
+
+
 def fingerprint(value: object) -> str:
     """A digest of a value, which is the same in every process for equal values.
 
@@ -35,6 +48,8 @@ def fingerprint(value: object) -> str:
     >>> fingerprint(scaled(2)) == fingerprint(scaled(2)) != fingerprint(scaled(3))
     True
     """
+    if isinstance(value, Pinned):
+        return str(value)
     return digest(_describe(value, ()))
 
 

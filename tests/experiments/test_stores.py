@@ -8,6 +8,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import symgp
+from papers.ferreira import experiment as ferreira
 from papers.iac import experiment as iac
 from symgp.experiments.grid import repeat
 from symgp.experiments.methods import Method, symgp_method
@@ -78,6 +79,11 @@ def test_a_papers_comparison_is_resumed(tmp_path):
         keep_formulas=False,
         on_trial=refuse,
     )
+
+
+def test_a_papers_grids_are_resumed(tmp_path):
+    results = shutil.copytree(Path(ferreira.__file__).parent / "results", tmp_path / "results")
+    ferreira.run(results, quick=False, on_record=refuse)
 
 
 def test_one_kind_of_store_is_not_taken_for_another(stores):
