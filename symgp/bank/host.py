@@ -11,8 +11,8 @@ import numpy as np
 from symgp.algebra.interning import Interned, Number
 from symgp.algebra.language import Language
 from symgp.fitting.fitter import Fitter
+from symgp.fitting.nodes import FIXED, ONE, PRODUCT, SUM
 from symgp.fitting.plan import LoosePlan
-from symgp.fitting.plan_layout import FIXED, IMPACT, ONE, OUTPUT, PRODUCT, SLOPE, SUM
 
 
 class Place(NamedTuple):
@@ -31,8 +31,8 @@ class Host:
     def __init__(self, root: Interned, language: Language, fitter: Fitter) -> None:
         self.plan = plan = LoosePlan(root, language)
         self._language = language
-        work = fitter.linearise(plan)
-        self.outputs, self.impacts, self.slopes = work[OUTPUT], work[IMPACT], work[SLOPE]
+        values = fitter.linearise(plan)
+        self.outputs, self.impacts, self.slopes = values.outputs, values.impacts, values.jacobian
         self.residual = fitter.scale * (fitter.data.target - self.outputs[0])
         self.free = [node for node, role in enumerate(plan.roles) if role != FIXED]
         self.sites = [node for node, kind in enumerate(plan.kinds) if kind != ONE]

@@ -1,4 +1,4 @@
-"""Fitting the constants of an expression by weighted least squares."""
+"""Fitting the constants of a search's candidates by weighted least squares, in the kernel."""
 
 from __future__ import annotations
 
@@ -11,25 +11,35 @@ import sympy
 
 from symgp.algebra.interning import InternTable
 from symgp.algebra.sites import Path
-from symgp.fitting import fit_kernels
+from symgp.fitting.kernel import entry
+from symgp.fitting.kernel.levenberg_marquardt import Convergence, Rows
+from symgp.fitting.kernel.pruning import PruningRules
+from symgp.fitting.nodes import NodeValues
 from symgp.fitting.plan import Plan, StrictPlan
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.meter import UNMETERED, Event, Meter
+from symgp.semantics.tolerance import ROUNDING_ERROR
 
 # More rows than this add little to a constant's precision, and much to the memory needed.
 MAX_FITTED_ROWS = 20_000
 
+_NO_STEPS = Convergence(goal=0.0, tolerance=0.0, floor=0.0, max_steps=0)
+_NO_PRUNING = PruningRules(allowance=-1.0, must_round=False)
+
 
 class Fitter:
-    """Fits plans to fixed rows. Errors are mean squares, relative to the target's variance."""
+    """A fitter runs the kernel on one set of rows, and counts its work on a meter.
+
+    Its errors are mean squares, relative to the target's variance.
+    """
 
     def __init__(self, data: Dataset, meter: Meter = UNMETERED) -> None:
         self.data = data
         self.positions = {symbol: index for index, symbol in enumerate(data.symbols)}
-        self.columns = np.require(data.columns, requirements=["C", "W"])
-        self._rows = np.zeros((3, len(data)))
-        self._rows[0] = data.target
-        self._rows[1] = self.scale = np.sqrt(data.weights) / data.spread
+        self.scale = np.sqrt(data.weights) / data.spread
+        # Arrays of any other type or layout would have the kernel compiled again.
+        self.columns = np.require(data.columns, float, ["C", "W"])
+        self._rows = np.array(Rows(data.target, self.scale, np.zeros(len(data))), float)
         self._meter = meter
 
     def fit(
@@ -39,7 +49,7 @@ class Fitter:
         tolerance: float = 1e-9,
         max_steps: int = 200,
         allowance: float = -1.0,
-        floor: float = 1e-29,
+        floor: float = ROUNDING_ERROR,
         must_round: bool = False,
     ) -> float:
         """Change `plan.numbers` and return the error; infinity if it is undefined on some row.
@@ -48,22 +58,26 @@ class Fitter:
         it is pruned: each removal may raise the error by that share of it, plus `floor`.
         """
         count = len(self.scale)
-        control = (goal * count, tolerance, max_steps, floor * count, allowance, must_round, 0)
-        return self._run(plan, np.array(control))[0] / count
+        convergence = (float(goal * count), float(tolerance), float(floor * count), int(max_steps))
+        error, _ = self._run(plan, *convergence, float(allowance), bool(must_round))
+        return error / count
 
-    def linearise(self, plan: Plan) -> np.ndarray:
-        """Outputs, scaled impacts and scaled slopes, indexed by layer, node and row."""
-        return self._run(plan, np.array((0.0, 0.0, -1.0, 0.0, 0.0, 0.0, 1.0)))[1]
+    def linearise(self, plan: Plan) -> NodeValues:
+        """The outputs, impacts and Jacobian at the plan's present numbers."""
+        _, layers = self._run(plan, *_NO_STEPS, *_NO_PRUNING)
+        return NodeValues(layers[0], layers[1], layers[2], layers[3], layers[4])
 
-    def _run(self, plan: Plan, control: np.ndarray) -> tuple[float, np.ndarray]:
+    def _run(self, plan: Plan, *rules: float) -> tuple[float, np.ndarray]:
         size, count = len(plan.numbers), len(self.scale)
-        work = np.empty((4, size, count))
-        scratch = (work, np.empty((4, size + 2, size)), np.empty((4, size), np.int64))
-        arguments = (plan.structure, plan.numbers, self.columns, self._rows, control, *scratch)
-        error = fit_kernels.fit(*arguments)
-        visits = float(control[fit_kernels.PASSES]) * size
-        self._meter.count(Event.KERNEL_FIT, visits, visits * count)
-        return error, work
+        layers = np.empty((len(NodeValues._fields), size, count))
+        error, passes = entry.run(
+            plan.links, plan.numbers, layers, self.columns, self._rows, *rules
+        )
+        if plan.numpy_calls:
+            calls = passes * plan.numpy_calls
+            self._meter.count(Event.NUMPY_CALL, calls, calls * count)
+        self._meter.count(Event.KERNEL_FIT, passes * size, passes * size * count)
+        return error, layers
 
 
 class Fit(NamedTuple):
@@ -92,9 +106,9 @@ def load_kernels() -> float:
     """Make the kernels ready. Return the seconds that went on compiling, which happens only once
     after installing and is not counted against a time limit."""
     started = time.time()
-    if not fit_kernels.fit.signatures:
+    if not entry.run.signatures:
         fit_constants(sympy.Float(1), Dataset.of(["x"], np.zeros((1, 1)), np.ones(1)))
-        if not fit_kernels.fit.stats.cache_hits:
+        if not entry.run.stats.cache_hits:
             return time.time() - started
     return 0.0
 

@@ -15,8 +15,8 @@ from symgp.algebra import interning
 from symgp.algebra.interning import Interned, Number
 from symgp.algebra.language import Language
 from symgp.algebra.sites import Path
-from symgp.fitting.compilation import function_code
-from symgp.fitting.plan_layout import (
+from symgp.fitting.kernel.functions import COMPILED_COUNT, function_code
+from symgp.fitting.nodes import (
     COEFFICIENT,
     EXPONENT,
     FIRST_VARIABLE,
@@ -41,6 +41,8 @@ class Plan:
         self.roles: list[int] = []
         self.sources: list[Any] = []
         self.given_numbers: list[Number] = []
+        # How often one pass of the kernel calls NumPy, for functions that it has not compiled.
+        self.numpy_calls = 0
 
     def _open(self, kind: int, parent: int, role: int, number: Number, source: Any) -> int:
         index = len(self.kinds)
@@ -55,9 +57,19 @@ class Plan:
     def _variable(self, node: Interned) -> int:
         return FIRST_VARIABLE - self._symbols[node.expr]
 
+    def _function(self, head: type, arity: int) -> int:
+        code = function_code(head, arity)
+        self.numpy_calls += code >= COMPILED_COUNT
+        return code
+
     def _finish(self) -> None:
-        self.structure = np.array((self.kinds, self.ends, self.parents, self.roles), np.int64)
+        self.links = np.array((self.kinds, self.ends, self.parents, self.roles), np.int64)
         self.numbers = np.array(self.given_numbers, dtype=float)
+
+    @property
+    def fitted_roles(self) -> np.ndarray:
+        """The roles after a fit, in which the numbers that were pruned are fixed."""
+        return self.links[-1]
 
     def children(self, index: int) -> Iterator[int]:
         child, end = index + 1, self.ends[index]
@@ -117,7 +129,7 @@ class StrictPlan(Plan):
     def _call(self, head: Any, arguments: list[tuple[Interned, Path]], parent: int) -> None:
         nested = len(arguments) > 2 and head in _FLATTENED
         index = self._open(
-            function_code(head, 2 if nested else len(arguments)), parent, FIXED, 1, None
+            self._function(head, 2 if nested else len(arguments)), parent, FIXED, 1, None
         )
         for argument in arguments[:1] if nested else arguments:
             self._sum(*argument, index, FIXED, 1)
@@ -182,7 +194,7 @@ class LoosePlan(Plan):
         else:
             if len(args) > 2 and head in _FLATTENED:
                 args = (args[0], self.builder.apply(head, *args[1:]))
-            index = self._open(function_code(head, len(args)), parent, role, number, node)
+            index = self._open(self._function(head, len(args)), parent, role, number, node)
             for arg in args:
                 # An offset inside exp would only repeat the coefficient outside it.
                 self._sum(arg, index, FIXED, 1, self._offsets and head is not sympy.exp)
@@ -197,7 +209,7 @@ class LoosePlan(Plan):
     def fitted(self) -> Interned:
         """The expression with the plan's present numbers in it."""
         numbers: list[Any] = self.numbers.tolist()
-        for index, role in enumerate(self.structure[-1].tolist()):
+        for index, role in enumerate(self.fitted_roles.tolist()):
             if role == FIXED and self.roles[index] == EXPONENT and numbers[index] % 0.5 == 0:
                 halves = round(2 * numbers[index])
                 numbers[index] = Fraction(halves, 2) if halves % 2 else halves // 2
@@ -225,7 +237,7 @@ class LoosePlan(Plan):
         head, phase = getattr(self.sources[index], "head", None), index + 2
         if self.kinds[index] < 0 or head not in (sympy.sin, sympy.cos):
             return -1
-        if self.kinds[phase] != ONE or self.structure[-1, phase] != FIXED:
+        if self.kinds[phase] != ONE or self.fitted_roles[phase] != FIXED:
             return -1
         turns, numbers[phase] = round(numbers[phase] / (math.pi / 2)), 0
         return (turns + (head is sympy.cos)) % 4

@@ -10,7 +10,7 @@ import numpy as np
 import sympy
 
 from symgp.bank.host import Host
-from symgp.fitting.plan_layout import PRODUCT
+from symgp.fitting.nodes import PRODUCT
 from symgp.operators.context import Context
 from symgp.semantics.meter import Event
 

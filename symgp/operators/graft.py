@@ -23,7 +23,7 @@ from symgp.algebra.interning import Interned
 from symgp.bank.donors import Donors
 from symgp.bank.host import Host, Place
 from symgp.bank.screening import Lens
-from symgp.fitting.plan_layout import PRODUCT, SUM
+from symgp.fitting.nodes import PRODUCT, SUM
 from symgp.operators.context import Context
 from symgp.semantics.meter import Event
 

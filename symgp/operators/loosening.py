@@ -10,8 +10,8 @@ import sympy
 
 from symgp.algebra.interning import Interned
 from symgp.bank.host import Host
+from symgp.fitting.nodes import ONE, PRODUCT, SUM
 from symgp.fitting.plan import LoosePlan
-from symgp.fitting.plan_layout import ONE, PRODUCT, SUM
 from symgp.operators.context import Context
 
 # Small enough to change nothing, yet not zero, which the canonical form would drop.
@@ -57,7 +57,7 @@ def free_sum(
     site = sites[int(rng.random() * len(sites))]
     sizes = np.abs(context.data.columns).max(axis=1)
     with np.errstate(all="ignore"):
-        faint = _FAINT * float(np.abs(context.fitter.linearise(plan)[0, site]).max())
+        faint = _FAINT * float(np.abs(context.fitter.linearise(plan).outputs[site]).max())
     terms = [
         builder.scale(faint / float(sizes[i]), builder.intern(symbols[i]))
         for i in _some_variables(context, rng, sizes > 0)
@@ -71,7 +71,7 @@ def free_factors(
     """Give the factors of products an offset each, or let exponents vary."""
     builder = context.builder
     plan = LoosePlan(builder.intern(parents[0]), context.language)
-    outputs = context.fitter.linearise(plan)[0]
+    outputs = context.fitter.linearise(plan).outputs
 
     def shifted(part: Interned, offset: Interned) -> Interned:
         return builder.add([part, offset])

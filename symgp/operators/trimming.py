@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 import sympy
 
+from symgp.fitting.nodes import ONE
 from symgp.fitting.plan import LoosePlan
-from symgp.fitting.plan_layout import IMPACT, ONE, OUTPUT
 from symgp.operators.context import Context
 from symgp.semantics.meter import Event
 
@@ -20,9 +20,9 @@ def trim(
     builder = context.builder
     plan = LoosePlan(builder.intern(parents[0]), context.language)
     sites = [site for site in range(1, len(plan.kinds)) if plan.kinds[site] != ONE]
-    work = context.fitter.linearise(plan)
+    values = context.fitter.linearise(plan)
     with np.errstate(all="ignore"):
-        outputs, weights = work[OUTPUT, sites], work[IMPACT, sites] ** 2
+        outputs, weights = values.outputs[sites], values.impacts[sites] ** 2
         means = (weights * outputs).sum(axis=1) / weights.sum(axis=1)
         losses = (weights * (outputs - means[:, None]) ** 2).sum(axis=1)
         order = np.argsort(np.log(losses) - 2 * rng.gumbel(size=len(sites)))[:2].tolist()

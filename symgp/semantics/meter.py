@@ -14,7 +14,7 @@ class Event(StrEnum):
 
     # Fitting constants.
     KERNEL_FIT = auto()  # A fit by the compiled kernel; an item is one pass over one node.
-    NUMPY_CALL = auto()  # The kernel's calls back to NumPy, for functions that are not compiled.
+    NUMPY_CALL = auto()  # The kernel's calls to NumPy for functions that it lacks; an item is one.
     PARAMETRIC_PASS = auto()  # One evaluation of a formula in named parameters, node by node.
 
     # The bank and its donors.

@@ -4,13 +4,13 @@ import sympy
 from hypothesis import example, given
 from sympy import Max, Min, cos, exp, log, sin
 
-from symgp.algebra.primitives import DEFAULT_NAMES
+from symgp.algebra.primitives import BUILT_IN, DEFAULT_NAMES, PROTECTED, primitive_of
 from symgp.algebra.sites import walk
 from symgp.fitting.fitter import Fitter, fit_constants
 from symgp.fitting.plan import LoosePlan, StrictPlan
-from symgp.fitting.plan_layout import OUTPUT, SLOPE
 from symgp.report.impact import impact
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.meter import Event, Meter
 from symgp.semantics.values import evaluate
 from tests.strategies import NAMES, SYMBOLS, UNUSUAL, formulas, language_of, sample, stable_value
 
@@ -30,15 +30,15 @@ def test_kernels_agree_with_numpy_on_outputs_and_slopes(expr):
     root = language.builder.intern(expr)
     strict, loose = StrictPlan(root, language.positions), LoosePlan(root, language)
     wanted = pytest.approx(evaluate(expr, NAMES, FEW_ROWS.columns), rel=1e-8, abs=1e-11)
-    assert fitter.linearise(strict)[OUTPUT, 0] == wanted
-    assert fitter.linearise(loose)[OUTPUT, 0] == wanted
+    assert fitter.linearise(strict).outputs[0] == wanted
+    assert fitter.linearise(loose).outputs[0] == wanted
     assert evaluate(loose.fitted().expr, NAMES, FEW_ROWS.columns) == wanted
 
     assert set(strict.paths.values()) == {path for path, node in walk(root) if node.expr.is_Float}
     sites = {
         site.path: site for site in impact(expr, dict(zip(NAMES, FEW_ROWS.columns, strict=True)))
     }
-    slopes = fitter.linearise(strict)[SLOPE] / fitter.scale
+    slopes = fitter.linearise(strict).jacobian / fitter.scale
     for index, path in strict.paths.items():
         if np.isfinite(sites[path].per_row).all():
             assert slopes[index] == pytest.approx(sites[path].per_row, rel=1e-7, abs=1e-10)
@@ -107,3 +107,41 @@ def test_pruning_rounds_exponents_and_phases():
     expr = pruned(x**1.4 * sin(1.3 * y + 1.4), sample(x**1.5 * cos(1.25 * y)))
     assert not expr.has(sin, sympy.Add)
     assert expr.has(cos) and expr.has(x ** sympy.Rational(3, 2))
+
+
+@pytest.mark.parametrize("name", [name for name in BUILT_IN | PROTECTED if name != "gamma"])
+def test_built_in_functions_are_compiled_and_agree_with_their_records(name):
+    language = language_of(("add", "mul", name))
+    primitive = language.primitives[-1]
+    arguments = (1.0 * x, 1.0 * y, 1.0 * z, 0.5 * x)[: primitive.arity]
+    expr = (primitive.head or primitive.form)(*arguments)
+    columns = np.array([[-0.7, 0.0, 0.4, 0.9, 0.3], [0.2, 0.5, 0.0, -0.3, 0.3], [1, 2, 3, 4, 5]])
+    plan = StrictPlan(language.builder.intern(expr), language.positions)
+    data = Dataset.of(NAMES, columns, columns[2])
+    outputs, wanted = Fitter(data).linearise(plan).outputs[0], evaluate(expr, NAMES, data.columns)
+    assert outputs[np.isfinite(wanted)] == pytest.approx(wanted[np.isfinite(wanted)])
+    assert plan.numpy_calls == 0
+
+
+@pytest.mark.parametrize("extreme", [Min, Max])
+def test_an_extreme_of_an_undefined_value_is_undefined(extreme):
+    assert fit_constants(1.5 * extreme(log(x - 2), y), sample(x)).loss == np.inf
+
+
+def test_a_budget_is_charged_for_each_call_back_to_numpy(monkeypatch):
+    class Tally(Meter):
+        calls = 0
+
+        def count(self, event, items=0, values=0):
+            self.calls += items if event is Event.NUMPY_CALL else 0
+
+    softplus = sympy.Lambda(x, log(1 + exp(x)))
+    language, tally, callbacks = language_of(("add", "mul", softplus)), Tally(), []
+    call = language.primitives[-1].head
+    plan = LoosePlan(language.builder.intern(call(1.2 * x) + y), language)
+    primitive = primitive_of(call, 1)
+    evaluator = primitive.evaluate
+    monkeypatch.setitem(vars(primitive), "evaluate", lambda u: callbacks.append(u) or evaluator(u))
+    error = Fitter(sample(softplus(1.7 * x - 3)), tally).fit(plan, allowance=0.1)
+    assert error < 1e-20
+    assert tally.calls == len(callbacks) > 0

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from symgp.fitting.vector_math import cos, exp, log, sin
+from symgp.fitting.kernel.vector_math import cos, exp, log, sin
 
 ANGLES = st.floats(-1e6, 1e6) | st.integers(-1000, 1000).map(lambda turns: turns * math.pi / 2)
 ARGUMENTS = {

@@ -15,7 +15,6 @@ from sympy import Pow
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.algebra.sites import Path
-from symgp.fitting import plan_layout
 from symgp.fitting.fitter import Fitter
 from symgp.fitting.plan import StrictPlan
 from symgp.semantics.dataset import Dataset
@@ -85,9 +84,9 @@ class Estimate:
         places = list(plan.paths)
         plan.numbers[places] = values
         work = sample.fitter.linearise(plan)
-        self.output = work[plan_layout.OUTPUT, 0].copy()
+        self.output = work.outputs[0].copy()
         self.residual = (sample.data.target - self.output) * sample.scale
-        self._slopes = work[plan_layout.SLOPE, places] * sample.reweighting
+        self._slopes = work.jacobian[places] * sample.reweighting
         misfit = float(self.residual @ self.residual) / len(self.residual)
         self.misfit = misfit if misfit < math.inf else math.inf
 
