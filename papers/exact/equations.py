@@ -25,7 +25,8 @@ import sympy
 
 import symgp
 from symgp.exact.equations.problems import formula
-from symgp.exact.regression.fit import exact_rows, fit_exact
+from symgp.exact.regression.fit import fit_exact
+from symgp.exact.regression.rows import exact_rows
 from symgp.fitting.fitter import load_kernels
 from symgp.methods.settings import Settings
 

@@ -105,6 +105,10 @@ class Budget(Meter):
         """Put the deadline back, for time that does not count, such as compiling."""
         self.deadline += seconds
 
+    def grant_grace(self) -> None:
+        """Put the deadline back if need be, so that a whole grace period is left before it."""
+        self.deadline = max(self.deadline, time.time() + _GRACE_SECONDS)
+
     def expire(self) -> None:
         """Make it late for everything, so that only what is necessary is still done."""
         self.deadline = -math.inf

@@ -75,4 +75,15 @@ PRICES: dict[Event, tuple[float, float, float]] = {
     Event.SUM_WRITTEN: (0, 5e-6, 0),
     # Classification and features.
     # Exact mathematics.
+    Event.DEPENDENCY_SEARCH: (6e-5, 0, 3.5e-7),
+    Event.DIFFERENCE_TABLE: (0, 0, 3e-7),
+    Event.FORMULA_BANK: (0, 1e-6, 4e-5),
+    Event.FUNCTION_BANK: (0, 7e-6, 0),
+    Event.BANK_PASS: (3e-4, 9e-8, 0),
+    Event.FORMULA_SOLVED: (2e-3, 0, 0),
+    Event.FUNCTION_SOLVED: (4e-3, 0, 0),
+    Event.SERIES_TRANSFORMED: (2e-3, 0, 0),
+    Event.SERIES_EXPANDED: (0, 2e-3, 0),
+    Event.LATTICE_REDUCTION: (6e-5, 1.2e-5, 1.6e-9),
+    Event.NUMBER_TABLES: (0, 1.3e-6, 0),
 }

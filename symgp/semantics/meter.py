@@ -87,6 +87,17 @@ class Event(StrEnum):
     # Classification and features.
 
     # Exact mathematics.
+    DEPENDENCY_SEARCH = auto()  # Row reduction modulo a prime; values are the terms squared.
+    DIFFERENCE_TABLE = auto()  # A sequence's forward differences; values are the terms squared.
+    FORMULA_BANK = auto()  # Tabulating formulas in n; an item is a product, and a value an atom.
+    FUNCTION_BANK = auto()  # Tabulating products of power series; an item is a product.
+    BANK_PASS = auto()  # One search of such a bank for a pair; an item is a product.
+    FORMULA_SOLVED = auto()  # Solving for the coefficients of a formula from the bank.
+    FUNCTION_SOLVED = auto()  # The same for a function.
+    SERIES_TRANSFORMED = auto()  # The logarithm, reciprocal and so on of a power series.
+    SERIES_EXPANDED = auto()  # Expanding the terms of a closed form; an item is a term.
+    LATTICE_REDUCTION = auto()  # One search for an integer relation; an item is a number.
+    NUMBER_TABLES = auto()  # The tables of a search from both ends; an item is an entry.
 
 
 class Meter:

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 from flint import fmpq, fmpq_mat, nmod, nmod_mat
 
-from symgp.exact.effort import Effort
+from symgp.engine.budget import Budget
+from symgp.semantics.meter import Event
 
 PRIME = 512_345_777
 """It is below 2**29, so that a sum of 32 products fits in 64 bits, and far from a power of two."""
@@ -102,16 +103,16 @@ def residues(values: Iterable[fmpq]) -> list[nmod]:
 
 
 def first_dependency(
-    columns_of: Callable[[list[Any]], list[Column]], values: list[fmpq], effort: Effort
+    columns_of: Callable[[list[Any]], list[Column]], values: list[fmpq], budget: Budget
 ) -> LinearCombination | None:
     """The vanishing combination of the fewest leading columns, if a row is left to test it.
 
     `columns_of` is called with the values' residues and, only if that succeeds, with the values.
 
-    >>> first_dependency(lambda a: [a[:-1], a[1:]], [fmpq(3**k) for k in range(5)], Effort(1))
+    >>> first_dependency(lambda a: [a[:-1], a[1:]], [fmpq(3**k) for k in range(5)], Budget())
     LinearCombination(coefficients=[-3, 1], rows_used=1)
     """
-    if not effort.spend(6e-5 + 3.5e-7 * len(values) ** 2):
+    if not budget.spend(Event.DEPENDENCY_SEARCH, values=len(values) ** 2):
         return None
     modular = columns_of(residues(values))
     if not modular or len(modular[0]) < 2:

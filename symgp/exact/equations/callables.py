@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import math
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -13,13 +12,15 @@ import sympy
 
 from symgp.algebra.primitives import DEFAULT_NAMES, PrimitiveLike, resolve_primitives
 from symgp.algebra.simplification import tidied
+from symgp.engine.budget import Budget
 from symgp.engine.time_limit import DEFAULT_TIME
 from symgp.exact.arithmetic.samples import Samples
+from symgp.exact.budgets import best_in_time, time_budget, usable_seconds
 from symgp.exact.conjecture import Conjecture, FunctionConjecture, between
 from symgp.exact.equations.problems import constant
 from symgp.exact.equations.sampling import MOST_CHECKED, FunctionSampler, ParameterRange
 from symgp.exact.regression.refitting import solve_constants
-from symgp.exact.regression.shapes import Clock, searched_shapes
+from symgp.exact.regression.shapes import load_search, searched_shapes
 from symgp.inputs.validation import check_names, default_names
 
 MAX_PARAMETERS = 6
@@ -53,7 +54,7 @@ def closed_form(
     >>> closed_form(integral, (1, 4), max_time=60).expression
     1/((a + 1)*(a + 2))
     """
-    clock = Clock(max_time)
+    budget = time_budget(max_time)
     if not callable(function) or isinstance(function, sympy.Symbol):
         raise TypeError(f"function must be callable, not {function!r:.60}")
     parameters = _parameters(function, ranges)
@@ -62,26 +63,29 @@ def closed_form(
         choices = [DEFAULT_NAMES, (*DEFAULT_NAMES, *_FURTHER_PRIMITIVES)]
     else:
         choices = [resolve_primitives(primitives)]
-    clock.load_search()
-    return clock.best(_conjectures, function, parameters, choices, clock)
+    load_search(budget)
+    return best_in_time(budget, _conjectures, function, parameters, choices, budget)
 
 
 def _conjectures(
-    function: Callable[..., Any], parameters: list[ParameterRange], choices: list[Any], clock: Clock
+    function: Callable[..., Any],
+    parameters: list[ParameterRange],
+    choices: list[Any],
+    budget: Budget,
 ) -> Iterator[Conjecture | None]:
     """Search with each choice of primitives in turn, until a formula passes every check.
 
     A formula is yielded after each further point, and None withdraws one that then fails.
     """
     sampler = FunctionSampler(function, parameters)
-    rough = sampler.rough(time.time() + _SAMPLING_SHARE * clock.left)
+    rough = sampler.rough(budget.portion(_SAMPLING_SHARE))
     subject = sympy.Function("f")(*rough.columns)
     # Points without a value were left out, so this may be less than the ranges.
     tested = tuple(end for s, points in rough.columns.items() for end in between(s, points))
     whole = [p.symbol.name for p in parameters if isinstance(p.extent, range)]
     for place, primitives in enumerate(choices):
         share = _LAST_SEARCH_SHARE if place == len(choices) - 1 else _EARLY_SEARCH_SHARE
-        seconds = max(clock.left * share, 1e-3)
+        seconds = usable_seconds(budget, share)
         shapes = searched_shapes(rough, primitives=primitives, integer=whole, max_time=seconds)
         for formula in (f for shape in shapes for f in _with_constants(shape, sampler)):
             if not formula.has(sympy.Float):

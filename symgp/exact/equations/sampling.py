@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
@@ -17,6 +16,7 @@ from flint import arb, fmpq
 
 from symgp.algebra.sympy_internals import to_mpmath
 from symgp.constants.evidence import Evidence
+from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.numbers import fraction, to_fmpq, to_mpf
 from symgp.exact.arithmetic.samples import Samples
 
@@ -59,12 +59,12 @@ class FunctionSampler:
         kept = min(3 * MOST_CHECKED, len(points) // 4)
         self._points, self._unused = points[:-kept], points[-kept:]
 
-    def rough(self, deadline: float) -> Samples:
-        """Samples that are right to a double's precision, and fewer if the function is slow."""
+    def rough(self, budget: Budget) -> Samples:
+        """Samples that are right to a double's precision, and fewer if the time runs out."""
         self._calibrate()
         found = 0
         for count, point in enumerate(self._points):
-            if found >= _LEAST_POINTS * len(self._parameters) and time.time() > deadline:
+            if found >= _LEAST_POINTS * len(self._parameters) and budget.is_late():
                 self._points = self._points[:count]
                 break
             found += self._trusted(point, _ROUGH_DIGITS) is not None

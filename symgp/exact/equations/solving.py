@@ -12,16 +12,17 @@ import sympy
 from symgp.algebra.rewriting.readability import tree_length
 from symgp.algebra.simplification import tidied
 from symgp.constants.evidence import Evidence, Level
+from symgp.engine.budget import Budget
 from symgp.engine.time_limit import DEFAULT_TIME
 from symgp.exact.arithmetic.samples import Samples
+from symgp.exact.budgets import best_in_time, time_budget, usable_seconds
 from symgp.exact.conjecture import FunctionConjecture, between
-from symgp.exact.effort import Effort
 from symgp.exact.equations.problems import InitialValueProblem, read_integrand, read_problem
 from symgp.exact.equations.proof import proof_evidence, proved_interval, sign_at
 from symgp.exact.equations.regularity import regular_interval, unknown_part
 from symgp.exact.equations.trajectory import solution_samples, taylor_coefficients
 from symgp.exact.regression.refitting import solve_constants
-from symgp.exact.regression.shapes import Clock, searched_shapes
+from symgp.exact.regression.shapes import load_search, searched_shapes
 from symgp.exact.sequences.generating_functions import function_guesses
 from symgp.exact.sequences.laws import Terms, X
 from symgp.exact.sequences.stages import SMALL_BANK
@@ -29,7 +30,8 @@ from symgp.exact.sequences.verification import gives
 
 # A function is guessed from so many Taylor coefficients, of which some must be left to test it.
 _COEFFICIENTS, _SPARE_COEFFICIENTS = 32, 6
-_MOST_GUESSES = 3
+# That may take so much work, in priced seconds, and so many of its guesses are tried.
+_SERIES_WORK, _MOST_GUESSES = 1.5, 3
 _CHECKED_POINTS = 24
 # The evaluations of a first search, which leaves time for SymPy's methods.
 _SHORT_SEARCH = 4_000
@@ -85,17 +87,23 @@ def antiderivative(
 
 def _solve(read: Callable[[], InitialValueProblem], max_time: float) -> EquationSolution | None:
     """Try each source of formulas for its share of the time that is left, until one is proved."""
-    clock, best = Clock(max_time), None
+    budget = time_budget(max_time)
+
+    def long_search(solver: _EquationSolver) -> Iterator[sympy.Expr]:
+        # The rest of the time is for the proof.
+        return solver.from_values(seed=1, max_time=usable_seconds(budget, 0.75))
+
     stages: list[tuple[str, Callable[[_EquationSolver], Iterable[sympy.Expr]], float]] = [
         ("series", _EquationSolver.from_series, 0.5),
         ("search", partial(_EquationSolver.from_values, max_evaluations=_SHORT_SEARCH), 0.4),
         ("SymPy", _EquationSolver.from_sympy, 0.4),
-        ("search", lambda solver: solver.from_values(seed=1, max_time=0.75 * clock.left), 1),
+        ("search", long_search, 1),
     ]
+    best = None
     for source, propose, share in stages:
         if source == "search":
-            clock.load_search()
-        best = clock.best(_solutions, read, source, propose, share=share) or best
+            load_search(budget)
+        best = best_in_time(budget, _solutions, read, source, propose, share=share) or best
         if best is not None and best.evidence.level is Level.PROVED:
             break
     return best
@@ -184,10 +192,10 @@ class _EquationSolver:
             return
         if not any(known[1:]):
             yield problem.initial[0]
-        terms, effort = Terms(known), Effort(1.5)
+        terms, budget = Terms(known), Budget(max_work=_SERIES_WORK)
         found: list[Any] = []
         for size in (None, SMALL_BANK):
-            for guess in function_guesses(terms, False, effort, size):
+            for guess in function_guesses(terms, False, budget, size):
                 if guess.used <= _COEFFICIENTS - _SPARE_COEFFICIENTS and gives(guess.law, terms):
                     found.append(guess.law.generating_function())
             if found:

@@ -18,10 +18,11 @@ import numpy as np
 import scipy.special
 import sympy
 
-from symgp.exact.effort import Effort
+from symgp.engine.budget import Budget
+from symgp.exact.budgets import affordable_items
 from symgp.exact.numbers.digits import Digits, Explanation
+from symgp.semantics.meter import Event
 
-_SECONDS_AN_ENTRY = 1.3e-6
 # These bound the memory of a table, and the matches that are checked on all the digits.
 _MAX_ENTRIES = 2_000_000
 _MAX_CHECKS = 600
@@ -212,14 +213,15 @@ def _formulas(atoms: Atoms, size: int) -> _ValueTable:
     return _ValueTable([([float(atom)], cost) for atom, cost in atoms], _FORWARD, size)
 
 
-def from_both_ends(digits: Digits, atoms: Atoms, effort: Effort) -> Iterator[Explanation]:
+def from_both_ends(digits: Digits, atoms: Atoms, budget: Budget) -> Iterator[Explanation]:
     """Yield formulas for the absolute value, calculating at mpmath's present precision."""
     size, radius = digits.size()
-    # Powers of two, so that the table of formulas serves the next call too.
-    entries = 2 ** int(math.log2(max(1, min(effort.left / _SECONDS_AN_ENTRY, _MAX_ENTRIES))))
+    affordable = min(affordable_items(budget, Event.NUMBER_TABLES), _MAX_ENTRIES)
+    # A power of two, so that the table of formulas serves the next call too.
+    entries = 2 ** int(math.log2(max(1, affordable)))
     if entries < 1000 or not 1e-300 < size < 1e300:
         return
-    effort.spend(entries * _SECONDS_AN_ENTRY)
+    budget.count(Event.NUMBER_TABLES, entries)
     formulas = _formulas(atoms, entries)
     seed = [float(size), float(size) * (1 + _NUDGE)]
     images = _ValueTable([(seed, 0)], _BACKWARD, entries, formulas)

@@ -10,8 +10,8 @@ from fractions import Fraction
 
 import sympy
 
+from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.numbers import to_sympy
-from symgp.exact.effort import Effort
 from symgp.exact.numbers.digits import Digits
 from symgp.exact.numbers.rationals import short_decimal, short_fraction
 from symgp.exact.numbers.stages import explanations
@@ -46,7 +46,7 @@ def rational_constant(digits: Digits, float_digits: int | None) -> sympy.Expr | 
 def closed_form_constant(digits: Digits) -> sympy.Expr | None:
     """The best explanation of the digits that is more than the root of a polynomial, or None."""
     best = None
-    for found in explanations(digits.shortened(_SEARCHED_BITS), None, Effort(_WORK)):
+    for found in explanations(digits.shortened(_SEARCHED_BITS), None, Budget(max_work=_WORK)):
         if not found.expression.has(sympy.CRootOf):
             best = found.expression
     return best

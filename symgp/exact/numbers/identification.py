@@ -13,9 +13,10 @@ import sympy
 from symgp.algebra.parsing import parse
 from symgp.algebra.printing import sympy_text
 from symgp.constants.evidence import Evidence
-from symgp.engine.time_limit import DEFAULT_TIME, best_within, checked_time
+from symgp.engine.budget import Budget
+from symgp.engine.time_limit import DEFAULT_TIME, best_within
+from symgp.exact.budgets import work_budget
 from symgp.exact.conjecture import Conjecture, Line, long_integers
-from symgp.exact.effort import Effort
 from symgp.exact.numbers.digits import Digits
 from symgp.exact.numbers.integer_relations import X
 from symgp.exact.numbers.stages import Constants, explanations
@@ -71,17 +72,17 @@ def identify(
     None
     """
     number, constants = Digits.read(digits), None if basis is None else _constants(basis)
-    effort = Effort.within(checked_time(max_time))
+    budget = work_budget(max_time)
     with long_integers():
-        return best_within(max_time, number_conjectures, number, constants, effort).best
+        return best_within(max_time, number_conjectures, number, constants, budget).best
 
 
 def number_conjectures(
-    digits: Digits, constants: Constants, effort: Effort
+    digits: Digits, constants: Constants, budget: Budget
 ) -> Iterator[NumberConjecture]:
     """Yield ever better answers, with no time limit of their own."""
     found = None
-    for expression, bits, polynomial in explanations(digits, constants, effort):
+    for expression, bits, polynomial in explanations(digits, constants, budget):
         evidence = Evidence.confirmed(int((digits.bits - bits) * math.log10(2)), "digit")
         minimal = None if polynomial is None or expression.is_Rational else polynomial.as_expr()
         yield (found := NumberConjecture(expression, evidence, None, minimal))

@@ -17,11 +17,12 @@ import mpmath
 import sympy
 
 from symgp.constants.recognition import MAX_CHANCE
+from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.numbers import to_sympy
-from symgp.exact.effort import Effort
 from symgp.exact.numbers.constant_basis import ConstantBasis
 from symgp.exact.numbers.digits import Digits, Explanation, natural_bits, vector_bits
 from symgp.exact.numbers.rationals import short_fraction
+from symgp.semantics.meter import Event
 
 X = sympy.Symbol("x")
 """The variable of a minimal polynomial."""
@@ -30,6 +31,8 @@ X = sympy.Symbol("x")
 _DEGREES = (2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 48, 64)
 # What it costs to say that a relation is of one of these kinds.
 _IRRATIONAL_DIVISOR_BITS, _ROOT_BITS = 3, 2
+# Reducing n rows of b bits takes time in proportion to n**2 * b * (n + this).
+_LATTICE_OVERHEAD = 6.25
 
 
 class NumberTransform(NamedTuple):
@@ -98,17 +101,17 @@ class IntegerRelations:
         transform: NumberTransform,
         basis: ConstantBasis,
         subsets: Iterable[Sequence[int]],
-        effort: Effort,
+        budget: Budget,
     ) -> Iterator[Explanation]:
         """Yield transform(x) as a rational combination of the elements, for each subset."""
-        return self.quotients(transform, basis, ((subset, (0,)) for subset in subsets), effort)
+        return self.quotients(transform, basis, ((subset, (0,)) for subset in subsets), budget)
 
     def quotients(
         self,
         transform: NumberTransform,
         basis: ConstantBasis,
         shapes: Iterable[tuple[Sequence[int], Sequence[int]]],
-        effort: Effort,
+        budget: Budget,
     ) -> Iterator[Explanation]:
         """Yield transform(x) as a combination of some elements over a combination of others."""
         if (transformed := self._transformed(transform)) is None:
@@ -119,7 +122,7 @@ class IntegerRelations:
         values = self._values[basis]
         for tops, bottoms in shapes:
             numbers = [values[i] for i in tops] + [-y * values[i] for i in bottoms]
-            if (rows := _reduced(numbers, radius, effort)) is None:
+            if (rows := _reduced(numbers, radius, budget)) is None:
                 return
             # A dependent basis has relations of its own, which say nothing about the number.
             row = next((row for row in rows if any(row[len(tops) :])), None)
@@ -134,7 +137,7 @@ class IntegerRelations:
                 yield Explanation(transform.undo(_quotient(basis, top, bottom)), bits)
 
     def roots(
-        self, transform: NumberTransform, max_degree: int, effort: Effort
+        self, transform: NumberTransform, max_degree: int, budget: Budget
     ) -> Iterator[Explanation]:
         """Yield transform(x) as a root of a polynomial with integer coefficients."""
         if (transformed := self._transformed(transform)) is None:
@@ -144,7 +147,7 @@ class IntegerRelations:
             if degree > min(max_degree, self._digits.most_bits / 1.6):
                 return
             powers = [y**k for k in range(degree + 1)]
-            if (rows := _reduced(powers, radius * max(1, abs(powers[-2])), effort)) is None:
+            if (rows := _reduced(powers, radius * max(1, abs(powers[-2])), budget)) is None:
                 return
             shortest = next(rows)
             if not any(shortest) or vector_bits(shortest) > self._digits.bits:
@@ -171,14 +174,15 @@ class IntegerRelations:
 
 
 def _reduced(
-    numbers: Sequence[mpmath.mpf], radius: mpmath.mpf, effort: Effort
+    numbers: Sequence[mpmath.mpf], radius: mpmath.mpf, budget: Budget
 ) -> Iterator[list[int]] | None:
-    """Small integer combinations that nearly vanish, shortest first; None if past the effort."""
+    """Small integer combinations that nearly vanish, shortest first; None if past the budget."""
     count = len(numbers)
     largest = max(map(mpmath.mag, numbers))
     # More digits than the coefficients can plausibly need are kept for the check.
     bits = min(largest - mpmath.mag(radius), max(40 * count, 4000 // count))
-    if not effort.spend(6e-5 + count * 1.2e-5 + count**2 * max(bits, 0) * (1e-8 + count * 1.6e-9)):
+    steps = count**2 * max(bits, 0) * (count + _LATTICE_OVERHEAD)
+    if not budget.spend(Event.LATTICE_REDUCTION, count, steps):
         return None
     lattice = flint.fmpz_mat(count, count + 1)
     for i, number in enumerate(numbers):

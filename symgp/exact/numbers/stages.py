@@ -12,7 +12,7 @@ import mpmath
 import sympy
 
 from symgp.constants.recognition import best_match
-from symgp.exact.effort import Effort
+from symgp.engine.budget import Budget
 from symgp.exact.numbers.bidirectional_search import atoms_with, from_both_ends
 from symgp.exact.numbers.constant_basis import basis_of, logarithms_of, products_basis, sums_basis
 from symgp.exact.numbers.digits import Digits, Explanation
@@ -44,14 +44,14 @@ class _Stage(NamedTuple):
     settles_roots: bool = False
 
 
-def explanations(digits: Digits, constants: Constants, effort: Effort) -> Iterator[Explanation]:
+def explanations(digits: Digits, constants: Constants, budget: Budget) -> Iterator[Explanation]:
     """Yield ever better explanations, each of which agrees with every digit."""
     if digits.most_bits <= 0:
         return
     best = None
     searched = digits.shortened(_SEARCHED_BITS)
     with mpmath.workprec(searched.precision):
-        for stage in _stages(searched, constants, effort):
+        for stage in _stages(searched, constants, budget):
             for found in stage.explanations:
                 if best is not None and _rank(found) >= _rank(best):
                     continue
@@ -91,7 +91,7 @@ def _negated(explanation: Explanation) -> Explanation:
     return Explanation(-expression, bits, polynomial)
 
 
-def _stages(digits: Digits, constants: Constants, effort: Effort) -> Iterator[_Stage]:
+def _stages(digits: Digits, constants: Constants, budget: Budget) -> Iterator[_Stage]:
     """Yield the searches for the absolute value. Each has a share of the work that is left."""
     if constants is None:
         basis, logarithms = sums_basis(), products_basis()
@@ -107,28 +107,28 @@ def _stages(digits: Digits, constants: Constants, effort: Effort) -> Iterator[_S
     whole = [range(len(constants) + 1)] if constants else []
     prefixes, singles = basis.prefixes(size), [(0, i) for i in range(1, len(basis))]
     subsets = chain(whole, prefixes, singles, basis.related_subsets(size))
-    yield _Stage(relations.sums(ITSELF, basis, subsets, effort.portion(_QUICK_SHARE)))
+    yield _Stage(relations.sums(ITSELF, basis, subsets, budget.portion(_QUICK_SHARE)))
     products = logarithms.prefixes(2 * size)
-    yield _Stage(relations.sums(LOGARITHM, logarithms, products, effort.portion(_QUICK_SHARE)))
-    yield _Stage(relations.roots(ITSELF, 64, effort.portion(_QUICK_SHARE)))
+    yield _Stage(relations.sums(LOGARITHM, logarithms, products, budget.portion(_QUICK_SHARE)))
+    yield _Stage(relations.roots(ITSELF, 64, budget.portion(_QUICK_SHARE)))
 
     halves = [*basis.prefixes(size // 2), *basis.related_subsets(size // 2)]
     ratios = [(subset, subset) for subset in (*singles[:39], *halves[:40])]
-    yield _Stage(relations.quotients(ITSELF, basis, ratios, effort.portion(_QUICK_SHARE)))
-    share = effort.portion(_QUICK_SHARE)
+    yield _Stage(relations.quotients(ITSELF, basis, ratios, budget.portion(_QUICK_SHARE)))
+    share = budget.portion(_QUICK_SHARE)
     for transform in TRANSFORMS:
         yield _Stage(relations.sums(transform, basis, [*prefixes, *singles[:40]], share))
-    share = effort.portion(_QUICK_SHARE)
+    share = budget.portion(_QUICK_SHARE)
     for transform in ALGEBRAIC_TRANSFORMS:
         yield _Stage(relations.roots(transform, 6, share))
 
     late_stage = partial(_Stage, settles_roots=True)
-    yield late_stage(from_both_ends(digits, atoms_with(constants), effort.portion(0.5)))
+    yield late_stage(from_both_ends(digits, atoms_with(constants), budget.portion(0.5)))
     over_one = [(subset, (i,)) for i in range(1, min(len(basis), 24)) for subset in prefixes[-2:]]
-    yield late_stage(relations.quotients(ITSELF, basis, over_one, effort.portion(0.15)))
+    yield late_stage(relations.quotients(ITSELF, basis, over_one, budget.portion(0.15)))
     products_cover = logarithms.cover(size)
-    yield late_stage(relations.sums(LOGARITHM, logarithms, products_cover, effort.portion(0.1)))
-    yield late_stage(relations.sums(ITSELF, basis, basis.cover(size), effort))
+    yield late_stage(relations.sums(LOGARITHM, logarithms, products_cover, budget.portion(0.1)))
+    yield late_stage(relations.sums(ITSELF, basis, basis.cover(size), budget))
 
 
 def _recognised(digits: Digits) -> Iterator[Explanation]:

@@ -17,11 +17,12 @@ from symgp.engine.time_limit import DEFAULT_TIME
 from symgp.exact.arithmetic.balls import values
 from symgp.exact.arithmetic.polynomial_relations import exponents, relations
 from symgp.exact.arithmetic.samples import Samples, least_agreement
+from symgp.exact.budgets import best_in_time, time_budget
 from symgp.exact.conjecture import Conjecture, Line
 from symgp.exact.regression.refitting import solve_constants
 from symgp.exact.regression.row_formulas import MOST_MONOMIALS
 from symgp.exact.regression.rows import NumberColumn, read_columns
-from symgp.exact.regression.shapes import Clock, searched_shapes
+from symgp.exact.regression.shapes import load_search, searched_shapes
 from symgp.exact.regression.vanishing_sums import shuffled, vanishing_sum
 from symgp.inputs.validation import named_columns
 from symgp.semantics.tolerance import NEARLY_EXACT_ERROR
@@ -65,10 +66,10 @@ def implicit(data: Any, *, max_time: float = DEFAULT_TIME) -> ImplicitRelation |
     >>> implicit({"x": 2 * np.cos(t), "y": 3 * np.sin(t)}, max_time=60).equation
     Eq(9*x**2 + 4*y**2 - 36, 0)
     """
-    clock, points = Clock(max_time), _RelationSearch(data)
-    if (found := clock.best(points.by_linear_algebra)) is None:
-        clock.load_search()
-        found = clock.best(points.by_search)
+    budget, points = time_budget(max_time), _RelationSearch(data)
+    if (found := best_in_time(budget, points.by_linear_algebra)) is None:
+        load_search(budget)
+        found = best_in_time(budget, points.by_search)
     return found
 
 

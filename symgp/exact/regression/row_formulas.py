@@ -11,9 +11,9 @@ from typing import NamedTuple
 import sympy
 from flint import fmpq
 
+from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.polynomial_relations import PolynomialRelation, exponents, relations
 from symgp.exact.arithmetic.samples import Samples
-from symgp.exact.effort import Effort
 from symgp.exact.sequences.formula_search import formula_guesses
 from symgp.exact.sequences.information import TermInformation
 from symgp.exact.sequences.laws import N, Terms
@@ -28,6 +28,8 @@ _FEW_MONOMIALS = 84
 _LEAST_BITS = 30
 _SPARE_VALUES = 3
 _MOST_TERMS = 60
+# The work, in priced seconds, for a sequence that doubles hold; and else for each guesser.
+_QUICK_WORK, _RECURRENCE_WORK, _FORMULA_WORK = 0.03, 0.3, 0.5
 
 
 class RowFormula(NamedTuple):
@@ -111,9 +113,10 @@ def _sequence_formulas(samples: Samples, is_thorough: bool) -> Iterator[RowFormu
         return
     terms, index = Terms(list(values), int(start.p)), symbol * int(step.q) / int(step.p)
     information = TermInformation(terms.values)
-    stages = [linear_guesses(terms, [0], Effort(0.3 if is_thorough else 0.03))]
+    work = _RECURRENCE_WORK if is_thorough else _QUICK_WORK
+    stages = [linear_guesses(terms, [0], Budget(max_work=work))]
     if is_thorough:
-        stages.append(formula_guesses(terms, SMALL_BANK, Effort(0.5)))
+        stages.append(formula_guesses(terms, SMALL_BANK, Budget(max_work=_FORMULA_WORK)))
     for stage in stages:
         for guess in sorted(stage, key=lambda guess: guess.used):
             if information.surplus(guess) >= 0 and (formula := guess.law.expression()) is not None:

@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import math
-import time
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy
 from flint import arb
 
 from symgp.constants.evidence import Level
-from symgp.engine.time_limit import best_within, checked_time
+from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.samples import Samples
 from symgp.semantics.tolerance import NEARLY_EXACT_ERROR
 
 if TYPE_CHECKING:
     from symgp.engine.result import Result
 
-T = TypeVar("T")
 
 # A shape that is right agrees to nearly all of a double's digits, unless it is ill-conditioned.
 _PROMISING_DIGITS = -math.log10(NEARLY_EXACT_ERROR) / 2
@@ -28,25 +25,15 @@ _RIVAL_LOSS_FACTOR = 100
 _MOST_SHAPES = 3
 
 
-class Clock:
-    """One time limit over several pieces of work, each of which is stopped when it runs out."""
+def load_search(budget: Budget) -> None:
+    """Load the search before any work is forked, so that it is loaded once.
 
-    def __init__(self, max_time: float) -> None:
-        self._deadline = time.time() + checked_time(max_time)
+    It is imported only here, since Numba takes a second. Compiling does not count against the time.
+    """
+    import symgp.methods.regression  # noqa: F401
+    from symgp.fitting.fitter import load_kernels
 
-    @property
-    def left(self) -> float:
-        return max(self._deadline - time.time(), 1e-3)
-
-    def best(self, work: Callable[..., Iterable[T]], *arguments: Any, share: float = 1) -> T | None:
-        return best_within(share * self.left, work, *arguments).best
-
-    def load_search(self) -> None:
-        """Before the work starts, so that it is done once. Compiling is not counted."""
-        import symgp.methods.regression  # noqa: F401  Numba takes a second to import.
-        from symgp.fitting.fitter import load_kernels
-
-        self._deadline += load_kernels()
+    budget.postpone(load_kernels())
 
 
 def searched_shapes(samples: Samples, seed: int = 0, **settings: Any) -> list[sympy.Expr]:

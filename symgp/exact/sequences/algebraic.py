@@ -11,8 +11,8 @@ from typing import Any
 import sympy
 from flint import fmpq, fmpq_poly, nmod_poly
 
+from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.null_space import PRIME, Column, first_dependency
-from symgp.exact.effort import Effort
 from symgp.exact.sequences.laws import Guess, SequenceLaw, Terms, X, Y
 from symgp.exact.sequences.polynomials import expanded, quotient
 from symgp.exact.sequences.power_series import coefficients, precision, series_of
@@ -97,10 +97,10 @@ class AlgebraicSeries(SequenceLaw):
         return None
 
 
-def algebraic_guesses(terms: Terms, degrees: Iterable[int], effort: Effort) -> Iterator[Guess]:
+def algebraic_guesses(terms: Terms, degrees: Iterable[int], budget: Budget) -> Iterator[Guess]:
     """Yield the equation of least degree in x, for each of these degrees in y that has one."""
     for degree in degrees:
-        found = first_dependency(partial(_columns, degree), terms.values, effort)
+        found = first_dependency(partial(_columns, degree), terms.values, budget)
         if found is None:
             continue
         parts = [fmpq_poly(found.coefficients[i :: degree + 1]) for i in range(degree + 1)]

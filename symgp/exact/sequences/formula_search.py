@@ -14,18 +14,21 @@ import sympy
 from flint import fmpq, fmpq_poly, fmpz
 from sympy import Add, Mul, Pow, binomial, factorial, fibonacci, floor, harmonic
 
+from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.null_space import PRIME, combination, residues
 from symgp.exact.arithmetic.numbers import MAX_BITS, to_fmpq, to_sympy
-from symgp.exact.effort import Effort
 from symgp.exact.sequences.laws import Guess, N, SequenceLaw, Terms
 from symgp.exact.sequences.polynomials import quotient
 from symgp.exact.sequences.product_bank import BankMatch, ProductBank, bank_of, inverses, matches
 from symgp.exact.sequences.recurrences import EXCEPTION_BITS
+from symgp.semantics.meter import Event
 
 # The search looks at so many terms, after skipping a few that may be exceptions.
 _SAMPLE, _MOST_SKIPPED = 10, 4
 # An atom's cost is about the bits that name it.
 _MAX_COST = 9.5
+# A bank is charged for no more atoms than this.
+_MOST_ATOMS = 1500
 
 
 class _TermEvaluator:
@@ -181,7 +184,7 @@ def _bank(
     return bank, [entry[1:3] for entry in found]
 
 
-def formula_guesses(terms: Terms, size: int, effort: Effort) -> Iterator[Guess]:
+def formula_guesses(terms: Terms, size: int, budget: Budget) -> Iterator[Guess]:
     """Yield formulas for the terms, from a bank of about this size.
 
     Each is a sum of up to three products and a quadratic, perhaps over another product.
@@ -189,7 +192,7 @@ def formula_guesses(terms: Terms, size: int, effort: Effort) -> Iterator[Guess]:
     # Eight terms are kept if there are as many, but the first is skipped if five remain.
     spare = max(len(terms) - 8, 1 if len(terms) > 5 else 0)
     sample = terms.after(min(spare, _MOST_SKIPPED)).first(_SAMPLE)
-    if len(sample) < 4 or not effort.spend(min(size // 8, 1500) * 4e-5 + size * 1e-6):
+    if len(sample) < 4 or not budget.spend(Event.FORMULA_BANK, size, min(size // 8, _MOST_ATOMS)):
         return
     # A formula's parts may be larger than its value, but not without bound.
     most_bits = 2 ** (8 * max(v.height_bits() for v in sample.values) + 1000).bit_length()
@@ -197,12 +200,12 @@ def formula_guesses(terms: Terms, size: int, effort: Effort) -> Iterator[Guess]:
     degrees = range(min(len(sample) - 4, 3))
     free = np.array([[pow(n, k, PRIME) for n in sample.indices] for k in degrees], np.int64)
     target = np.array([int(r) for r in residues(sample.values)])
-    for match in matches(bank, target, free.reshape(-1, len(sample)), effort):
+    for match in matches(bank, target, free.reshape(-1, len(sample)), budget):
         multiplier, *entries = (
             Mul(*(atoms[i][0].doit() ** atoms[i][1] for i in bank.atoms[place]))
             for place in (match.multiplier, *match.entries)
         )
-        if not effort.spend(2e-3):
+        if not budget.spend(Event.FORMULA_SOLVED):
             return
         if guess := _solved(match, multiplier, entries, len(degrees), terms, sample):
             yield guess

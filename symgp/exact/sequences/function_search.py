@@ -12,12 +12,13 @@ import numpy as np
 import sympy
 from flint import fmpq, nmod_poly
 
+from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.null_space import PRIME, combination, residues
 from symgp.exact.arithmetic.numbers import to_fmpq, to_sympy
-from symgp.exact.effort import Effort
 from symgp.exact.sequences.laws import X
 from symgp.exact.sequences.power_series import coefficients
 from symgp.exact.sequences.product_bank import ProductBank, bank_of, matches
+from symgp.semantics.meter import Event
 
 # Functions are compared on so many coefficients.
 _SAMPLE = 16
@@ -136,12 +137,7 @@ def _bank(length: int, size: int) -> tuple[ProductBank, list[_SeriesAtom]]:
     return bank_of(vectors[:, :length], _multiply, size), atoms
 
 
-def bank_cost(size: int) -> float:
-    """The effort of making a bank, which then serves every target."""
-    return size * 7e-6
-
-
-def searched_functions(values: list[fmpq], size: int, effort: Effort) -> Iterator[FunctionGuess]:
+def searched_functions(values: list[fmpq], size: int, budget: Budget) -> Iterator[FunctionGuess]:
     """Yield functions with these coefficients, from a bank of about this size.
 
     Each is a sum of up to three products and a quadratic, perhaps over another product.
@@ -152,8 +148,8 @@ def searched_functions(values: list[fmpq], size: int, effort: Effort) -> Iterato
     bank, atoms = _bank(len(sample), size)
     free = min(max(len(sample) - 7, 0), 3)
     target = np.array([int(r) for r in residues(sample)])
-    for match in matches(bank, target, np.eye(free, len(sample), dtype=np.int64), effort):
-        if not effort.spend(4e-3):
+    for match in matches(bank, target, np.eye(free, len(sample), dtype=np.int64), budget):
+        if not budget.spend(Event.FUNCTION_SOLVED):
             return
         multiplier, *entries = (
             sympy.Mul(*(atoms[i].expression() for i in bank.atoms[place]))

@@ -16,15 +16,16 @@ from typing import NamedTuple
 import sympy
 from flint import fmpq, fmpq_poly
 
+from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.null_space import combination
 from symgp.exact.arithmetic.numbers import to_sympy
-from symgp.exact.effort import Effort
 from symgp.exact.sequences.algebraic import algebraic_guesses
-from symgp.exact.sequences.function_search import FunctionGuess, bank_cost, searched_functions
+from symgp.exact.sequences.function_search import FunctionGuess, searched_functions
 from symgp.exact.sequences.laws import Guess, SequenceLaw, Terms, X
 from symgp.exact.sequences.polynomials import expanded
 from symgp.exact.sequences.power_series import apply, coefficients, listed, precision, series_of
 from symgp.exact.sequences.recurrences import LinearRecurrence, constant_coefficients
+from symgp.semantics.meter import Event
 
 # A function is guessed from so many coefficients, of which the first few may be exceptions.
 _WINDOW = 40
@@ -65,7 +66,7 @@ class _TransformedSeries(NamedTuple):
 
 
 def function_guesses(
-    terms: Terms, is_exponential: bool, effort: Effort, bank_size: int | None = None
+    terms: Terms, is_exponential: bool, budget: Budget, bank_size: int | None = None
 ) -> Iterator[Guess]:
     """Yield generating functions, by linear algebra or, given the size of a bank, by search."""
     values, padding = terms.values[:_WINDOW], terms.start if is_exponential else 0
@@ -73,15 +74,18 @@ def function_guesses(
         return
     if is_exponential:
         values = [v / math.factorial(n) for n, v in enumerate([fmpq(0)] * padding + values)]
-    if not effort.spend(2e-3 + (bank_cost(bank_size) if bank_size else 0)):
+    # One bank serves all the transformed series.
+    if bank_size is not None and not budget.spend(Event.FUNCTION_BANK, bank_size):
+        return
+    if not budget.spend(Event.SERIES_TRANSFORMED):
         return
     with precision(len(values)):
         transformed = list(_transformed(values))
     for series in transformed:
         if bank_size is None:
-            found = _by_linear_algebra(series.values, effort)
+            found = _by_linear_algebra(series.values, budget)
         else:
-            found = searched_functions(series.values, bank_size, effort.portion(0.4))
+            found = searched_functions(series.values, bank_size, budget.portion(0.4))
         for function in found:
             law = GeneratingFunction(series.undo(function.expression), terms.start, is_exponential)
             used = max(function.used + series.lag - padding, 1)
@@ -131,9 +135,9 @@ def _exp(exponent: sympy.Expr) -> sympy.Expr:
     return sympy.Mul(*map(sympy.exp, logarithms), sympy.exp(exponent - sympy.Add(*logarithms)))
 
 
-def _by_linear_algebra(values: list[fmpq], effort: Effort) -> Iterator[FunctionGuess]:
+def _by_linear_algebra(values: list[fmpq], budget: Budget) -> Iterator[FunctionGuess]:
     """Yield the functions of the four classes that have these coefficients."""
-    if found := _recurrence(values, effort):
+    if found := _recurrence(values, budget):
         law, guess = found
         yield FunctionGuess(law.generating_function(), guess.used, guess.bits)
         return
@@ -142,7 +146,8 @@ def _by_linear_algebra(values: list[fmpq], effort: Effort) -> Iterator[FunctionG
         (derivative, 1, _integrals),
         (_times_factorials(values), 0, _waves),
     ):
-        if (found := _recurrence(stream, effort)) and effort.spend(2e-3 * len(found[0].initial)):
+        found = _recurrence(stream, budget)
+        if found and budget.spend(Event.SERIES_EXPANDED, len(found[0].initial)):
             law, guess = found
             powers = [X**k for k in range(len(law.initial) - law.order + lag)]
             parts = [*powers, *parts_of(law.denominator())]
@@ -150,7 +155,7 @@ def _by_linear_algebra(values: list[fmpq], effort: Effort) -> Iterator[FunctionG
             if solution := combination(columns, values):
                 terms = (to_sympy(c) * p for c, p in zip(solution.coefficients, parts, strict=True))
                 yield FunctionGuess(sympy.Add(*terms), guess.used + lag, guess.bits + 1)
-    for curve, used, bits in algebraic_guesses(Terms(values), [2], effort):
+    for curve, used, bits in algebraic_guesses(Terms(values), [2], budget):
         try:
             if curve.values(len(values)) == values and (root := curve.generating_function()):
                 yield FunctionGuess(root, used, bits)
@@ -158,11 +163,11 @@ def _by_linear_algebra(values: list[fmpq], effort: Effort) -> Iterator[FunctionG
             continue
 
 
-def _recurrence(values: list[fmpq], effort: Effort) -> tuple[LinearRecurrence, Guess] | None:
+def _recurrence(values: list[fmpq], budget: Budget) -> tuple[LinearRecurrence, Guess] | None:
     """The constant-coefficient recurrence that uses the fewest terms."""
     found = []
     for skip in _SKIPS[: max(len(values) - 3, 0)]:
-        guess = constant_coefficients(Terms(values), skip, effort)
+        guess = constant_coefficients(Terms(values), skip, budget)
         if guess is None or not isinstance(guess.law, LinearRecurrence):
             continue
         if guess.law.values(len(values)) == values:

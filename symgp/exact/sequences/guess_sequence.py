@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from symgp.engine.budget import Budget
 from symgp.engine.time_limit import DEFAULT_TIME
-from symgp.exact.effort import Effort
 from symgp.exact.sequences.laws import A, Guess, N
 from symgp.exact.sequences.rewriting import LawRewriter
 from symgp.exact.sequences.stages import all_stages
@@ -39,9 +39,9 @@ def guess_sequence(
     return guess_within(max_time, read_terms(terms, start), _find, _write, A(N))
 
 
-def _find(verifier: GuessVerifier, effort: Effort) -> Guess | None:
-    return verifier.first(all_stages(verifier.terms, effort))
+def _find(verifier: GuessVerifier, budget: Budget) -> Guess | None:
+    return verifier.first(all_stages(verifier.terms, budget))
 
 
-def _write(guess: Guess, verifier: GuessVerifier, effort: Effort) -> Iterator[dict[str, Any]]:
-    return LawRewriter(guess, verifier, effort).forms()
+def _write(guess: Guess, verifier: GuessVerifier, budget: Budget) -> Iterator[dict[str, Any]]:
+    return LawRewriter(guess, verifier, budget).forms()

@@ -7,8 +7,8 @@ import math
 import sympy
 from flint import fmpq, fmpq_poly
 
+from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.numbers import to_sympy
-from symgp.exact.effort import Effort
 from symgp.exact.sequences.laws import Terms, X
 from symgp.exact.sequences.polynomials import expanded
 from symgp.exact.sequences.recurrences import LinearRecurrence, linear_guesses
@@ -16,10 +16,10 @@ from symgp.exact.sequences.stages import SKIPS
 from symgp.exact.sequences.verification import gives
 
 
-def hypergeometric_sum(values: list[fmpq], effort: Effort) -> sympy.Expr | None:
+def hypergeometric_sum(values: list[fmpq], budget: Budget) -> sympy.Expr | None:
     """The sum as a polynomial plus c x^v pFq(z x^m), by a better-known name if SymPy has one.
 
-    >>> hypergeometric_sum([fmpq(1, n**2) if n else fmpq(0) for n in range(20)], Effort(1))
+    >>> hypergeometric_sum([fmpq(1, n**2) if n else fmpq(0) for n in range(20)], Budget())
     polylog(2, x)
     """
     present = [n for n, value in enumerate(values) if value]
@@ -27,7 +27,7 @@ def hypergeometric_sum(values: list[fmpq], effort: Effort) -> sympy.Expr | None:
         return None
     step = math.gcd(*(n - present[0] for n in present))
     terms, variable = Terms(values[present[0] :: step]), X**step
-    for law, _, _ in linear_guesses(terms, SKIPS, effort):
+    for law, _, _ in linear_guesses(terms, SKIPS, budget):
         if isinstance(law, LinearRecurrence) and law.is_hypergeometric:
             *head, first = law.initial.values
             # The ratio of the terms k + 1 and k of the tail.

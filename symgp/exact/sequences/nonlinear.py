@@ -12,9 +12,9 @@ from typing import Any
 import sympy
 from flint import fmpq
 
+from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.null_space import Column, first_dependency
 from symgp.exact.arithmetic.numbers import to_sympy
-from symgp.exact.effort import Effort
 from symgp.exact.sequences.laws import A, Guess, N, Recurrence, SequenceLaw, Terms, bounded
 
 # A monomial lists its factors: k stands for a(n - k), and _INDEX for n.
@@ -64,7 +64,7 @@ def _written(polynomial: dict[Monomial, fmpq]) -> sympy.Expr:
     return sympy.Add(*terms)
 
 
-def nonlinear_guesses(terms: Terms, effort: Effort) -> Iterator[Guess]:
+def nonlinear_guesses(terms: Terms, budget: Budget) -> Iterator[Guess]:
     """Yield the polynomial relations among consecutive terms that are linear in the last one."""
     for order, degrees, has_index in _SHAPES:
         factors = list(range(order, -1, -1))
@@ -77,7 +77,7 @@ def nonlinear_guesses(terms: Terms, effort: Effort) -> Iterator[Guess]:
             if monomial.count(0) <= 1
         ]
         monomials.sort(key=lambda monomial: (len(monomial), 0 in monomial))
-        found = first_dependency(partial(_columns, monomials, order, terms), terms.values, effort)
+        found = first_dependency(partial(_columns, monomials, order, terms), terms.values, budget)
         if found is None:
             continue
         present = [(m, c) for m, c in zip(monomials, found.coefficients, strict=False) if c]

@@ -14,8 +14,9 @@ from typing import NamedTuple
 import numpy as np
 from flint import nmod_mat
 
+from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.null_space import PRIME
-from symgp.exact.effort import Effort
+from symgp.semantics.meter import Event
 
 Multiply = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -69,7 +70,7 @@ def bank_of(atoms: np.ndarray, multiply: Multiply, size: int) -> ProductBank:
 
 
 def matches(
-    bank: ProductBank, target: np.ndarray, free: np.ndarray, effort: Effort
+    bank: ProductBank, target: np.ndarray, free: np.ndarray, budget: Budget
 ) -> Iterator[BankMatch]:
     """Yield the ways to make the target of two entries and any of the `free` vectors.
 
@@ -84,7 +85,7 @@ def matches(
         if extra:
             passes.append((target, np.vstack([free, vector]), 0, (extra,)))
         for goal, spanned, multiplier, third in passes:
-            if not effort.spend(3e-4 + 9e-8 * count):
+            if not budget.spend(Event.BANK_PASS, count):
                 return
             for entries in _pairs(bank.vectors[:count], goal, spanned):
                 named = (*entries, extra) if extra else entries

@@ -16,11 +16,12 @@ from typing import Any
 import sympy
 from flint import fmpq, fmpq_poly
 
+from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.null_space import Column, first_dependency
-from symgp.exact.effort import Effort
 from symgp.exact.sequences.closed_forms import exponential_sum, hypergeometric_term
 from symgp.exact.sequences.laws import A, Guess, N, Recurrence, SequenceLaw, Terms, X, bounded
 from symgp.exact.sequences.polynomials import quotient
+from symgp.semantics.meter import Event
 
 _MAX_ORDER = 12
 _MAX_INHOMOGENEOUS_ORDER = 3
@@ -97,21 +98,21 @@ class LinearRecurrence(SequenceLaw):
         return X**self.initial.start * quotient(top, bottom, X)
 
 
-def linear_guesses(terms: Terms, skips: Iterable[int], effort: Effort) -> Iterator[Guess]:
+def linear_guesses(terms: Terms, skips: Iterable[int], budget: Budget) -> Iterator[Guess]:
     """Yield the smallest recurrence of each kind and order, after each number of exceptions."""
     for skip in skips:
-        guesses = [polynomial(terms, skip, effort), constant_coefficients(terms, skip, effort)]
+        guesses = [polynomial(terms, skip, budget), constant_coefficients(terms, skip, budget)]
         yield from filter(None, guesses)
         for order in range(min(_MAX_ORDER, (len(terms) - skip - 3) // 2) + 1):
             for homogeneous in (True, False):
                 wanted = order > 0 if homogeneous else order <= _MAX_INHOMOGENEOUS_ORDER
-                if wanted and (guess := _holonomic(terms, skip, order, homogeneous, effort)):
+                if wanted and (guess := _holonomic(terms, skip, order, homogeneous, budget)):
                     yield guess
 
 
-def polynomial(terms: Terms, skip: int, effort: Effort) -> Guess | None:
+def polynomial(terms: Terms, skip: int, budget: Budget) -> Guess | None:
     """Guess a polynomial in n by Newton's forward differences, after `skip` exceptions."""
-    if not effort.spend(3e-7 * len(terms) ** 2):
+    if not budget.spend(Event.DIFFERENCE_TABLE, values=len(terms) ** 2):
         return None
     row, total, falling = terms.values[skip:], fmpq_poly(), _ONE
     for k in range(len(row) - 1):
@@ -123,13 +124,13 @@ def polynomial(terms: Terms, skip: int, effort: Effort) -> Guess | None:
     return None
 
 
-def constant_coefficients(terms: Terms, skip: int, effort: Effort) -> Guess | None:
+def constant_coefficients(terms: Terms, skip: int, budget: Budget) -> Guess | None:
     """Guess a homogeneous recurrence with constant coefficients, after `skip` exceptions."""
     values = terms.values[skip:]
     highest = (len(values) - 2) // 2
     rows = len(values) - highest
     found = first_dependency(
-        lambda a: [a[k : k + rows] for k in range(highest + 1)], values, effort
+        lambda a: [a[k : k + rows] for k in range(highest + 1)], values, budget
     )
     if found is None:
         return None
@@ -138,12 +139,12 @@ def constant_coefficients(terms: Terms, skip: int, effort: Effort) -> Guess | No
 
 
 def _holonomic(
-    terms: Terms, skip: int, order: int, homogeneous: bool, effort: Effort
+    terms: Terms, skip: int, order: int, homogeneous: bool, budget: Budget
 ) -> Guess | None:
     """Guess the recurrence of this order whose polynomials have the least degree."""
     regular = terms.after(skip)
     columns = partial(_columns, regular.indices[order:], order, homogeneous)
-    if (found := first_dependency(columns, regular.values, effort)) is None:
+    if (found := first_dependency(columns, regular.values, budget)) is None:
         return None
     width = order + 1 + (not homogeneous)
     parts = [fmpq_poly(found.coefficients[i::width]) for i in range(width)]

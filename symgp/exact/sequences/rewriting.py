@@ -13,7 +13,7 @@ from typing import Any
 
 import sympy
 
-from symgp.exact.effort import Effort
+from symgp.engine.budget import Budget
 from symgp.exact.sequences import transforms
 from symgp.exact.sequences.algebraic import algebraic_guesses
 from symgp.exact.sequences.formula_search import formula_guesses
@@ -51,8 +51,8 @@ def shortest_function(guess: Guess) -> float:
 class LawRewriter:
     """A rewriter finds the other forms of an accepted law, by guessing again from more terms."""
 
-    def __init__(self, guess: Guess, verifier: GuessVerifier, effort: Effort) -> None:
-        self._law, self._given, self._effort = guess.law, verifier, effort
+    def __init__(self, guess: Guess, verifier: GuessVerifier, budget: Budget) -> None:
+        self._law, self._given, self._effort = guess.law, verifier, budget
         self._longer = extended(guess, verifier)
         self._window = self._longer.terms.first(WINDOW)
 
@@ -93,11 +93,11 @@ class LawRewriter:
 
     def _laws_with_formulas(self) -> Iterator[SequenceLaw | None]:
         """Yield the outcome of each attempt at an equal law that may have a formula."""
-        terms, effort = self._window, self._effort
+        terms, budget = self._window, self._effort
         yield self._constant
         if self._constant is None:
-            yield self._equal(formula_guesses(terms, SMALL_BANK, effort.portion(0.3)))
-        lenient, strict = (partial(with_formula, effort, allows) for allows in (True, False))
+            yield self._equal(formula_guesses(terms, SMALL_BANK, budget.portion(0.3)))
+        lenient, strict = (partial(with_formula, budget, allows) for allows in (True, False))
         yield self._equal(transforms.interlacings(self._longer.terms, lenient))
         if self._constant is None:
             yield self._equal(transforms.sums(terms, strict))

@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy
 
-from symgp.exact.effort import Effort
+from symgp.engine.budget import Budget
 from symgp.exact.sequences.generating_functions import GeneratingFunction, function_guesses
 from symgp.exact.sequences.hypergeometric import hypergeometric_sum
 from symgp.exact.sequences.laws import Guess, N, Terms, X
@@ -16,24 +16,25 @@ from symgp.exact.sequences.polynomials import expanded
 from symgp.exact.sequences.rewriting import WINDOW, LawRewriter, extended, shortest_function
 from symgp.exact.sequences.stages import SMALL_BANK, large_bank, quick_stages
 from symgp.exact.sequences.verification import GuessVerifier, gives
+from symgp.semantics.meter import Event
 
 
-def series_guess(verifier: GuessVerifier, effort: Effort) -> Guess | None:
+def series_guess(verifier: GuessVerifier, budget: Budget) -> Guess | None:
     """Try a quick search for the function, then laws of the coefficients, then the long search."""
     return (
-        verifier.best(_quick_search(verifier.terms, effort), shortest_function)
-        or verifier.first(quick_stages(verifier.terms, effort.portion(0.25)))
-        or verifier.best(_long_search(verifier.terms, effort), shortest_function)
+        verifier.best(_quick_search(verifier.terms, budget), shortest_function)
+        or verifier.first(quick_stages(verifier.terms, budget.portion(0.25)))
+        or verifier.best(_long_search(verifier.terms, budget), shortest_function)
     )
 
 
-def series_forms(guess: Guess, verifier: GuessVerifier, effort: Effort) -> Iterator[dict[str, Any]]:
+def series_forms(guess: Guess, verifier: GuessVerifier, budget: Budget) -> Iterator[dict[str, Any]]:
     """Yield ever better fields of the conjecture: a recurrence, a sum, then a named function."""
     if isinstance(guess.law, GeneratingFunction):
         yield {"expression": guess.law.function}
         return
     forms: dict[str, Any] = {}
-    for form in LawRewriter(guess, verifier, effort.portion(0.3)).forms():
+    for form in LawRewriter(guess, verifier, budget.portion(0.3)).forms():
         # A recurrence has a `holds_from` too, which may lie before the formula's.
         if "recurrence" not in form:
             forms |= form
@@ -46,24 +47,25 @@ def series_forms(guess: Guess, verifier: GuessVerifier, effort: Effort) -> Itera
         tail = sympy.Sum(forms["expression"] * X**N, (N, forms["holds_from"], sympy.oo))
         yield {"expression": head + tail}
     longer = extended(guess, verifier)
-    named = hypergeometric_sum(longer.terms.first(WINDOW).values, effort)
+    named = hypergeometric_sum(longer.terms.first(WINDOW).values, budget)
     if named is not None:
         yield {"expression": named}
     if named is None or named.has(sympy.hyper):
         for search in (_quick_search, _long_search):
-            found = longer.best(search(longer.terms, effort), shortest_function)
+            found = longer.best(search(longer.terms, budget), shortest_function)
             if found and gives(found.law, verifier.terms):
                 yield {"expression": found.law.generating_function()}
                 return
 
 
-def _quick_search(terms: Terms, effort: Effort) -> Iterable[Guess]:
+def _quick_search(terms: Terms, budget: Budget) -> Iterable[Guess]:
     return chain(
-        function_guesses(terms, False, effort),
-        function_guesses(terms, False, effort.portion(0.15), SMALL_BANK),
+        function_guesses(terms, False, budget),
+        function_guesses(terms, False, budget.portion(0.15), SMALL_BANK),
     )
 
 
-def _long_search(terms: Terms, effort: Effort) -> Iterable[Guess]:
-    size = large_bank(effort, 1.4e-5)
-    return function_guesses(terms, False, effort, size) if size > SMALL_BANK else ()
+def _long_search(terms: Terms, budget: Budget) -> Iterable[Guess]:
+    """Search the largest bank that half of the work can build."""
+    size = large_bank(budget.portion(0.5), Event.FUNCTION_BANK)
+    return function_guesses(terms, False, budget, size) if size > SMALL_BANK else ()

@@ -14,13 +14,16 @@ from flint import fmpq
 
 from symgp.algebra.printing import sympy_text
 from symgp.constants.evidence import Evidence
-from symgp.engine.time_limit import best_within, checked_time
+from symgp.engine.budget import Budget
+from symgp.engine.time_limit import best_within
+from symgp.exact.budgets import work_budget
 from symgp.exact.conjecture import Conjecture, Line, long_integers
-from symgp.exact.effort import Effort
 from symgp.exact.sequences.laws import A, Guess, N, SequenceLaw, Terms
 from symgp.exact.sequences.term_lists import MAX_TERMS
 from symgp.exact.sequences.verification import GuessVerifier, gives
 
+# Finding a law may take all the work, but it is worth little unless written. That gets this much.
+_WRITING_WORK = 0.5
 _FORMS = {
     "recurrence": None,
     "generating_function": "Generating function",
@@ -92,16 +95,16 @@ class TermConjecture(Conjecture):
 
 
 # A finder searches for the law. A writer yields ever better fields of its conjecture.
-Finder = Callable[[GuessVerifier, Effort], Guess | None]
-Writer = Callable[[Guess, GuessVerifier, Effort], Iterator[dict[str, Any]]]
+Finder = Callable[[GuessVerifier, Budget], Guess | None]
+Writer = Callable[[Guess, GuessVerifier, Budget], Iterator[dict[str, Any]]]
 
 
 def conjectures(
-    terms: Terms, find: Finder, write: Writer, subject: sympy.Expr, effort: Effort
+    terms: Terms, find: Finder, write: Writer, subject: sympy.Expr, budget: Budget
 ) -> Iterator[TermConjecture | _Pending | None]:
     """Yield ever fuller answers, each of which gives every term exactly. The last one stands."""
     verifier = GuessVerifier(terms)
-    if (guess := find(verifier, effort)) is None:
+    if (guess := find(verifier, budget)) is None:
         return
     yield _Pending.CHECKING
     if not gives(guess.law, terms):
@@ -110,8 +113,7 @@ def conjectures(
     evidence = Evidence.confirmed(verifier.information.unused(guess), "term")
     found = TermConjecture(None, evidence, subject, terms.start, terms.start, law=guess.law)
     with long_integers():
-        # Finding the law may have taken all the effort, and it is worth little unless written.
-        for fields in write(guess, verifier, Effort(max(effort.left, 0.5))):
+        for fields in write(guess, verifier, Budget(max_work=max(budget.work_left, _WRITING_WORK))):
             if "initial_terms" in fields:
                 fields = {
                     **fields,
@@ -130,8 +132,8 @@ def guess_within(
     max_time: float, terms: Terms, find: Finder, write: Writer, subject: sympy.Expr
 ) -> TermConjecture | None:
     """Find a law and write it out within a time limit, in a process that can be stopped."""
-    effort = Effort.within(checked_time(max_time))
-    found = best_within(max_time, conjectures, terms, find, write, subject, effort).best
+    budget = work_budget(max_time)
+    found = best_within(max_time, conjectures, terms, find, write, subject, budget).best
     if found is _Pending.CHECKING:
         raise TimeoutError(
             f"a law fits the first terms, but checking it on all {len(terms):,} passed the time "

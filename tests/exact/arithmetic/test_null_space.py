@@ -2,6 +2,7 @@ from flint import fmpq, fmpq_mat
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.null_space import (
     PRIME,
     NullSpace,
@@ -10,7 +11,6 @@ from symgp.exact.arithmetic.null_space import (
     residues,
 )
 from symgp.exact.arithmetic.polynomial_relations import exponents, relations
-from symgp.exact.effort import Effort
 
 ONES, COUNT, SQUARES = ([fmpq(k**power) for k in range(1, 9)] for power in range(3))
 entries = st.builds(fmpq, st.integers(-2, 2), st.integers(1, 2))
@@ -41,10 +41,10 @@ def test_a_coefficient_may_be_a_multiple_of_the_prime():
 def test_what_holds_only_modulo_the_prime_is_no_dependency():
     false = [*COUNT[:-1], COUNT[-1] + PRIME]
     assert combination([ONES, COUNT], false) is None
-    assert first_dependency(lambda a: [a[:8], a[8:]], COUNT + false, Effort(1)) is None
+    assert first_dependency(lambda a: [a[:8], a[8:]], COUNT + false, Budget(max_work=1)) is None
     assert not list(relations([COUNT, false], exponents(2, 3)))
 
 
 def test_a_dependency_needs_a_row_to_test_it():
-    assert first_dependency(lambda a: [a[:2], a[2:4], a[4:6]], SQUARES, Effort(1)) is None
+    assert first_dependency(lambda a: [a[:2], a[2:4], a[4:6]], SQUARES, Budget(max_work=1)) is None
     assert not list(relations([COUNT[:2], SQUARES[:2]], exponents(2, 6)))

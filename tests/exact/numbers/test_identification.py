@@ -11,7 +11,7 @@ from sympy import Catalan, E, Rational, exp, gamma, log, pi, sqrt, zeta
 
 from symgp import identify
 from symgp.constants.evidence import Evidence
-from symgp.exact.effort import Effort
+from symgp.engine.budget import Budget
 from symgp.exact.numbers.digits import Digits, natural_bits
 from symgp.exact.numbers.identification import NumberConjecture
 from symgp.exact.numbers.stages import explanations
@@ -82,7 +82,7 @@ def test_the_last_digit_may_be_rounded_or_cut_off_but_not_wrong():
 def test_digits_past_those_that_are_searched_are_checked():
     right = str((pi**2 / 6).evalf(1000))
     assert identify(right, max_time=20).evidence.unused_rows > 990
-    assert not list(explanations(Digits.read(right[:-5] + "00000"), None, Effort(0.1)))
+    assert not list(explanations(Digits.read(right[:-5] + "00000"), None, Budget(max_work=0.1)))
 
 
 def test_numbers_of_every_kind():
@@ -104,7 +104,7 @@ def lawless():
 
 @pytest.mark.parametrize("text", list(lawless()))
 def test_lawless_numbers_give_nothing(text):
-    assert not list(explanations(Digits.read(text), None, Effort(0.2)))
+    assert not list(explanations(Digits.read(text), None, Budget(max_work=0.2)))
 
 
 def test_the_code_for_integers_is_a_prefix_code():

@@ -10,8 +10,10 @@ import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from symgp import Limits, parse
-from symgp.exact.regression.fit import evaluate_exactly, exact_rows, fit_exact
+from symgp import AutoOptions, Limits, parse
+from symgp.exact.regression.fit import fit_exact
+from symgp.exact.regression.prediction import evaluate_exactly
+from symgp.exact.regression.rows import exact_rows
 from symgp.methods.regression import search
 from symgp.methods.settings import Settings
 
@@ -109,3 +111,29 @@ def test_prediction_is_exact_where_it_can_be():
     assert root == Fraction(3, 2) and mpmath.isnan(outside)
     with mpmath.workdps(60):
         assert abs(irrational**2 - 2) < 1e-49
+
+
+def test_ctrl_c_during_verification_keeps_the_searchs_formula_unverified(monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    X, y = {"a": A, "b": B}, [a * b for a, b in zip(A, B, strict=True)]
+    options = AutoOptions(linear_algebra=False)
+    assert fit(X, y, options=options).evidence.is_lossless
+    monkeypatch.setattr("symgp.exact.regression.fit.best_within", interrupted)
+    result = fit(X, y, options=options)
+    assert (result.best.expression, result.evidence.level) == (parse("a*b"), "approximate")
+    assert result.stop_reason == "it was interrupted"
+
+
+def test_a_search_that_used_all_the_time_is_still_verified(monkeypatch):
+    rows = exact_rows({"a": A, "b": B}, [a * b for a, b in zip(A, B, strict=True)])
+    found = search(rows.dataset, Settings(max_evaluations=2000), 0)
+    monkeypatch.setattr("symgp.engine.budget._GRACE_SECONDS", 600)
+    result = fit_exact(rows, Settings(max_time=1), 0, started=1.0, search=lambda *_: found)
+    assert result.evidence.is_lossless and not found.evidence.is_lossless
+
+
+def test_a_long_coefficient_lengthens_the_description():
+    short, long = (fit({"n": N}, [(10**k + 1) * n**2 for n in N]).best for k in (1, 400))
+    assert long.description_length > short.description_length + 800

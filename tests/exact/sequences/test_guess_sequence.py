@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from sympy import Eq, binomial, factorial, harmonic, sqrt
 
 from symgp import guess_sequence
-from symgp.exact.effort import Effort
+from symgp.engine.budget import Budget
 from symgp.exact.sequences.recurrences import linear_guesses
 from symgp.exact.sequences.stages import all_stages
 from symgp.exact.sequences.term_lists import read_terms
@@ -33,9 +33,9 @@ def values(formula, count, start=0):
     return [formula.subs(n, i).doit() for i in range(start, start + count)]
 
 
-def law_of(terms, effort=0.25):
+def law_of(terms, budget=0.25):
     verifier = GuessVerifier(read_terms(terms))
-    return verifier.first(all_stages(verifier.terms, Effort(effort)))
+    return verifier.first(all_stages(verifier.terms, Budget(max_work=budget)))
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,7 @@ small = st.integers(-5, 5)
 
 def check_closed_form(terms, start, count):
     verifier = GuessVerifier(read_terms(terms[:count], start))
-    found = verifier.best(linear_guesses(verifier.terms, range(1), Effort(1)))
+    found = verifier.best(linear_guesses(verifier.terms, range(1), Budget(max_work=1)))
     assume(found is not None and (formula := found.law.expression()) is not None)
     for i in (count, count + 1):
         assert abs(formula.subs(n, start + i).doit().evalf(40) - terms[i]) <= 1e-25 * (

@@ -9,8 +9,8 @@ from sympy import Rational, asin, atan, cos, exp, log, sin, sqrt, tan
 
 from symgp import guess_series
 from symgp.algebra.series import taylor_series
+from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.numbers import to_sympy
-from symgp.exact.effort import Effort
 from symgp.exact.sequences import summation
 from symgp.exact.sequences.power_series import NoRationalSeries, coefficients
 from symgp.exact.sequences.stages import quick_stages
@@ -74,8 +74,10 @@ def test_a_sum_starts_where_its_formula_does(monkeypatch):
     forms = [{"expression": 1 / n, "holds_from": 1}, {"recurrence": None, "holds_from": 0}]
     monkeypatch.setattr(summation.LawRewriter, "forms", lambda _: forms)
     verifier = GuessVerifier(read_terms([5, *(Fraction(1, k) for k in range(1, 12))]))
-    guess = verifier.first(quick_stages(verifier.terms, Effort(1)))
-    found = next(f for f in summation.series_forms(guess, verifier, Effort(1)) if "expression" in f)
+    guess = verifier.first(quick_stages(verifier.terms, Budget(max_work=1)))
+    found = next(
+        f for f in summation.series_forms(guess, verifier, Budget(max_work=1)) if "expression" in f
+    )
     assert found["expression"] == 5 + sympy.Sum(x**n / n, (n, 1, sympy.oo))
 
 
@@ -83,7 +85,7 @@ def test_random_coefficients_give_nothing():
     rng = random.Random(1)
     for scale in (lambda k: 1, math.factorial):
         terms = read_terms([Fraction(rng.randint(-5, 5), scale(k)) for k in range(12)])
-        assert series_guess(GuessVerifier(terms), Effort(0.4)) is None
+        assert series_guess(GuessVerifier(terms), Budget(max_work=0.4)) is None
 
 
 @pytest.mark.parametrize("terms", ["-1 1\n0 1\n1 2", [1] * 5001], ids=["negative", "long"])
