@@ -34,7 +34,7 @@ _QUICK_SHARE = 0.25
 Constants = Sequence[sympy.Expr] | None
 
 
-class _Stage(NamedTuple):
+class _NumberStage(NamedTuple):
     """A stage is one search, which runs as its explanations are drawn.
 
     After one that `settles_roots`, no more time goes on finding a formula for a bare root.
@@ -91,38 +91,38 @@ def _negated(explanation: Explanation) -> Explanation:
     return Explanation(-expression, bits, polynomial)
 
 
-def _stages(digits: Digits, constants: Constants, budget: Budget) -> Iterator[_Stage]:
+def _stages(digits: Digits, constants: Constants, budget: Budget) -> Iterator[_NumberStage]:
     """Yield the searches for the absolute value. Each has a share of the work that is left."""
     if constants is None:
         basis, logarithms = sums_basis(), products_basis()
-        yield _Stage(_recognised(digits))
+        yield _NumberStage(_recognised(digits))
     else:
         basis = basis_of(constants)
         logarithms = logarithms_of([*map(abs, constants), 2, 3, 5, 7])
     relations = IntegerRelations(digits)
     size = relations.dimension
-    yield _Stage(relations.fractions(basis))
+    yield _NumberStage(relations.fractions(basis))
 
     # A user's basis is tried whole first, however few the digits.
     whole = [range(len(constants) + 1)] if constants else []
     prefixes, singles = basis.prefixes(size), [(0, i) for i in range(1, len(basis))]
     subsets = chain(whole, prefixes, singles, basis.related_subsets(size))
-    yield _Stage(relations.sums(ITSELF, basis, subsets, budget.portion(_QUICK_SHARE)))
-    products = logarithms.prefixes(2 * size)
-    yield _Stage(relations.sums(LOGARITHM, logarithms, products, budget.portion(_QUICK_SHARE)))
-    yield _Stage(relations.roots(ITSELF, 64, budget.portion(_QUICK_SHARE)))
+    yield _NumberStage(relations.sums(ITSELF, basis, subsets, budget.portion(_QUICK_SHARE)))
+    products, share = logarithms.prefixes(2 * size), budget.portion(_QUICK_SHARE)
+    yield _NumberStage(relations.sums(LOGARITHM, logarithms, products, share))
+    yield _NumberStage(relations.roots(ITSELF, 64, budget.portion(_QUICK_SHARE)))
 
     halves = [*basis.prefixes(size // 2), *basis.related_subsets(size // 2)]
     ratios = [(subset, subset) for subset in (*singles[:39], *halves[:40])]
-    yield _Stage(relations.quotients(ITSELF, basis, ratios, budget.portion(_QUICK_SHARE)))
+    yield _NumberStage(relations.quotients(ITSELF, basis, ratios, budget.portion(_QUICK_SHARE)))
     share = budget.portion(_QUICK_SHARE)
     for transform in TRANSFORMS:
-        yield _Stage(relations.sums(transform, basis, [*prefixes, *singles[:40]], share))
+        yield _NumberStage(relations.sums(transform, basis, [*prefixes, *singles[:40]], share))
     share = budget.portion(_QUICK_SHARE)
     for transform in ALGEBRAIC_TRANSFORMS:
-        yield _Stage(relations.roots(transform, 6, share))
+        yield _NumberStage(relations.roots(transform, 6, share))
 
-    late_stage = partial(_Stage, settles_roots=True)
+    late_stage = partial(_NumberStage, settles_roots=True)
     yield late_stage(from_both_ends(digits, atoms_with(constants), budget.portion(0.5)))
     over_one = [(subset, (i,)) for i in range(1, min(len(basis), 24)) for subset in prefixes[-2:]]
     yield late_stage(relations.quotients(ITSELF, basis, over_one, budget.portion(0.15)))

@@ -52,7 +52,7 @@ class LawRewriter:
     """A rewriter finds the other forms of an accepted law, by guessing again from more terms."""
 
     def __init__(self, guess: Guess, verifier: GuessVerifier, budget: Budget) -> None:
-        self._law, self._given, self._effort = guess.law, verifier, budget
+        self._law, self._given, self._budget = guess.law, verifier, budget
         self._longer = extended(guess, verifier)
         self._window = self._longer.terms.first(WINDOW)
 
@@ -68,7 +68,7 @@ class LawRewriter:
                 yield from self._recurrence(self._constant)
         elif law.recurrence() is None:
             yield from self._recurrence(
-                self._equal(linear_guesses(self._window, SKIPS, self._effort))
+                self._equal(linear_guesses(self._window, SKIPS, self._budget))
             )
         if (own := law.expression()) is None or is_open(own):
             for other in self._laws_with_formulas():
@@ -88,12 +88,12 @@ class LawRewriter:
     def _constant(self) -> SequenceLaw | None:
         """The same law as a recurrence with constant coefficients."""
         terms = self._longer.terms
-        guesses = (constant_coefficients(terms, skip, self._effort) for skip in (0, 10))
+        guesses = (constant_coefficients(terms, skip, self._budget) for skip in (0, 10))
         return self._equal(filter(None, guesses))
 
     def _laws_with_formulas(self) -> Iterator[SequenceLaw | None]:
         """Yield the outcome of each attempt at an equal law that may have a formula."""
-        terms, budget = self._window, self._effort
+        terms, budget = self._window, self._budget
         yield self._constant
         if self._constant is None:
             yield self._equal(formula_guesses(terms, SMALL_BANK, budget.portion(0.3)))
@@ -106,10 +106,10 @@ class LawRewriter:
     def _laws_with_functions(self) -> Iterator[SequenceLaw | None]:
         """Yield the outcome of each attempt at an equal law that has a generating function."""
         if len(self._given.terms) <= _MOST_FOR_ALGEBRAIC:
-            yield self._equal(algebraic_guesses(self._window, (2, 3, 4), self._effort))
+            yield self._equal(algebraic_guesses(self._window, (2, 3, 4), self._budget))
         if len(self._given.terms) <= _MOST_FOR_FUNCTIONS:
             for is_exponential in (False, True):
-                guesses = function_guesses(self._window, is_exponential, self._effort)
+                guesses = function_guesses(self._window, is_exponential, self._budget)
                 yield self._equal(guesses, shortest_function)
 
     def _formula(self, law: SequenceLaw | None) -> Iterator[dict[str, Any]]:
