@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -26,9 +25,10 @@ from symgp.algebra.rewriting.simplifier import Cost, Simplifier
 from symgp.algebra.rewriting.sympy_rules import sympy_forms
 from symgp.algebra.skeleton import Skeletons
 
-_Identities = Mapping[Any, tuple[Callable[[ExactBuilder, Interned], Forms], ...]]
+_Identity = Callable[[ExactBuilder, Interned], Forms]
+_ByHead = Mapping[Any, tuple[_Identity, ...]]
 
-_STEPS: _Identities = {
+_STEPS: _ByHead = {
     Add: (
         polynomials.pull_common_factors,
         polynomials.complete_powers,
@@ -44,7 +44,7 @@ _STEPS: _Identities = {
     Pow: (polynomials.rescale_sums, polynomials.regroup_roots),
     OTHER_HEADS: (functions.unwrap_calls,),
 }
-_DETOURS: _Identities = {
+_DETOURS: _ByHead = {
     Add: (polynomials.multiply_out, polynomials.join_fractions, functions.substitute_identities),
     Mul: (
         polynomials.multiply_out,
@@ -52,6 +52,13 @@ _DETOURS: _Identities = {
         polynomials.regroup_roots,
         functions.join_factors,
     ),
+}
+# For a formula with fitted floats. Its squares of waves become double angles, so the rule that
+# leads back to squares is left out.
+_STEPS_FOR_FITS: _ByHead = {**_STEPS, Add: (polynomials.drop_cancelled_offset, *_STEPS[Add])}
+_DETOURS_FOR_FITS: _ByHead = {
+    **_DETOURS,
+    Add: (polynomials.multiply_out, polynomials.join_fractions),
 }
 
 
@@ -93,18 +100,22 @@ def simplify(
 
 def most_readable(builder: ExactBuilder, node: Interned, may_grow: bool = True) -> Interned:
     """The equal form that is easiest to read. With `may_grow`, its tree may be the larger."""
-    return _by_identities(builder, node, _identities(builder), Readability(), may_grow)
+    rules = _rule_set(builder, _STEPS, _DETOURS)
+    return _by_identities(builder, node, rules, Readability(), may_grow)
 
 
 def least_complex(node: Interned, language: Language) -> Interned:
     """The equal form that a search counts as least complex, for a formula of its builder.
 
-    Its coefficients are recombined in floats, so they may need another fit.
+    Its coefficients are recombined in floats, so they may need another fit. To save time, a formula
+    without a function is left alone: `most_readable` rearranges it once its constants are exact.
     """
-    builder, skeletons = ExactBuilder(language), Skeletons()
-    rules = replace(_identities(builder), whole=(partial(functions.double_angles, builder),))
+    if not any(node.uses & language.builder.bit(head) for head in language.functions):
+        return node
+    builder = ExactBuilder(language)
+    rules = _rule_set(builder, _STEPS_FOR_FITS, _DETOURS_FOR_FITS, functions.double_angles)
     start = builder.intern(node.expr)
-    simplest = _by_identities(builder, start, rules, skeletons.complexity, may_grow=True)
+    simplest = _by_identities(builder, start, rules, Skeletons().complexity, may_grow=True)
     return node if simplest is start else language.builder.canonical(simplest.expr)
 
 
@@ -128,19 +139,20 @@ def tidied(expr: sympy.Expr, holds: Callable[[sympy.Expr], bool]) -> sympy.Expr:
     return simplifier.simplest(builder.intern(expr)).expr
 
 
-def _identities(builder: ExactBuilder) -> RuleSet:
-    """The rules whose forms are equal wherever the original is defined."""
+def _rule_set(
+    builder: ExactBuilder, steps: _ByHead, detours: _ByHead, *whole: _Identity
+) -> RuleSet:
+    """The identities as rules that work with this builder, and that leave constants alone."""
 
-    def bound(identities: _Identities) -> dict[Any, tuple[Rule, ...]]:
-        return {
-            head: tuple(partial(rule, builder) for rule in rules)
-            for head, rules in identities.items()
-        }
+    def bound(identities: Iterable[_Identity]) -> tuple[Rule, ...]:
+        return tuple(partial(identity, builder) for identity in identities)
 
-    def is_variable_operation(node: Interned) -> bool:
-        return bool(node.args) and not builder.is_constant(node)
-
-    return RuleSet(bound(_STEPS), bound(_DETOURS), applies_to=is_variable_operation)
+    return RuleSet(
+        steps={head: bound(identities) for head, identities in steps.items()},
+        detours={head: bound(identities) for head, identities in detours.items()},
+        whole=bound(whole),
+        applies_to=lambda node: bool(node.args) and not builder.is_constant(node),
+    )
 
 
 def _by_identities(

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 
 import numpy as np
 import sympy
 
 from symgp.algebra.interning import Interned
+from symgp.algebra.rewriting.function_rules import unwrap_powers
+from symgp.algebra.rewriting.rules import rewritten_everywhere
+from symgp.algebra.simplification import least_complex
 from symgp.engine.budget import Budget
 from symgp.fitting.fitter import Fitter, fit_constants
 from symgp.fitting.plan import LoosePlan
@@ -28,13 +32,23 @@ class Promoter:
         self._language, self._budget = appraiser.language, budget
 
     @np.errstate(all="ignore")
-    def promote(
-        self, expr: sympy.Expr, most_error: float = math.inf, undisguise: bool = True
-    ) -> Candidate | None:
-        """Refit and prune under the likeliest noise.
+    def promote(self, expr: sympy.Expr, most_error: float = math.inf) -> Candidate | None:
+        """Refit and prune under the likeliest noise, and simplify what then fits exactly.
 
         None if the formula is undefined on a row, is not allowed, or starts above `most_error`.
         """
+        found = self._refitted(expr, most_error)
+        if found is None or not found.fits_digits:
+            return found
+        # An exact fit ends the search, so no later move would find its simpler form.
+        node = self._language.builder.intern(found.genome)
+        simplest = least_complex(node, self._language)
+        other = None if simplest is node else self._refitted(simplest.expr, math.inf)
+        if other and other.fits_digits and other.complexity < found.complexity:
+            return other
+        return found
+
+    def _refitted(self, expr: sympy.Expr, most_error: float) -> Candidate | None:
         appraiser, data = self.appraiser, self.appraiser.data
         start = appraiser.fitted(self._language.builder.canonical(expr).expr)
         if start is None:
@@ -49,19 +63,13 @@ class Promoter:
             fitted = self._refit(fitted, noise, prune=is_last) or fitted
             if is_last:
                 break
-        simpler = appraiser.fitted(self._plainer(fitted.node, fitted).expr)
+        simpler = appraiser.fitted(self._with_powers_unwrapped(fitted).expr)
         forms = (form.node for form in (simpler, fitted) if form)
         allowed = next(filter(self._language.allows, forms), None)
         if allowed is None and self._language.allows(start.node):
             allowed = self._strictly_refitted(start, noise)
         found = None if allowed is None else appraiser.appraise(allowed.expr)
         self._budget.count(Event.FORMULA_PROMOTED, size, size * len(data))
-        if undisguise and allowed is not None and found is not None and found.fits_digits:
-            # An exact fit ends the search, so this is the last chance to see through a disguise.
-            doubled = self._with_double_angles(allowed)
-            other = self.promote(doubled.expr, undisguise=False) if doubled is not allowed else None
-            if other and other.fits_digits and other.complexity < found.complexity:
-                return other
         return found
 
     def _strictly_refitted(self, start: Fitted, noise: NoiseModel) -> Interned:
@@ -72,18 +80,6 @@ class Promoter:
         self._budget.count(Event.STRICT_REFIT, start.node.size, start.node.size * len(start.data))
         node = self._language.builder.canonical(fit.expression)
         return node if fit.loss < math.inf and self._language.allows(node) else start.node
-
-    def _with_double_angles(self, node: Interned) -> Interned:
-        """Squares of sines and cosines as (1 -+ cos(2*u))/2."""
-        builder, cos = self._language.builder, sympy.cos
-        if not node.args or cos not in self._language.functions:
-            return node
-        args = [self._with_double_angles(arg) for arg in node.args]
-        if node.head is sympy.Pow and args[1].value == 2 and args[0].head in (sympy.sin, cos):
-            wave = builder.apply(cos, builder.scale(2, args[0].args[0]))
-            half = 0.5 if args[0].head is cos else -0.5
-            return builder.add([builder.number(0.5), builder.scale(half, wave)])
-        return node if tuple(args) == node.args else builder.build(node.head, args)
 
     def _refit(self, fitted: Fitted, noise: NoiseModel, prune: bool) -> Fitted | None:
         fitter = Fitter(noise.least_squares_rows(fitted.data, fitted), self._budget)
@@ -98,23 +94,15 @@ class Promoter:
         )
         return self.appraiser.fitted(plan.fitted().expr) if error < math.inf else None
 
-    def _plainer(self, node: Interned, fitted: Fitted) -> Interned:
-        """sqrt(u**2) as u or -u, and log(c*u**p) as a line in log(u), where u keeps its sign."""
+    def _with_powers_unwrapped(self, fitted: Fitted) -> Interned:
+        """The formula without the roots and logarithms of powers that the rows' signs undo."""
+
+        def sign_on_rows(part: Interned) -> int:
+            values = fitted.cache.vector(part)
+            if values.min() > 0:
+                return 1
+            return -1 if values.max() < 0 else 0
+
         builder = self._language.builder
-        if not node.args:
-            return node
-        args = [self._plainer(arg, fitted) for arg in node.args]
-        inner = args[0].unscaled or args[0] if node.head is sympy.log else args[0]
-        if not isinstance(inner, tuple) and inner.head is sympy.Pow:
-            base, exponent = inner.args
-            values = fitted.cache.vector(base)
-            sign = 1 if values.min() > 0 else -1 if values.max() < 0 else 0
-            if exponent.value is not None and (sign > 0 or (sign and exponent.value % 2 == 0)):
-                positive = builder.scale(sign, base)
-                if node.head is sympy.Pow:
-                    return builder.power(positive, builder.mul([exponent, args[1]]))
-                if node.head is sympy.log:
-                    scale = builder.number(args[0].coefficient)
-                    logs = [builder.apply(sympy.log, part) for part in (scale, positive)]
-                    return builder.add([logs[0], builder.mul([exponent, logs[1]])])
-        return node if tuple(args) == node.args else builder.build(node.head, args)
+        rule = partial(unwrap_powers, builder, sign_of=sign_on_rows)
+        return rewritten_everywhere(builder, fitted.node, rule)

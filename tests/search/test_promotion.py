@@ -1,19 +1,46 @@
 import numpy as np
+import pytest
 import sympy
 
+from symgp.algebra.parsing import parse
+from symgp.algebra.skeleton import Skeletons
 from symgp.engine.budget import Budget
 from symgp.inference.appraisal import Appraiser
 from symgp.inputs.precision import Precision
 from symgp.methods.settings import Settings
 from symgp.search.promotion import Promoter
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.values import evaluate
+
+
+def promoter(data):
+    appraiser = Appraiser(Settings().language(data), data, Precision.of(data), "auto")
+    return Promoter(appraiser, Budget())
 
 
 def test_a_wave_disguised_as_a_square_comes_back_plain():
     x, column = sympy.Symbol("x"), np.random.default_rng(0).uniform(1, 4, 50)
     data = Dataset.of(["x"], column[None], 1.7 * np.sin(1.4 * column))
-    appraiser = Appraiser(Settings().language(data), data, Precision.of(data), "auto")
-    found = Promoter(appraiser, Budget()).promote(
-        1.7 - 3.4 * sympy.cos(0.7 * x + sympy.pi / 4) ** 2
-    )
+    found = promoter(data).promote(1.7 - 3.4 * sympy.cos(0.7 * x + sympy.pi / 4) ** 2)
     assert found.fits_doubles and not found.genome.has(sympy.Pow, sympy.Add)
+
+
+@pytest.mark.parametrize(
+    ("disguised", "plain"),
+    [
+        ("1 - 2*cos(x)**2", "cos(2*x)"),
+        ("1.3*cos(x)**2 - 1.3*sin(y)**2", "cos(2*x) + cos(2*y)"),
+        ("1.3*y*sin(x)*cos(x)", "y*sin(2*x)"),
+        ("sin(x)*cos(y) + cos(x)*sin(y)", "sin(x + y)"),
+        ("1.3*log(x) - 1.3*log(x + y)", "log(x/(x + y))"),
+        ("log(2.5*x**3)*sqrt((y - 5)**2)", "(log(x) + 1)*(y - 5)"),
+        ("y*sin(x)**2", "y*sin(x)**2"),
+    ],
+)
+def test_an_exact_fit_comes_back_in_its_least_complex_form(disguised, plain):
+    columns = np.random.default_rng(0).uniform(1, 4, (2, 50))
+    data = Dataset.of("xy", columns, evaluate(parse(disguised), "xy", columns))
+    language = Settings().language(data)
+    found = promoter(data).promote(parse(disguised))
+    assert found.fits_doubles
+    assert found.complexity == Skeletons().complexity(language.builder.canonical(parse(plain)))

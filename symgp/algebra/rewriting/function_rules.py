@@ -15,7 +15,6 @@ from symgp.algebra.rewriting.exact_builder import (
     ExactBuilder,
     coefficient_of,
     factors_of,
-    magnitude_of,
     ratio,
     terms_of,
 )
@@ -24,8 +23,6 @@ from symgp.algebra.rewriting.rules import Forms, rewritten_everywhere
 _HALF = Fraction(1, 2)
 # The pairs of terms or factors that a rule looks at: all ordered pairs among ten.
 _MAX_PAIRS = 90
-# Fitted offsets that cancel leave less than this share of the coefficients beside them.
-_CANCELLED = 1e-10
 _PAIRED = (sin, cos, exp, log, tanh)
 
 
@@ -204,16 +201,9 @@ def double_angles(builder: ExactBuilder, root: Interned) -> Forms:
             double = builder.apply(cos, builder.scale(2, wave.args[0]))
             half = _HALF if wave.head is cos else -_HALF
             yield builder.add([builder.number(_HALF), builder.scale(half, double)])
-        elif node.head is Add and _has_cancelled_offset(node):
-            yield builder.add(node.args[1:])
 
     if root.uses & (builder.bit(sin) | builder.bit(cos)):
         yield rewritten_everywhere(builder, root, doubled)
-
-
-def _has_cancelled_offset(total: Interned) -> bool:
-    offset, least = total.args[0].value, min(map(magnitude_of, total.args[1:]))
-    return isinstance(offset, float) and abs(offset) < _CANCELLED * least
 
 
 def substitute_identities(builder: ExactBuilder, node: Interned) -> Forms:

@@ -30,8 +30,14 @@ from symgp.algebra.rewriting.exact_builder import (
 )
 from symgp.algebra.rewriting.rules import Forms
 
+# A greatest common divisor takes time in proportion to the product of the degrees.
 _MAX_DENSE_TERMS = 3000
+# Each term of a sum is tried as the one to scale to 1, if the sum has at most so many.
 _MAX_LEADS = 4
+# The pairs of a sum above the line and a sum below it that are tried for a common factor.
+_MAX_RATIOS = 6
+# An exact fit fixes its constants to more digits than this, so a smaller share is only a trace.
+_CANCELLED = 1e-10
 
 
 def _common(builder: ExactBuilder, terms: Sequence[Interned]) -> Powers:
@@ -311,7 +317,7 @@ def cancel_ratios(builder: ExactBuilder, node: Interned) -> Forms:
     powers = builder.powers(node)
     sums = [base for base, degree in powers.items() if base.head is Add and isinstance(degree, int)]
     pairs = (pair for pair in combinations(sums, 2) if powers[pair[0]] * powers[pair[1]] < 0)
-    for pair in islice(pairs, 6):
+    for pair in islice(pairs, _MAX_RATIOS):
         if not pair[0].uses & pair[1].uses & builder.language.variable_bits:
             continue
         polynomials = _Polynomials(builder, *map(builder.expand, pair))
@@ -357,6 +363,17 @@ def join_fractions(builder: ExactBuilder, node: Interned) -> Forms:
                 below[base] = degree
     if 0 < len(below) <= 2:
         yield builder.mul([builder.expand(builder.over(node, 1, below)), builder.term(1, below)])
+
+
+def drop_cancelled_offset(builder: ExactBuilder, node: Interned) -> Forms:
+    """The sum without a float offset that is negligible beside its coefficients.
+
+    Fitted constants that should cancel leave such a trace. Unlike the other rules this is not an
+    identity, so it suits only a formula that will be fitted again.
+    """
+    offset, terms = node.args[0].value, node.args[1:]
+    if isinstance(offset, float) and abs(offset) < _CANCELLED * min(map(magnitude_of, terms)):
+        yield builder.add(terms)
 
 
 def multiply_out(builder: ExactBuilder, node: Interned) -> Forms:
