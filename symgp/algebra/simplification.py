@@ -20,7 +20,7 @@ from symgp.algebra.rewriting import function_rules as functions
 from symgp.algebra.rewriting import polynomial_rules as polynomials
 from symgp.algebra.rewriting.exact_builder import ExactBuilder
 from symgp.algebra.rewriting.readability import Readability, tree_length
-from symgp.algebra.rewriting.rules import OTHER_HEADS, Forms, Rule, RuleSet
+from symgp.algebra.rewriting.rules import OTHER_HEADS, Forms, Rule, RuleSet, rewritten_everywhere
 from symgp.algebra.rewriting.simplifier import Cost, Simplifier
 from symgp.algebra.rewriting.sympy_rules import sympy_forms
 from symgp.algebra.skeleton import Skeletons
@@ -114,7 +114,8 @@ def least_complex(node: Interned, language: Language) -> Interned:
         return node
     builder = ExactBuilder(language)
     rules = _rule_set(builder, _STEPS_FOR_FITS, _DETOURS_FOR_FITS, functions.double_angles)
-    start = builder.intern(node.expr)
+    rounding = partial(polynomials.round_unit_coefficient, builder)
+    start = rewritten_everywhere(builder, builder.intern(node.expr), rounding)
     simplest = _by_identities(builder, start, rules, Skeletons().complexity, may_grow=True)
     return node if simplest is start else language.builder.canonical(simplest.expr)
 

@@ -17,8 +17,9 @@ MAX_CHANCE = 1e-5
 """The largest chance of a coincidence at which a match is accepted."""
 TOLERANCE = 4.0
 """A match lies within this many standard deviations."""
+ROUNDING = 2e-16
+"""No double is known better than to this share of its size."""
 
-_ROUNDING = 2e-16
 # A form this simple that matches many digits will not be beaten by a later one.
 _UNRIVALLED = 2000
 
@@ -102,7 +103,7 @@ def best_match(value: float, uncertainty: float, max_chance: float = MAX_CHANCE)
     if size <= TOLERANCE * uncertainty:
         chance = 2 * max(size, uncertainty)
         return Match(sympy.S.Zero, 0.0, chance) if chance <= max_chance else None
-    relative = max(float(uncertainty) / size, _ROUNDING)
+    relative = max(float(uncertainty) / size, ROUNDING)
     best, least = None, max_chance
     for candidate, density, spelling in _candidates(size, relative, max_chance / (2 * relative)):
         distance = abs(abs(candidate) / size - 1)
@@ -201,27 +202,3 @@ def as_written(number: sympy.Rational) -> sympy.Expr:
         binary = bottom & (bottom - 1) == 0
         exact = (digits <= 2 and bottom <= 1000) or top * bottom <= (20_000 if binary else 500)
     return number if exact else sympy.Float(int(number.p) / bottom, precision=53)
-
-
-def shortest_decimal(
-    values: np.ndarray, uncertainty: float | np.ndarray
-) -> tuple[int, Fraction] | None:
-    """Among values in order of likelihood, the place and form of one that is a short decimal.
-
-    The chance of a coincidence is multiplied by the number of values up to that place.
-
-    >>> shortest_decimal(np.array([0.35840734641, 3.5]), 1e-11)
-    (1, Fraction(7, 2))
-    """
-    sizes = np.abs(values)
-    ranks = np.arange(1, len(values) + 1)
-    for places in range(4):
-        scaled = sizes * 10**places
-        mantissas = np.rint(scaled)
-        width = np.maximum(uncertainty, _ROUNDING * sizes) * 10**places
-        close = np.abs(scaled - mantissas) <= TOLERANCE * width
-        chances = 2 * width * ranks * math.log(len(values) + 2)
-        found = np.flatnonzero(close & (chances <= MAX_CHANCE) & (mantissas < 1e4))
-        if len(found):
-            return int(found[0]), Fraction(round(values[found[0]] * 10**places), 10**places)
-    return None

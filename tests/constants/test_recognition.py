@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sympy import E, Float, Integer, Rational, exp, log, pi, sqrt
 
 from symgp.constants.grammar import grammar, spell
-from symgp.constants.recognition import best_match, recognise, shortest_decimal
+from symgp.constants.recognition import best_match, recognise
 
 FORMS = [
     *(Integer(n) for n in (1, -7, 1000, 86400, 299792458)),
@@ -75,10 +75,3 @@ def test_factors_are_spelled_as_they_are_valued():
 def test_refuses_a_negative_uncertainty():
     with pytest.raises(ValueError, match="uncertainty"):
         recognise(1.0, -1.0)
-
-
-def test_a_scan_pays_for_each_value_that_it_tries():
-    others = np.random.default_rng(0).uniform(1, 9, 5000)
-    assert shortest_decimal(np.append(others, -2.7), 1e-14) == (5000, Rational(-27, 10))
-    assert shortest_decimal(np.array([-2.7]), 1e-8) is not None
-    assert shortest_decimal(np.append(others, -2.7), 1e-8) is None

@@ -19,6 +19,9 @@ Powers = dict[Interned, Number]
 FLOAT_NOISE = 1e-13
 """Floats that differ by less than this share are taken to differ by rounding alone."""
 
+MAX_LOGARITHM = 700
+"""The exponential of a number much larger than this overflows a double."""
+
 _MAX_TERMS = 48
 _MAX_DEGREE = 16
 

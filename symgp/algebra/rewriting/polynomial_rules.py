@@ -18,6 +18,7 @@ from sympy.polys.rings import ring
 
 from symgp.algebra.interning import Interned, Number
 from symgp.algebra.rewriting.exact_builder import (
+    MAX_LOGARITHM,
     ExactBuilder,
     Powers,
     coefficient_of,
@@ -205,7 +206,7 @@ def _root(builder: ExactBuilder, outer: Interned, degree: Number) -> Number | No
     """The number that a sum is divided by to absorb a constant from outside its power."""
     if isinstance(outer.value, float):
         exponent = -math.log(outer.value) / degree
-        return math.exp(exponent) if abs(exponent) < 700 else None
+        return math.exp(exponent) if abs(exponent) < MAX_LOGARITHM else None
     if outer.value is not None and isinstance(degree, int):
         exact = Fraction(outer.value)
         parts = [round(part ** (1 / abs(degree))) for part in (exact.numerator, exact.denominator)]
@@ -374,6 +375,13 @@ def drop_cancelled_offset(builder: ExactBuilder, node: Interned) -> Forms:
     offset, terms = node.args[0].value, node.args[1:]
     if isinstance(offset, float) and abs(offset) < _CANCELLED * min(map(magnitude_of, terms)):
         yield builder.add(terms)
+
+
+def round_unit_coefficient(builder: ExactBuilder, node: Interned) -> Forms:
+    """The product with a fitted coefficient of 1 or -1 made exact, so that it matches others."""
+    coefficient = node.coefficient
+    if isinstance(coefficient, float) and abs(abs(coefficient) - 1) < _CANCELLED:
+        yield builder.mul([builder.number(round(coefficient)), *node.args[1:]])
 
 
 def multiply_out(builder: ExactBuilder, node: Interned) -> Forms:

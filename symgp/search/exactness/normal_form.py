@@ -67,7 +67,7 @@ def normalised(root: Interned, builder: ExactBuilder, data: Dataset) -> Interned
                     node = rescaled(builder, node, total, leading_size(total))
         for term, call, _ in list(offset_logs(builder, node)):
             if all(map(has_float, terms_of(call.args[0]))) and term in node.args:
-                node = relogged(builder, node, term, call, leading_size(call.args[0]))
+                node = with_log_rescaled(builder, node, term, call, leading_size(call.args[0]))
         return node
 
     return visit(root)
@@ -130,7 +130,7 @@ def with_scaled_log(
     return builder.mul([builder.over(term, 1, {call: 1}), scaled])
 
 
-def relogged(
+def with_log_rescaled(
     builder: ExactBuilder, node: Interned, term: Interned, call: Interned, divisor: Number
 ) -> Interned:
     """An equal sum, in which the argument of one logarithm is divided by a number."""
