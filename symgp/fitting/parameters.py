@@ -1,4 +1,4 @@
-"""Least squares in named parameters, which may each stand in several places."""
+"""A formula in named parameters, each of which may stand in several places, as a problem to fit."""
 
 from __future__ import annotations
 
@@ -8,23 +8,33 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-import scipy  # Its subpackages load on first use, and this one takes 0.2 s.
 import sympy
 
 from symgp.algebra.interning import InternTable
+from symgp.fitting.constraints import Constraints
+from symgp.fitting.least_squares import LinearisedFit, Stopping, minimise, sums_of_squares
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.impact import backpropagate
 from symgp.semantics.meter import UNMETERED, Event, Meter
 from symgp.semantics.values import Values
 
-_MOST_DAMPING = 1e8
-_MANY_ROWS = 50_000
+# A descent only has to tell one minimum from another.
+_DESCENT_TOLERANCE, _DESCENT_PATIENCE = 1e-9, 12
+_POLISHING_STEPS = 200
+# A parameter's error goes as the root of the gain that is left, so polishing goes on until that
+# gain is lost in rounding. In a sum over many rows, that happens sooner.
+_POLISHING_TOLERANCE, _MANY_ROWS_TOLERANCE, _MANY_ROWS = 1e-24, 1e-13, 50_000
+# This keeps the normal equations solvable where linear parameters are redundant.
+_RIDGE = 1e-14
+# Every subexpression's values are kept, since the backward pass needs them all.
+_UNLIMITED_BYTES = 1 << 40
 
 
 class Parametric:
-    """A formula on some rows. Its methods take many trial points at once, one in each row.
+    """A formula with parameters, on some rows. Its methods take many trial points at once.
 
-    Use it within `np.errstate`.
+    Points are the rows of an array. Errors are mean squares over the target's variance, and
+    infinite where the formula is undefined on some row. Use it within `np.errstate`.
 
     >>> x, a, b = sympy.symbols("x a b")
     >>> rows = np.linspace(1, 5, 9)
@@ -46,49 +56,23 @@ class Parametric:
         self._scale = np.sqrt(data.weights / len(data)) / data.spread
         self.meter = meter
 
-    def _values(self, points: np.ndarray) -> Values:
-        return self._values_by_row(points.T.repeat(len(self.data), axis=1))
+    def errors(self, points: np.ndarray) -> np.ndarray:
+        return sums_of_squares(self._residuals(self._values(points)))
 
-    def _values_by_row(self, parameters: np.ndarray) -> Values:
-        """On copies of the rows end to end, with each parameter as one more column."""
-        size = self._node.size
-        self.meter.count(Event.PARAMETRIC_PASS, size, size * parameters.shape[1])
-        copies = np.tile(self.data.columns, parameters.shape[1] // len(self.data))
-        symbols = (*self.data.symbols, *self.parameters)
-        return Values(symbols, np.vstack([copies, parameters]), 1 << 40, by_row=True)
-
-    def _slopes(self, values: Values, copies: int) -> np.ndarray:
-        slopes = np.zeros((len(self.parameters), copies * len(self.data)))
-        position = {parameter: index for index, parameter in enumerate(self.parameters)}
-        for _, part, impact in backpropagate(self._node, values):
-            if not part.args and part.expr in position:
-                slopes[position[part.expr]] += impact
-        by_copy = slopes.reshape(len(slopes), copies, len(self.data)).swapaxes(0, 1)
-        return np.where(np.isfinite(by_copy), by_copy, 0.0)
-
-    def slopes(self, point: np.ndarray) -> np.ndarray:
-        """In each parameter, on each row."""
-        return self._slopes(self._values(point[None]), 1)[0]
+    def jacobian(self, point: np.ndarray) -> np.ndarray:
+        """The formula's derivative in each parameter, on each row."""
+        return self._jacobian(self._values(point[None]), 1)[0]
 
     def by_row(self, trials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Outputs and slopes, shaped like the trials, if its one parameter differs by row."""
-        values = self._values_by_row(trials.reshape(1, -1))
-        return values.vector(self._node).reshape(trials.shape), self._slopes(values, len(trials))[
-            :, 0
-        ]
-
-    def _residuals(self, values: Values) -> np.ndarray:
-        outputs = values.vector(self._node).reshape(-1, len(self.data))
-        return (self.data.target - outputs) * self._scale
-
-    def errors(self, points: np.ndarray) -> np.ndarray:
-        """Mean squares over the target's variance; infinite if undefined on some row."""
-        return _sum_of_squares(self._residuals(self._values(points)))
+        """Outputs and derivatives, shaped like the trials, if the one parameter differs by row."""
+        values = self._values_by_row(trials.reshape(1, -1), len(trials))
+        outputs = values.vector(self._node).reshape(trials.shape)
+        return outputs, self._jacobian(values, len(trials))[:, 0]
 
     def linearised(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Scaled residuals by point and row, and the formula's slopes by point, parameter, row."""
+        """Scaled residuals by point and row, and the scaled Jacobian by point, parameter and row."""
         values = self._values(points)
-        return self._residuals(values), self._slopes(values, len(points)) * self._scale
+        return self._residuals(values), self._jacobian(values, len(points)) * self._scale
 
     @cached_property
     def linear(self) -> list[int]:
@@ -105,89 +89,81 @@ class Parametric:
             return points, self.errors(points)
         points = points.copy()
         points[:, self.linear] = 0
-        residuals, slopes = self.linearised(points)
-        slopes = slopes[:, self.linear]
-        solved = _damped_steps(residuals, slopes, np.full(len(points), 1e-14))
-        points[:, self.linear] = solved
-        return points, _sum_of_squares(residuals - np.einsum("kp,kpr->kr", solved, slopes))
+        residuals, jacobian = self.linearised(points)
+        terms, residuals = jacobian[:, self.linear], residuals[:, None]
+        coefficients = _regressed(residuals, terms)
+        points[:, self.linear] = coefficients[:, 0]
+        return points, sums_of_squares((residuals - coefficients @ terms)[:, 0])
 
     def descended(self, points: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
-        """Levenberg-Marquardt with variable projection (Golub and Pereyra 1973)."""
-        points, errors = self.projected(points.copy())
-        damping = np.full(len(points), 1e-2)
-        damped = np.ones(len(self.parameters))
-        damped[self.linear] = 0
-        for _ in range(steps if self.parameters else 0):
-            active = np.flatnonzero((damping < _MOST_DAMPING) & (errors < math.inf))
-            if not len(active):
-                break
-            residuals, slopes = self.linearised(points[active])
-            step = _damped_steps(residuals, slopes, damping[active, None] * damped + 1e-14)
-            trial, reached = self.projected(points[active] + step)
-            is_better = reached < errors[active]
-            is_done = is_better & (reached > (1 - 1e-9) * errors[active])
-            points[active[is_better]], errors[active[is_better]] = (
-                trial[is_better],
-                reached[is_better],
-            )
-            damping[active] *= np.where(is_done, math.inf, np.where(is_better, 0.2, 8.0))
-        return points, errors
+        """Points at or near the minima below these, however far off they are, and their errors.
+
+        The linear parameters are solved for at every step, which widens the basin of the others.
+        This is variable projection (Golub and Pereyra 1973).
+        """
+        if len(self.linear) < len(self.parameters):
+            solved = Constraints(fixed=frozenset(self.linear))
+            start = LinearisedFit.at(self._linearised_after_projection, points, solved)
+            stopping = Stopping(steps, _DESCENT_TOLERANCE, patience=_DESCENT_PATIENCE)
+            points = minimise(start, stopping).points
+        return self.projected(points)
 
     def polished(self, point: np.ndarray, deadline: float = math.inf) -> np.ndarray:
-        """The nearest minimum, to all the digits that the rows determine; or, once it is past the
-        `deadline`, the best point so far."""
-        best, lowest = point, math.inf
-
-        def residuals(trial: np.ndarray) -> np.ndarray:
-            nonlocal best, lowest
-            found = self._residuals(self._values(trial[None]))
-            if (error := _sum_of_squares(found)[0]) < lowest:
-                best, lowest = trial.copy(), error
-            if lowest == math.inf or time.time() > deadline:
-                raise _Halt
-            return -found[0]
-
+        """The nearest minimum, or the best point that was reached by the `deadline`."""
         if not len(point) or time.time() > deadline:
             return point
-        try:
-            return scipy.optimize.least_squares(
-                residuals,
-                point,
-                lambda trial: self.linearised(trial[None])[1][0].T,
-                x_scale="jac",
-                # On many rows, a smaller gain is only the rounding of their sum.
-                ftol=1e-13 if len(self.data) > _MANY_ROWS else None,
-                xtol=1e-15,
-                gtol=None,
-                max_nfev=200,
-            ).x
-        except _Halt:
-            return best
+        tolerance = _MANY_ROWS_TOLERANCE if len(self.data) > _MANY_ROWS else _POLISHING_TOLERANCE
+        stopping = Stopping(_POLISHING_STEPS, tolerance, deadline=deadline)
+        start = LinearisedFit.at(self.linearised, point[None])
+        return minimise(start, stopping).points[0]
+
+    def _linearised_after_projection(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The Jacobian loses whatever part of it the linear parameters would make up for."""
+        if not self.linear:
+            return self.linearised(points)
+        residuals, jacobian = self.linearised(self.projected(points)[0])
+        terms = jacobian[:, self.linear]
+        return residuals, jacobian - _regressed(jacobian, terms) @ terms
+
+    def _values(self, points: np.ndarray) -> Values:
+        return self._values_by_row(points.T.repeat(len(self.data), axis=1), len(points))
+
+    def _values_by_row(self, parameters: np.ndarray, copies: int) -> Values:
+        """Values on copies of the rows laid end to end, with each parameter as one more column."""
+        size = self._node.size
+        self.meter.count(Event.PARAMETRIC_PASS, size, size * parameters.shape[1])
+        columns = np.vstack([np.tile(self.data.columns, copies), parameters])
+        symbols = (*self.data.symbols, *self.parameters)
+        return Values(symbols, columns, _UNLIMITED_BYTES, by_row=True)
+
+    def _residuals(self, values: Values) -> np.ndarray:
+        outputs = values.vector(self._node).reshape(-1, len(self.data))
+        return (self.data.target - outputs) * self._scale
+
+    def _jacobian(self, values: Values, copies: int) -> np.ndarray:
+        """The sum of the impacts of each parameter's places, or zero where that is not finite."""
+        sums = np.zeros((len(self.parameters), copies * len(self.data)))
+        position = {parameter: index for index, parameter in enumerate(self.parameters)}
+        for _, part, impact in backpropagate(self._node, values):
+            if not part.args and part.expr in position:
+                sums[position[part.expr]] += impact
+        by_copy = sums.reshape(len(sums), copies, len(self.data)).swapaxes(0, 1)
+        return np.where(np.isfinite(by_copy), by_copy, 0.0)
 
 
-class _Halt(Exception):
-    """Ends SciPy's iteration from inside."""
-
-
-def _sum_of_squares(residuals: np.ndarray) -> np.ndarray:
-    return np.nan_to_num((residuals**2).sum(axis=1), nan=math.inf, posinf=math.inf)
-
-
-def _damped_steps(residuals: np.ndarray, slopes: np.ndarray, damping: np.ndarray) -> np.ndarray:
-    """For each point, the least-squares step, damped in proportion to each parameter's effect."""
-    largest = np.maximum(np.abs(slopes).max(axis=2), 1e-300)
-    slopes = slopes / largest[:, :, None]
-    normal = slopes @ slopes.swapaxes(1, 2)
-    diagonal = np.arange(normal.shape[1])
-    normal[:, diagonal, diagonal] += damping.reshape(len(normal), -1) * (
-        normal[:, diagonal, diagonal] + 1
-    )
-    pull = slopes @ np.nan_to_num(residuals, posinf=0, neginf=0)[:, :, None]
-    return np.linalg.solve(normal, pull)[:, :, 0] / largest
+def _regressed(targets: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """For each point, the least-squares coefficients of its terms, by target and term."""
+    largest = np.maximum(np.abs(terms).max(axis=2, keepdims=True), 1e-300)
+    terms = terms / largest
+    gram = terms @ terms.swapaxes(1, 2)
+    diagonal = np.arange(gram.shape[1])
+    gram[:, diagonal, diagonal] += _RIDGE * (gram[:, diagonal, diagonal] + 1)
+    overlaps = terms @ np.where(np.isfinite(targets), targets, 0.0).swapaxes(1, 2)
+    return (np.linalg.solve(gram, overlaps) / largest).swapaxes(1, 2)
 
 
 def _degree(expr: sympy.Basic, symbols: set[sympy.Symbol]) -> float:
-    """As a polynomial in the symbols, read from its form; infinite if it is not one."""
+    """The degree as a polynomial in the symbols, read from the form; infinite if it is none."""
     if not expr.args:
         return float(expr in symbols)
     degrees = [_degree(arg, symbols) for arg in expr.args]

@@ -12,6 +12,7 @@ import sympy
 from sympy import Add, Mul, Pow
 
 from symgp.algebra import interning
+from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned, Number
 from symgp.algebra.language import Language
 from symgp.algebra.sites import Path
@@ -79,13 +80,38 @@ class Plan:
 
 
 class StrictPlan(Plan):
-    """Only the expression's floats are free. `paths` says where each of them stands."""
+    """A strict plan is one in which only the expression's floats are free.
+
+    `places` lists their nodes, and `paths` says where each of those stands in the expression.
+    """
 
     def __init__(self, root: Interned, symbols: Mapping[sympy.Symbol, int]) -> None:
         super().__init__(symbols)
+        self.root = root
         self.paths: dict[int, Path] = {}
         self._sum(root, (), -1, FIXED, 1)
         self._finish()
+        self.places = np.array(list(self.paths), np.int64)
+
+    @property
+    def floats(self) -> np.ndarray:
+        return self.numbers[self.places]
+
+    def set_floats(self, values: np.ndarray) -> None:
+        self.numbers[self.places] = values
+
+    def with_floats(self, replacements: Sequence[Interned], builder: Builder) -> Interned:
+        """The expression with these in place of its floats, in the order of `places`."""
+        leaves = dict(zip(self.paths.values(), replacements, strict=True))
+        ancestors = {path[:depth] for path in leaves for depth in range(len(path))}
+
+        def rebuilt(node: Interned, path: Path) -> Interned:
+            if path not in ancestors:
+                return leaves.get(path, node)
+            args = [rebuilt(arg, (*path, i)) for i, arg in enumerate(node.args)]
+            return builder.build(node.head, args)
+
+        return rebuilt(self.root, ())
 
     def _number(self, kind: int, parent: int, role: int, number: Interned, path: Path) -> int:
         free = number.expr.is_Float

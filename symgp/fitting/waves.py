@@ -50,7 +50,7 @@ def _with_plainest(
     if not np.isfinite(angles).all():
         return point
     phase, sampled, every = angles[0], angles[1 : 1 + len(data)], angles[1 + len(data) :]
-    slopes = Parametric(form, symbols, data).slopes(point[moving])
+    slopes = Parametric(form, symbols, data).jacobian(point[moving])
     is_signed = np.ones(len(point), bool)
     is_signed[moving] = np.ptp(slopes, axis=1) > 1e-9 * np.abs(slopes).max(axis=1)
     allowed = model.projected(point[None])[1][0] * (1 + _CHI_SQUARED / len(data)) + _ALL_BUT_EXACT

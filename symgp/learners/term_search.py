@@ -27,7 +27,7 @@ from symgp.learners.term_moves import Moves
 from symgp.learners.term_pools import Screen
 from symgp.methods.settings import Settings
 from symgp.operators.selection import Tournament
-from symgp.search.exactness.estimates import Sample
+from symgp.search.exactness.float_estimates import Sample
 from symgp.search.exactness.rounding import rounded_values
 from symgp.search.options import AutoOptions
 from symgp.semantics.dataset import Dataset

@@ -17,8 +17,9 @@ from symgp.algebra.rewriting.exact_builder import ExactBuilder
 from symgp.algebra.simplification import most_readable
 from symgp.algebra.sites import walk
 from symgp.constants.recognition import MAX_CHANCE, as_written
+from symgp.fitting.constraints import Constraints
 from symgp.fitting.fitter import MAX_FITTED_ROWS
-from symgp.search.exactness.estimates import Estimate, Sample
+from symgp.search.exactness.float_estimates import FloatEstimates, Sample
 from symgp.search.exactness.gauges import Gauges
 from symgp.search.exactness.imitations import straightened, unsigned
 from symgp.search.exactness.noise import best_estimate, weighted_sample
@@ -93,7 +94,7 @@ def _fitted_rows(data: Dataset) -> Dataset:
     return data.rows(slice(MAX_FITTED_ROWS)) if len(data) > MAX_FITTED_ROWS else data
 
 
-def _straightest(node: Interned, data: Dataset, builder: ExactBuilder) -> Estimate:
+def _straightest(node: Interned, data: Dataset, builder: ExactBuilder) -> FloatEstimates:
     best = best_estimate(node, data, builder)
     forms = straightened(node, builder, data)
     for _ in range(_MAX_IMITATIONS if best.misfit < math.inf else 0):
@@ -102,14 +103,18 @@ def _straightest(node: Interned, data: Dataset, builder: ExactBuilder) -> Estima
             break
         if builder.language.allows(form) and form is not builder.undefined:
             goal = best.misfit + 4 * best.unit
-            trial = best.sample.estimate(normalised(form, builder, data)).damped().fitted(goal)
+            trial = (
+                best.sample.estimate(normalised(form, builder, data))
+                .fitted_by_kernel()
+                .fitted(goal)
+            )
             if trial.misfit <= goal:
                 best = best_estimate(trial.built(builder), data, builder)
                 forms = straightened(best.built(builder), builder, data)
     return best
 
 
-def _slack(estimate: Estimate | Snapped) -> float:
+def _slack(estimate: FloatEstimates | Snapped) -> float:
     """What an equal formula may add to the misfit: for doubles, it may round far worse."""
     return 100 * estimate.unit
 
@@ -117,7 +122,7 @@ def _slack(estimate: Estimate | Snapped) -> float:
 class _GaugeSearch:
     """Snaps, then moves to any other gauge that leaves fewer floats, or smaller calls."""
 
-    def __init__(self, start: Estimate, builder: ExactBuilder) -> None:
+    def __init__(self, start: FloatEstimates, builder: ExactBuilder) -> None:
         self._sample, self._builder = start.sample, builder
         self._work = _GAUGE_WORK
         self._seen: set[Interned] = set()
@@ -165,7 +170,9 @@ def _untidiness(form: Snapped) -> tuple[int, int]:
     return len(form.unknown), sum(leaf.expr.is_Symbol for call in calls for _, leaf in walk(call))
 
 
-def _presentations(best: Snapped, start: Estimate, builder: ExactBuilder) -> Iterator[Interned]:
+def _presentations(
+    best: Snapped, start: FloatEstimates, builder: ExactBuilder
+) -> Iterator[Interned]:
     """The most readable form, then plainer ones in case it is too large or loses digits."""
     for may_grow in (True, False):
         simplest = most_readable(builder, best.node, may_grow)
@@ -188,7 +195,7 @@ def _with_short_floats(
     recognised = {abs(site.value) for _, site in walk(best.node) if isinstance(site.value, float)}
     recognised -= best.unknown.keys()
     fixed = [i for i, value in enumerate(estimate.values) if abs(value) in recognised]
-    estimate = estimate.at(estimate.values, dict.fromkeys(fixed))
+    estimate = estimate.at(estimate.values, Constraints(frozenset(fixed)))
     while (tie := simplest_tie(estimate)) and (tied := estimate.holding(tie)):
         estimate = tied
     # Standard errors are reported beside these values, so they must stay well within one.

@@ -10,7 +10,7 @@ import numpy as np
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.inputs.precision import Precision
-from symgp.search.exactness.estimates import Estimate, Sample
+from symgp.search.exactness.float_estimates import FloatEstimates, Sample
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
 from symgp.semantics.values import Values
@@ -30,7 +30,7 @@ def weighted_sample(data: Dataset, independent: float) -> Sample:
     return Sample(data, scale, floor, independent, is_clean=False)
 
 
-def best_estimate(node: Interned, data: Dataset, builder: Builder) -> Estimate:
+def best_estimate(node: Interned, data: Dataset, builder: Builder) -> FloatEstimates:
     """The floats fitted under the finest model of the errors that the residuals agree with."""
     given = weighted_sample(data, data.observations).estimate(node)
     # Equal weights would spoil constants that only the smallest rows determine.
@@ -44,7 +44,7 @@ def best_estimate(node: Interned, data: Dataset, builder: Builder) -> Estimate:
     return fitted.fitted()
 
 
-def _clean_samples(estimate: Estimate, builder: Builder) -> Iterator[tuple[Sample, float]]:
+def _clean_samples(estimate: FloatEstimates, builder: Builder) -> Iterator[tuple[Sample, float]]:
     """Errors of arithmetic, then also of the recorded target, then also of the recorded inputs."""
     data = estimate.sample.data
     spare = len(data) - len(estimate.values)

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from symgp.search.exactness.estimates import Estimate
+from symgp.search.exactness.float_estimates import FloatEstimates
 
 # By description length, a digit is worth this rise in the squared distance from the best value.
 _DIGIT = 2 * math.log(10)
@@ -15,7 +15,7 @@ LOSS_ALLOWANCE = 0.01
 """The share by which rounding may raise a loss that is more than the data's own rounding."""
 
 
-def rounded(estimate: Estimate, distance: float = 12.0) -> Estimate:
+def rounded(estimate: FloatEstimates, distance: float = 12.0) -> FloatEstimates:
     """Round the least certain constant first, and let the others make up for it.
 
     `distance` bounds the squared move, in standard errors, that each takes on average.
@@ -37,7 +37,7 @@ def rounded(estimate: Estimate, distance: float = 12.0) -> Estimate:
     return estimate
 
 
-def rounded_values(estimate: Estimate, budget: float, max_move: float) -> np.ndarray:
+def rounded_values(estimate: FloatEstimates, budget: float, max_move: float) -> np.ndarray:
     sizes = np.abs(estimate.values[estimate.free])
     values, spreads = estimate.values[estimate.free], np.nan_to_num(estimate.spreads)
     waiting = list(range(len(values)))

@@ -14,7 +14,8 @@ from symgp.algebra.interning import Interned
 from symgp.algebra.rewriting.exact_builder import ExactBuilder
 from symgp.constants.expected import REACH, expected_fraction
 from symgp.constants.recognition import MAX_CHANCE, TOLERANCE, Match, best_match
-from symgp.search.exactness.estimates import Estimate, Sample, Tie
+from symgp.fitting.constraints import Tie
+from symgp.search.exactness.float_estimates import FloatEstimates, Sample
 from symgp.search.exactness.normal_form import normalised
 
 # Some values are far likelier than their neighbours, so they need less evidence. Each of these is
@@ -61,7 +62,7 @@ def snapped(
     return Snapped(estimate.built(builder, forms), unknown, estimate.misfit, estimate.unit)
 
 
-def _pruned(estimate: Estimate, builder: ExactBuilder) -> Estimate:
+def _pruned(estimate: FloatEstimates, builder: ExactBuilder) -> FloatEstimates:
     """Make the changes that alter the formula's shape: zero terms, and simple exponents."""
     sample, refusals = estimate.sample, 0
     while True:
@@ -81,7 +82,7 @@ def _pruned(estimate: Estimate, builder: ExactBuilder) -> Estimate:
             return estimate
 
 
-def _structural_changes(estimate: Estimate) -> list[dict[int, Fraction]]:
+def _structural_changes(estimate: FloatEstimates) -> list[dict[int, Fraction]]:
     # The search has already weighed each term against the noise, and on very few rows any term
     # is within its uncertainty of zero although the loss needs it.
     affordable = math.sqrt(0.3 * max(estimate.misfit, estimate.sample.floor) / estimate.unit)
@@ -130,7 +131,7 @@ def _small_integer(value: float, deviation: float) -> Match | None:
 class _Recogniser:
     """Fixes constants in order of certainty; each one that is fixed sharpens the others."""
 
-    def __init__(self, estimate: Estimate, builder: ExactBuilder, max_chance: float) -> None:
+    def __init__(self, estimate: FloatEstimates, builder: ExactBuilder, max_chance: float) -> None:
         self.estimate = estimate
         self._builder, self._max_chance = builder, max_chance
         self._forms: dict[int, Interned] = {}
@@ -234,7 +235,7 @@ def _whole_match(number: int, chance: float) -> Match:
     return Match(sympy.Integer(number), float(number), chance)
 
 
-def simplest_tie(estimate: Estimate, max_chance: float = MAX_CHANCE) -> dict[int, Tie] | None:
+def simplest_tie(estimate: FloatEstimates, max_chance: float = MAX_CHANCE) -> dict[int, Tie] | None:
     """The surest relation that makes a free constant a small multiple of another or its square."""
     leaders = {tie.leader for tie in estimate.ties.values()}
     known = [(row, i) for row, i in enumerate(estimate.free) if estimate.deviations[i] < math.inf]

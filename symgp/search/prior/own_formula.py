@@ -106,7 +106,7 @@ class OwnFormulaFit:
         self, point: np.ndarray, fitted: Fitted
     ) -> tuple[tuple[Constant, ...], np.ndarray]:
         sizes = np.where(point == 0, 1, point)
-        effects = self._on(fitted.data).slopes(point) * sizes[:, None]
+        effects = self._on(fitted.data).jacobian(point) * sizes[:, None]
         errors, covariance = standard_errors(sizes, effects, fitted, self._noise)
         rows = zip(point.tolist(), errors.tolist(), self._template.parameters, strict=True)
         return tuple(Constant(value, error, (), p.name) for value, error, p in rows), covariance
