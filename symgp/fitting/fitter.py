@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
-from symgp.algebra.interning import InternTable
-from symgp.algebra.sites import Path
+from symgp.algebra.canonical import Builder
 from symgp.fitting.kernel import entry
 from symgp.fitting.kernel.levenberg_marquardt import Convergence, Rows
 from symgp.fitting.kernel.pruning import PruningRules
@@ -80,14 +79,19 @@ class Fitter:
         return error, layers
 
 
+def fitted_rows(data: Dataset) -> Dataset:
+    """As many of the rows as are worth fitting."""
+    return data.rows(slice(MAX_FITTED_ROWS)) if len(data) > MAX_FITTED_ROWS else data
+
+
 class Fit(NamedTuple):
-    """An expression with fitted floats, and its weighted mean squared error."""
+    """A fit is an expression with fitted floats, and its weighted mean squared error."""
 
     expression: sympy.Expr
     loss: float
 
 
-def fit_constants(expr: sympy.Expr, data: Dataset) -> Fit:
+def fit_constants(expr: sympy.Expr, data: Dataset, meter: Meter = UNMETERED) -> Fit:
     """Fit every float in the expression, starting from its value. Exact numbers stay.
 
     >>> x = np.linspace(1, 2, 20)
@@ -95,26 +99,22 @@ def fit_constants(expr: sympy.Expr, data: Dataset) -> Fit:
     >>> fit_constants(2.0 * sympy.exp(-0.5 * sympy.Symbol("x")), data).loss < 1e-25
     True
     """
-    fitter = Fitter(data.rows(slice(MAX_FITTED_ROWS)) if len(data) > MAX_FITTED_ROWS else data)
-    plan = StrictPlan(InternTable().intern(expr), fitter.positions)
+    fitter = Fitter(fitted_rows(data), meter)
+    builder = Builder()
+    plan = StrictPlan(builder.intern(expr), fitter.positions)
     loss = fitter.fit(plan) * fitter.data.spread * fitter.data.spread
-    floats = {path: plan.numbers[node] for node, path in plan.paths.items()}
-    return Fit(with_floats(expr, (), floats), loss)
+    floats = [builder.number(value) for value in plan.floats.tolist()]
+    return Fit(plan.with_floats(floats, builder).expr, loss)
 
 
 def load_kernels() -> float:
-    """Make the kernels ready. Return the seconds that went on compiling, which happens only once
-    after installing and is not counted against a time limit."""
+    """Make the kernel ready, and return the seconds that went on compiling it.
+
+    That happens only once after installing, and is not counted against a time limit.
+    """
     started = time.time()
     if not entry.run.signatures:
         fit_constants(sympy.Float(1), Dataset.of(["x"], np.zeros((1, 1)), np.ones(1)))
         if not entry.run.stats.cache_hits:
             return time.time() - started
     return 0.0
-
-
-def with_floats(expr: sympy.Expr, path: Path, floats: dict[Path, float]) -> sympy.Expr:
-    if path in floats:
-        return sympy.Float(float(floats[path]), precision=53)
-    args = [with_floats(arg, (*path, i), floats) for i, arg in enumerate(expr.args)]
-    return expr if all(a is b for a, b in zip(args, expr.args, strict=True)) else expr.func(*args)

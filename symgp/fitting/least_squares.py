@@ -154,7 +154,7 @@ class _Steps(NamedTuple):
 
 
 def minimise(start: LinearisedFit, stopping: Stopping) -> LinearisedFit:
-    """Take each point to the nearest minimum, or as near as the rules allow. No error ever rises."""
+    """Take each point to the nearest minimum, or as near as the rules allow. No error rises."""
     fit, count = start, len(start.points)
     free = fit.constraints.free(fit.points.shape[1])
     is_running = (fit.errors < math.inf) & bool(free)

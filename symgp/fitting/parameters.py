@@ -70,7 +70,7 @@ class Parametric:
         return outputs, self._jacobian(values, len(trials))[:, 0]
 
     def linearised(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Scaled residuals by point and row, and the scaled Jacobian by point, parameter and row."""
+        """The scaled residuals and Jacobian, in the form that `least_squares` asks for."""
         values = self._values(points)
         return self._residuals(values), self._jacobian(values, len(points)) * self._scale
 

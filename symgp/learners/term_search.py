@@ -19,7 +19,7 @@ from symgp.engine.loop import Algorithm, Population, evolve
 from symgp.engine.mating import Variation, mate
 from symgp.engine.runtime import collector_paused, one_blas_thread
 from symgp.engine.stop_reason import StopReason
-from symgp.fitting.fitter import load_kernels, with_floats
+from symgp.fitting.fitter import load_kernels
 from symgp.learners.cases import Cases
 from symgp.learners.coefficients import pass_work
 from symgp.learners.term_models import Judge, Model
@@ -27,8 +27,7 @@ from symgp.learners.term_moves import Moves
 from symgp.learners.term_pools import Screen
 from symgp.methods.settings import Settings
 from symgp.operators.selection import Tournament
-from symgp.search.exactness.float_estimates import Sample
-from symgp.search.exactness.rounding import rounded_values
+from symgp.search.exactness.rounding import roundings
 from symgp.search.options import AutoOptions
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.individual import Individual
@@ -190,19 +189,10 @@ class Workshop:
         self, formula: sympy.Expr, data: Dataset, precisions: np.ndarray, allowance: float
     ) -> sympy.Expr:
         """With short constants, and values that move by about `allowance` in chi-squared."""
-        builder, rows = self.language.builder, len(data)
-        plain = Dataset(data.symbols, data.columns, np.zeros(rows), np.ones(rows))
-        sample = Sample(plain, np.sqrt(precisions), 1.0, rows, False)
-        estimate = sample.estimate(builder.intern(formula))
-        if not estimate.free:
-            return formula
-        estimate.unit = 1 / rows
-        for care in (1, 0.3, 0.1, 1e-2, 1e-4, 1e-7):
-            values = rounded_values(estimate, allowance * care**2, _MOST_MOVE * care)
-            moved = precisions @ (estimate.at(values).output - estimate.output) ** 2
-            floats = dict(zip(estimate.paths, values.tolist(), strict=True))
-            shorter = builder.canonical(with_floats(formula, (), floats))
-            if moved <= 2 * allowance and self.language.is_safe(shorter):
+        builder = self.language.builder
+        node = builder.intern(formula)
+        for shorter in roundings(node, data, precisions, allowance, _MOST_MOVE, builder):
+            if self.language.is_safe(shorter):
                 return shorter.expr
         return formula
 

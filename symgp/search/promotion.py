@@ -76,7 +76,8 @@ class Promoter:
         """The formula refitted with no new constants, since an offset can break units or parity."""
         if self._language.rule is None:
             return start.node
-        fit = fit_constants(start.node.expr, noise.least_squares_rows(start.data, start))
+        rows = noise.least_squares_rows(start.data, start)
+        fit = fit_constants(start.node.expr, rows, self._budget)
         self._budget.count(Event.STRICT_REFIT, start.node.size, start.node.size * len(start.data))
         node = self._language.builder.canonical(fit.expression)
         return node if fit.loss < math.inf and self._language.allows(node) else start.node

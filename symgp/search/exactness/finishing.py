@@ -18,7 +18,7 @@ from symgp.algebra.simplification import most_readable
 from symgp.algebra.sites import walk
 from symgp.constants.recognition import MAX_CHANCE, as_written
 from symgp.fitting.constraints import Constraints
-from symgp.fitting.fitter import MAX_FITTED_ROWS
+from symgp.fitting.fitter import fitted_rows
 from symgp.search.exactness.float_estimates import FloatEstimates, Sample
 from symgp.search.exactness.gauges import Gauges
 from symgp.search.exactness.imitations import straightened, unsigned
@@ -58,7 +58,7 @@ def make_exact(
     positive, integer = {*map(str, positive), *observed}, set(map(str, integer))
     builder = ExactBuilder(language, positive)
     node = without_aliases(builder.canonical(expr), builder, integer)
-    whole = _straightest(node, _fitted_rows(data), builder)
+    whole = _straightest(node, fitted_rows(data), builder)
     if whole.misfit == math.inf:
         return expr
     start = whole.thinned(_WORKING_ROWS)
@@ -84,14 +84,10 @@ def shorten(expr: sympy.Expr, data: Dataset) -> sympy.Expr:
     1.6
     """
     builder = Builder()
-    sample = weighted_sample(_fitted_rows(data), data.observations)
+    sample = weighted_sample(fitted_rows(data), data.observations)
     estimate = sample.estimate(builder.intern(expr))
     short = rounded(estimate).built(builder)
     return expr if short is builder.undefined else short.expr
-
-
-def _fitted_rows(data: Dataset) -> Dataset:
-    return data.rows(slice(MAX_FITTED_ROWS)) if len(data) > MAX_FITTED_ROWS else data
 
 
 def _straightest(node: Interned, data: Dataset, builder: ExactBuilder) -> FloatEstimates:

@@ -123,11 +123,15 @@ class FloatEstimates:
         return self._decomposition.right / np.maximum(self._decomposition.singular, SINGULAR)
 
     @cached_property
+    def stated_spreads(self) -> np.ndarray:
+        """The `spreads` if the sample's expected errors are right, whatever the residuals are."""
+        sizes = self._decomposition.norms * np.abs(self.values[self.free])
+        return self._inverse / sizes[:, None]
+
+    @cached_property
     def spreads(self) -> np.ndarray:
         """A row for each free float, relative to its size: the covariance is `S @ S.T`."""
-        sizes = self._decomposition.norms * np.abs(self.values[self.free])
-        deviation = math.sqrt(self.unit * len(self.residual))
-        return self._inverse * (deviation / sizes)[:, None]
+        return self.stated_spreads * math.sqrt(self.unit * len(self.residual))
 
     @cached_property
     def inflation(self) -> np.ndarray:
