@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from numbers import Integral
@@ -15,6 +15,7 @@ from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.algebra.primitives import Defined, Primitive, expand_definitions, resolve_primitives
 
+# Formulas are walked recursively, so their limits have limits too.
 _LARGEST = {"max_size": 10_000, "max_depth": 100}
 _POWER_BITS = {"div": interning.RECIPROCAL, "sqrt": interning.ROOT, "pow": interning.GENERAL_POWER}
 _ARITHMETIC_BITS = {
@@ -28,7 +29,7 @@ _ARITHMETIC_BITS = {
 
 @dataclass(frozen=True)
 class Limits:
-    """Bounds on a formula's SymPy tree: its number of nodes, and its depth below the root.
+    """Limits are bounds on a formula's SymPy tree: its count of nodes, and its depth.
 
     `nesting` says how deeply one primitive may be nested inside another, so {"exp": {"exp": 0}}
     allows no exp inside exp.
@@ -50,9 +51,28 @@ class Limits:
             raise TypeError(f"nesting must be like {{'exp': {{'exp': 0}}}}, not {nesting!r}")
         for outer, inners in nesting.items():
             for inner, most in inners.items():
-                _marker(outer), _marker(inner)
+                _marker(outer)  # These refuse a name that no nesting limit can apply to.
+                _marker(inner)
                 if not isinstance(most, Integral) or int(most) < 0:
                     raise ValueError(f"{inner} in {outer} needs a depth from 0 up, not {most!r}")
+
+    def admit(self, node: Interned, forbidden: int) -> bool:
+        """Whether a formula is real, is small enough, and has none of these bits in its `uses`."""
+        return (
+            node.size <= self.max_size
+            and node.depth <= self.max_depth
+            and not node.uses & forbidden
+            and node.expr is not sympy.nan
+        )
+
+
+def arithmetic_bits(primitives: Iterable[Primitive]) -> int:
+    """The bits of `Interned.uses` for the sums and the kinds of power that primitives offer."""
+    bits = 0
+    for primitive in primitives:
+        if primitive.head is None:
+            bits |= _ARITHMETIC_BITS.get(primitive.name, 0)
+    return bits
 
 
 @lru_cache(maxsize=256)
@@ -77,7 +97,7 @@ def _nested(node: Interned, outer: Any, inner: Any) -> tuple[int, int]:
 
 
 class Language:
-    """Variables, primitives and limits, with the builder that makes formulas of them.
+    """A language is a set of variables, primitives and limits, with a builder of its formulas.
 
     Products and whole positive powers are always allowed, since collecting like terms and
     scaling by a constant bring them about. `rule` is any further condition on a whole formula.
@@ -104,12 +124,9 @@ class Language:
         self.positions = {symbol: index for index, symbol in enumerate(self.symbols)}
         self.functions = {p.head: p for p in primitives if p.head is not None}
         self.variable_bits = sum(map(self.builder.bit, self.symbols))
+        self.function_bits = sum(map(self.builder.bit, self.functions))
         allowed = self.variable_bits | interning.PRODUCT | interning.DELICATE
-        for primitive in primitives:
-            if primitive.head is None:
-                allowed |= _ARITHMETIC_BITS.get(primitive.name, 0)
-            else:
-                allowed |= self.builder.bit(primitive.head)
+        allowed |= arithmetic_bits(self.primitives) | self.function_bits
         self._forbidden = ~allowed
 
     @property
@@ -126,19 +143,16 @@ class Language:
         return self.offers(self.builder.intern(form.expr).uses & ~arguments)
 
     def allows(self, node: Interned) -> bool:
-        """The one check of every constraint on a formula."""
-        return (
-            node.size <= self.limits.max_size
-            and node.depth <= self.limits.max_depth
-            and not node.uses & self._forbidden
-            and node is not self.builder.undefined
-            and (self._is_plain or self._keeps_conditions(node))
-        )
+        """Whether a formula meets every constraint."""
+        if not self.limits.admit(node, self._forbidden):
+            return False
+        return self._is_plain or self._keeps_conditions(node)
 
     def _keeps_conditions(self, node: Interned) -> bool:
         return self._misnested(node) is None and (self.rule is None or self.rule(node))
 
     def _misnested(self, node: Interned) -> tuple[str, str, int] | None:
+        """The first nesting limit that a formula breaks, as it is or with definitions expanded."""
         forms = [node]
         if self._nesting and any(issubclass(head, Defined) for head in self.functions):
             forms.append(self.builder.intern(expand_definitions(node.expr)))
@@ -158,5 +172,6 @@ class Language:
         if node.uses & self._forbidden:
             return f"needs more than the primitives {', '.join(p.name for p in self.primitives)}"
         if broken := self._misnested(node):
-            return "nests {1} in {0} more than {2} deep".format(*broken)
+            outer, inner, most = broken
+            return f"nests {inner} in {outer} more than {most} deep"
         return None

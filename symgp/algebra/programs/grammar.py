@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from operator import or_
 from typing import Any
 
 import numpy as np
@@ -14,7 +12,7 @@ import sympy
 
 from symgp.algebra import interning
 from symgp.algebra.interning import Interned
-from symgp.algebra.language import Limits
+from symgp.algebra.language import Limits, arithmetic_bits
 from symgp.algebra.primitives import Primitive
 from symgp.algebra.programs.logic import LogicBuilder, is_logical
 
@@ -26,7 +24,7 @@ _ARITHMETIC = interning.SUM | interning.RECIPROCAL | interning.ROOT | interning.
 
 @dataclass(frozen=True)
 class Operation:
-    """A function with the kinds of its arguments and of its value.
+    """An operation is a function with the kinds of its arguments and of its value.
 
     `head` is the class of its nodes, or None if `primitive` spells it with arithmetic.
     """
@@ -49,7 +47,7 @@ class Operation:
 
 @dataclass(frozen=True)
 class Terminal:
-    """A symbol or a constant, or a function that draws an ephemeral random constant."""
+    """A terminal is a symbol, a constant, or a function that draws an ephemeral constant."""
 
     source: sympy.Basic | Callable[[np.random.Generator], Any]
     kind: Kind
@@ -70,7 +68,7 @@ class Terminal:
 
 
 class Grammar:
-    """The expressions of one kind that some operations and terminals can form, within limits."""
+    """A grammar is the set of expressions of one kind that operations and terminals can form."""
 
     def __init__(
         self,
@@ -84,9 +82,10 @@ class Grammar:
         self.terminals = {k: [t for t in terminals if t.kind is k] for k in KINDS}
         # The depth of the shallowest expression of each kind.
         self.least_depth = {k: 0 if self.terminals[k] else math.inf for k in KINDS}
-        for operation in (*operations, *operations):
-            gives = operation.gives
-            self.least_depth[gives] = min(self.least_depth[gives], self._depth_needed(operation))
+        for _ in KINDS:  # Each pass settles at least one more kind.
+            for operation in operations:
+                needed = self._depth_needed(operation)
+                self.least_depth[operation.gives] = min(self.least_depth[operation.gives], needed)
         possible = [o for o in operations if self._depth_needed(o) < math.inf]
         self.kinds = {kind, *(k for o in possible if o.gives is kind for k in o.takes)}
         self.operations = [o for o in possible if o.gives in self.kinds]
@@ -96,20 +95,16 @@ class Grammar:
             for room in range(len(KINDS) + 1)
         }
         self._booleans = {t.source for t in self.terminals[bool] if t.is_symbol}
-        self._forbidden = _ARITHMETIC & ~self._arithmetic_offered()
+        # Collecting terms can bring about arithmetic that no operation offers, but no function.
+        offered = arithmetic_bits(o.primitive for o in self.operations if o.primitive)
+        self._forbidden = _ARITHMETIC & ~offered
 
     def _depth_needed(self, operation: Operation) -> float:
+        """The depth of the shallowest expression that has this operation at its root."""
         return 1 + max(self.least_depth[kind] for kind in operation.takes)
 
-    def _arithmetic_offered(self) -> int:
-        forms = (o.primitive.form.expr for o in self.operations if o.primitive and not o.head)
-        bits = reduce(or_, (self.builder.intern(form).uses for form in forms), 0)
-        if bits & interning.GENERAL_POWER:
-            bits |= interning.RECIPROCAL | interning.ROOT
-        return bits
-
     def operations_within(self, kind: Kind, depth: int) -> list[Operation]:
-        """Those that can stand at the root of an expression of this kind and depth."""
+        """The operations that can stand at the root of an expression of this kind and depth."""
         return self._within[kind, min(depth, len(KINDS))]
 
     def kind_of(self, node: Interned) -> Kind:
@@ -117,14 +112,10 @@ class Grammar:
         return bool if is_boolean else float
 
     def allows(self, node: Interned) -> bool:
-        return (
-            node.size <= self.limits.max_size
-            and node.depth <= self.limits.max_depth
-            and not node.uses & self._forbidden
-            and node is not self.builder.undefined
-        )
+        return self.limits.admit(node, self._forbidden)
 
     def admit(self, child: Interned, otherwise: sympy.Basic) -> sympy.Basic:
+        """The child if it is allowed, and otherwise the given expression."""
         return child.expr if self.allows(child) else otherwise
 
     def require_use_of(self, operations: Iterable[Operation]) -> None:
@@ -145,7 +136,6 @@ class Grammar:
                     "has no place for one; add 'if' or a comparison, or set `returns`"
                 )
         for kind in set(KINDS) - self.kinds:
-            for terminal in self.terminals[kind]:
-                raise ValueError(
-                    f"terminal {terminal.source} is a {word[kind]}, but no primitive takes one"
-                )
+            if self.terminals[kind]:
+                unused = self.terminals[kind][0].source
+                raise ValueError(f"terminal {unused} is a {word[kind]}, but no primitive takes one")
