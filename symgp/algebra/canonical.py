@@ -24,7 +24,11 @@ from symgp.algebra.primitives import Defined, Primitive, primitive_of
 from symgp.algebra.sympy_internals import LeadingSign, Shortcuts
 
 _by_order = attrgetter("order")
+# A higher power overflows for all but a narrow range of bases, and counts as undefined.
 _MAX_EXPONENT = 1000
+# A higher power of a fraction is computed in floats, since it would be long.
+_MAX_EXACT_DEGREE = 16
+# SymPy leaves these functions of a variable alone, except to take out a sign or undo an inverse.
 _PLAIN_HEADS = {
     *(sympy.sin, sympy.cos, sympy.tan, sympy.asin, sympy.acos, sympy.atan),
     *(sympy.sinh, sympy.cosh, sympy.tanh, sympy.erf, sympy.gamma),
@@ -37,11 +41,12 @@ _U = sympy.Symbol("u")
 
 @cache
 def _composition(outer: Any, inner: Any) -> sympy.Expr:
-    """Such as sqrt(1 - u**2) for cos(asin(u))."""
+    """A circular function of an inverse one, such as `sqrt(1 - u**2)` for `cos(asin(u))`."""
     return outer(inner(_U))
 
 
 def _conditionals(node: Interned) -> int:
+    """How many calls of conditional primitives the expression holds."""
     if not node.args:
         return 0
     return getattr(node.head, "is_conditional", False) + sum(map(_conditionals, node.args))
@@ -63,7 +68,7 @@ def _spelling(variables: sympy.Tuple, body: sympy.Expr) -> Spelling:
 
 
 class Builder(InternTable):
-    """Builds canonical SymPy expressions, handing them out with their `Interned` facts.
+    """A builder makes canonical SymPy expressions, and hands them out as `Interned` records.
 
     >>> builder = Builder()
     >>> x = builder.intern(sympy.Symbol("x"))
@@ -79,6 +84,7 @@ class Builder(InternTable):
         self._spellings: dict[str, Spelling] = {}
 
     def build(self, head: Any, args: Sequence[Interned]) -> Interned:
+        """The canonical form of `head(*args)`."""
         if head is Add:
             return self.add(args)
         if head is Mul:
@@ -99,6 +105,7 @@ class Builder(InternTable):
         return self.number(float(expr)) if expr.is_real else self.undefined
 
     def call(self, primitive: Primitive, args: Sequence[Interned]) -> Interned:
+        """The canonical form of a primitive of these arguments."""
         if primitive.head is not None:
             return self.apply(primitive.head, *args)
         if primitive.name not in self._spellings:
@@ -106,11 +113,13 @@ class Builder(InternTable):
         return self._spellings[primitive.name](self, args)
 
     def substitute(self, node: Interned, bound: dict[Interned, Interned]) -> Interned:
+        """The expression with each key of `bound` replaced by its value."""
         if node in bound or not node.args:
             return bound.get(node, node)
         return self.build(node.head, [self.substitute(arg, bound) for arg in node.args])
 
     def scale(self, factor: Number, node: Interned) -> Interned:
+        """The expression times a number, which is distributed over a sum."""
         if factor == 1:
             return node
         if node.value is not None:
@@ -130,6 +139,7 @@ class Builder(InternTable):
         return self.node(Mul, (number, *rest) if isinstance(rest, tuple) else (number, rest))
 
     def add(self, terms: Iterable[Interned]) -> Interned:
+        """The sum, flattened, with like terms collected."""
         constant: Number = 0
         collected: dict[Any, Interned] = {}
         for operand in terms:
@@ -153,16 +163,18 @@ class Builder(InternTable):
         return self.node(Add, tuple(args)) if len(args) > 1 else args[0]
 
     def mul(self, factors: Iterable[Interned]) -> Interned:
+        """The product, flattened, with the powers of each base merged."""
         coefficient: Number = 1
         collected: dict[Any, Interned] = {}
         merged = []
+        # SymPy merges powers of numbers by rules of its own: any two, or one of an exact number.
         numeric_bases = 0
         for operand in factors:
             for factor in operand.args if operand.head is Mul else (operand,):
                 if factor.value is not None:
                     coefficient *= factor.value
                     continue
-                kind: Any = factor
+                kind: Any = factor  # Factors of one kind are powers of one base.
                 if factor.head is Pow:
                     base, exponent = factor.args
                     kind = base
@@ -234,14 +246,15 @@ class Builder(InternTable):
                 return self.undefined
             return self.node(Pow, (self.number(float(base)), exponent))
         try:
-            if isinstance(degree, int) and not isinstance(base, float) and abs(degree) <= 16:
+            is_exact = isinstance(degree, int) and not isinstance(base, float)
+            if is_exact and abs(degree) <= _MAX_EXACT_DEGREE:
                 return self.number(Fraction(base) ** degree)
             return self.number(math.pow(base, degree))
         except (ArithmeticError, ValueError):
             return self.undefined
 
     def _divides_by_log(self, exponent: Interned, base: Interned) -> bool:
-        """SymPy turns `b**(u/log(b))` into `exp(u)`."""
+        """Whether the power is `b**(u/log(b))`, which SymPy turns into `exp(u)`."""
         if exponent.head is Add:
             return all(self._divides_by_log(term, base) for term in exponent.args)
         return any(
@@ -250,6 +263,7 @@ class Builder(InternTable):
         )
 
     def apply(self, head: Any, *args: Interned) -> Interned:
+        """A function of arguments, with its sign taken out if it is odd or even."""
         argument = args[0]
         if argument.value is not None or len(args) > 1:
             if all(arg.value is not None for arg in args):
@@ -280,6 +294,7 @@ class Builder(InternTable):
         return self.node(head, args)
 
     def _exponential(self, argument: Interned) -> Interned:
+        """`exp` of the argument, with numbers and multiples of logarithms taken out as factors."""
         pulled_out, kept = [], []
         for term in argument.args if argument.head is Add else (argument,):
             rest = term.unscaled or term
@@ -294,12 +309,14 @@ class Builder(InternTable):
         return self.mul([*pulled_out, self._exponential(self.add(kept))] if kept else pulled_out)
 
     def _fold(self, head: Any, args: Sequence[Interned]) -> Interned:
+        """The value of a function of numbers."""
         function = primitive_of(head, len(args)).evaluate
         with np.errstate(all="ignore"):
             value = complex(function(*(np.float64(arg.value) for arg in args)))
         return self.number(value.real) if value.imag == 0 else self.undefined
 
     def _through_sympy(self, head: Any, args: Sequence[Interned]) -> Interned:
+        """What SymPy's own constructor makes of a rare shape, unless that is not real."""
         try:
             expr = head(*(arg.expr for arg in args))
         except (ValueError, TypeError):  # Min and Max refuse what they can show is not real.

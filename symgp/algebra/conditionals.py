@@ -11,7 +11,9 @@ from sympy.core.relational import Relational
 
 # SymPy allows no `Piecewise` inside a condition, so each one there doubles the condition's cases.
 MOST_IN_CONDITION = 3
+# A comparison is split on at most so many conditionals, which make a thousand cases.
 _MOST_SPLIT = 10
+# A comparison whose canonical form has not settled after so many tries is taken to alternate.
 _MOST_FORMS = 5
 NOT_REAL = (sympy.I, sympy.nan, sympy.zoo, sympy.oo, -sympy.oo)
 
@@ -25,6 +27,7 @@ def substituted(expr: Basic, done: dict[Basic, Basic]) -> Basic:
 
 
 def applied(definition: sympy.Lambda, args: Sequence[Basic]) -> Basic:
+    """The body of a definition with these arguments in it."""
     return substituted(definition.expr, dict(zip(definition.variables, args, strict=True)))
 
 
@@ -48,7 +51,7 @@ def rebuilt(head: Any, args: Sequence[Basic]) -> Basic:
     return _evaluated(expr)
 
 
-def slope(expr: Basic, variable: sympy.Symbol) -> Basic:
+def branchwise_derivative(expr: Basic, variable: sympy.Symbol) -> Basic:
     """The derivative within each branch, by the chain rule with every part taken as real.
 
     `diff` doubts that a `Piecewise` is real, and splits it into real and imaginary parts.
@@ -56,13 +59,16 @@ def slope(expr: Basic, variable: sympy.Symbol) -> Basic:
     if expr == variable or not expr.has(variable):
         return sympy.Integer(expr == variable)
     if isinstance(expr, Piecewise):
-        return Piecewise(*((slope(value, variable), condition) for value, condition in expr.args))
+        return Piecewise(
+            *((branchwise_derivative(value, variable), condition) for value, condition in expr.args)
+        )
     stand_ins = {arg: sympy.Dummy(real=True) for arg in expr.args if not arg.is_number}
     outer = expr.func(*(stand_ins.get(arg, arg) for arg in expr.args))
     done = {stand_in: arg for arg, stand_in in stand_ins.items()}
     return sympy.Add(
         *(
-            substituted(smooth_part(outer.diff(stand_in)), done) * slope(arg, variable)
+            substituted(smooth_part(outer.diff(stand_in)), done)
+            * branchwise_derivative(arg, variable)
             for arg, stand_in in stand_ins.items()
             if arg.has(variable)
         )
@@ -70,7 +76,7 @@ def slope(expr: Basic, variable: sympy.Symbol) -> Basic:
 
 
 def smooth_part(derivative: Basic) -> Basic:
-    """A jump has no slope that data could show."""
+    """The derivative without the deltas of its jumps, which no data could show."""
     smooth = derivative.replace(sympy.DiracDelta, lambda *_: sympy.S.Zero)
     # powsimp turns y*x**y/x into y*x**(y - 1), which is defined at zero.
     return sympy.powsimp(smooth)
@@ -88,7 +94,7 @@ def _where_real(*branches: Basic) -> Basic:
 
 
 def _evaluated(expr: Basic) -> Basic:
-    """`Abs` can leave a product such as -(x - 1) inside, which would not survive pickling."""
+    """The expression rebuilt, as `Abs` can leave a `-(x - 1)` that pickling would change."""
     return expr.func(*map(_evaluated, expr.args)) if expr.args else expr
 
 
@@ -100,12 +106,16 @@ def _compared(relation: Any, left: Basic, right: Basic) -> Basic:
     """
     expr = form = relation(left, right)
     for _ in range(_MOST_FORMS):
-        if not isinstance(form, Relational) or form == (form := form.canonical):
+        if not isinstance(form, Relational):
+            return expr
+        previous, form = form, form.canonical
+        if form == previous:
             return expr
     return relation(left - right, 0)
 
 
 def _by_cases(relation: Any, sides: Sequence[Basic]) -> Basic:
+    """A comparison as an `ITE` over the branches of each `Piecewise` in its sides."""
     parts = (part for side in sides for part in sympy.preorder_traversal(side))
     choices = list(dict.fromkeys(part for part in parts if isinstance(part, Piecewise)))
     if not choices:

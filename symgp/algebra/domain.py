@@ -12,6 +12,7 @@ from sympy.logic.boolalg import Boolean
 from symgp.algebra.intervals import Box, Encloser, holds_throughout
 from symgp.algebra.primitives import Primitive, primitive_of
 
+# A set of the signs -1, 0 and 1.
 Signs = frozenset[int]
 
 _ANY = frozenset({-1, 0, 1})
@@ -111,7 +112,7 @@ def domain_of(
 
 
 class _Conditions:
-    """The signs that subexpressions must have, each reduced by what the others establish."""
+    """A record of the signs that subexpressions must have, each reduced by the others."""
 
     def __init__(self, positive: list[sympy.Symbol], integer: list[sympy.Symbol]) -> None:
         self._integer = integer
@@ -127,6 +128,7 @@ class _Conditions:
             self._require(base, _NONZERO)
 
     def require_all(self, domain: sympy.Lambda, args: tuple[sympy.Expr, ...]) -> None:
+        """Require a primitive's domain of these arguments."""
         bound = dict(zip(domain.variables, args, strict=True))
 
         def as_signs(relation: Boolean) -> tuple[sympy.Expr, Signs]:
@@ -146,6 +148,7 @@ class _Conditions:
         return expr in self._integer
 
     def _require(self, expr: sympy.Expr, allowed: Signs) -> None:
+        """Require one of these signs, of the simplest part that decides the expression's sign."""
         if self._signs(expr) <= allowed:
             return
         if expr.is_Mul:
@@ -157,21 +160,25 @@ class _Conditions:
             unsigned = [factor for factor, signs in factors if signs not in ({1}, {-1})]
             if len(unsigned) < len(factors):
                 sign = math.prod(min(signs) for _, signs in factors if signs in ({1}, {-1}))
-                return self._require(Mul(*unsigned), _times(allowed, {sign}))
+                self._require(Mul(*unsigned), _times(allowed, {sign}))
+                return
         elif isinstance(expr, sympy.Abs) or (expr.is_Pow and expr.exp.is_Number):
             is_odd = expr.is_Pow and float(expr.exp) % 2 == 1
             kept = frozenset(s for s in _ANY if (s if is_odd else abs(s)) in allowed)
-            return self._require(expr.args[0], kept)
+            self._require(expr.args[0], kept)
+            return
         elif isinstance(expr, sympy.Function) and len(expr.args) == 1:
             primitive = primitive_of(expr.func, 1)
             if primitive.direction and primitive.inverse and (root := primitive.inverse(0)).is_real:
-                return self._require(expr.args[0] - root, _times(allowed, {primitive.direction}))
+                self._require(expr.args[0] - root, _times(allowed, {primitive.direction}))
+                return
         elif expr.is_Add:
             constant, rest = expr.as_coeff_Add()
             scale, unscaled = rest.as_coeff_Mul()
             if scale != 1:
                 sign = 1 if scale > 0 else -1
-                return self._require(unscaled + constant / scale, _times(allowed, {sign}))
+                self._require(unscaled + constant / scale, _times(allowed, {sign}))
+                return
             if rest.could_extract_minus_sign():
                 expr, allowed = -expr, _times(allowed, {-1})
         self._required[expr] = self._required.get(expr, _ANY) & allowed
@@ -222,6 +229,7 @@ class _Conditions:
         return box
 
     def statement(self) -> Boolean:
+        """All the conditions, as one SymPy condition."""
         # A later condition can imply an earlier one, or reduce it.
         for expr in list(self._required):
             if expr not in self._declared:
@@ -233,6 +241,7 @@ class _Conditions:
 
 
 def _times(first: Iterable[int], second: Iterable[int]) -> Signs:
+    """The signs that a product can have."""
     return frozenset(a * b for a in first for b in second)
 
 

@@ -20,12 +20,17 @@ BackendName = Literal["mpmath", "pyinterval"]
 
 # mpmath rounds a function's approximation, not its true value, so keep spare bits beyond a double.
 PRECISION = 90
+# mpmath steps up to gamma of a negative argument one unit at a time.
+_LOWEST_GAMMA_ARGUMENT = -100
 
 
 @dataclass(frozen=True)
 class Backend:
-    """`wrap` makes the library's interval, which has `+`, `*`, `/` and whole powers; `unwrap`
-    gives its pieces as doubles. `functions` are those it encloses itself, by primitive name."""
+    """A back end is a library of interval arithmetic.
+
+    `wrap` makes its interval, which has `+`, `*`, `/` and whole powers, and `unwrap` gives that
+    interval's pieces as doubles. `functions` are those that it encloses itself, by primitive name.
+    """
 
     wrap: Callable[[float, float], Any]
     unwrap: Callable[[Any], Iterable[Piece]]
@@ -59,8 +64,7 @@ def _mpmath() -> Backend:
     iv.prec = PRECISION
 
     def gamma(x: Any) -> Any:
-        # mpmath steps up from a negative argument one unit at a time.
-        return iv.gamma(x) if x.a > -100 else iv.mpf([-math.inf, math.inf])
+        return iv.gamma(x) if x.a > _LOWEST_GAMMA_ARGUMENT else iv.mpf([-math.inf, math.inf])
 
     functions = {name: getattr(iv, name) for name in ("sqrt", "exp", "log", "sin", "cos", "tan")}
     return Backend(
@@ -77,9 +81,9 @@ def _c_library() -> ctypes.CDLL:
 
 @contextmanager
 def _floating_point_state_kept() -> Iterator[None]:
-    """crlibm cuts the process's long doubles to 53 bits, which changes what BLAS returns.
+    """Restore the processor's floating-point settings afterwards.
 
-    Only 32-bit code needs that.
+    crlibm cuts long doubles to 53 bits, which changes what BLAS returns. Only 32-bit code needs it.
     """
     if os.name != "posix" or sys.maxsize < 2**32:
         yield

@@ -16,17 +16,20 @@ import sympy
 from symgp.algebra.interning import is_operation
 from symgp.algebra.interval_backends import PRECISION, Piece, backend_named, outward
 from symgp.algebra.primitives import Primitive, primitive_of
-from symgp.algebra.sympy_internals import raw_float
+from symgp.algebra.sympy_internals import DOUBLE_BITS, raw_float
 
 Box = Mapping[sympy.Symbol, tuple[float, float]]
 
 REAL_LINE: Piece = (-math.inf, math.inf)
+# Further pieces are joined to the last, since an operation tries every pair of them.
 _MAX_PIECES = 4
+# A higher power goes through the logarithm, and not through repeated products.
+_MAX_WHOLE_DEGREE = 1e6
 
 
 @dataclass(frozen=True, slots=True)
 class Enclosure:
-    """Disjoint closed intervals, in order, that hold every value that an expression takes.
+    """An enclosure is a few disjoint closed intervals, in order, that hold an expression's values.
 
     There are none if it is defined nowhere. `is_total` says that it is proved to be defined on
     the whole box.
@@ -37,6 +40,7 @@ class Enclosure:
 
     @classmethod
     def union(cls, pieces: Iterable[Piece], is_total: bool = True) -> Enclosure:
+        """The enclosure of all these pieces, which may overlap."""
         merged: list[Piece] = []
         for low, high in sorted(pieces):
             if merged and (low <= merged[-1][1] or len(merged) == _MAX_PIECES):
@@ -60,12 +64,15 @@ class Enclosure:
     @property
     def sign(self) -> int | None:
         """1 if no value is negative, -1 if none is positive, and otherwise None."""
-        return 1 if self.low >= 0 else -1 if self.high <= 0 else None
+        if self.low >= 0:
+            return 1
+        return -1 if self.high <= 0 else None
 
     def __contains__(self, value: Any) -> bool:
         return any(low <= value <= high for low, high in self.pieces)
 
     def within(self, low: float, high: float) -> Enclosure:
+        """The part of the enclosure that lies between two bounds."""
         cut = ((max(a, low), min(b, high)) for a, b in self.pieces if a <= high and b >= low)
         return Enclosure(tuple(cut), self.is_total)
 
@@ -89,12 +96,17 @@ def enclose(expr: sympy.Expr, box: Box, intervals: str = "mpmath") -> Enclosure:
 
 
 class Encloser:
-    """Encloses expressions over one box, remembering their subexpressions."""
+    """An encloser finds enclosures over one box, and remembers those of subexpressions."""
 
-    def __init__(self, box: Box, intervals: str = "mpmath") -> None:
+    def __init__(
+        self,
+        box: Box,
+        intervals: str = "mpmath",
+        known: Iterable[tuple[sympy.Basic, Enclosure]] = (),
+    ) -> None:
         self.intervals = intervals
         self._backend = backend_named(intervals)
-        self._known: dict[sympy.Basic, Enclosure] = {}
+        self._known: dict[sympy.Basic, Enclosure] = dict(known)
         for symbol, (low, high) in box.items():
             if not low <= high:
                 raise ValueError(f"the range of {symbol} must run upwards, not {low} to {high}")
@@ -107,12 +119,12 @@ class Encloser:
         return found
 
     def call(self, function: sympy.Lambda, args: Sequence[Enclosure]) -> Enclosure:
+        """The enclosure of a function whose arguments range over these enclosures."""
         return self._binding(function, args).of(function.expr)
 
     def _binding(self, function: sympy.Lambda, args: Sequence[Enclosure]) -> Encloser:
-        inner = Encloser({}, self.intervals)
-        inner._known.update(zip(function.variables, args, strict=True))
-        return inner
+        """An encloser in which the function's variables range over these enclosures."""
+        return Encloser({}, self.intervals, zip(function.variables, args, strict=True))
 
     def _compute(self, expr: sympy.Basic) -> Enclosure:
         if not expr.args:
@@ -163,7 +175,9 @@ class Encloser:
 
     def _power(self, base: Enclosure, exponent: Enclosure) -> Enclosure:
         functions, degree = self._backend.functions, exponent.low
-        is_small_number = degree == exponent.high and abs(degree) < 1e6 and exponent.is_total
+        is_small_number = (
+            degree == exponent.high and abs(degree) < _MAX_WHOLE_DEGREE and exponent.is_total
+        )
         if is_small_number and degree.is_integer():
             return self._whole_power(base, int(degree))
         if is_small_number and (2 * degree).is_integer():
@@ -176,8 +190,11 @@ class Encloser:
             return list(self._lift(functions["exp"], logarithm).pieces)
 
         pieces = of_positive(base)
-        if 0 in base:
-            pieces += [(0.0, 0.0)] * (exponent.high > 0) + [(1.0, 1.0)] * (0 in exponent)
+        if 0 in base and exponent.high > 0:
+            pieces.append((0.0, 0.0))
+        if 0 in base and 0 in exponent:
+            pieces.append((1.0, 1.0))
+        # A negative base has a power, of either sign, only where the exponent is whole.
         if base.low < 0 and any(b - a >= 1 or math.ceil(a) <= b for a, b in exponent.pieces):
             sizes = of_positive(Enclosure.union((-b, -a) for a, b in base.pieces))
             pieces += sizes + [(-b, -a) for a, b in sizes]
@@ -185,6 +202,7 @@ class Encloser:
         return Enclosure.union(pieces, defined and base.is_total and exponent.is_total)
 
     def _apply(self, primitive: Primitive, args: list[Enclosure]) -> Enclosure:
+        """The enclosure of a primitive, by the back end, by monotonicity or by its definition."""
         is_monotone = primitive.direction is not None or primitive.trough is not None
         if primitive.definition is not None and not is_monotone:
             return self.call(primitive.definition, args)
@@ -206,6 +224,7 @@ class Encloser:
         return Enclosure(values.within(*primitive.image).pieces, is_total and values.is_total)
 
     def _proves(self, condition: sympy.Basic) -> bool:
+        """Whether the enclosures show that a condition holds on the whole box."""
         if isinstance(condition, sympy.And | sympy.Or):
             quantifier = all if isinstance(condition, sympy.And) else any
             return quantifier(map(self._proves, condition.args))
@@ -236,6 +255,7 @@ def _span(domain: sympy.Lambda) -> Piece:
 
 
 def _around(value: float) -> Piece:
+    """The doubles on each side of a rounded value."""
     return math.nextafter(value, -math.inf), math.nextafter(value, math.inf)
 
 
@@ -244,13 +264,13 @@ def _constant(atom: sympy.Basic) -> Enclosure:
         return Enclosure((outward(raw_float(atom), raw_float(atom)),))
     if atom.is_Rational:
         roundings = (mpmath.libmp.round_floor, mpmath.libmp.round_ceiling)
-        ends = (mpmath.libmp.from_rational(atom.p, atom.q, 53, way) for way in roundings)
+        ends = (mpmath.libmp.from_rational(atom.p, atom.q, DOUBLE_BITS, way) for way in roundings)
         return Enclosure((outward(*ends),))
     return Enclosure((_around(float(atom)),)) if atom.is_NumberSymbol else Enclosure((), False)
 
 
 def _by_ends(primitive: Primitive, args: Sequence[Enclosure]) -> Iterable[Piece]:
-    """A monotone function takes its extremes at the ends, or at its trough."""
+    """The ranges of a function that takes its extremes at the ends or at its trough."""
     for first in args[0].pieces:
         points = [
             (first[0], *(arg.low for arg in args[1:])),
@@ -324,11 +344,13 @@ def tight_bounds(
 
     def least(bound: Callable[[Enclosure], float]) -> float:
         queue = [(bound(enclose(expr, whole, intervals)), 0, whole)]
-        for step in range(1, bisections + 1 if whole else 0):
+        steps = bisections if whole else 0  # A constant has no side to cut.
+        for step in range(1, steps + 1):
             outer, _, part = heapq.heappop(queue)
             for side, half in enumerate(halves(part, whole)):
                 inner = max(outer, bound(enclose(expr, half, intervals)))
                 heapq.heappush(queue, (inner, 2 * step + side, half))
         return queue[0][0]
 
+    # Adding to zero turns -0.0 into 0.0.
     return least(lambda values: values.low) + 0.0, 0.0 - least(lambda values: -values.high)

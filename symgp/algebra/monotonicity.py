@@ -42,6 +42,7 @@ def direction_of(
 def _by_rules(
     expr: sympy.Expr, symbol: sympy.Symbol, encloser: Encloser, known: Known
 ) -> Direction:
+    """The direction by the chain rule, wherever the expression is defined."""
     inner: list[Direction] = []
     for arg in expr.args:
         inner.append(direction_of(arg, symbol, encloser, known))
@@ -67,16 +68,17 @@ def _by_rules(
             return direction_of(primitive.definition(*expr.args), symbol, encloser, known)
         else:
             args = [encloser.of(arg) for arg in expr.args]
-            outer = [encloser.call(slope, args).sign for slope in primitive.derivatives]
+            outer = [encloser.call(partial, args).sign for partial in primitive.derivatives]
     return _shared(_product(pair) for pair in zip(inner, outer, strict=True) if pair[0])
 
 
 def _of_power(power: sympy.Pow, encloser: Encloser) -> list[Direction]:
-    """How it moves with its base, and with its exponent."""
+    """The directions of a power in its base and in its exponent."""
     base, exponent = encloser.of(power.base), encloser.of(power.exp)
-    with_exponent = 1 if base.low >= 1 else -1 if base.low >= 0 and base.high <= 1 else None
+    if base.low >= 1:
+        return [exponent.sign, 1]
     if base.low >= 0:
-        return [exponent.sign, with_exponent]
+        return [exponent.sign, -1 if base.high <= 1 else None]
     # Defined for negative bases, so the exponent is a whole number.
     return [_product([exponent.sign, 1 if exponent.low % 2 else base.sign]), None]
 
@@ -91,5 +93,6 @@ def _product(signs: Iterable[Direction]) -> Direction:
 
 
 def _shared(directions: Iterable[Direction]) -> Direction:
+    """The one direction of those that move at all, or None if they disagree."""
     moving = set(directions) - {0}
     return moving.pop() if len(moving) == 1 else None

@@ -18,7 +18,7 @@ _CAN_WAIT = (sympy.Function, sympy.Add, sympy.Mul, sympy.Pow)
 
 
 class _Verbatim:
-    """Pickles as a recipe for the expression, and unpickles as the expression itself."""
+    """A wrapper that pickles as a recipe for an expression, and unpickles as the expression."""
 
     def __init__(self, expr: sympy.Expr) -> None:
         self._expr = expr
@@ -28,6 +28,7 @@ class _Verbatim:
 
 
 def _pack(expr: sympy.Basic) -> Any:
+    """The expression as nested tuples of a head and its arguments."""
     if isinstance(expr, sympy.Lambda):
         return sympy.Lambda, expr.signature, _pack(expr.expr)
     if not expr.args or not all(isinstance(arg, sympy.Expr) for arg in expr.args):

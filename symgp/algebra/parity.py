@@ -31,7 +31,9 @@ def parity_of(expr: sympy.Expr, symbol: sympy.Symbol) -> Parity | None:
     if expr.is_Add:
         return "odd" if all(parity == "odd" for parity in parities) else None
     if expr.is_Mul:
-        return None if None in parities else "odd" if parities.count("odd") % 2 else "even"
+        if None in parities:
+            return None
+        return "odd" if parities.count("odd") % 2 else "even"
     if expr.is_Pow:
         degree = expr.exp
         if parities[0] == "odd" and degree.is_Number and float(degree).is_integer():

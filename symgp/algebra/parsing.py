@@ -31,9 +31,12 @@ _LOGARITHMS: dict[str, Any] = {
     f"log{base}": Primitive(f"log{base}", sympy.Lambda(_X, sympy.log(_X) / sympy.log(base)))
     for base in (2, 10)
 }
+# Decimals of this many digits tell any two doubles apart.
+_DOUBLE_DIGITS = 17
 _CONSTANTS = {"pi": S.Pi, "E": S.Exp1}
 # SymPy compares every pair of the arguments of Min and Max.
 _MOST_COMPARED = 16
+# The values of these can have about as many digits as their argument is large.
 _FAST_GROWING = (sympy.gamma, sympy.factorial, sympy.binomial, sympy.harmonic, sympy.zeta)
 
 
@@ -77,7 +80,7 @@ def parse(
         raise TypeError(f"names must be a list, such as [{names!r}]")
     _check_length(text, limits)
     try:
-        return _Parser(text, names, exact_decimals, limits, functions or {}).formula()
+        return _FormulaParser(text, names, exact_decimals, limits, functions or {}).formula()
     except ZeroDivisionError:
         raise ValueError("the formula divides by zero") from None
     except RecursionError:
@@ -88,7 +91,7 @@ def parts_as_written(
     text: str, functions: Mapping[str, Callable[..., sympy.Expr]]
 ) -> list[sympy.Expr]:
     """Every subexpression of a text that `parse` accepts, also those that then cancel."""
-    parser = _Parser(text, None, True, _DEFAULT_LIMITS, functions)
+    parser = _FormulaParser(text, None, True, _DEFAULT_LIMITS, functions)
     parser.formula()
     return list(map(parser.build.revealed, list(parser.build.sizes)))
 
@@ -125,6 +128,8 @@ def spell(name: str) -> str:
 
 
 class _Token(NamedTuple):
+    """A token is a number, a name or an operator, with its position in the text from 1."""
+
     kind: str
     text: str
     position: int
@@ -145,8 +150,8 @@ def _check_depth(depth: int, max_depth: int) -> None:
         raise ValueError(f"the formula is nested deeper than the limit of {max_depth} levels")
 
 
-class _Parser:
-    """Recursive descent with Python's precedence.
+class _FormulaParser:
+    """A parser by recursive descent, with Python's precedence.
 
     Each rule returns a list of factors, multiplied as late as possible: SymPy would otherwise
     turn the 2*(x + 1) in 2*(x + 1)*y into 2*x + 2.
@@ -165,7 +170,7 @@ class _Parser:
         self.exact_decimals = exact_decimals
         self.functions = functions
         self.limits = limits
-        self.build = _Builder(limits)
+        self.build = _BoundedConstructor(limits)
 
     def formula(self) -> sympy.Expr:
         factors = self.sum(0)
@@ -174,6 +179,7 @@ class _Parser:
         return self.build.revealed(self.build(Mul, factors))
 
     def accept(self, *operators: str) -> str | None:
+        """Take the next token if it is one of these operators."""
         return self.pending.pop().text if self.pending[-1].text in operators else None
 
     def close_bracket(self) -> None:
@@ -181,13 +187,16 @@ class _Parser:
             raise self.unexpected("an operator or ')'")
 
     def unexpected(self, wanted: str) -> ValueError:
+        """The error to raise where the next token is not what is wanted."""
         token = self.pending[-1]
         found = "the end" if token.kind == "end" else repr(token.text)
-        hint = "; write a name that is not an identifier in `backticks`"
-        hint = "; give only the right-hand side" if token.text == "=" else hint
+        hint = ""
+        if token.text == "=":
+            hint = "; give only the right-hand side"
+        elif token.kind in ("name", "stray"):
+            hint = "; write a name that is not an identifier in `backticks`"
         return ValueError(
-            f"expected {wanted} at character {token.position} of the formula, found {found}"
-            + (hint if token.kind in ("name", "stray") else "")
+            f"expected {wanted} at character {token.position} of the formula, found {found}{hint}"
         )
 
     def sum(self, depth: int) -> list[sympy.Expr]:
@@ -265,11 +274,13 @@ class _Parser:
         return arguments
 
     def substitute(self, body: sympy.Expr, values: dict[sympy.Symbol, sympy.Expr]) -> sympy.Expr:
+        """A primitive's body with its arguments in it."""
         if body.is_Atom:
             return values.get(body, body)
         return self.build(body.func, [self.substitute(arg, values) for arg in body.args])
 
     def number(self, text: str) -> sympy.Expr:
+        """An integer or an exact decimal as a Rational, and any other decimal as a Float."""
         try:
             decimal = Decimal(text)
         except InvalidOperation:
@@ -279,14 +290,14 @@ class _Parser:
         if text.isdigit() or self.exact_decimals:
             return sympy.Rational(*decimal.as_integer_ratio())
         double = float(decimal)
-        spellings = (repr(double), f"{double:.{min(digits, 17) - 1}e}")
+        spellings = (repr(double), f"{double:.{min(digits, _DOUBLE_DIGITS) - 1}e}")
         if decimal in map(Decimal, spellings):
             return sympy.Float(double)
-        return sympy.Float(str(decimal), max(digits, 17))
+        return sympy.Float(str(decimal), max(digits, _DOUBLE_DIGITS))
 
 
-class _Builder:
-    """SymPy's constructors, which compute eagerly, with their work bounded beforehand."""
+class _BoundedConstructor:
+    """A caller of SymPy's constructors, which compute eagerly, that bounds their work first."""
 
     def __init__(self, limits: ParseLimits) -> None:
         self.limits = limits
@@ -348,12 +359,13 @@ class _Builder:
             raise self.too_large()
 
     def check_product(self, factors: Sequence[sympy.Expr]) -> None:
-        """Roots of exact numbers merge into one root, whose order is their common multiple."""
+        """Bound the one root that roots of exact numbers merge into, of their orders' multiple."""
         roots = [f for f in factors if f.is_Pow and f.base.is_Rational and f.exp.is_Rational]
         order = S(math.lcm(*(root.exp.q for root in roots)))
         self.check_digits(order * sum(_exact_digits(root.base) for root in roots))
 
     def check_power(self, base: sympy.Expr, exponent: sympy.Expr) -> None:
+        """Bound the digits of any number that SymPy would compute for this power."""
         if exponent.is_Rational:
             self.check_digits(max(abs(exponent.p), exponent.q) * _exact_digits(base))
         if base.is_number and exponent.is_number and not base.is_zero:
@@ -388,6 +400,7 @@ def _is_high_power(expr: sympy.Expr) -> bool:
 
 
 def _compared(args: Sequence[sympy.Expr]) -> int:
+    """How many values a `Min` or `Max` compares, once nested ones are flattened."""
     return sum(_compared(a.args) if isinstance(a, sympy.Min | sympy.Max) else 1 for a in args)
 
 

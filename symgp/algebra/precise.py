@@ -12,11 +12,12 @@ import sympy
 from symgp.algebra.primitives import expand_definitions, primitive_of
 from symgp.algebra.sympy_internals import to_mpmath
 
+# About the largest double.
 _OVERFLOW = 1e300
 
 
 def precise_value(expr: sympy.Expr, point: Mapping[sympy.Symbol, Any], digits: int = 60) -> Any:
-    """An mpmath number: NaN outside the domain, and infinite where a double would overflow.
+    """The value as an mpmath number: NaN outside the domain, and infinite past any double.
 
     >>> x = sympy.Symbol("x")
     >>> float(precise_value((1 - sympy.cos(x)) / x**2, {x: 1e-12}))

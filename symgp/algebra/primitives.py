@@ -15,7 +15,7 @@ from sympy import Add, Lambda, Mul, Pow
 from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 
-from symgp.algebra.conditionals import applied, rebuilt, slope, smooth_part
+from symgp.algebra.conditionals import applied, branchwise_derivative, rebuilt, smooth_part
 
 _x, _y, _u, _v = sympy.symbols("x y u v")
 
@@ -52,6 +52,7 @@ def compared_positions(definition: Lambda) -> tuple[int, ...]:
 
 @lru_cache(maxsize=1024)
 def _defined_head(name: str, definition: Lambda) -> type:
+    """The class of a composite primitive's calls; equal definitions share one."""
     attributes = {
         "definition": definition,
         "nargs": len(definition.variables),
@@ -76,7 +77,7 @@ def expand_definitions(expr: sympy.Expr) -> sympy.Expr:
 
 
 def _factorial(x: Any) -> Any:
-    """SciPy's own gives 0 below zero."""
+    """The factorial on arrays. SciPy's own gives 0 below zero."""
     from scipy.special import gamma
 
     return np.where((x >= 0) | (np.floor(x) != x), gamma(x + 1), np.nan)[()]
@@ -88,7 +89,7 @@ _ON_ARRAYS = ({"factorial": _factorial}, "scipy", "numpy")
 def _lambdify(
     variables: Iterable[sympy.Symbol], body: sympy.Basic, modules: Any = _ON_ARRAYS
 ) -> Callable[..., Any]:
-    """The one way to generated code. It is run, so no name from outside may be printed in it."""
+    """The body as a Python function. Its code is run, so no outside name may be printed in it."""
     variables = tuple(variables)
     body = expand_definitions(body)
     unknown = [call.name for call in body.atoms(AppliedUndef)]
@@ -106,7 +107,7 @@ def _lambdify(
 
 @dataclass(frozen=True)
 class Primitive:
-    """An operation that formulas may use.
+    """A primitive is an operation that formulas may use.
 
     Only `name` and `form` are needed. `domain` is a condition on the arguments, `inverse` undoes
     a function of one argument on its principal branch, and `direction` is 1 or -1 if it rises or
@@ -171,30 +172,36 @@ class Primitive:
         """SymPy's partial derivative in each argument, taken on the real line."""
         variables = self.form.variables
         if self.form.expr.has(sympy.Piecewise):
-            return tuple(Lambda(variables, slope(self.form.expr, v)) for v in variables)
+            return tuple(
+                Lambda(variables, branchwise_derivative(self.form.expr, v)) for v in variables
+            )
         real = sympy.symbols(f"a:{self.arity}", real=True)
         body = self.form(*real)
         return tuple(Lambda(real, smooth_part(body.diff(v))) for v in real)
 
     @cached_property
     def evaluate(self) -> Callable[..., Any]:
+        """The function on NumPy arrays."""
         return _lambdify(self.form.variables, self.form.expr)
 
     @cached_property
     def evaluate_precisely(self) -> Callable[..., Any]:
-        """On mpmath's numbers, at its working precision."""
+        """The function on mpmath's numbers, at its working precision."""
         return _lambdify(self.form.variables, self.form.expr, ["mpmath"])
 
     @cached_property
     def partials(self) -> tuple[Callable[..., Any], ...]:
+        """The partial derivatives, as functions on arrays."""
         return tuple(_lambdify(partial.variables, partial.expr) for partial in self.derivatives)
 
     @cached_property
     def is_defined_at(self) -> Callable[..., Any] | None:
+        """The `domain` as a function on arrays, or None if it is all numbers."""
         return None if self.domain is None else _lambdify(self.domain.variables, self.domain.expr)
 
     @cached_property
     def invert(self) -> Callable[..., Any] | None:
+        """The `inverse` as a function on arrays, or None if there is none."""
         inverse = self.inverse
         return None if inverse is None else _lambdify(inverse.variables, inverse.expr)
 
@@ -410,6 +417,7 @@ def resolve_primitive(item: PrimitiveLike, position: int) -> Primitive:
 
 
 def is_same_form(first: Lambda, second: Lambda) -> bool:
+    """Whether two definitions differ only in the names of their arguments."""
     same_arity = len(first.variables) == len(second.variables)
     return same_arity and second(*first.variables) == first.expr
 
@@ -422,6 +430,7 @@ def _probe(primitive: Primitive) -> None:
         raise ValueError(f"{label} depends on {stray}, which is not among its arguments")
     if not primitive.form.expr.free_symbols:
         raise ValueError(f"{label} does not depend on any argument")
+    # Both signs and several sizes, so that nearly any domain holds one of them.
     points = np.array([-7.3, -1.4, -0.6, 0.2, 0.7, 1.3, 2.9, 11.0, 150.0])
     arguments = [np.roll(points, shift) for shift in range(primitive.arity)]
     try:

@@ -62,12 +62,12 @@ def text(expr: sympy.Basic, names: Iterable[str] = ()) -> str:
     >>> text(sympy.Symbol("flow rate") * (0.1 + 0.2))
     '0.30000000000000004*`flow rate`'
     """
-    return _PlainPrinter({name: spell(name) for name in _all_names(expr, names)}).doprint(expr)
+    return _ParserTextPrinter({name: spell(name) for name in _all_names(expr, names)}).doprint(expr)
 
 
 def sympy_text(expr: sympy.Basic, aliases: Mapping[str, str]) -> str:
     """The formula as `sympy.sympify` reads it, with each column under its alias."""
-    return _TextPrinter({name: alias for alias, name in aliases.items()}).doprint(expr)
+    return _SympyTextPrinter({name: alias for alias, name in aliases.items()}).doprint(expr)
 
 
 def sympy_aliases(names: Iterable[str]) -> dict[str, str]:
@@ -121,7 +121,9 @@ def _digits(number: sympy.Float) -> str:
     return sympy.sstr(number, full_prec=False)
 
 
-class _TextPrinter(StrPrinter):
+class _SympyTextPrinter(StrPrinter):
+    """A printer of text that SymPy reads, with every digit and with given spellings of names."""
+
     def __init__(self, spellings: Mapping[str, str]) -> None:
         super().__init__()
         self.spellings = spellings
@@ -135,7 +137,9 @@ class _TextPrinter(StrPrinter):
         return _digits(number)
 
 
-class _PlainPrinter(_TextPrinter):
+class _ParserTextPrinter(_SympyTextPrinter):
+    """A printer of text that `parse` reads, and of conditions in words."""
+
     def _print_Exp1(self, _: Any) -> str:
         return "exp(1)" if "E" in self.spellings else "E"
 
@@ -166,6 +170,8 @@ class _PlainPrinter(_TextPrinter):
 
 
 class FormulaLatexPrinter(LatexPrinter):
+    """A printer of LaTeX with every digit, in which no constant looks like a column."""
+
     def __init__(self, spellings: Mapping[str, str], expr: sympy.Basic) -> None:
         # Words side by side would run together.
         has_words = any(spellings[name].startswith(r"\mathrm") for name in _all_names(expr, ()))
@@ -198,7 +204,7 @@ class FormulaLatexPrinter(LatexPrinter):
 
 
 def _latex_names(names: Iterable[str]) -> dict[str, str]:
-    """Conventional forms where they are free, as x_{0} is for only one of x0 and x_0."""
+    """A distinct LaTeX form for each name. Of x0 and x_0, only one can be x_{0}."""
     name_of: dict[str, str] = {}
     for name in names:
         form = _conventional(name)
@@ -211,7 +217,7 @@ def _latex_names(names: Iterable[str]) -> dict[str, str]:
 
 
 def _conventional(name: str) -> str | None:
-    """A Latin or Greek letter with an optional subscript."""
+    """The LaTeX of a name that is a Latin or Greek letter with an optional subscript, or None."""
     name = name.translate(_SUBSCRIPT_DIGITS)
     match = re.fullmatch(r"([^\W\d_]+)(?:([0-9]+)|_([A-Za-z0-9]+))?", name)
     letter = _letter(match[1]) if match else None
@@ -230,6 +236,7 @@ def _letter(word: str) -> str | None:
 
 
 def _literal(name: str) -> str:
+    """The LaTeX of any name, upright and character by character."""
     body = "".join(map(_character, name))
     # Brackets keep names such as "2020" and "a+b" from reading as arithmetic.
     if not name[:1].isalpha() or name == "π" or any(mark in name for mark in "+-*/^=<>"):

@@ -11,6 +11,7 @@ from sympy.core.function import AppliedUndef
 from symgp.algebra.parsing import ParseLimits, names_in, parse
 from symgp.algebra.printing import text
 
+# An `E` that is neither part of a name nor the base of a power with a variable exponent.
 _E_ALONE = re.compile(r"(?<![\w.`])E(?![\w`]|\s*(?:\^|\*\*)(?!\s*\d))")
 
 
@@ -20,7 +21,7 @@ def read_formula(
     functions: Collection[str] = (),
     exact_decimals: bool = False,
 ) -> sympy.Expr:
-    """In plain symbols with these names, and with these unknown `functions`.
+    """The formula in plain symbols with these names, and with these unknown `functions`.
 
     An expression goes through text too, so that the same limits and checks apply to both.
     """
@@ -54,6 +55,7 @@ def with_numbers(expr: sympy.Expr, numbers: Mapping[sympy.Symbol, float]) -> sym
 
 
 def _as_text(given: str | sympy.Expr, names: Sequence[str]) -> str:
+    """The formula as text. An expression is measured first, since printing is recursive."""
     if isinstance(given, str):
         return given
     level, limits = [given], ParseLimits()

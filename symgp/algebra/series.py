@@ -18,13 +18,19 @@ from symgp.algebra.primitives import expand_definitions
 # The coefficient for each tuple of powers.
 Series = dict[tuple[int, ...], sympy.Expr]
 
+# Exact arithmetic has no bound of its own, so the order is halved when a series needs more
+# products of terms than this, or a constant with more bits or more nodes.
 _MAX_PRODUCTS = 20_000
 _MAX_BITS = 10_000
 _MAX_CONSTANT_NODES = 40
+# SymPy writes out the gamma function of a whole number.
+_MAX_GAMMA_ARGUMENT = 200
+# Differentiating is charged as so many products for each node of the result.
+_PRODUCTS_PER_NODE = 10
 
 
 class _TooMuchWork(Exception):
-    pass
+    """The series of this order would pass a bound on the work."""
 
 
 def taylor_series(
@@ -40,7 +46,8 @@ def taylor_series(
     (x*(y - 1) + y - (y - 1)**2/2 - 1, 2)
     """
     expr = expand_definitions(expr)
-    for reached in (*(order >> halvings for halvings in range(order.bit_length())), 0):
+    for halvings in range(order.bit_length() + 1):
+        reached = order >> halvings
         try:
             series = _Expansion(centre, reached).of(expr)
         except _TooMuchWork:
@@ -50,6 +57,7 @@ def taylor_series(
 
 
 def polynomial_about(centre: Mapping[sympy.Symbol, sympy.Expr], series: Series) -> sympy.Expr:
+    """The series as a polynomial in the variables' offsets from the centre."""
     offsets = [symbol - value for symbol, value in centre.items()]
     return Add(*(Mul(c, *map(pow, offsets, powers)) for powers, c in series.items()))
 
@@ -73,11 +81,12 @@ def round_point_in(low: float, high: float) -> sympy.Rational:
 
 
 def _finite_stretch(low: float, high: float) -> tuple[float, float]:
+    """A finite range that starts at the one finite end of a range."""
     return (low, low + 2 * max(abs(low), 1)) if low >= 0 else (high - 2 * max(abs(high), 1), high)
 
 
 class _Expansion:
-    """Arithmetic on truncated series, which needs no derivative of the whole formula."""
+    """An expansion does arithmetic on truncated series, so it never differentiates the whole."""
 
     def __init__(self, centre: Mapping[sympy.Symbol, sympy.Expr], order: int) -> None:
         self._centre, self._order = centre, order
@@ -93,8 +102,10 @@ class _Expansion:
         if expr.is_number:
             return {self._constant: expr}
         if expr in self._centre:
-            step = tuple(int(symbol == expr) for symbol in self._centre)
-            return {self._constant: S(self._centre[expr]), **({step: S.One} if self._order else {})}
+            line = {self._constant: S(self._centre[expr])}
+            if self._order > 0:
+                line[tuple(int(symbol == expr) for symbol in self._centre)] = S.One
+            return line
         if expr.is_Add:
             return self._sum([self.of(term) for term in expr.args])
         if expr.is_Mul:
@@ -149,12 +160,12 @@ class _Expansion:
         """The value at the centre, unless raising it to the degree would be huge."""
         value = self._value(series)
         bits = sum(n.p.bit_length() + n.q.bit_length() for n in value.atoms(sympy.Rational))
-        nodes = sum(1 for _ in sympy.preorder_traversal(value))
-        if bits * max(degree, 1) > _MAX_BITS or nodes > _MAX_CONSTANT_NODES:
+        if bits * max(degree, 1) > _MAX_BITS or _node_count(value) > _MAX_CONSTANT_NODES:
             raise _TooMuchWork
         return value
 
     def _power(self, base: Series, degree: sympy.Expr) -> Series:
+        """A constant power of a series, by the binomial series."""
         value = self._argument(base, abs(float(degree)))
         steps = range(int(degree) + 1) if degree.is_Integer and degree > 0 else count()
         return self._compose(
@@ -162,8 +173,9 @@ class _Expansion:
         )
 
     def _call(self, head: type, inner: Series) -> Series:
+        """A function of a series, by the function's own derivatives at the centre."""
         value, t = self._argument(inner), sympy.Dummy(real=True)
-        if head is sympy.gamma and abs(value) > 200:
+        if head is sympy.gamma and abs(value) > _MAX_GAMMA_ARGUMENT:
             raise _TooMuchWork
 
         def coefficients() -> Iterator[sympy.Expr]:
@@ -171,12 +183,17 @@ class _Expansion:
             for k in count():
                 yield derivative.xreplace({t: value}) / math.factorial(k)
                 derivative = derivative.diff(t)
-                self._charge(10 * sum(1 for _ in sympy.preorder_traversal(derivative)))
+                self._charge(_PRODUCTS_PER_NODE * _node_count(derivative))
 
         return self._compose(coefficients(), inner)
 
 
+def _node_count(expr: sympy.Expr) -> int:
+    return sum(1 for _ in sympy.preorder_traversal(expr))
+
+
 def _collected(terms: Iterator[tuple[tuple[int, ...], sympy.Expr]]) -> Series:
+    """The series whose coefficients are the sums of the terms with the same powers."""
     gathered: dict[tuple[int, ...], list[sympy.Expr]] = {}
     for powers, term in terms:
         gathered.setdefault(powers, []).append(term)

@@ -110,7 +110,7 @@ def least_complex(node: Interned, language: Language) -> Interned:
     Its coefficients are recombined in floats, so they may need another fit. To save time, a formula
     without a function is left alone: `most_readable` rearranges it once its constants are exact.
     """
-    if not any(node.uses & language.builder.bit(head) for head in language.functions):
+    if not node.uses & language.function_bits:
         return node
     builder = ExactBuilder(language)
     rules = _rule_set(builder, _STEPS_FOR_FITS, _DETOURS_FOR_FITS, functions.double_angles)

@@ -1,4 +1,4 @@
-"""Places in an expression. A path lists the index into `args` at each step from the root."""
+"""A site is a place in an expression. Its path lists the index into `args` at each step."""
 
 from __future__ import annotations
 
@@ -22,8 +22,9 @@ def pick_site(node: Interned, fraction: float, inner: bool) -> tuple[Path, Inter
     path = []
     inner = inner and node.inner > 0
     rank = int(fraction * (node.inner if inner else node.size - node.inner))
-    while rank if inner else node.args:
-        rank -= inner
+    while (rank > 0) if inner else node.args:
+        if inner:  # The node itself comes before its arguments.
+            rank -= 1
         for index, arg in enumerate(node.args):
             count = arg.inner if inner else arg.size - arg.inner
             if rank < count:

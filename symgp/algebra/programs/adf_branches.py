@@ -25,12 +25,14 @@ Genome = tuple[Basic, ...]
 # The bodies of the ADFs that a branch may call, themselves free of calls.
 _Scope = tuple[Interned, ...]
 
+# The memories are emptied once they hold this many entries beyond twice the living ones.
 _SPARE_ENTRIES = 100_000
+# Deeper expressions would reach Python's limit on recursion inside SymPy.
 _DEEPEST = 100
 
 
 class Architecture:
-    """A grammar for each branch, and the ways from a genome to what it computes.
+    """An architecture is Koza's term for a program's branches; it holds a grammar for each.
 
     An ADF's terminals are its parameters and the constants. If `hierarchical`, it may call
     earlier ADFs, so there is no recursion. ADFs take and give numbers, or truth values if no
@@ -48,9 +50,8 @@ class Architecture:
         self.builder = builder = LogicBuilder()
         self._largest = max_flat_size
         operations, terminals = vocabulary.operations, vocabulary.terminals
-        Grammar(builder, operations, terminals, vocabulary.returns, limits).require_use_of(
-            operations
-        )
+        without_calls = Grammar(builder, operations, terminals, vocabulary.returns, limits)
+        without_calls.require_use_of(operations)
         kind = float if any(operation.gives is float for operation in operations) else bool
         constants = [terminal for terminal in terminals if not terminal.is_symbol]
         self._parameters = [sympy.symbols(f"ARG:{arity}") for arity in arities]
@@ -76,7 +77,7 @@ class Architecture:
         self._entry_limit = _SPARE_ENTRIES
 
     def release_all_but(self, live: Iterable[Genome]) -> None:
-        """Keep memory flat, if it is time to. No `Interned` may be held across this call."""
+        """Forget other expressions if there are many. Hold no `Interned` across this call."""
         if len(self.builder) + len(self._inlined) > self._entry_limit:
             self.builder.keep_only(branch for genome in live for branch in genome)
             for memory in (self._inlined, self._plain, self._lambdas):
@@ -84,7 +85,7 @@ class Architecture:
             self._entry_limit = 2 * len(self.builder) + _SPARE_ENTRIES
 
     def used_branches(self, genome: Genome) -> dict[int, Interned]:
-        """The branches that the main one calls, directly or not, and itself last; by position."""
+        """By position, the branches that the main one calls, directly or not, and itself last."""
         main = self.builder.intern(genome[-1])
         used, uses = [(len(genome) - 1, main)], main.uses
         for position in reversed(range(len(genome) - 1)):
@@ -110,25 +111,31 @@ class Architecture:
             args = [self._inline(arg, scope) for arg in node.args]
             position = self._positions.get(node.head)
             if position is None:
-                result = self._bounded(node.head, args)
+                result = self._within_limits(node.head, args)
             else:
                 parameters = map(self.builder.intern, self._parameters[position])
-                result = self._bound(scope[position], dict(zip(parameters, args, strict=True)))
+                result = self._with_arguments(
+                    scope[position], dict(zip(parameters, args, strict=True))
+                )
             self._inlined[node, scope] = result
         return result
 
-    def _bound(self, node: Interned, done: dict[Interned, Interned]) -> Interned:
+    def _with_arguments(self, node: Interned, done: dict[Interned, Interned]) -> Interned:
+        """A body with each parameter in `done` replaced. `done` grows, so equal parts cost once."""
         if node.args and node not in done:
-            done[node] = self._bounded(node.head, [self._bound(arg, done) for arg in node.args])
+            done[node] = self._within_limits(
+                node.head, [self._with_arguments(arg, done) for arg in node.args]
+            )
         return done.get(node, node)
 
-    def _bounded(self, head: Any, args: list[Interned]) -> Interned:
+    def _within_limits(self, head: Any, args: list[Interned]) -> Interned:
+        """`head(*args)`, or `undefined` if that is too large."""
         node = self.builder.build(head, args)
         fits = node.size <= self._largest and node.depth <= _DEEPEST
         return node if fits else self.builder.undefined
 
     def plain(self, node: Interned) -> Basic | None:
-        """With comparisons, conditionals and composite primitives in SymPy's own terms.
+        """The expression with its comparisons and composite primitives in SymPy's own terms.
 
         None if that is not real or too large.
         """
@@ -155,7 +162,7 @@ class Architecture:
             return None
         args, sizes = zip(*parts, strict=True)
         definition = getattr(node.head, "definition", None)
-        own, copies = (1, [1] * len(args)) if definition is None else _shape(definition)
+        own, copies = (1, [1] * len(args)) if definition is None else _node_counts(definition)
         size = own + sum(times * part for times, part in zip(copies, sizes, strict=True))
         if size > self._largest:
             return None
@@ -166,7 +173,7 @@ class Architecture:
         return expr, size
 
     def program(self, branches: dict[int, Interned]) -> Program | None:
-        """None if `plain` refuses a branch."""
+        """The program of these branches, or None if `plain` refuses one."""
         *bodies, (_, main) = branches.items()
         definitions = []
         for key in bodies:
@@ -183,7 +190,7 @@ class Architecture:
 
 
 @cache
-def _shape(definition: Lambda) -> tuple[int, list[int]]:
+def _node_counts(definition: Lambda) -> tuple[int, list[int]]:
     """How many nodes of its own a definition has, and how often it uses each argument."""
     counts = Counter(sympy.preorder_traversal(definition.expr))
     copies = [counts[variable] for variable in definition.variables]

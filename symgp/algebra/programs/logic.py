@@ -32,6 +32,7 @@ class BooleanCall(BooleanFunction):
 
 @lru_cache(maxsize=1024)
 def predicate_head(name: str, definition: Lambda | None) -> type:
+    """The class of a named predicate's calls; equal definitions share one."""
     compared = () if definition is None else compared_positions(definition)
     return sympy.FunctionClass(
         name, (BooleanCall,), {"definition": definition, "compared": compared}
@@ -48,7 +49,7 @@ def is_logical(head: Any) -> bool:
 
 
 class LogicBuilder(Builder):
-    """Also builds `And`, `Or`, `Not`, `Xor`, `Nand`, `Nor` and `ITE` just as SymPy would.
+    """A builder that also makes `And`, `Or`, `Not`, `Xor`, `Nand`, `Nor` and `ITE` as SymPy does.
 
     >>> builder = LogicBuilder()
     >>> a, b = map(builder.intern, sympy.symbols("a b"))
@@ -92,6 +93,7 @@ class LogicBuilder(Builder):
         return self.node(Not, (node,))
 
     def _joined(self, head: Any, args: Sequence[Interned]) -> Interned:
+        """An `And` or an `Or`, flattened and without repeats or constants."""
         neutral, absorbing = (self.true, self.false) if head is And else (self.false, self.true)
         parts: dict[Interned, None] = {}
         for arg in args:
@@ -104,16 +106,20 @@ class LogicBuilder(Builder):
         return self._unordered(head, parts) if parts else neutral
 
     def _exclusive(self, args: Sequence[Interned]) -> Interned:
+        """An `Xor`, flattened, in which equal arguments cancel in pairs."""
         parts: dict[Interned, bool] = {}
         for arg in args:
             for part in arg.args if arg.head is Xor else (arg,):
-                if part is not self.false and not parts.pop(part, False):
+                if part in parts:
+                    del parts[part]
+                elif part is not self.false:
                     parts[part] = True
         is_negated = parts.pop(self.true, False)
         rest = self._unordered(Xor, parts) if parts else self.false
         return self._negated(rest) if is_negated else rest
 
     def _choice(self, condition: Interned, then: Interned, otherwise: Interned) -> Interned:
+        """An `ITE`, unless a constant or equal branches decide it."""
         if condition is self.true or then is otherwise:
             return then
         if condition is self.false:
@@ -125,6 +131,7 @@ class LogicBuilder(Builder):
         return self.node(ITE, (condition, then, otherwise))
 
     def _unordered(self, head: Any, parts: Iterable[Interned]) -> Interned:
+        """A connective of distinct parts, in SymPy's order."""
         args = self._order.sorted(parts, may_hold_floats=bool(self._floats))
         return args[0] if len(args) == 1 else self.node(head, tuple(args))
 

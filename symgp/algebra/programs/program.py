@@ -13,12 +13,13 @@ from symgp.algebra import printing
 from symgp.algebra.conditionals import applied, rebuilt
 from symgp.algebra.packing import reduce_verbatim
 
+# Nested calls multiply the size, so writing a program out could exhaust memory.
 _LARGEST_FLAT = 100_000
 
 
 @dataclass(frozen=True)
 class Program:
-    """Automatically defined functions and a main program with one expression per output.
+    """A program is some automatically defined functions, and one expression for each output.
 
     A definition with parameters is used by a call of its name, and one without by a `Symbol` of
     its name. It may use the problem's variables and earlier definitions.
@@ -50,7 +51,7 @@ class Program:
         known: dict[str, tuple[tuple[Symbol, ...], Counter[Symbol | None]]] = {}
 
         def copies(expr: Basic, parameters: tuple[Symbol, ...]) -> Counter[Symbol | None]:
-            """Of each parameter, and under None of all other nodes."""
+            """The count of each parameter once written out, and under None of all other nodes."""
             if expr in parameters:
                 return Counter([expr])
             inner, times = known.get(_name(expr), ((), Counter()))
@@ -122,6 +123,7 @@ def _name(expr: Basic) -> str:
 
 
 def _written_out(expr: Basic, definitions: dict[str, Lambda], done: dict[Basic, Basic]) -> Basic:
+    """The expression with these definitions in place. `done` grows, so equal parts cost once."""
     if expr not in done:
         args = tuple(_written_out(arg, definitions, done) for arg in expr.args)
         definition = definitions.get(_name(expr))

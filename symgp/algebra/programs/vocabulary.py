@@ -1,4 +1,4 @@
-"""From a user's primitives and terminals to typed ones."""
+"""A vocabulary gives each of a user's primitives and terminals its type."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ _ALIASES = {
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Operations, terminals, and the kind of a whole program.
+    """A vocabulary is a program's typed operations and terminals, and the kind that it returns.
 
     >>> Vocabulary.of(["+", "<", "and"], [Symbol("x"), 1]).returns
     <class 'bool'>
@@ -59,7 +59,9 @@ class Vocabulary:
         boolean: Iterable[Symbol | str] | None = None,
         returns: Kind | None = None,
     ) -> Vocabulary:
-        """Without `boolean`, symbols are truth values if no primitive computes with numbers.
+        """The vocabulary of what a user lists.
+
+        Without `boolean`, symbols are truth values if no primitive computes with numbers.
 
         Without `returns`, a program is a truth value if it can be one and no primitive turns
         truth values into numbers.
@@ -82,6 +84,7 @@ class Vocabulary:
 
 
 def _listed(name: str, items: Any, example: str) -> list[Any]:
+    """The items of an argument that must be a list with something in it."""
     if isinstance(items, str | set | frozenset) or not isinstance(items, Iterable):
         raise TypeError(f"{name} must be a list, such as {example}, not {items!r}")
     if not (listed := list(items)):
@@ -94,6 +97,7 @@ def _repeated(names: list[str]) -> list[str]:
 
 
 def _operation(item: PrimitiveLike, position: int) -> Operation:
+    """The typed operation for a name, a `Lambda` or a `Primitive`."""
     if isinstance(item, str):
         name = item.strip().lower()
         name = _ALIASES.get(name, name)
@@ -115,6 +119,7 @@ def _operation(item: PrimitiveLike, position: int) -> Operation:
 
 
 def _logical(primitive: Primitive) -> Operation:
+    """The operation for a primitive that takes or gives truth values, typed by its body."""
     name, form = primitive.name, primitive.form
     label = f"primitive {name!r} ({form.expr})"
     if stray := sorted(map(str, form.free_symbols)):
@@ -176,7 +181,7 @@ def _terminal(item: Any, truths: list[str]) -> Terminal:
     is_drawn = callable(item) and not isinstance(item, sympy.Basic | type)
     value = item(np.random.default_rng(0)) if is_drawn else item
     if isinstance(value, bool | np.bool_ | BooleanAtom):
-        return Terminal(item if is_drawn else sympy.true if value else sympy.false, bool)
+        return Terminal(item if is_drawn else sympy.sympify(bool(value)), bool)
     if not isinstance(value, Real) and not (isinstance(value, sympy.Expr) and value.is_number):
         raise TypeError(
             "a terminal is a symbol, a number, True, False, or a function of a NumPy Generator "

@@ -15,6 +15,7 @@ from symgp.algebra.language import Language
 from symgp.algebra.sites import walk
 
 Powers = dict[Interned, Number]
+"""A monomial: the exponent of each base."""
 
 FLOAT_NOISE = 1e-13
 """Floats that differ by less than this share are taken to differ by rounding alone."""
@@ -22,12 +23,24 @@ FLOAT_NOISE = 1e-13
 MAX_LOGARITHM = 700
 """The exponential of a number much larger than this overflows a double."""
 
+MAX_EXPANDED_DEGREE = 6
+"""No higher power of a sum is multiplied out, or looked for in a polynomial."""
+
+# Nothing is multiplied out to more terms than this.
 _MAX_TERMS = 48
-_MAX_DEGREE = 16
+# SymPy computes the exact powers, roots and functions of numbers at once, so larger ones are kept
+# from it. It takes a root of high order by raising the denominator to nearly that power.
+_MAX_DEGREE, _MAX_ROOT_ORDER = 16, 20
+_MAX_EXACT_ARGUMENT, _MAX_GAMMA_ARGUMENT = 10**12, 20
+# Evaluating one part can let SymPy rewrite another, but seldom more than once.
+_MAX_REEVALUATIONS = 3
+# Two floats are in a simple proportion if it is a multiple of 1/48, which covers halves, thirds,
+# quarters and their products, and is within this factor of 1.
+_PROPORTION_STEPS, _MAX_PROPORTION = 48, 100
 
 
 class ExactBuilder(Builder):
-    """Builds `sqrt(2)`, `log(3)` and `exp(x + 1)` where `Builder` would fold them to floats.
+    """A builder that keeps `sqrt(2)`, `log(3)` and `exp(x + 1)`, which `Builder` folds to floats.
 
     It marks what a formula uses as the language's own builder does, so the language can judge it.
     """
@@ -56,13 +69,14 @@ class ExactBuilder(Builder):
     def export(self, node: Interned) -> sympy.Expr:
         """The expression as a fixed point of SymPy's constructors, which know more about pi."""
         expr = node.expr
-        for _ in range(3):
+        for _ in range(_MAX_REEVALUATIONS):
             previous, expr = expr, self._reevaluated(self.intern(expr))
             if expr == previous:
                 break
         return expr
 
     def _reevaluated(self, node: Interned) -> sympy.Expr:
+        """The expression through SymPy's constructors, if it has a part that they may rewrite."""
         parts = (part for _, part in walk(node))
         if node.args and (
             node.uses & DELICATE or any(p.args and self.is_constant(p) for p in parts)
@@ -79,16 +93,20 @@ class ExactBuilder(Builder):
     def _power_of_number(self, base: Number, exponent: Interned) -> Interned:
         degree = exponent.value
         symbolic = degree is None and (base > 0 or base == -1)
-        root = isinstance(degree, Fraction) and base > 0 and abs(degree) <= _MAX_DEGREE
-        # SymPy takes a root of high order by raising the denominator to nearly that power.
-        if not isinstance(base, float) and (symbolic or (root and degree.denominator <= 20)):
+        is_root = isinstance(degree, Fraction) and base > 0
+        is_low_root = (
+            is_root and abs(degree) <= _MAX_DEGREE and degree.denominator <= _MAX_ROOT_ORDER
+        )
+        if not isinstance(base, float) and (symbolic or is_low_root):
             return self._through_sympy(Pow, [self.number(base), exponent])
         return super()._power_of_number(base, exponent)
 
     def _fold(self, head: Any, args: Sequence[Interned]) -> Interned:
-        if any(isinstance(arg.value, float) or abs(arg.value) > 10**12 for arg in args):
+        if any(
+            isinstance(arg.value, float) or abs(arg.value) > _MAX_EXACT_ARGUMENT for arg in args
+        ):
             return super()._fold(head, args)
-        if head is sympy.gamma and abs(args[0].value) > 20:
+        if head is sympy.gamma and abs(args[0].value) > _MAX_GAMMA_ARGUMENT:
             return self.verbatim(head, tuple(args))
         return self._through_sympy(head, args)
 
@@ -100,7 +118,7 @@ class ExactBuilder(Builder):
         return super()._exponential(argument)
 
     def is_positive(self, node: Interned, strictly: bool = True) -> bool:
-        """True only if that is sure wherever the expression is defined."""
+        """Whether it is surely positive, or else not negative, wherever it is defined."""
         head, args = node.head, node.args
         if node.value is not None:
             return node.value > 0
@@ -131,6 +149,7 @@ class ExactBuilder(Builder):
         return found
 
     def _as_power(self, factor: Interned) -> tuple[Interned, Number]:
+        """A factor's base and numeric exponent. `exp(2*u)` is the square of `exp(u)`."""
         if factor.head is Pow and factor.args[0].value is None and factor.args[1].value is not None:
             return factor.args[0], factor.args[1].value
         if factor.head is exp and (multiple := factor.args[0].coefficient) != 1:
@@ -138,6 +157,7 @@ class ExactBuilder(Builder):
         return factor, 1
 
     def term(self, coefficient: Number, powers: Powers) -> Interned:
+        """The product of a number and a monomial."""
         factors = [self.raised(base, whole(degree)) for base, degree in powers.items() if degree]
         return self.mul([self.number(coefficient), *factors])
 
@@ -168,7 +188,11 @@ class ExactBuilder(Builder):
         products = [self.one]
         for factor in factors_of(node):
             base, degree = self._as_power(factor)
-            if base.head is not Add or not isinstance(degree, int) or not 0 < degree <= 6:
+            if (
+                base.head is not Add
+                or not isinstance(degree, int)
+                or not 0 < degree <= MAX_EXPANDED_DEGREE
+            ):
                 base, degree = factor, 1
             parts = terms_of(self.expand(base)) if base.head is Add else (base,)
             for _ in range(degree):
@@ -197,7 +221,7 @@ def magnitude_of(term: Interned) -> Number:
 
 
 def magnitude(number: Number) -> Number:
-    """`abs`, for which a type checker loses the kind of number."""
+    """The absolute value. With `abs`, a type checker would lose the kind of number."""
     return -number if number < 0 else number
 
 
@@ -207,6 +231,7 @@ def like(term: Interned) -> Any:
 
 
 def whole(number: Number) -> Number:
+    """The number as an int if it is a whole Fraction."""
     return number.numerator if isinstance(number, Fraction) and number.denominator == 1 else number
 
 
@@ -217,8 +242,9 @@ def ratio(top: Number, bottom: Number) -> Number:
     if not isinstance(top, float) and not isinstance(bottom, float):
         return whole(Fraction(top, bottom))
     quotient = float(top / bottom)
-    if isinstance(top, float) and isinstance(bottom, float) and 0.01 < abs(quotient) < 100:
-        simple = Fraction(round(quotient * 48), 48)
+    are_floats = isinstance(top, float) and isinstance(bottom, float)
+    if are_floats and 1 / _MAX_PROPORTION < abs(quotient) < _MAX_PROPORTION:
+        simple = Fraction(round(quotient * _PROPORTION_STEPS), _PROPORTION_STEPS)
         if abs(simple - quotient) <= FLOAT_NOISE * abs(quotient):
             return whole(simple)
     return quotient

@@ -23,10 +23,14 @@ from symgp.algebra.rewriting.rules import Forms, rewritten_everywhere
 _HALF = Fraction(1, 2)
 # The pairs of terms or factors that a rule looks at: all ordered pairs among ten.
 _MAX_PAIRS = 90
+# A larger multiple of a logarithm reads better outside it than as a power inside.
+_MAX_LOG_MULTIPLE = 8
+# Only a term with one of these functions can join another.
 _PAIRED = (sin, cos, exp, log, tanh)
 
 
 def _calls(builder: ExactBuilder, term: Interned, *heads: type) -> list[Interned]:
+    """The calls of these functions that are factors of a term, to the first power."""
     return [b for b, degree in builder.powers(term).items() if b.head in heads and degree == 1]
 
 
@@ -43,7 +47,7 @@ def _exponent(builder: ExactBuilder, term: Interned) -> Interned | None:
 
 
 def join_terms(builder: ExactBuilder, node: Interned) -> Forms:
-    """Two terms that are one: logarithms, angle sums, hyperbolic and logistic functions."""
+    """The sum with two terms joined: logarithms, waves, hyperbolic or logistic functions."""
     marks = sum(map(builder.bit, _PAIRED))
     pairs = (pair for pair in permutations(node.args, 2) if pair[0].uses & marks)
     for first, second in islice(pairs, _MAX_PAIRS):
@@ -53,16 +57,22 @@ def join_terms(builder: ExactBuilder, node: Interned) -> Forms:
 
 
 def _logarithms(builder: ExactBuilder, first: Interned, second: Interned) -> Forms:
+    """`log(a) + n*log(b)` is `log(a*b**n)`."""
     for one in _calls(builder, first, log):
         for other in _calls(builder, second, log):
             outside = _quotient(builder, first, one)
             degree = _quotient(builder, _quotient(builder, second, other), outside).value
-            if degree is not None and not isinstance(degree, float) and abs(degree) <= 8:
+            if (
+                degree is not None
+                and not isinstance(degree, float)
+                and abs(degree) <= _MAX_LOG_MULTIPLE
+            ):
                 product = builder.mul([one.args[0], builder.raised(other.args[0], degree)])
                 yield builder.mul([outside, builder.apply(log, product)])
 
 
 def _waves(builder: ExactBuilder, first: Interned, second: Interned) -> Forms:
+    """Two products of waves as the wave of a sum, or two waves as a product."""
     ones, others = (_calls(builder, term, sin, cos) for term in (first, second))
     if not ones or not others or ratio(first.coefficient, second.coefficient) not in (1, -1):
         return
@@ -92,6 +102,7 @@ def _waves(builder: ExactBuilder, first: Interned, second: Interned) -> Forms:
 
 
 def _exponentials(builder: ExactBuilder, first: Interned, second: Interned) -> Forms:
+    """Two exponentials as a hyperbolic function, or `1 + tanh(u)` as a logistic one."""
     if not any(factor.head in (exp, tanh) for factor in factors_of(first)):
         return
     quotient = _quotient(builder, first, second)
@@ -111,7 +122,7 @@ def _exponentials(builder: ExactBuilder, first: Interned, second: Interned) -> F
 
 
 def join_factors(builder: ExactBuilder, node: Interned) -> Forms:
-    """Factors that are one: exponentials, double angles, tangents."""
+    """The product with factors joined: exponentials, double angles or tangents."""
     growths = [f for f in factors_of(node) if f.head is exp or f.expr is sympy.E]
     if len(growths) > 1:
         exponent = builder.add(f.args[0] if f.args else builder.one for f in growths)
@@ -221,6 +232,8 @@ def substitute_identities(builder: ExactBuilder, node: Interned) -> Forms:
 
 
 def _partners(builder: ExactBuilder, call: Interned, degree: Number) -> Forms:
+    """The ways to write a power of a circular function, or an inverse one, by its partner."""
+
     def one_less(multiple: int, head: type, angle: Interned) -> Interned:
         square = builder.raised(builder.apply(head, angle), 2)
         return builder.add([builder.one, builder.scale(-multiple, square)])

@@ -18,6 +18,7 @@ from sympy.polys.rings import ring
 
 from symgp.algebra.interning import Interned, Number
 from symgp.algebra.rewriting.exact_builder import (
+    MAX_EXPANDED_DEGREE,
     MAX_LOGARITHM,
     ExactBuilder,
     Powers,
@@ -37,11 +38,14 @@ _MAX_DENSE_TERMS = 3000
 _MAX_LEADS = 4
 # The pairs of a sum above the line and a sum below it that are tried for a common factor.
 _MAX_RATIOS = 6
+# Moving a float through a power and back leaves a coefficient this close to 1.
+_UNIT_ROUNDING = 1e-14
 # An exact fit fixes its constants to more digits than this, so a smaller share is only a trace.
 _CANCELLED = 1e-10
 
 
-def _common(builder: ExactBuilder, terms: Sequence[Interned]) -> Powers:
+def _common_monomial(builder: ExactBuilder, terms: Sequence[Interned]) -> Powers:
+    """The highest monomial that divides every term."""
     common = dict(builder.powers(terms[0]))
     for term in terms[1:]:
         powers = builder.powers(term)
@@ -72,7 +76,7 @@ def pull_common_factors(builder: ExactBuilder, node: Interned) -> Forms:
         if len(node.args) > 2 and all(len(builder.powers(term)) == 1 for term in group):
             continue
         others = [term for term in node.args if term not in group]
-        common, total = _common(builder, group), builder.add(group)
+        common, total = _common_monomial(builder, group), builder.add(group)
         nested = any(builder.powers(t)[b] != d for t in group for b, d in common.items())
         if nested and others and len(group) == 2:
             continue
@@ -101,7 +105,7 @@ def complete_powers(builder: ExactBuilder, node: Interned, always: bool = False)
     for base, by_degree in _by_degree(builder, node).items():
         if len(by_degree) < 2 or any(isinstance(degree, float) for degree in by_degree):
             continue
-        top, second = sorted(by_degree, key=magnitude)[:-3:-1]
+        *_, second, top = sorted(by_degree, key=magnitude)
         order = ratio(top, top - second)
         if len(by_degree[top]) > 1 or top * second < 0:
             continue
@@ -114,7 +118,7 @@ def complete_powers(builder: ExactBuilder, node: Interned, always: bool = False)
             for term in following
         ):
             continue
-        for n in range(2, min(int(order), 6) + 1):
+        for n in range(2, min(int(order), MAX_EXPANDED_DEGREE) + 1):
             if n > 2 and n != order and n >= len(node.args):
                 continue
             shift = builder.over(builder.add(following), n * leader.coefficient, beside)
@@ -125,7 +129,8 @@ def complete_powers(builder: ExactBuilder, node: Interned, always: bool = False)
             power = builder.mul([outer, builder.raised(inner, n)])
             expanded = builder.expand(power)
             remainder = builder.minus(node, expanded)
-            shorter = len(terms_of(remainder)) - (remainder is builder.zero) < len(node.args) - 2
+            terms_left = 0 if remainder is builder.zero else len(terms_of(remainder))
+            shorter = terms_left < len(node.args) - 2
             exact = not any(isinstance(coefficient_of(term), float) for term in terms_of(expanded))
             if expanded is not power and (always or shorter or exact):
                 tidiest = min([power, *rescale_sums(builder, power)], key=lambda form: form.size)
@@ -149,7 +154,7 @@ def rescale_sums(builder: ExactBuilder, node: Interned) -> Forms:
                 continue
             moved = builder.term(1, {base: own * degree for base, own in monomial.items()})
             outside = builder.mul([others, moved, builder.raised(builder.number(scale), degree)])
-            if math.isclose(magnitude(left := coefficient_of(outside)), 1, rel_tol=1e-14):
+            if math.isclose(magnitude(left := coefficient_of(outside)), 1, rel_tol=_UNIT_ROUNDING):
                 outside = builder.term(round(left), builder.powers(outside))
             yield builder.mul(
                 [outside, builder.raised(builder.over(total, scale, monomial), degree)]
@@ -163,15 +168,15 @@ def _is_positive(builder: ExactBuilder, scale: Number, monomial: Powers) -> bool
 def _divisors(
     builder: ExactBuilder, total: Interned, degree: Number, others: Interned
 ) -> Iterator[tuple[Number, Powers]]:
+    """The numbers and monomials that a sum is worth dividing by, in `others * total**degree`."""
     terms = total.args
-    content, common = _content(terms), _common(builder, terms)
+    content, common = _content(terms), _common_monomial(builder, terms)
     yield from ((content, common), (1, common), (content, {}))
     if 2 * sum(coefficient_of(term) < 0 for term in terms) >= len(terms):
         yield -1, {}
-    if not isinstance(content, float):
-        yield from (
-            (whole(Fraction(content) * 10**k), {}) for k in (1, 2) if content != 1 or degree % 1
-        )
+    if not isinstance(content, float) and (content != 1 or degree % 1):
+        # These leave coefficients with one or two decimals.
+        yield from ((whole(Fraction(content) * shift), {}) for shift in (10, 100))
     if len(terms) <= _MAX_LEADS:
         for term in terms:
             yield magnitude_of(term), {}
@@ -183,7 +188,13 @@ def _divisors(
             if own < denominators.get(base, 0):
                 denominators[base] = own
     yield 1, denominators
-    # What would cancel the factors outside.
+    yield from _cancelling_divisors(builder, terms, degree, others)
+
+
+def _cancelling_divisors(
+    builder: ExactBuilder, terms: Sequence[Interned], degree: Number, others: Interned
+) -> Iterator[tuple[Number, Powers]]:
+    """The divisors of a sum that would cancel the variables, or the numbers, outside its power."""
     inside = {base for term in terms for base in builder.powers(term)}
     absorbed = {
         base: ratio(-own, degree)
@@ -194,10 +205,10 @@ def _divisors(
         yield 1, absorbed
     numeric = [f for f in factors_of(others) if f.head is Pow and f.args[0].value is not None]
     numeric = [factor for factor in numeric if factor.args[1].value is not None]
-    for sign, size in ((1, 1), (1, magnitude_of(others))):
+    for size in (1, magnitude_of(others)):
         outer = builder.mul([builder.number(size), *numeric])
         if outer is not builder.one and (scale := _root(builder, outer, degree)) is not None:
-            yield sign * scale, {}
+            yield scale, {}
             if numeric and size == 1:
                 yield from ((whole(Fraction(scale) * k * k), {}) for k in (2, 5, 10))
 
@@ -247,9 +258,10 @@ def _ring(count: int) -> Any:
 
 
 class _Polynomials:
-    """Sums as SymPy's sparse polynomials. `members` is empty if they hold floats or are large.
+    """A translation between some sums and SymPy's sparse polynomials.
 
-    A base, its reciprocal and each of its roots are taken as unrelated variables.
+    `members` holds the sums as polynomials, and is empty if they hold floats or are large. A base,
+    its reciprocal and each of its roots are taken as unrelated variables.
     """
 
     def __init__(self, builder: ExactBuilder, *nodes: Interned) -> None:
@@ -262,7 +274,7 @@ class _Polynomials:
         self._variables = list(highest)
         is_small = 1 < math.prod(degree + 1 for degree in highest.values()) <= _MAX_DENSE_TERMS
         is_exact = not any(isinstance(coefficient_of(term), float) for term in terms)
-        self.members = [self.of(terms_of(node)) for node in nodes if is_small and is_exact]
+        self.members = [self.of(terms_of(node)) for node in nodes] if is_small and is_exact else []
 
     def _degrees(self, term: Interned) -> dict[Interned, int]:
         degrees = {}
@@ -303,7 +315,9 @@ def factor_by_grouping(builder: ExactBuilder, node: Interned) -> Forms:
     """`x*y - x - y + 1` is `(x - 1)*(y - 1)`: the coefficients of powers of `x` share a factor."""
     for by_degree in _by_degree(builder, node).values():
         groups = list(by_degree.values())
-        groups += filter(None, [[t for t in node.args if not any(t in group for group in groups)]])
+        without_base = [term for term in node.args if not any(term in group for group in groups)]
+        if without_base:
+            groups.append(without_base)
         if len(groups) < 2 or min(map(len, groups)) < 2:
             continue
         polynomials = _Polynomials(builder, node)

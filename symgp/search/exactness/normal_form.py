@@ -1,4 +1,4 @@
-"""A standard place for constants, in which no scale is split between two of them."""
+"""The normal form of a fitted formula, in which no scale is split between two constants."""
 
 from __future__ import annotations
 
@@ -17,12 +17,18 @@ from symgp.algebra.rewriting.exact_builder import (
     ratio,
     terms_of,
 )
+from symgp.algebra.rewriting.rules import Forms, rewritten_everywhere
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.values import Values
 
+# A few rows tell which term of a sum is the largest.
+_SAMPLE_ROWS = 32
+# A higher power of a whole number magnifies the rounding of a frequency too much.
+_WHOLE_DEGREES = range(1, 9)
+
 
 class OffsetLog(NamedTuple):
-    """In `a*u*log(v) + b*u` with a float `b`: the first term, the logarithm, and the second."""
+    """A term `a*u*log(v)` of a sum, its logarithm, and a term `b*u` beside it with a float `b`."""
 
     term: Interned
     call: Interned
@@ -35,62 +41,79 @@ def has_float(term: Interned) -> bool:
 
 def normalised(root: Interned, builder: ExactBuilder, data: Dataset) -> Interned:
     """Give a coefficient of 1 to a term of each sum whose scale another float can take up."""
-    values = Values(data.symbols, data.columns[:, :32])
+    return _Normaliser(builder, data).of(root)
 
-    def leading_size(total: Interned) -> Number:
-        """The coefficient of the largest term, as a tiny one may be about to be pruned."""
-        return magnitude_of(max(terms_of(total), key=lambda term: np.abs(values.of(term)).max()))
 
-    def folded(node: Interned) -> Interned:
-        return builder.number(float(values.of(node))) if builder.is_constant(node) else node
+class _Normaliser:
+    """A walk from the leaves up that leaves one float for each scale."""
 
-    def visit(node: Interned) -> Interned:
+    def __init__(self, builder: ExactBuilder, data: Dataset) -> None:
+        self._builder = builder
+        self._values = Values(data.symbols, data.columns[:, :_SAMPLE_ROWS])
+
+    def of(self, node: Interned) -> Interned:
+        builder = self._builder
         if not node.args or builder.is_constant(node):
             return node
-        args = tuple(map(visit, node.args))
+        args = tuple(map(self.of, node.args))
         if args != node.args:
             node = builder.build(node.head, args)
-        if (
-            node.head is Pow
-            and isinstance(base := node.args[0].value, float)
-            and builder.offers(exp)
-        ):
-            node = builder.apply(exp, builder.scale(math.log(base), node.args[1]))
+        if node.head is Pow and isinstance(node.args[0].value, float) and builder.offers(exp):
+            node = builder.apply(exp, builder.scale(math.log(node.args[0].value), node.args[1]))
         if node.head in (Add, Mul) and isinstance(node.args[0].value, float):
-            node = builder.build(node.head, [folded(arg) for arg in node.args])
+            node = builder.build(node.head, [self._folded(arg) for arg in node.args])
         if node.head is Mul:
-            loose = [
-                b for b in builder.powers(node) if b.head is Add and all(map(has_float, b.args))
-            ]
-            for total in loose if has_float(node) else loose[1:]:
-                if total in builder.powers(node):
-                    node = rescaled(builder, node, total, leading_size(total))
-        for term, call, _ in list(offset_logs(builder, node)):
+            node = self._with_sums_rescaled(node)
+        return self._with_logs_rescaled(node)
+
+    def _folded(self, node: Interned) -> Interned:
+        """A constant as a float, so that it joins the float beside it."""
+        if self._builder.is_constant(node):
+            return self._builder.number(float(self._values.of(node)))
+        return node
+
+    def _with_sums_rescaled(self, product: Interned) -> Interned:
+        builder = self._builder
+        sums = [b for b in builder.powers(product) if b.head is Add and all(map(has_float, b.args))]
+        if not has_float(product):  # One sum must keep the product's scale.
+            sums = sums[1:]
+        for total in sums:
+            if total in builder.powers(product):
+                product = rescaled(builder, product, total, self._leading_size(total))
+        return product
+
+    def _with_logs_rescaled(self, node: Interned) -> Interned:
+        """A sum whose offsets have taken up the scales inside its logarithms."""
+        for term, call, _ in list(offset_logs(self._builder, node)):
             if all(map(has_float, terms_of(call.args[0]))) and term in node.args:
-                node = with_log_rescaled(builder, node, term, call, leading_size(call.args[0]))
+                size = self._leading_size(call.args[0])
+                node = with_log_rescaled(self._builder, node, term, call, size)
         return node
 
-    return visit(root)
+    def _leading_size(self, total: Interned) -> Number:
+        """The coefficient of the largest term, as a tiny one may be about to be pruned."""
+        largest = max(terms_of(total), key=lambda term: np.abs(self._values.of(term)).max())
+        return magnitude_of(largest)
 
 
-def without_aliases(node: Interned, builder: ExactBuilder, integer: Collection[str]) -> Interned:
-    """The lowest of the frequencies that agree wherever these variables are whole numbers."""
-    if not integer or builder.is_constant(node) or not node.args:
-        return node
-    args = [without_aliases(arg, builder, integer) for arg in node.args]
-    if node.head in (sin, cos):
-        terms = []
-        for term in terms_of(args[0]):
-            counts = builder.powers(term)
-            whole_numbers = counts and all(
-                base.expr.is_Symbol and base.expr.name in integer and degree in range(1, 9)
-                for base, degree in counts.items()
-            )
-            if whole_numbers and has_float(term):
-                term = builder.term(math.remainder(term.coefficient, 2 * math.pi), counts)
-            terms.append(term)
-        args = [builder.add(terms)]
-    return builder.build(node.head, args)
+def without_aliases(root: Interned, builder: ExactBuilder, integer: Collection[str]) -> Interned:
+    """The formula with the lowest of the frequencies that agree where these variables are whole."""
+
+    def lowest(term: Interned) -> Interned:
+        powers = builder.powers(term)
+        is_whole = bool(powers) and all(
+            base.expr.is_Symbol and base.expr.name in integer and degree in _WHOLE_DEGREES
+            for base, degree in powers.items()
+        )
+        if not is_whole or not has_float(term):
+            return term
+        return builder.term(math.remainder(term.coefficient, 2 * math.pi), powers)
+
+    def slowest_wave(node: Interned) -> Forms:
+        if node.head in (sin, cos) and not builder.is_constant(node):
+            yield builder.apply(node.head, builder.add(map(lowest, terms_of(node.args[0]))))
+
+    return rewritten_everywhere(builder, root, slowest_wave) if integer else root
 
 
 def divided(builder: ExactBuilder, total: Interned, divisor: Number) -> Interned:
@@ -113,7 +136,10 @@ def rescaled(builder: ExactBuilder, node: Interned, total: Interned, divisor: Nu
 
 
 def offset_logs(builder: ExactBuilder, node: Interned) -> Iterator[OffsetLog]:
-    for term in node.args if node.head is Add else ():
+    """Each logarithm of a sum that has a float offset beside it."""
+    if node.head is not Add:
+        return
+    for term in node.args:
         powers = builder.powers(term)
         for call in (base for base, degree in powers.items() if base.head is log and degree == 1):
             rest = {base: degree for base, degree in powers.items() if base is not call}
