@@ -166,12 +166,15 @@ from symgp.algebra.sympy_internals import verified_shortcuts
 from tests.strategies import rebuilt
 
 X = np.random.default_rng(0).uniform(1, 3, (60, 2))
-y = 3 * np.sin(X[:, 0]) + X[:, 0] / X[:, 1] + X[:, 1]
+y = 3 * X[:, 0] ** 2 + X[:, 0] / X[:, 1] + X[:, 1]
 model = symgp.SymbolicRegressor(random_state=0).fit(X, y)
 assert not verified_shortcuts().construction
 found = model.sympy()
-assert found == symgp.parse("3*sin(x0) + x0/x1 + x1") == rebuilt(found), found
-assert all(rebuilt(f.expression) == f.expression for f in model.result_.front)
+assert found == symgp.parse("3*x0**2 + x0/x1 + x1") == rebuilt(found), found
+# No short formula fits this target, so many are bred.
+bred = symgp.SymbolicRegressor(random_state=0, max_time=1).fit(X, np.abs(np.sin(y)))
+for formula in (*model.result_.front, *bred.result_.front):
+    assert rebuilt(formula.expression) == formula.expression, formula.expression
 model.save(sys.argv[1])
 for copy in (pickle.loads(pickle.dumps(model)), symgp.load(sys.argv[1])):
     assert copy.sympy() == found and np.allclose(copy.predict(X), y, rtol=1e-12)
