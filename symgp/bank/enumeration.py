@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import product
+from math import isnan
 
 import numpy as np
 
@@ -15,10 +16,19 @@ from symgp.algebra.language import Language
 from symgp.algebra.primitives import BUILT_IN, Primitive
 from symgp.semantics.values import Values
 
+# Entries that agree on this many rows are taken to be the same.
 _SAMPLE_ROWS = 24
+# Enumeration ends here even in a language too poor to fill the bank.
 _MAX_COST = 16
+# The last cost is sampled this many times over, since many of its entries prove to be repeats.
+_OVERSAMPLING = 1.7
+# A signature keeps fewer digits than a double, so that rounding does not tell equal entries apart.
+_SIGNATURE_DIGITS = 11
+_LEAST_VARIATION = 1e-12
+# A signature is a projection on this vector, which has no pattern that entries could share.
 _PROBE = np.cos(np.arange(_SAMPLE_ROWS) ** 2.0 + 1.0)
-# Arithmetic and the bits that it needs. Products are cheapest: they keep units consistent.
+# Each operation has a cost, and the bits that the language must offer for it. Products are
+# cheapest, since they keep units consistent.
 _ARITHMETIC = (
     ("mul", 1, 0),
     ("div", 1, interning.RECIPROCAL),
@@ -32,10 +42,11 @@ _COMMUTATIVE = {"add", "mul", "min", "max"}
 
 
 class Bank:
-    """Entries in order of cost, built up from 1, the variables and any further `leaves`.
+    """A bank holds about `capacity` expressions in order of cost, built up from 1 and the leaves.
 
-    An entry is kept as a recipe, so that its values on any rows are a few array operations and its
-    expression is only built when it is wanted. The last cost that fits is sampled at random.
+    The leaves are the variables, unless others are given. An entry is kept as a recipe, so that its
+    values on any rows are a few array operations and its expression is only built when it is
+    wanted. The last cost that fits is sampled at random.
     """
 
     def __init__(
@@ -88,6 +99,7 @@ class Bank:
 
     @np.errstate(all="ignore")
     def _grow(self, sample: np.ndarray, capacity: int, rng: np.random.Generator) -> None:
+        """Add the entries of each cost in turn, less those that repeat an earlier one."""
         table = self.values(sample)
         seen = set(_signatures(table).tolist())
         for cost in range(2, _MAX_COST):
@@ -96,14 +108,14 @@ class Bank:
                 return
             recipes = list(self._recipes(cost))
             total = sum(np.prod([len(level) for level in levels]) for _, levels in recipes)
-            share = min(1.0, 1.7 * room / max(total, 1))
+            share = min(1.0, _OVERSAMPLING * room / max(total, 1))
             blocks = [table]
             for primitive, levels in recipes:
-                operands = _combine(primitive, levels, share, rng)
+                operands = _combine(levels, share, rng)
                 outputs = _apply(primitive, table, operands)
                 fresh = []
                 for index, signature in enumerate(_signatures(outputs).tolist()):
-                    if signature == signature and signature not in seen:
+                    if not isnan(signature) and signature not in seen:
                         seen.add(signature)
                         fresh.append(index)
                 if fresh:
@@ -131,9 +143,8 @@ class Bank:
                     yield primitive, [levels[level] for level in split]
 
 
-def _combine(
-    primitive: Primitive, levels: list[np.ndarray], share: float, rng: np.random.Generator
-) -> np.ndarray:
+def _combine(levels: list[np.ndarray], share: float, rng: np.random.Generator) -> np.ndarray:
+    """A random share of the ways to take an operand from each level, with a column for each."""
     shape = [len(level) for level in levels]
     total = int(np.prod(shape))
     picks = np.arange(total) if share == 1 else rng.choice(total, round(share * total), False)
@@ -151,5 +162,5 @@ def _signatures(outputs: np.ndarray) -> np.ndarray:
     All constant rows share the signature of 1, so none of them is kept.
     """
     scaled = outputs / np.abs(outputs).max(axis=1, keepdims=True)
-    constant = np.ptp(scaled, axis=1) < 1e-12
-    return np.where(constant, 0.0, (scaled @ _PROBE[: outputs.shape[1]]).round(11))
+    constant = np.ptp(scaled, axis=1) < _LEAST_VARIATION
+    return np.where(constant, 0.0, (scaled @ _PROBE[: outputs.shape[1]]).round(_SIGNATURE_DIGITS))

@@ -85,11 +85,11 @@ class SymbolicClassifier(ClassifierMixin, SymbolicLearner):
         if self.class_weight is not None:
             factors = class_factors(self.class_weight, classes, cases.class_totals)
             cases = cases.class_weighted(factors)
-        learnt = classify(cases, self._settings(cases.outputs), self._draw_seed(), started)
+        result = classify(cases, self._settings(cases.outputs), self._draw_seed(), started)
         if len(classes) == 2:
-            learnt = learnt._replace(formulas=(S.Zero, *learnt.formulas))
+            result = result._replace(formulas=(S.Zero, *result.formulas))
         self.classes_, self.class_prior_ = classes, cases.class_totals / cases.total
-        self._keep(learnt, names, X)
+        self._keep(result, names, X)
         return self
 
     def sympy(self, label: Any = None) -> Any:

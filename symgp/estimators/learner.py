@@ -16,7 +16,7 @@ from symgp.algebra.primitives import PrimitiveLike
 from symgp.estimators.base import SymbolicEstimator
 from symgp.inputs.labels import label_array
 from symgp.inputs.validation import column_labels
-from symgp.learners.term_search import Learnt
+from symgp.learners.learner_run import LearnerResult
 from symgp.methods.settings import Settings
 from symgp.semantics.values import evaluate
 
@@ -63,11 +63,11 @@ class SymbolicLearner(SymbolicEstimator):
             )
         return labels
 
-    def _keep(self, learnt: Learnt, names: Sequence[str], X: Any) -> None:
+    def _keep(self, result: LearnerResult, names: Sequence[str], X: Any) -> None:
         """Set the fitted attributes from what the search found."""
-        self.formulas_, self.program_ = learnt.formulas, learnt.program
-        self.n_evaluations_, self.stop_reason_ = learnt.evaluations, learnt.stop_reason
-        self.ranges_ = learnt.ranges
+        self.formulas_, self.program_ = result.formulas, result.program
+        self.n_evaluations_, self.stop_reason_ = result.evaluations, result.stop_reason
+        self.ranges_ = result.ranges
         self._remember_columns(names, column_labels(X) is not None)
 
     def _values(self, X: Any, consequence: str = "give NaN") -> np.ndarray:

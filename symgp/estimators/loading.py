@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import symgp
+from symgp.engine.stop_reason import StopReason
 from symgp.saving import files
 
 _ESTIMATORS = ("SymbolicRegressor", "SymbolicClassifier", "SymbolicTransformer")
@@ -19,5 +20,8 @@ def load(path: files.PathLike) -> Any:
     is_learnt = [isinstance(n, str) and "_" in (n[:1], n[-1:]) for n in saved.attributes]
     if not saved.parameters.keys() <= vars(model).keys() or not all(is_learnt):
         raise ValueError(f"{path} is damaged: it does not describe a {saved.estimator}")
-    vars(model).update(saved.parameters | saved.attributes)
+    attributes = dict(saved.attributes)
+    if "stop_reason_" in attributes:  # A file holds only its sentence.
+        attributes["stop_reason_"] = StopReason(attributes["stop_reason_"])
+    vars(model).update(saved.parameters | attributes)
     return model

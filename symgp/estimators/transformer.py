@@ -20,7 +20,7 @@ from symgp.estimators.learner import SymbolicLearner
 from symgp.inputs.labels import are_numbers, numbered
 from symgp.inputs.validation import checked_target, checked_weights, named_columns
 from symgp.learners.cases import Cases
-from symgp.learners.feature_construction import Wanted, build_features
+from symgp.learners.feature_construction import FeatureOptions, build_features
 from symgp.operators.parameters import require_number
 
 _TARGET_TYPES = ("auto", "classes", "numeric")
@@ -100,7 +100,9 @@ class SymbolicTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Sym
         if not isinstance(self.target_type, str) or self.target_type not in _TARGET_TYPES:
             choices = ", ".join(_TARGET_TYPES)
             raise ValueError(f"unknown target_type {self.target_type!r}; choose from {choices}")
-        wanted = Wanted(int(self.n_components), self.max_correlation, bool(self.standardize))
+        wanted = FeatureOptions(
+            int(self.n_components), self.max_correlation, bool(self.standardize)
+        )
         settings = self._settings(wanted.components)
         names, columns = named_columns(X)
         labels = self._labels(y, columns.shape[1])
@@ -114,15 +116,15 @@ class SymbolicTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Sym
             cases = Cases.of(names, columns, numbers, weights, len(classes))
         else:
             cases = Cases.of(names, columns, checked_target(labels, len(labels)), weights)
-        learnt = build_features(cases, wanted, settings, self._draw_seed(), started)
-        if missing := wanted.components - len(learnt.formulas):
+        result = build_features(cases, wanted, settings, self._draw_seed(), started)
+        if missing := wanted.components - len(result.formulas):
             warnings.warn(
-                f"only {len(learnt.formulas)} uncorrelated features could be built from these "
+                f"only {len(result.formulas)} uncorrelated features could be built from these "
                 f"columns within the limits, so the last {missing} are 0",
                 stacklevel=2,
             )
         self.target_type_ = kind
-        self._keep(learnt._replace(formulas=learnt.formulas + (S.Zero,) * missing), names, X)
+        self._keep(result._replace(formulas=result.formulas + (S.Zero,) * missing), names, X)
         return self
 
     def transform(self, X: Any) -> np.ndarray:

@@ -96,8 +96,8 @@ class WeightedSumGP(GeometricGP):
             founders.append(founder)
             if len(founders) >= budget.max_evaluations or budget.exhausted():
                 break
-        library = context.sample.library
-        pool = [library.tree(index).expr for index in library.safe]
+        trees = context.sample.library.safe
+        pool = [trees.expression(index).expr for index in range(len(trees))]
         basis = TermBasis(context.language, context.values, [*founders, *pool])
         return map(basis.sum_of, founders)
 

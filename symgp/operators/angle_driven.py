@@ -15,9 +15,7 @@ from symgp.operators.geometric import nearest_share
 from symgp.operators.parameters import require_number
 from symgp.operators.random_site import random_site
 from symgp.operators.selection import SemanticSelection, Tournament, valid_outputs
-from symgp.operators.subtree_crossover import (
-    subtree_crossover,
-)
+from symgp.operators.subtree_crossover import subtree_crossover
 from symgp.semantics.desired import desired_outputs
 from symgp.semantics.individual import Individual
 from symgp.semantics.meter import Event
@@ -25,8 +23,11 @@ from symgp.semantics.meter import Event
 
 @dataclass(frozen=True)
 class AngleSelection(SemanticSelection):
-    """Tournaments of `size`. A mate is the one of `candidates` winners whose residual makes the
-    widest angle with its partner's."""
+    """This selection holds tournaments of `size`, and chooses mates that err in other directions.
+
+    A mate is the one of `candidates` winners whose residual is at the widest angle to that of its
+    partner.
+    """
 
     size: int = 7
     candidates: int = 10
@@ -63,21 +64,21 @@ def perpendicular_crossover(
     parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
 ) -> list[sympy.Expr]:
     """Aim the first parent at the target's projection on the line through both."""
-    view, root = context.sample, context.builder.intern(parents[0])
-    first, second = view.outputs(root), view.outputs(context.builder.intern(parents[1]))
+    sample, root = context.sample, context.builder.intern(parents[0])
+    first, second = sample.outputs(root), sample.outputs(context.builder.intern(parents[1]))
     if first is None or second is None:
         return subtree_crossover(parents, context, rng)[:1]
-    return [_aimed(root, second, first, nearest_share(first, second, view), view, rng)]
+    return [_aimed(root, second, first, nearest_share(first, second, sample), sample, rng)]
 
 
 def random_segment_mutation(
     parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
 ) -> list[sympy.Expr]:
     """Aim the parent at a random point between its outputs and the target."""
-    view, root = context.sample, context.builder.intern(parents[0])
-    if (outputs := view.outputs(root)) is None:
+    sample, root = context.sample, context.builder.intern(parents[0])
+    if (outputs := sample.outputs(root)) is None:
         return [parents[0]]
-    return [_aimed(root, outputs, view.data.target, rng.random(), view, rng)]
+    return [_aimed(root, outputs, sample.data.target, rng.random(), sample, rng)]
 
 
 @np.errstate(all="ignore")
@@ -86,14 +87,14 @@ def _aimed(
     start: np.ndarray,
     end: np.ndarray,
     share: float,
-    view: Context,
+    sample: Context,
     rng: np.random.Generator,
 ) -> sympy.Expr:
     """At a random site put a + b*L, for the tree L at the least angle to what is desired there."""
-    path, node = random_site(root, view, rng)
-    desired = desired_outputs(root, path, start + share * (end - start), view.values)
-    donor = view.library.best_line(desired.nearest_to(view.values.of(node)))
-    view.meter.count(Event.BACKPROPAGATION, len(path))
+    path, node = random_site(root, sample, rng)
+    desired = desired_outputs(root, path, start + share * (end - start), sample.values)
+    donor = sample.library.best_line(desired.nearest_to(sample.values.of(node)))
+    sample.meter.count(Event.BACKPROPAGATION, len(path))
     if donor is None:
         return root.expr
-    return view.admit(replace(view.builder, root, path, donor), root.expr)
+    return sample.admit(replace(sample.builder, root, path, donor), root.expr)

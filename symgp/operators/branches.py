@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
+import sympy
 
 from symgp.algebra.programs.adf_branches import Architecture, Genome
 from symgp.operators.initialisation import RandomTrees
@@ -16,7 +17,7 @@ from symgp.operators.typed import typed_crossover, typed_mutation, typed_tree
 
 @dataclass(frozen=True)
 class RandomBranches:
-    """A random tree for each branch."""
+    """This initialisation draws a random tree for each branch."""
 
     architecture: Architecture
     trees: RandomTrees
@@ -33,7 +34,7 @@ class RandomBranches:
 
 @dataclass(frozen=True)
 class BranchCrossover:
-    """Cut the first parent anywhere, and the second in the same branch."""
+    """This crossover cuts the first parent anywhere, and the second in the same branch."""
 
     architecture: Architecture
 
@@ -43,12 +44,13 @@ class BranchCrossover:
         at = _pick_branch(parents[0], self.architecture, rng)
         grammar = self.architecture.grammars[at]
         children = typed_crossover([parent[at] for parent in parents], grammar, rng)
-        return [(*p[:at], child, *p[at + 1 :]) for p, child in zip(parents, children, strict=True)]
+        pairs = zip(parents, children, strict=True)
+        return [_with_branch(parent, at, child) for parent, child in pairs]
 
 
 @dataclass(frozen=True)
 class BranchMutation:
-    """Subtree mutation in one branch."""
+    """This is subtree mutation in one random branch."""
 
     architecture: Architecture
     trees: RandomTrees
@@ -59,11 +61,15 @@ class BranchMutation:
         parent = parents[0]
         at = _pick_branch(parent, self.architecture, rng)
         child = typed_mutation(parent[at], self.trees, self.architecture.grammars[at], rng)
-        return [(*parent[:at], child, *parent[at + 1 :])]
+        return [_with_branch(parent, at, child)]
+
+
+def _with_branch(genome: Genome, at: int, branch: sympy.Basic) -> Genome:
+    return (*genome[:at], branch, *genome[at + 1 :])
 
 
 def _pick_branch(genome: Genome, architecture: Architecture, rng: np.random.Generator) -> int:
-    """Each in proportion to its size."""
+    """The index of a random branch, with chances in proportion to their sizes."""
     if len(genome) == 1:
         return 0
     ends = list(accumulate(architecture.builder.intern(branch).size for branch in genome))

@@ -11,21 +11,21 @@ import sympy
 
 from symgp.operators.context import Context
 from symgp.operators.parameters import require_number
-from symgp.operators.subtree_crossover import (
-    subtree_crossover,
-)
+from symgp.operators.subtree_crossover import subtree_crossover
 
 # Outputs this close, relative to their magnitude, differ by rounding alone.
 _SAME = 1e-12
+# Making a child costs about as much as evaluating this many more nodes.
+_NODES_TO_BREED = 5
 
 
 @dataclass(frozen=True)
 class BroodCrossover:
-    """Of `brood` standard children, keep the one nearest to midway between the parents.
+    """This crossover makes `brood` standard children, and keeps the one most nearly midway.
 
-    That is the least d1 + d2 + |d1 - d2|, for the Euclidean distances from its outputs to theirs.
-    If `competent`, those whose outputs equal a parent's are discarded, and if that is all of them
-    the first parent is copied. The whole brood counts as evaluations.
+    That one has the least d1 + d2 + |d1 - d2|, for the Euclidean distances from its outputs to the
+    parents'. If `competent`, those whose outputs equal a parent's are discarded, and if that is all
+    of them the first parent is copied. The whole brood counts as evaluations.
     """
 
     brood: int = 10
@@ -44,7 +44,8 @@ class BroodCrossover:
             return subtree_crossover(parents, context, rng)[:1]
         matings = range((self.brood + 1) // 2)
         brood = [child for _ in matings for child in subtree_crossover(parents, context, rng)]
-        context.count_trials(self.brood - 1, 5 + sum(intern(p).size for p in parents) / 2)
+        mean_size = sum(intern(parent).size for parent in parents) / 2
+        context.count_trials(self.brood - 1, _NODES_TO_BREED + mean_size)
         best, least = parents[0], math.inf
         floor = _SAME**2 * weights.dot(first**2 + second**2) if self.competent else -1.0
         for child in brood[: self.brood]:

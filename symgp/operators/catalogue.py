@@ -45,10 +45,11 @@ INVARIANTS = {
 
 @dataclass(frozen=True)
 class Entry:
-    """`parents` is 0 for what acts on a population.
+    """An entry is an operator with its name, its role, and what may be expected of it.
 
-    Without `within_limits`, children may be past the language until they are fitted and pruned.
-    With `keeps_state`, they also depend on earlier calls in the same context.
+    `parents` is how many it takes, or 0 for what acts on a population. Without `within_limits`,
+    children may be past the language until they are fitted and pruned. With `keeps_state`, they
+    also depend on earlier calls in the same context.
     """
 
     name: str

@@ -1,4 +1,4 @@
-"""What an operator may look at."""
+"""The context, which is all that an operator may look at besides its parents."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ import sympy
 
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
-from symgp.algebra.sites import Path
+from symgp.bank.donors import DonorSupply
 from symgp.bank.enumeration import Bank
 from symgp.bank.library import Library
-from symgp.bank.stock import Stock
 from symgp.fitting.fitter import Fitter
 from symgp.inference.noise_models import NoiseModel
 from symgp.inference.scorer import Scorer
+from symgp.operators.site_impacts import ImpactTables
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.meter import UNMETERED, Event, Meter
 from symgp.semantics.subtrees import SubtreeTables
@@ -29,34 +29,36 @@ _SPARE_NODES = 60_000
 _SAMPLE_ROWS = 256
 # The cache of values holds the subexpressions of a large population, within a limit on bytes.
 _CACHED_VECTORS, _MOST_BYTES = 6000, 256 << 20
+# On few rows a vector's overhead outweighs its values, so it is given room for at least this many.
+_LEAST_VECTOR = 300
 _DEFAULT_BANK_ENTRIES = 1000
 
 
 class Context:
     """A context gives operators the language, the rows, and tools that are made on first use.
 
-    A tool never changes a result by what it has cached, except `stock`, which keeps the donors that
-    earlier grafts drew. Operators count their work on the `meter`, which in a search is its budget.
-    `trials` is the number of candidates that they have run on the rows and then discarded.
+    A tool never changes a result by what it has cached, except `donors`, which keeps the shapes
+    that earlier grafts drew. Operators count their work on the `meter`, which in a search is its
+    budget. `trials` is the number of candidates that they have run on the rows and then discarded.
     """
 
     def __init__(
         self,
         language: Language,
         data: Dataset,
-        bank: Bank | None = None,
+        donors: DonorSupply | None = None,
         loss: NoiseModel | None = None,
         meter: Meter = UNMETERED,
         values: Values | None = None,
     ) -> None:
         self.language, self.builder = language, language.builder
         self.data, self.meter = data, meter
-        cache_bytes = min(_CACHED_VECTORS * 8 * max(len(data), 300), _MOST_BYTES)
+        cache_bytes = min(_CACHED_VECTORS * 8 * max(len(data), _LEAST_VECTOR), _MOST_BYTES)
         self.values = Values(data.symbols, data.columns, cache_bytes) if values is None else values
         self.scorer = Scorer(data, self.values, loss)
-        self.impacts: dict[tuple[Interned, str], tuple[list[Path], np.ndarray]] = {}
+        self.impacts = ImpactTables(self.values, data.weights)
         self.trials = 0
-        self._bank = bank
+        self._given_donors = donors
         self._node_limit = len(self.builder) + _SPARE_NODES
 
     @cached_property
@@ -64,12 +66,13 @@ class Context:
         return Fitter(self.data, self.meter)
 
     @cached_property
-    def stock(self) -> Stock:
+    def donors(self) -> DonorSupply:
+        """The grafts' donors: those that the context was given, or else a small bank's."""
+        if self._given_donors is not None:
+            return self._given_donors
         columns = self.data.columns
-        bank = self._bank or Bank(
-            self.language, columns, _DEFAULT_BANK_ENTRIES, np.random.default_rng(0)
-        )
-        return Stock(self.language, bank, columns, self.meter)
+        bank = Bank(self.language, columns, _DEFAULT_BANK_ENTRIES, np.random.default_rng(0))
+        return DonorSupply(self.language, bank, columns, self.meter)
 
     @cached_property
     def library(self) -> Library:
@@ -116,7 +119,7 @@ class Context:
             return False
         self.builder.keep_only(live)
         self.scorer.forget()
-        self.impacts.clear()
+        self.impacts.forget()
         self._node_limit = len(self.builder) + _SPARE_NODES
         return True
 

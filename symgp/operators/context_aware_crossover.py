@@ -9,9 +9,7 @@ import sympy
 
 from symgp.algebra.sites import pick_site, replace, walk
 from symgp.operators.context import Context
-from symgp.operators.subtree_crossover import (
-    INNER_RATE,
-)
+from symgp.operators.subtree_crossover import INNER_RATE
 from symgp.semantics.meter import Event
 
 

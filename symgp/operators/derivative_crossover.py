@@ -11,9 +11,7 @@ import sympy
 from symgp.algebra.sites import replace
 from symgp.operators.context import Context
 from symgp.operators.random_site import random_site
-from symgp.operators.subtree_crossover import (
-    subtree_crossover,
-)
+from symgp.operators.subtree_crossover import subtree_crossover
 from symgp.semantics.meter import Event
 from symgp.semantics.spine import impact_at
 
@@ -26,14 +24,14 @@ def derivative_crossover(
 
     That is where w - u opposes the sign of the error's derivative in u. Ties go to the smaller.
     """
-    builder, view = context.builder, context.sample
+    builder, sample = context.builder, context.sample
     root, mate = builder.intern(parents[0]), builder.intern(parents[1])
-    outputs = view.outputs(root)
-    if outputs is None or view.outputs(mate) is None:
+    outputs = sample.outputs(root)
+    if outputs is None or sample.outputs(mate) is None:
         return subtree_crossover(parents, context, rng)[:1]
     path, node = random_site(root, context, rng)
-    uphill = np.sign((outputs - view.data.target) * impact_at(root, path, view.values))
-    donors, theirs = view.subtrees.of(mate)
-    votes = ((theirs - view.values.of(node)) * uphill < 0) @ view.data.weights
+    uphill = np.sign((outputs - sample.data.target) * impact_at(root, path, sample.values))
+    donors, theirs = sample.subtrees.of(mate)
+    votes = ((theirs - sample.values.of(node)) * uphill < 0) @ sample.data.weights
     context.meter.count(Event.DERIVATIVE_CROSSOVER, values=theirs.size)
     return [context.admit(replace(builder, root, path, donors[votes.argmax()]), parents[0])]

@@ -12,7 +12,10 @@ from symgp.operators.selection import valid_outputs
 from symgp.semantics.individual import Individual
 from symgp.semantics.meter import Event
 
+# Projections that agree to this many decimals are taken to differ by rounding alone.
 _DIGITS = 9
+# Outputs that vary by less than this share of their size are constant.
+_LEAST_VARIATION = 1e-12
 
 
 @np.errstate(all="ignore")
@@ -30,7 +33,7 @@ def one_of_each_class(
     spreads = np.abs(outputs).max(axis=1, keepdims=True)
     # Two projections tell shapes apart; constants all get (0, 0).
     probes = np.cos(np.arange(2 * outputs.shape[1]) ** 2.0 + 1).reshape(-1, 2)
-    marks = np.where(spreads > 1e-12, outputs @ probes / spreads, 0.0)
+    marks = np.where(spreads > _LEAST_VARIATION, outputs @ probes / spreads, 0.0)
     marks *= np.sign(marks[:, :1])
     classes: dict[tuple[float, ...], Individual] = {}
     for mark, member in zip(marks.round(_DIGITS).tolist(), valid, strict=True):

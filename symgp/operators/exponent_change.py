@@ -1,4 +1,4 @@
-"""Change the exponent of a factor."""
+"""A move of the default search that changes the exponent of a factor."""
 
 from __future__ import annotations
 
@@ -9,54 +9,69 @@ from fractions import Fraction
 import numpy as np
 import sympy
 
-from symgp.bank.host import Host
-from symgp.fitting.nodes import PRODUCT
+from symgp.algebra.canonical import Builder
+from symgp.algebra.interning import Interned
 from symgp.operators.context import Context
+from symgp.operators.recipient import Recipient
 from symgp.semantics.meter import Event
 
+# A power this faint imitates a logarithm, and one steeper than this an exponential.
 _FAINT, _STEEP = 0.12, 6
+# The exponents that formulas commonly have. Each mating tries a few of them.
 _EXPONENTS = (1, -1, 2, -2, 3, -3, 4, -4, Fraction(1, 2), Fraction(-1, 2), Fraction(3, 2))
+_TRIED = 3
+# A base between these, and a power whose logarithm is below this, stay well within doubles.
+_SMALLEST_BASE, _LARGEST_BASE, _LARGEST_LOGARITHM = 1e-50, 1e50, 600
 
 
 def change_exponent(
     parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
 ) -> list[sympy.Expr]:
-    """Give a factor another exponent, with its base moved to keep the value and the slope."""
+    """Give a factor another exponent, with its base moved to keep the value and the slope.
+
+    Both are kept at the base's median. A factor with an extreme exponent is chosen if there is one,
+    and is also replaced by the function that it imitates.
+    """
     builder = context.builder
     with np.errstate(all="ignore"):
-        host = Host(builder.intern(parents[0]), context.language, context.fitter)
-    plan = host.plan
-    if not host.is_finite:
+        recipient = Recipient(builder.intern(parents[0]), context.language, context.fitter)
+    if not recipient.is_finite:
         return []
-    factors = [s for s in host.sites[1:] if plan.kinds[plan.parents[s]] == PRODUCT]
-    sites = [s for s in factors if not _FAINT < abs(plan.numbers[s]) <= _STEEP] or host.sites
+    plan = recipient.plan
+    factors = filter(recipient.is_factor, recipient.sites)
+    sites = [site for site in factors if _is_extreme(plan.numbers[site])] or recipient.sites
     site = sites[int(rng.random() * len(sites))]
-    is_factor = site > 0 and plan.kinds[plan.parents[site]] == PRODUCT
-    place = host.group(plan.parents[site], [site]) if is_factor else host.place(site)
-    old = float(plan.numbers[site]) if is_factor else 1.0
-    typical = float(np.sort(host.outputs[site])[len(host.residual) // 2])
-    if (
-        not 1e-50 < abs(typical) < 1e50
-        or (typical < 0 and old % 1)
-        or abs(old * math.log(abs(typical))) > 600
-    ):
+    region, old = recipient.as_power(site)
+    median = float(np.sort(recipient.outputs[site])[len(recipient.residual) // 2])
+    if not _can_raise(median, old):
         return []
-    children = []
-    if not _FAINT < abs(old) <= _STEEP:
-        # A power this faint imitates a logarithm, and one this steep an exponential.
-        ratio = builder.scale(1 / typical, plan.source(site))
-        if abs(old) <= _FAINT:
-            limit = builder.add([builder.one, builder.scale(old, builder.apply(sympy.log, ratio))])
-        else:
-            excess = builder.add([ratio, builder.minus_one])
-            limit = builder.apply(sympy.exp, builder.scale(old, excess))
-        children.append(place.replaced_by(builder.scale(typical**old, limit)))
-    for index in rng.permutation(len(_EXPONENTS))[:3].tolist():
+    base, forms = plan.source(site), []
+    if _is_extreme(old):
+        forms.append(_imitated(builder, builder.scale(1 / median, base), old))
+    for index in rng.permutation(len(_EXPONENTS))[:_TRIED].tolist():
         new = _EXPONENTS[index]
         share = old / float(new)
-        base = builder.add(
-            [builder.number(1 - share), builder.scale(share / typical, plan.source(site))]
-        )
-        children.append(place.replaced_by(builder.scale(typical**old, builder.raised(base, new))))
+        moved = builder.add([builder.number(1 - share), builder.scale(share / median, base)])
+        forms.append(builder.raised(moved, new))
+    children = [region.replaced_by(builder.scale(median**old, form)) for form in forms]
     context.meter.count(Event.EXPONENT_CHANGE)
     return [child.expr for child in children if context.language.allows(child)]
+
+
+def _is_extreme(exponent: float) -> bool:
+    return not _FAINT < abs(exponent) <= _STEEP
+
+
+def _can_raise(base: float, exponent: float) -> bool:
+    """Whether the power is a real number of a manageable size."""
+    if not _SMALLEST_BASE < abs(base) < _LARGEST_BASE or (base < 0 and exponent % 1):
+        return False
+    return abs(exponent * math.log(abs(base))) <= _LARGEST_LOGARITHM
+
+
+def _imitated(builder: Builder, ratio: Interned, exponent: float) -> Interned:
+    """What r**p is like near r = 1: 1 + p*log(r) for a faint p, exp(p*(r - 1)) for a steep one."""
+    if abs(exponent) <= _FAINT:
+        return builder.add([builder.one, builder.scale(exponent, builder.apply(sympy.log, ratio))])
+    excess = builder.add([ratio, builder.minus_one])
+    return builder.apply(sympy.exp, builder.scale(exponent, excess))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,10 +16,15 @@ from symgp.semantics.meter import Event
 from symgp.semantics.surroundings import bounding_box
 from symgp.taylor.shape import DIRECTIONS, Shape, Trait
 
+# One draw decides how parents are joined. Below the first number, the mate replaces a variable;
+# below the second, a function of the mate is the child; below the third, that function of the mate
+# is joined to the first parent; and otherwise the mate itself is.
+_SUBSTITUTE_BELOW, _WRAP_ALONE_BELOW, _WRAP_BELOW = 0.15, 0.2, 0.35
+
 
 @dataclass(frozen=True, eq=False)
 class FeatureRecombination:
-    """Joins two parents by a primitive, or puts one in the place of the other's variable.
+    """This crossover joins two parents by a primitive, or puts one in place of a variable.
 
     A child is accepted only if the sound rules prove that it has every trait of the target that
     both parents have: odd `2*x + 2*sin(x)` and odd `x + x**3` may be added, but not multiplied.
@@ -30,6 +35,7 @@ class FeatureRecombination:
     tries: int = 6
 
     def claims(self, parents: Sequence[sympy.Expr]) -> list[Trait]:
+        """The target's traits that both parents have, and that a child must therefore keep."""
         return self.shape.traits_of(parents[1], self.shape.traits_of(parents[0]))
 
     def __call__(
@@ -49,18 +55,19 @@ class FeatureRecombination:
 def trait_keeping_crossover(
     parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
 ) -> list[sympy.Expr]:
-    """The same without a Taylor analysis: it keeps each parity and direction the parents share."""
+    """Recombine without a Taylor analysis, keeping each parity and direction the parents share."""
     box = bounding_box(context.data)
     prover = Shape(box, None, {}, {})
-    parity, monotonicity = (
-        {
+
+    def shared(names: Iterable[str]) -> dict[sympy.Symbol, str]:
+        return {
             symbol: name
             for symbol in context.language.symbols
             for name in names
             if all(prover.has(parent, Trait(name, symbol)) for parent in parents)
         }
-        for names in (("odd", "even"), DIRECTIONS)
-    )
+
+    parity, monotonicity = shared(("odd", "even")), shared(DIRECTIONS)
     context.meter.count(
         Event.FEATURE_TEST, sum(context.builder.intern(parent).size for parent in parents)
     )
@@ -78,11 +85,11 @@ def _joined(
     joining = [primitive for primitive in language.primitives if primitive.arity > 1]
     wrapping = [primitive for primitive in language.primitives if primitive.arity == 1]
     way = rng.random()
-    if way < 0.15:
+    if way < _SUBSTITUTE_BELOW:
         return builder.substitute(first, {any_of(language.variables): second})
-    if wrapping and (way < 0.35 or not joining):
+    if wrapping and (way < _WRAP_BELOW or not joining):
         second = builder.call(any_of(wrapping), [second])
-    if not joining or way < 0.2:
+    if not joining or way < _WRAP_ALONE_BELOW:
         return second
     primitive = any_of(joining)
     return builder.call(primitive, [(first, second)[i % 2] for i in range(primitive.arity)])

@@ -20,13 +20,16 @@ from symgp.operators.parameters import require_number
 from symgp.semantics.meter import Event
 from symgp.semantics.weighted_sums import WeightedSum
 
+# Far along a line through two close points there is only their rounding, so a share is bounded.
 _FARTHEST = 1e3
+# Outputs whose squared distance is under this share of their squared length differ by rounding.
+_SAME = 1e-28
 
 
 def geometric_crossover(
     parents: Sequence[Any], context: Context, rng: np.random.Generator
 ) -> list[Any]:
-    """r*p1 + (1 - r)*p2 for a random r in [0, 1]."""
+    """The child is r*p1 + (1 - r)*p2, for a random r in [0, 1]."""
     share = rng.random()
     if _outputs(parents[0], context) is None or _outputs(parents[1], context) is None:
         return [parents[0]]
@@ -36,7 +39,7 @@ def geometric_crossover(
 def deterministic_crossover(
     parents: Sequence[Any], context: Context, rng: np.random.Generator
 ) -> list[Any]:
-    """DGX: the point on the parents' line that is nearest the target, between them or not."""
+    """DGX gives the point on the parents' line that is nearest the target, between them or not."""
     first, second = _outputs(parents[0], context), _outputs(parents[1], context)
     if first is None or second is None:
         return [parents[1] if first is None else parents[0]]
@@ -48,22 +51,19 @@ def deterministic_crossover(
 
 @np.errstate(all="ignore")
 def nearest_share(first: np.ndarray, second: np.ndarray, context: Context) -> float:
-    """The r that brings r*first + (1 - r)*second nearest the target; 1 if the two are the same.
-
-    It is bounded, since far along a line through two close points there is only their rounding.
-    """
+    """The r that brings r*first + (1 - r)*second nearest the target; 1 if the two are the same."""
     direction = first - second
     weighted = direction * context.data.weights
     length = weighted.dot(direction)
     share = float(weighted.dot(context.data.target - second) / length)
-    if not (length > 1e-28 * first.dot(first) and math.isfinite(share)):
+    if not (length > _SAME * first.dot(first) and math.isfinite(share)):
         return 1.0
     return max(-_FARTHEST, min(_FARTHEST, share))
 
 
 @dataclass(frozen=True)
 class GeometricMutation:
-    """p + s*(R1 - R2), for random trees of the library scaled to run from 0 to 1.
+    """This mutation gives p + s*(R1 - R2), for random library trees scaled to run from 0 to 1.
 
     s is drawn evenly from 0 to `step` times the target's standard deviation. The trees come from
     a fixed pool, so that their terms recur and are collected too.
@@ -77,21 +77,22 @@ class GeometricMutation:
     def __call__(
         self, parents: Sequence[Any], context: Context, rng: np.random.Generator
     ) -> list[Any]:
-        library = context.sample.library
+        trees = context.sample.library.safe
         draws = rng.random(3).tolist()
-        if not library.safe or _outputs(parents[0], context) is None:
+        if not len(trees) or _outputs(parents[0], context) is None:
             return [parents[0]]
         step = self.step * context.data.spread * draws[2]
         parts, offset = [(1.0, parents[0])], 0.0
         for sign, draw in ((1, draws[0]), (-1, draws[1])):
-            index = library.safe[int(draw * len(library.safe))]
-            tree: Any = library.tree(index).expr
+            index = int(draw * len(trees))
+            tree: Any = trees.expression(index).expr
             if isinstance(parents[0], WeightedSum):
                 tree = parents[0].basis.sum_of(tree)
             if _outputs(tree, context) is None:
                 return [parents[0]]
-            parts.append((sign * step / float(library.widths[index]), tree))
-            offset -= parts[-1][0] * float(library.lows[index])
+            weight = sign * step / float(trees.scales[index])
+            parts.append((weight, tree))
+            offset -= weight * float(trees.offsets[index])
         return [_combined(parts, offset, context)]
 
 
@@ -109,12 +110,13 @@ def _outputs(parent: Any, context: Context) -> np.ndarray | None:
 
 def _combined(parts: list[tuple[float, Any]], offset: float, context: Context) -> Any:
     """The offset plus multiples of the parts, or the first part if that is past the limits."""
-    if parts[0][0] == 1 and len(parts) == 2:
-        return parts[0][1]
-    if isinstance(parts[0][1], WeightedSum):
-        return parts[0][1].basis.combine(parts, offset) or parts[0][1]
+    share, first = parts[0]
+    if share == 1 and len(parts) == 2:
+        return first
+    if isinstance(first, WeightedSum):
+        return first.basis.combine(parts, offset) or first
     builder = context.builder
     terms = [builder.scale(factor, builder.intern(part)) for factor, part in parts]
     child = builder.add([builder.number(offset), *terms])
     context.meter.count(Event.GEOMETRIC_SUM, len(child.args), len(child.args) * len(context.data))
-    return context.admit(child, parts[0][1])
+    return context.admit(child, first)

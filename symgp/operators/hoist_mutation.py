@@ -20,11 +20,8 @@ def hoist_mutation(
     path, subtree = pick_site(parent, rng.random(), inner=True)
     if not subtree.args:
         return [parents[0]]
-    parts = (
-        subtree.args[:1]
-        if subtree.head is sympy.Pow and subtree.args[1].value is not None
-        else subtree.args
-    )
+    has_fixed_exponent = subtree.head is sympy.Pow and subtree.args[1].value is not None
+    parts = subtree.args[:1] if has_fixed_exponent else subtree.args
     _, part = random_site(parts[int(rng.random() * len(parts))], context, rng)
     child = replace(context.builder, parent, path, part)
     # A coefficient that comes to stand before a sum is multiplied out, which can add nodes.

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import sympy
@@ -13,15 +12,13 @@ import sympy
 from symgp.algebra.interning import Interned
 from symgp.algebra.sites import Path, pick_site, replace, walk
 from symgp.operators.context import Context
-from symgp.semantics.impact import backpropagate
+from symgp.operators.site_impacts import Measure
 from symgp.semantics.meter import Event
-
-_MOST_PARENTS = 2000
 
 
 @dataclass(frozen=True)
 class ImpactCrossover:
-    """Cut a poor parent at a high-impact site and a good one at a low-impact site.
+    """This crossover cuts a poor parent at a high-impact site and a good one at a low-impact site.
 
     The donor is a random subtree of the second parent. The paper leaves three things open. Here a
     parent is poor if its root mean squared error is above `threshold` times the target's standard
@@ -31,7 +28,7 @@ class ImpactCrossover:
     """
 
     threshold: float = 0.1
-    measure: Literal["mean", "magnitude"] = "mean"
+    measure: Measure = "mean"
 
     def __post_init__(self) -> None:
         if self.measure not in ("mean", "magnitude"):
@@ -45,10 +42,10 @@ class ImpactCrossover:
         builder = context.builder
         recipient, mate = builder.intern(parents[0]), builder.intern(parents[1])
         ranked = self.ranked_sites(recipient, context, rng)
-        poor = not self.threshold or math.sqrt(context.error(recipient)) > self.threshold
+        is_poor = not self.threshold or math.sqrt(context.error(recipient)) > self.threshold
         half = (len(ranked) + 1) // 2
         rank = int(rng.random() * half)
-        path = ranked[-1 - rank] if poor else ranked[rank]
+        path = ranked[-1 - rank] if is_poor else ranked[rank]
         _, donor = pick_site(mate, rng.random(), rng.random() * mate.size < mate.inner)
         return [context.admit(replace(builder, recipient, path, donor), parents[0])]
 
@@ -59,24 +56,7 @@ class ImpactCrossover:
         if context.error(root) == math.inf:  # An invalid parent has no impacts: all sites tie.
             paths = [path for path, _ in walk(root) if path]
             return [paths[i] for i in rng.permutation(len(paths))] or [()]
-        key, known = (root, self.measure), context.impacts
-        if key not in known:  # A good parent is chosen many times.
-            if len(known) >= _MOST_PARENTS:
-                known.clear()
-            known[key] = self._impacts(root, context)
-        paths, impacts = known[key]
+        paths, impacts = context.impacts.of(root, self.measure)
         context.meter.count(Event.IMPACT_RANKING, root.size, root.size * len(context.data))
         order = np.lexsort((rng.random(len(paths)), impacts))
         return [paths[i] for i in order.tolist()] or [()]
-
-    @np.errstate(all="ignore")
-    def _impacts(self, root: Interned, context: Context) -> tuple[list[Path], np.ndarray]:
-        weights = context.data.weights / len(context.data)
-        paths, impacts = [], []
-        for path, _, per_row in backpropagate(root, context.values):
-            per_row = np.abs(per_row) if self.measure == "magnitude" else per_row
-            impact = abs(weights.dot(per_row) if isinstance(per_row, np.ndarray) else per_row)
-            if path and impact < math.inf:
-                paths.append(path)
-                impacts.append(impact)
-        return paths, np.array(impacts, dtype=float)

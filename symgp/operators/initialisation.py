@@ -12,15 +12,16 @@ from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
 from symgp.operators.context import Context
 
+# After this many trees that the language refuses, a variable stands in.
 _TRIES = 20
 
 
 @dataclass(frozen=True)
 class RandomTrees:
-    """How to draw trees. Depth counts primitives, before the canonical form flattens them.
+    """This initialisation draws random trees by a `method`, with a depth in the range `depths`.
 
-    Terminals are the variables, the fixed `constants`, and a fresh random constant from
-    `constant_range` unless that is None.
+    Depth counts primitives, before the canonical form flattens them. Terminals are the variables,
+    the fixed `constants`, and a fresh random constant from `constant_range` unless that is None.
     """
 
     method: Literal["ramped", "grow", "full"] = "ramped"
@@ -48,6 +49,7 @@ class RandomTrees:
     def draw(
         self, language: Language, depth: int, full: bool, rng: np.random.Generator
     ) -> Interned:
+        """One tree by the full or the grow method, which the language may not allow."""
         return self._subtree(language, depth, True, full, rng)
 
     def _subtree(

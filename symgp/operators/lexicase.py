@@ -8,34 +8,31 @@ from dataclasses import dataclass
 import numpy as np
 
 from symgp.operators.context import Context
-from symgp.operators.selection import SemanticSelection, uniform, valid_outputs
+from symgp.operators.selection import SemanticSelection
 from symgp.semantics.individual import Individual
 from symgp.semantics.meter import Event
 
+# Selections are made in blocks that start with about this many candidates, which bounds memory.
 _BLOCK = 1 << 17
 
 
 @dataclass(frozen=True)
 class EpsilonLexicase(SemanticSelection):
-    """Go through the rows in random order, keeping those within epsilon of the best still kept.
+    """This selection takes the rows in random order, and keeps the members near the best on each.
 
-    A row's epsilon is the median absolute deviation of the population's errors on it, which is
-    the semi-dynamic variant. Of those that are left at the end, one is drawn.
+    Near means within epsilon of the best that is still kept. A row's epsilon is the median absolute
+    deviation of the population's errors on it, which is the semi-dynamic variant. Of the members
+    that are left at the end, one is drawn.
     """
 
-    @np.errstate(all="ignore")
-    def __call__(
+    def choose(
         self,
-        population: Sequence[Individual],
+        members: Sequence[Individual],
+        misses: np.ndarray,
         count: int,
         rng: np.random.Generator,
         context: Context,
-        partners: Sequence[Individual] = (),
     ) -> list[Individual]:
-        valid, outputs = valid_outputs(population, context)
-        if not valid:
-            return uniform(population, count, rng)
-        misses = np.abs(outputs - context.sample.data.target)
         by_row = np.ascontiguousarray(misses.T)
         epsilons = np.median(np.abs(by_row - np.median(by_row, axis=1)[:, None]), axis=1)
         # No row tells equal outputs apart, so they go through the rows as one.
@@ -51,7 +48,7 @@ class EpsilonLexicase(SemanticSelection):
             chosen += _survivors(table, epsilons, sizes, min(block, count - start), context, rng)
         context.meter.count(Event.LEXICASE_SETUP, values=misses.size)
         draws = zip(chosen, rng.random(count).tolist(), strict=True)
-        return [valid[groups[i][int(draw * len(groups[i]))]] for i, draw in draws]
+        return [members[groups[i][int(draw * len(groups[i]))]] for i, draw in draws]
 
 
 def _survivors(
@@ -62,7 +59,11 @@ def _survivors(
     context: Context,
     rng: np.random.Generator,
 ) -> list[int]:
-    """A column of the table for each of `count` selections, whose pools lie end to end."""
+    """The winning column of the table for each of `count` selections, which are made together.
+
+    A column stands for a group of members, as many as its size. The columns that each selection
+    still keeps lie end to end in `pools`, at `starts` and with `lengths`.
+    """
     rows, columns = table.shape
     orders = rng.permuted(np.tile(np.arange(rows), (count, 1)), axis=1)
     passes = (table <= (table.min(axis=1) + epsilons)[:, None])[orders[:, 0]]

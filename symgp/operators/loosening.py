@@ -9,15 +9,24 @@ import numpy as np
 import sympy
 
 from symgp.algebra.interning import Interned
-from symgp.bank.host import Host
 from symgp.fitting.nodes import ONE, PRODUCT, SUM
 from symgp.fitting.plan import LoosePlan
 from symgp.operators.context import Context
+from symgp.operators.recipient import Recipient
 
 # Small enough to change nothing, yet not zero, which the canonical form would drop.
 _FAINT = 1e-9
-_MOST_VARIABLES = 10
+# A fit's time grows with its constants, so a move loosens only so many variables and terms.
+_MOST_VARIABLES, _MOST_TERMS = 10, 3
+# A child of this many nodes is not worth fitting, even though pruning would shrink it.
 _LARGEST = 120
+# How often a factor is left as it is, so that the children of one parent differ.
+_SKIP_RATE = 0.25
+# How often a saturated part is a group of terms or factors, and not a subtree.
+_GROUP_RATE = 0.4
+# A saturation's c starts at this share of the least 1/f. A smaller start would be lost on the rows
+# where f is small, and descent shrinks it if need be.
+_SATURATION = 0.3
 
 
 def _some_variables(context: Context, rng: np.random.Generator, usable: np.ndarray) -> list[int]:
@@ -25,7 +34,7 @@ def _some_variables(context: Context, rng: np.random.Generator, usable: np.ndarr
 
 
 def _admitted(child: Interned) -> list[sympy.Expr]:
-    """Pruning will take most of the new parts out again, so limits are checked only after it."""
+    """The child, unless it is huge or constant. The limits apply only once it has been pruned."""
     return [child.expr] if child.size < _LARGEST and child.value is None else []
 
 
@@ -42,7 +51,7 @@ def free_powers(
     if not sites or not powers:
         return []
     changes = {}
-    for site in rng.permutation(sites)[: 1 + int(rng.random() * 3)].tolist():
+    for site in rng.permutation(sites)[: 1 + int(rng.random() * _MOST_TERMS)].tolist():
         changes[site] = lambda part: builder.mul([part, *powers])
     return _admitted(plan.with_changes(changes))
 
@@ -77,15 +86,16 @@ def free_factors(
         return builder.add([part, offset])
 
     changes: dict[int, Callable[[Interned], Interned]] = {}
-    offsets = rng.random() < 0.5
+    adds_offsets = rng.random() < 0.5
     for site in range(1, len(plan.kinds)):
         kind, above = plan.kinds[site], plan.kinds[plan.parents[site]]
-        if kind in (ONE, PRODUCT) or above >= 0 or rng.random() < 0.25:
+        is_argument = above >= 0
+        if kind in (ONE, PRODUCT) or is_argument or rng.random() < _SKIP_RATE:
             continue
-        if offsets and above == PRODUCT and kind != SUM:
+        if adds_offsets and above == PRODUCT and kind != SUM:
             offset = builder.number(_FAINT * float(np.abs(outputs[site]).max()))
             changes[site] = partial(shifted, offset=offset)
-        elif not offsets and outputs[site].min() > 0:
+        elif not adds_offsets and outputs[site].min() > 0:
             changes[site] = lambda part: builder.raised(part, 1 + _FAINT)
     return _admitted(plan.with_changes(changes)) if changes else []
 
@@ -96,13 +106,12 @@ def saturate(
 ) -> list[sympy.Expr]:
     """Turn a part f into 1/(1/f + c), which levels off or blows up where f is large."""
     builder = context.builder
-    host = Host(builder.intern(parents[0]), context.language, context.fitter)
-    group = host.random_group(rng) if rng.random() < 0.4 else None
-    place = group or host.place(host.sites[int(rng.random() * len(host.sites))])
-    # A small start would be lost on the rows where f is small; descent shrinks it if need be.
-    offset = float(rng.choice([-0.3, 0.3]) / np.abs(place.outputs).max())
-    reciprocal = builder.add([builder.raised(place.expression, -1), builder.number(offset)])
-    children = _admitted(place.replaced_by(builder.raised(reciprocal, -1)))
+    recipient = Recipient(builder.intern(parents[0]), context.language, context.fitter)
+    group = recipient.random_group(rng) if rng.random() < _GROUP_RATE else None
+    region = group or recipient.region(recipient.sites[int(rng.random() * len(recipient.sites))])
+    offset = float(rng.choice([-_SATURATION, _SATURATION]) / np.abs(region.outputs).max())
+    reciprocal = builder.add([builder.raised(region.expression, -1), builder.number(offset)])
+    children = _admitted(region.replaced_by(builder.raised(reciprocal, -1)))
     if children and context.language.allows(builder.intern(children[0])):
         return children + free_powers(children, context, rng)
     return []

@@ -13,6 +13,8 @@ from symgp.operators.random_site import random_site
 from symgp.semantics.meter import Event
 from symgp.semantics.spine import impact_at
 
+_MOVES = ("add", "multiply", "replace")
+
 
 @np.errstate(all="ignore")
 def plain_graft(
@@ -24,22 +26,26 @@ def plain_graft(
     three moves is a weighted least-squares line, found for every library tree L at once. It has
     the library of RDO and the angle-driven operators, and needs no inverses.
     """
-    builder, view = context.builder, context.sample
+    builder, sample = context.builder, context.sample
     root = builder.intern(parents[0])
-    if (outputs := view.outputs(root)) is None:
+    if (outputs := sample.outputs(root)) is None:
         return [parents[0]]
     path, node = random_site(root, context, rng)
-    impact, present = impact_at(root, path, view.values), view.values.of(node)
-    change = (view.data.target - outputs) / impact
-    move = int(3 * rng.random())
-    aim, leverage = (
-        (change, impact),
-        (1 + change / present, impact * present),
-        (present + change, impact),
-    )[move]
-    line = view.library.best_line(aim, leverage * leverage)
+    impact, present = impact_at(root, path, sample.values), sample.values.of(node)
+    change = (sample.data.target - outputs) / impact
+    move = _MOVES[int(len(_MOVES) * rng.random())]
+    if move == "add":
+        aim, leverage = change, impact
+    elif move == "multiply":
+        aim, leverage = 1 + change / present, impact * present
+    else:
+        aim, leverage = present + change, impact
+    line = sample.library.best_line(aim, leverage * leverage)
     context.meter.count(Event.PLAIN_GRAFT)
     if line is None:
         return [parents[0]]
-    donor = line if move == 2 else builder.build((sympy.Add, sympy.Mul)[move], [node, line])
+    if move == "replace":
+        donor = line
+    else:
+        donor = builder.build(sympy.Add if move == "add" else sympy.Mul, [node, line])
     return [context.admit(replace(builder, root, path, donor), parents[0])]

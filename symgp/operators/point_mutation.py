@@ -19,7 +19,7 @@ _TERMINALS = RandomTrees("grow", (0, 0))
 
 @dataclass(frozen=True)
 class PointMutation:
-    """Change one node: a leaf to a terminal of `trees`, an operation to another of its arity.
+    """This mutation changes a leaf to a terminal of `trees`, or an operation to one of its arity.
 
     A fixed power is an operation on its base. A flat sum or product has two arguments: a random
     one of its own, and the rest.

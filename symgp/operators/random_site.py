@@ -14,7 +14,10 @@ from symgp.operators.context import Context
 def random_site(
     root: Interned, context: Context, rng: np.random.Generator
 ) -> tuple[Path, Interned]:
-    """Where only fixed exponents are allowed, as in x**2 or 1/x, one stands for its power."""
+    """The path to a random site, and the subtree there.
+
+    Where only fixed exponents are allowed, as in x**2 or 1/x, an exponent stands for its power.
+    """
     path, node = pick_site(root, rng.random(), rng.random() * root.size < root.inner)
     if node.value is not None and path[-1:] == (1,):
         above = root

@@ -11,5 +11,5 @@ from symgp.operators.context import Context
 
 
 def reproduction(parents: Sequence[Any], context: Context, rng: np.random.Generator) -> list[Any]:
-    """The parent itself."""
+    """Copy the parent unchanged."""
     return [parents[0]]

@@ -21,7 +21,7 @@ _SMALL_TREES = RandomTrees("grow", (0, 2))
 
 @dataclass(frozen=True)
 class SubtreeApproximation:
-    """Replace a random subtree b by theta*a, if that shrinks the tree.
+    """This mutation replaces a random subtree b by theta*a, if that shrinks the tree.
 
     a is a small random tree, and theta = <a, b>/<a, a> brings its outputs nearest to b's.
     """
@@ -47,7 +47,7 @@ class SubtreeApproximation:
 
 @dataclass(frozen=True)
 class SemanticApproximation:
-    """Approximate a subtree in each of the largest `share` of the population.
+    """This step approximates a subtree in each of the largest `share` of the population.
 
     Each member that changes is scored again, which counts as an evaluation.
     """

@@ -11,9 +11,7 @@ from symgp.algebra.interning import Interned
 from symgp.algebra.sites import replace
 from symgp.operators.context import Context
 from symgp.operators.random_site import random_site
-from symgp.operators.subtree_crossover import (
-    subtree_crossover,
-)
+from symgp.operators.subtree_crossover import subtree_crossover
 from symgp.semantics.desired import desired_outputs
 from symgp.semantics.meter import Event
 
@@ -22,30 +20,33 @@ def random_desired_operator(
     parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
 ) -> list[sympy.Expr]:
     """RDO: at a random site, put the tree or constant nearest to what the target desires there."""
-    parent, view = context.builder.intern(parents[0]), context.sample
-    if view.outputs(parent) is None:
+    parent, sample = context.builder.intern(parents[0]), context.sample
+    if sample.outputs(parent) is None:
         return [parents[0]]
-    return [_aimed(parent, view.data.target, view, rng)]
+    return [_aimed(parent, sample.data.target, sample, rng)]
 
 
 def approximately_geometric_crossover(
     parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
 ) -> list[sympy.Expr]:
-    """AGX: the same in each parent, aiming at the midpoint of their outputs."""
-    view = context.sample
+    """AGX: change each parent as RDO does, but aim at the midpoint of the parents' outputs."""
+    sample = context.sample
     roots = context.builder.intern(parents[0]), context.builder.intern(parents[1])
-    first, second = view.outputs(roots[0]), view.outputs(roots[1])
+    first, second = sample.outputs(roots[0]), sample.outputs(roots[1])
     if first is None or second is None:
         return subtree_crossover(parents, context, rng)
     midpoint = first / 2 + second / 2
-    return [_aimed(root, midpoint, view, rng) for root in roots]
+    return [_aimed(root, midpoint, sample, rng) for root in roots]
 
 
 @np.errstate(all="ignore")
-def _aimed(root: Interned, aim: np.ndarray, view: Context, rng: np.random.Generator) -> sympy.Expr:
-    path, _ = random_site(root, view, rng)
-    donor = view.library.nearest(desired_outputs(root, path, aim, view.values))
-    view.meter.count(Event.BACKPROPAGATION, len(path))
+def _aimed(
+    root: Interned, aim: np.ndarray, sample: Context, rng: np.random.Generator
+) -> sympy.Expr:
+    """At a random site, put the library's nearest to what would give the whole these outputs."""
+    path, _ = random_site(root, sample, rng)
+    donor = sample.library.nearest(desired_outputs(root, path, aim, sample.values))
+    sample.meter.count(Event.BACKPROPAGATION, len(path))
     if donor is None:
         return root.expr
-    return view.admit(replace(view.builder, root, path, donor), root.expr)
+    return sample.admit(replace(sample.builder, root, path, donor), root.expr)

@@ -10,16 +10,17 @@ import numpy as np
 
 from symgp.operators.context import Context
 from symgp.operators.parameters import require_number
-from symgp.operators.selection import SemanticSelection, uniform, valid_outputs
+from symgp.operators.selection import SemanticSelection
 from symgp.semantics.individual import Individual
 from symgp.semantics.meter import Event
 
+# Tests are made in blocks of about this many differences, which stay in the processor's cache.
 _BLOCK = 1 << 14
 
 
 @dataclass(frozen=True)
 class SemanticTournament(SemanticSelection):
-    """Each of `size` entrants in turn meets the leader, in a signed-rank test of their errors.
+    """In this tournament each entrant in turn meets the leader, in a signed-rank test of errors.
 
     If they differ at the level `alpha` the lower error wins, and otherwise the smaller tree.
     """
@@ -31,22 +32,17 @@ class SemanticTournament(SemanticSelection):
         require_number("size", self.size, 1, 1e4, whole=True)
         require_number("alpha", self.alpha, 1e-300, 1)
 
-    @np.errstate(all="ignore")
-    def __call__(
+    def choose(
         self,
-        population: Sequence[Individual],
+        members: Sequence[Individual],
+        misses: np.ndarray,
         count: int,
         rng: np.random.Generator,
         context: Context,
-        partners: Sequence[Individual] = (),
     ) -> list[Individual]:
-        valid, outputs = valid_outputs(population, context)
-        if not valid:
-            return uniform(population, count, rng)
-        misses = np.abs(outputs - context.sample.data.target)
-        errors, sizes = np.array([(member.error, member.size) for member in valid]).T
+        errors, sizes = np.array([(member.error, member.size) for member in members]).T
         critical, block = -NormalDist().inv_cdf(self.alpha / 2), _BLOCK // misses.shape[1]
-        leaders, *rounds = rng.integers(len(valid), size=(self.size, count))
+        leaders, *rounds = rng.integers(len(members), size=(self.size, count))
         for rivals in rounds:
             wins = errors[rivals] < errors[leaders]
             # The test decides only where error and size disagree.
@@ -58,7 +54,7 @@ class SemanticTournament(SemanticSelection):
                 wins[some] ^= np.abs(scores) <= critical
             leaders = np.where(wins, rivals, leaders)
             context.meter.count(Event.SEMANTIC_TOURNAMENT, values=len(disputed) * misses.shape[1])
-        return [valid[i] for i in leaders.tolist()]
+        return [members[i] for i in leaders.tolist()]
 
 
 def signed_rank_scores(differences: np.ndarray) -> np.ndarray:
@@ -79,8 +75,8 @@ def signed_rank_scores(differences: np.ndarray) -> np.ndarray:
     starts = np.flatnonzero(starts_tie)
     lengths = np.diff(starts, append=keys.size)
     ranks = np.repeat(starts + (lengths + 1) / 2, lengths).reshape(keys.shape)
-    ranks -= (keys.shape[1] * np.arange(1, len(keys) + 1) - np.count_nonzero(signs, axis=1))[
-        :, None
-    ]
+    # Those ranks count through the whole table. Take off the earlier rows, and this row's zeros.
+    skipped = keys.shape[1] * np.arange(1, len(keys) + 1) - np.count_nonzero(signs, axis=1)
+    ranks -= skipped[:, None]
     ranks *= signs
     return ranks.sum(axis=1) / np.sqrt(np.maximum(np.einsum("ij,ij->i", ranks, ranks), 1))

@@ -11,17 +11,13 @@ import sympy
 
 from symgp.operators.context import Context
 from symgp.operators.parameters import require_number
-from symgp.operators.subtree_crossover import (
-    random_cuts,
-    subtree_crossover,
-    swapped,
-)
+from symgp.operators.subtree_crossover import random_cuts, subtree_crossover, swapped
 from symgp.semantics.meter import Event
 
 
 @dataclass(frozen=True)
 class SemanticsAwareCrossover:
-    """SAC: swap two subtrees only if their mean absolute difference is at least `bound`.
+    """SAC swaps two subtrees only if their mean absolute difference is at least `bound`.
 
     After `tries` draws the parents are copied.
     """
@@ -42,7 +38,7 @@ class SemanticsAwareCrossover:
 
 @dataclass(frozen=True)
 class SimilarityCrossover:
-    """SSC: swap two subtrees whose mean absolute difference lies from `low` to `high`.
+    """SSC swaps two subtrees whose mean absolute difference lies from `low` to `high`.
 
     After `tries` draws any two are swapped.
     """
@@ -72,6 +68,7 @@ def _swap_within(
     context: Context,
     rng: np.random.Generator,
 ) -> list[sympy.Expr]:
+    """The children of the first random cuts that differ by `low` to `high`, or else none."""
     first, second = context.builder.intern(parents[0]), context.builder.intern(parents[1])
     if context.outputs(first) is None or context.outputs(second) is None:
         return subtree_crossover(parents, context, rng)
@@ -80,6 +77,7 @@ def _swap_within(
         cuts = random_cuts(first, second, rng)
         gaps = abs(outputs_of(cuts[0][1]) - outputs_of(cuts[1][1]))
         context.meter.count(Event.SIMILARITY_TEST, values=len(weights))
-        if low <= (gaps.dot(weights) / len(weights) if gaps.ndim else gaps) <= high:
+        distance = gaps.dot(weights) / len(weights) if gaps.ndim else gaps
+        if low <= distance <= high:
             return swapped(first, second, cuts, context)
     return []

@@ -20,17 +20,18 @@ from symgp.semantics.meter import Event
 from symgp.taylor.shape import Shape
 from symgp.taylor.subspaces import Child, Prefix
 
-_TREES = RandomTrees("grow", (0, 2), constant_range=(-4.0, 4.0))
-_BRANCHING = (0, 0, 0, 1, 1, 2)
+_CONSTANT_RANGE = (-4.0, 4.0)
+_TREES = RandomTrees("grow", (0, 2), constant_range=_CONSTANT_RANGE)
+# The depth of a tree that fills a gap is drawn from these: a small one is likelier to keep a trait.
+_DEPTHS = (0, 0, 0, 1, 1, 2)
 
 
 @dataclass(frozen=True, eq=False)
 class SubSpaceInitialisation:
-    """Fills random sub-spaces until a formula has every trait, or for `tries` attempts.
+    """This initialisation fills random sub-spaces until a formula has every trait of the target.
 
-    Failing that, it keeps the one that had the most traits before the first that it lacked.
-
-    It is also an operator that takes no parents.
+    After `tries` attempts it keeps the one that had the most traits before the first that it
+    lacked. It is also an operator that takes no parents.
     """
 
     shape: Shape
@@ -58,10 +59,11 @@ class SubSpaceInitialisation:
 
 
 def _fill(child: Child, language: Language, rng: np.random.Generator) -> Interned:
+    """A random expression of the kind that a sub-space asks for below its root."""
     builder = language.builder
 
     def small_tree() -> Interned:
-        return _TREES.draw(language, _BRANCHING[int(rng.random() * len(_BRANCHING))], False, rng)
+        return _TREES.draw(language, _DEPTHS[int(rng.random() * len(_DEPTHS))], False, rng)
 
     if isinstance(child, Primitive):
         return builder.call(child, [small_tree() for _ in range(child.arity)])
@@ -69,4 +71,4 @@ def _fill(child: Child, language: Language, rng: np.random.Generator) -> Interne
         return builder.intern(child)
     if child == "variable":
         return language.variables[rng.integers(len(language.symbols))]
-    return builder.number(rng.uniform(-4.0, 4.0)) if child == "constant" else small_tree()
+    return builder.number(rng.uniform(*_CONSTANT_RANGE)) if child == "constant" else small_tree()

@@ -8,10 +8,11 @@ import numpy as np
 import sympy
 
 from symgp.algebra.interning import Interned
+from symgp.algebra.programs.grammar import Grammar
 from symgp.algebra.sites import Path, pick_site, replace
 from symgp.operators.context import Context
 
-# Without this bias, most cuts would only swap leaves.
+# The share of cuts that are at an operation. Without this bias, most cuts would only swap leaves.
 INNER_RATE = 0.9
 
 Cut = tuple[Path, Interned]
@@ -26,12 +27,13 @@ def random_cuts(first: Interned, second: Interned, rng: np.random.Generator) -> 
 
 
 def swapped(
-    first: Interned, second: Interned, cuts: tuple[Cut, Cut], context: Context
+    first: Interned, second: Interned, cuts: tuple[Cut, Cut], rules: Context | Grammar
 ) -> list[sympy.Expr]:
+    """Each parent with the other's part at its cut, or unchanged if the rules refuse that."""
     (first_path, first_part), (second_path, second_part) = cuts
     return [
-        context.admit(replace(context.builder, first, first_path, second_part), first.expr),
-        context.admit(replace(context.builder, second, second_path, first_part), second.expr),
+        rules.admit(replace(rules.builder, first, first_path, second_part), first.expr),
+        rules.admit(replace(rules.builder, second, second_path, first_part), second.expr),
     ]
 
 

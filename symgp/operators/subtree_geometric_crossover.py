@@ -15,9 +15,7 @@ from symgp.algebra.interning import Interned
 from symgp.operators.context import Context
 from symgp.operators.initialisation import RandomTrees
 from symgp.operators.parameters import require_number
-from symgp.operators.subtree_crossover import (
-    subtree_crossover,
-)
+from symgp.operators.subtree_crossover import subtree_crossover
 from symgp.semantics.meter import Event
 
 _SWITCHES = RandomTrees("grow", (2, 2))
@@ -27,7 +25,7 @@ _size = attrgetter("size")
 
 @dataclass(frozen=True)
 class SubtreeGeometricCrossover:
-    """With probability `rate`, blend the subtrees that are most like their parents.
+    """With probability `rate`, this crossover blends the subtrees most like their parents.
 
     In each parent, of `samples` proper subtrees within `sizes`, S is the nearest to the parent's
     outputs by absolute difference; a parent that has none stands for itself. The children are
@@ -48,11 +46,11 @@ class SubtreeGeometricCrossover:
     def __call__(
         self, parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
     ) -> list[sympy.Expr]:
-        builder, view = context.builder, context.sample
+        builder, sample = context.builder, context.sample
         roots = builder.intern(parents[0]), builder.intern(parents[1])
         if rng.random() >= self.rate or any(context.outputs(root) is None for root in roots):
             return subtree_crossover(parents, context, rng)
-        first, second = (self._likest(root, view, rng) for root in roots)
+        first, second = (self._most_alike(root, sample, rng) for root in roots)
         share = _random_share(context, rng)
         rest = builder.add([builder.one, builder.scale(-1, share)])
         context.meter.count(Event.SUBTREE_GEOMETRIC_CROSSOVER)
@@ -62,17 +60,18 @@ class SubtreeGeometricCrossover:
         ]
 
     @np.errstate(all="ignore")
-    def _likest(self, root: Interned, view: Context, rng: np.random.Generator) -> Interned:
-        nodes, outputs = view.subtrees.of(root)
+    def _most_alike(self, root: Interned, sample: Context, rng: np.random.Generator) -> Interned:
+        nodes, outputs = sample.subtrees.of(root)
         start = bisect_left(nodes, self.sizes[0], key=_size)
         stop = min(bisect_right(nodes, self.sizes[1], key=_size), len(nodes) - 1)
         if start >= stop:
             return root
         drawn = start + (rng.random(self.samples) * (stop - start)).astype(int)
-        return nodes[drawn[(np.abs(outputs[drawn] - outputs[-1]) @ view.data.weights).argmin()]]
+        return nodes[drawn[(np.abs(outputs[drawn] - outputs[-1]) @ sample.data.weights).argmin()]]
 
 
 def _random_share(context: Context, rng: np.random.Generator) -> Interned:
+    """The weight R of a blend, which lies between 0 and 1 on every row."""
     builder = context.builder
     if context.language.offers(interning.RECIPROCAL | builder.bit(sympy.exp)):
         for _ in range(_TRIES):

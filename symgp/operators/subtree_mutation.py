@@ -18,7 +18,7 @@ _SMALL_TREES = RandomTrees("grow", (0, 3))
 
 @dataclass(frozen=True)
 class SubtreeMutation:
-    """Put a new random tree in the place of a random subtree."""
+    """This mutation puts a new random tree in the place of a random subtree."""
 
     trees: RandomTrees = _SMALL_TREES
 

@@ -1,4 +1,4 @@
-"""Take a part out of a formula."""
+"""A move of the default search that takes a part out of a formula."""
 
 from __future__ import annotations
 
@@ -11,6 +11,10 @@ from symgp.fitting.nodes import ONE
 from symgp.fitting.plan import LoosePlan
 from symgp.operators.context import Context
 from symgp.semantics.meter import Event
+
+_CHILDREN = 2
+# The scale of the noise on the logarithm of a site's loss, so that a parent's children vary.
+_LUCK = 2
 
 
 def trim(
@@ -25,7 +29,8 @@ def trim(
         outputs, weights = values.outputs[sites], values.impacts[sites] ** 2
         means = (weights * outputs).sum(axis=1) / weights.sum(axis=1)
         losses = (weights * (outputs - means[:, None]) ** 2).sum(axis=1)
-        order = np.argsort(np.log(losses) - 2 * rng.gumbel(size=len(sites)))[:2].tolist()
+        ranks = np.log(losses) - _LUCK * rng.gumbel(size=len(sites))
+    order = np.argsort(ranks)[:_CHILDREN].tolist()
     context.meter.count(Event.TRIM)
     children = [plan.with_node(sites[i], builder.number(float(means[i]))) for i in order]
     return [child.expr for child in children if context.language.allows(child)]

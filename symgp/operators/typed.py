@@ -6,7 +6,6 @@ With one kind only, they are the plain operators.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import sympy
@@ -18,6 +17,8 @@ from symgp.operators.initialisation import RandomTrees
 from symgp.operators.subtree_crossover import INNER_RATE, random_cuts, swapped
 
 _TRIES = 20
+# A full tree that could have this many times the limit on nodes would only be thrown away.
+_HOPELESS_SIZE = 50
 
 
 def typed_tree(
@@ -38,7 +39,7 @@ def typed_tree(
     depth = int(rng.integers(trees.depths[0], trees.depths[1] + 1))
     full = trees.method == "full" or (trees.method == "ramped" and rng.random() < 0.5)
     widest = max((len(operation.takes) for operation in grammar.operations), default=1)
-    while full and widest**depth > 50 * grammar.limits.max_size:  # It would only be thrown away.
+    while full and widest**depth > _HOPELESS_SIZE * grammar.limits.max_size:
         depth -= 1
     for attempt in range(depth + _TRIES):
         tree = subtree(kind, max(depth - attempt, int(grammar.least_depth[kind])), True)
@@ -52,11 +53,10 @@ def typed_crossover(
 ) -> list[sympy.Basic]:
     """Swap two random subtrees of the same kind, giving two children."""
     first, second = grammar.builder.intern(parents[0]), grammar.builder.intern(parents[1])
-    context: Any = grammar  # It has all that a swap needs of a context.
     for _ in range(_TRIES):
         cuts = random_cuts(first, second, rng)
         if len(grammar.kinds) == 1 or grammar.kind_of(cuts[0][1]) is grammar.kind_of(cuts[1][1]):
-            return swapped(first, second, cuts, context)
+            return swapped(first, second, cuts, grammar)
     return list(parents)
 
 

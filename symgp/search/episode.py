@@ -11,6 +11,7 @@ import sympy
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
 from symgp.algebra.packing import reduce_verbatim
+from symgp.bank.donors import DonorSupply
 from symgp.bank.enumeration import Bank
 from symgp.engine.budget import Budget
 from symgp.engine.loop import Algorithm, Population, evolve, expressions_of
@@ -67,7 +68,8 @@ class Episode:
         original = settings.language(self.data, knowledge)
         language = Language(view.symbols, original.primitives, original.limits)
         bank = Bank(language, view.columns, tuning.EPISODE_BANK, rng)
-        context = Context(language, view, bank, meter=budget)
+        donors = DonorSupply(language, bank, view.columns, budget)
+        context = Context(language, view, donors, meter=budget)
         promoter = Promoter(Appraiser(original, self.data, self.precision, settings.loss), budget)
         budget.count(Event.EPISODE)
         found: list[Candidate | None] = []

@@ -85,6 +85,23 @@ class Event(StrEnum):
     SUM_WRITTEN = auto()  # Writing a weighted sum as an expression; an item is a node.
 
     # Classification and features.
+    LIKELIHOOD_EVALUATED = auto()  # The likelihood at one step of a fit; a value is a score.
+    HESSIAN_FACTORISED = auto()  # An item is an entry of the design; a value, a product.
+    TERM_DESCRIBED = auto()  # Evaluating a new term, and measuring its length.
+    MODEL_PROPOSED = auto()  # Looking a model up among those fitted before.
+    MODEL_FITTED = auto()  # Setting a fit up and writing it out; an item is an entry.
+    MODEL_EVALUATED = auto()  # A parent's scores and likelihood.
+    TERM_BANK_BUILT = auto()  # Enumerating and tabulating the bank of candidate terms.
+    TERM_MULTIPLES = auto()  # Tabulating a term times each column.
+    TERM_SHAPES = auto()  # Tabulating the shapes of a column.
+    TERM_INTERACTIONS = auto()  # Testing all products of two columns.
+    TERMS_SCREENED = auto()  # An item is an entry of the table; a value, a product.
+    TERMS_RANKED = auto()  # Setting up one ranking of candidate terms.
+    SCORE_VARIED = auto()  # Setting up a working problem for an operator.
+    IDLE_MOVE = auto()  # A local search that found nothing to fit.
+    CELLS_CORRELATED = auto()  # Scoring a chromosome's cells as features.
+    CELLS_FINISHED = auto()  # The last fit and rounding of cells; an item is a score.
+    FEATURES_FINISHED = auto()  # Completing and rounding features; an item is a feature.
 
     # Exact mathematics.
     DEPENDENCY_SEARCH = auto()  # Row reduction modulo a prime; values are the terms squared.

@@ -16,7 +16,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import symgp
 from symgp import AutoOptions, GEPOptions, Limits, SymbolicClassifier
-from symgp.learners.term_models import Judge
+from symgp.learners.term_models import ModelScorer
 
 X = np.random.default_rng(0).uniform(-2, 2, (2300, 3))
 TRAIN, TEST = slice(300), slice(300, None)
@@ -102,7 +102,7 @@ def test_imitating_all_columns_helps_within_the_size_limit(monkeypatch):
     model = quick(max_evaluations=400, limits=Limits(max_size=25))
     loss = log_loss(y[1::2], model.fit(rows[::2], y[::2]).predict_proba(rows[1::2]))
     assert max(map(size, model.formulas_)) <= 25
-    monkeypatch.setattr(Judge, "with_every_column", lambda *_: (None, np.inf))
+    monkeypatch.setattr(ModelScorer, "with_every_column", lambda *_: (None, np.inf))
     assert loss < log_loss(y[1::2], model.fit(rows[::2], y[::2]).predict_proba(rows[1::2]))
 
 
@@ -214,13 +214,13 @@ def test_balanced_classes_have_no_offset_of_rounding_error():
 
 def test_no_more_rows_are_taken_on_than_the_time_left_allows(monkeypatch):
     rows = np.random.default_rng(2).normal(size=(30_000, 2))
-    sizes, start = set(), Judge.__init__
+    sizes, start = set(), ModelScorer.__init__
 
-    def counted(judge, language, cases, *rest):
+    def counted(scorer, language, cases, *rest):
         sizes.add(len(cases))
-        start(judge, language, cases, *rest)
+        start(scorer, language, cases, *rest)
 
-    monkeypatch.setattr(Judge, "__init__", counted)
+    monkeypatch.setattr(ModelScorer, "__init__", counted)
     monkeypatch.setattr(time, "time", lambda: 1.0)
     for max_time, is_enough in ((0.002, False), (10, True)):
         model = quick(max_time=max_time, options=AutoOptions(evolution=False))
@@ -229,14 +229,14 @@ def test_no_more_rows_are_taken_on_than_the_time_left_allows(monkeypatch):
 
 
 def test_ctrl_c_keeps_the_best_so_far(monkeypatch):
-    fit = Judge.fit
+    fit = ModelScorer.fit
 
-    def interrupted(judge, *arguments):
-        if judge.budget.evaluations == 8:
+    def interrupted(scorer, *arguments):
+        if scorer.budget.evaluations == 8:
             raise KeyboardInterrupt
-        return fit(judge, *arguments)
+        return fit(scorer, *arguments)
 
-    monkeypatch.setattr(Judge, "fit", interrupted)
+    monkeypatch.setattr(ModelScorer, "fit", interrupted)
     model = quick().fit(X[TRAIN], X[TRAIN, 0] > 0)
     assert model.stop_reason_ == "it was interrupted"
     assert terms(model.sympy()) == {x0}

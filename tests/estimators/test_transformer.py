@@ -13,9 +13,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import symgp
 from symgp import GEPOptions, Limits, SymbolicTransformer
 from symgp.algebra.programs.program import Program
-from symgp.learners.term_models import Judge
-from symgp.learners.term_pools import Screen
-from symgp.learners.term_search import Workshop
+from symgp.learners.term_models import ModelScorer
+from symgp.learners.term_screening import TermScreen
+from symgp.learners.term_search import TermSearch
 
 X = np.random.default_rng(0).uniform(-2, 2, (300, 4))
 Y = 3 * X[:, 0] * X[:, 1] + 2 * X[:, 2] ** 2 + X[:, 3]
@@ -104,7 +104,7 @@ def test_ctrl_c_still_gives_every_feature(monkeypatch):
     def interrupted(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Judge, "fit", interrupted)
+    monkeypatch.setattr(ModelScorer, "fit", interrupted)
     model = quick(3).fit(X, Y)
     assert model.stop_reason_ == "it was interrupted"
     assert all(formula.free_symbols for formula in model.sympy())
@@ -149,14 +149,14 @@ def clocked(monkeypatch, owner, name):
 
 def test_past_the_deadline_one_ranking_completes_the_features(monkeypatch):
     rows = np.random.default_rng(1).normal(size=(400, 20))
-    rankings = clocked(monkeypatch, Screen, "ranked")
+    rankings = clocked(monkeypatch, TermScreen, "ranked")
     model = quick(15, max_time=0.5).fit(rows, rows[:, 0])
     assert all(formula.free_symbols for formula in model.formulas_)
     assert len(rankings) <= 3
 
 
 def test_a_share_of_time_too_short_for_one_term_is_not_the_end(monkeypatch):
-    searches = clocked(monkeypatch, Workshop, "search")
+    searches = clocked(monkeypatch, TermSearch, "run")
     model = quick(3, max_time=2.3, standardize=False).fit(X, Y)
     assert len(searches) > 1 and model.n_evaluations_ > 1
 

@@ -111,7 +111,7 @@ def context():
 @given(st.integers(0, 10_000), st.integers(1, 3))
 def test_the_nearest_tree_is_the_one_that_a_plain_scan_finds(context, seed, count):
     library, rng = context.library, np.random.default_rng(seed)
-    choices = library.outputs[rng.integers(len(library), size=count)] * rng.uniform(0.9, 1.1, 30)
+    choices = library.values[rng.integers(len(library), size=count)] * rng.uniform(0.9, 1.1, 30)
     choices[rng.random(choices.shape) < 0.3] = np.nan
 
     def distance(outputs):
@@ -119,7 +119,7 @@ def test_the_nearest_tree_is_the_one_that_a_plain_scan_finds(context, seed, coun
         return np.nan_to_num(gaps) @ context.data.weights
 
     found = library.nearest(Desired(choices, np.zeros(30, dtype=bool)))
-    assert distance(context.outputs(found)) <= distance(library.outputs).min() * (1 + 1e-6)
+    assert distance(context.outputs(found)) <= distance(library.values).min() * (1 + 1e-6)
 
 
 def test_the_library_offers_a_constant_a_line_or_nothing(context):

@@ -14,9 +14,15 @@ from symgp.fitting.fitter import Fitter
 from symgp.fitting.nodes import FIXED, ONE, PRODUCT, SUM
 from symgp.fitting.plan import LoosePlan
 
+# How often a random group is the children that share a variable with one of them, and not any.
+_BY_VARIABLE_RATE = 0.5
 
-class Place(NamedTuple):
-    """A subtree, or several terms of a sum or factors of a product taken together."""
+
+class Region(NamedTuple):
+    """A region is a subtree, or several terms of a sum or factors of a product taken together.
+
+    `replaced_by` gives the whole formula with another expression in the region's place.
+    """
 
     nodes: list[int]
     outputs: np.ndarray
@@ -25,27 +31,44 @@ class Place(NamedTuple):
     replaced_by: Callable[[Interned], Interned]
 
 
-class Host:
-    """Impacts, slopes and the residual carry the rows' weights. Use within `np.errstate`."""
+class Recipient:
+    """A recipient is a parent that has been run on the rows, so that any part can be changed.
+
+    `outputs`, `impacts` and `jacobian` have a row for each node of the `plan`. The last two and
+    the `residual` carry the rows' weights. `sites` lists the nodes that are not bare constants, and
+    `free` those whose number a fit may change. Use it within `np.errstate`.
+    """
 
     def __init__(self, root: Interned, language: Language, fitter: Fitter) -> None:
         self.plan = plan = LoosePlan(root, language)
         self._language = language
         values = fitter.linearise(plan)
-        self.outputs, self.impacts, self.slopes = values.outputs, values.impacts, values.jacobian
+        self.outputs, self.impacts = values.outputs, values.impacts
+        self.jacobian = values.jacobian
         self.residual = fitter.scale * (fitter.data.target - self.outputs[0])
         self.free = [node for node, role in enumerate(plan.roles) if role != FIXED]
         self.sites = [node for node, kind in enumerate(plan.kinds) if kind != ONE]
-        self.is_finite = math.isfinite(self.residual.sum() + self.slopes[self.free].sum())
+        self.is_finite = math.isfinite(self.residual.sum() + self.jacobian[self.free].sum())
 
     def sites_not_under(self, kind: int) -> list[int]:
+        """The root, and the sites whose parent is not of this kind."""
         plan = self.plan
         return [site for site in self.sites if not site or plan.kinds[plan.parents[site]] != kind]
 
-    def place(self, site: int) -> Place:
+    def is_factor(self, site: int) -> bool:
+        return site > 0 and self.plan.kinds[self.plan.parents[site]] == PRODUCT
+
+    def as_power(self, site: int) -> tuple[Region, float]:
+        """The region of a site together with its exponent, and that exponent: 1 if it has none."""
+        if self.is_factor(site):
+            return self.group(self.plan.parents[site], [site]), float(self.plan.numbers[site])
+        return self.region(site), 1.0
+
+    def region(self, site: int) -> Region:
+        """The subtree at a site."""
         plan = self.plan
         nodes = list(range(site, plan.ends[site]))
-        return Place(
+        return Region(
             nodes,
             self.outputs[site],
             self.impacts[site],
@@ -53,33 +76,32 @@ class Host:
             lambda replacement: plan.with_node(site, replacement),
         )
 
-    def random_group(self, rng: np.random.Generator) -> Place | None:
+    def random_group(self, rng: np.random.Generator) -> Region | None:
         """Some children of a sum or product: those that hold certain variables, or any."""
         plan = self.plan
-        families = [
-            (site, members)
-            for site in self.sites
-            if plan.kinds[site] in (SUM, PRODUCT)
-            and len(members := [c for c in plan.children(site) if plan.kinds[c] != ONE]) > 1
-        ]
+        families = []
+        for site in self.sites:
+            if plan.kinds[site] in (SUM, PRODUCT):
+                members = [child for child in plan.children(site) if plan.kinds[child] != ONE]
+                if len(members) > 1:
+                    families.append((site, members))
         if not families:
             return None
         site, members = families[int(rng.random() * len(families))]
-        draws = rng.random(len(members) + 2).tolist()
-        leader = members[int(draws[-1] * len(members))]
-        if draws[-2] < 0.5:
+        *coins, way, pick = rng.random(len(members) + 2).tolist()
+        leader = members[int(pick * len(members))]
+        if way < _BY_VARIABLE_RATE:
             shared = plan.source(leader).uses & self._language.variable_bits
             group = [member for member in members if plan.source(member).uses & shared]
         else:
-            group = [
-                m for m, draw in zip(members, draws, strict=False) if m == leader or draw < 0.5
-            ]
+            tosses = zip(members, coins, strict=True)
+            group = [member for member, coin in tosses if member == leader or coin < 0.5]
         return self.group(site, group)
 
-    def function_of_a_core(self, rng: np.random.Generator) -> tuple[Place, Place] | None:
-        """A random core, and the largest place around it that depends on nothing else.
+    def function_of_a_core(self, rng: np.random.Generator) -> tuple[Region, Region] | None:
+        """A random core, and the largest region around it that depends on nothing else.
 
-        A core is a variable, or a node where different variables first meet. The place holds more
+        A core is a variable, or a node where different variables first meet. The region holds more
         than the core and a line, so it is some function of one argument.
         """
         plan, mask = self.plan, self._language.variable_bits
@@ -101,18 +123,19 @@ class Host:
                     break
                 top = plan.parents[top]
             is_group = top > 0 and plan.kinds[plan.parents[top]] in (SUM, PRODUCT)
-            place = self.group(plan.parents[top], members) if is_group else self.place(top)
-            around = (node for node in place.nodes if not core < node < plan.ends[core])
-            if any(map(self._bends, around)):
-                return self.place(core), place
+            region = self.group(plan.parents[top], members) if is_group else self.region(top)
+            around = (node for node in region.nodes if not core < node < plan.ends[core])
+            if any(map(self._is_nonlinear, around)):
+                return self.region(core), region
         return None
 
-    def _bends(self, node: int) -> bool:
+    def _is_nonlinear(self, node: int) -> bool:
+        """Whether the node is a function or a power, and so is not linear in what is below it."""
         plan = self.plan
-        is_factor = node > 0 and plan.kinds[plan.parents[node]] == PRODUCT
-        return plan.kinds[node] >= 0 or (is_factor and plan.given_numbers[node] != 1)
+        return plan.kinds[node] >= 0 or (self.is_factor(node) and plan.given_numbers[node] != 1)
 
-    def group(self, site: int, members: list[int]) -> Place:
+    def group(self, site: int, members: list[int]) -> Region:
+        """These children of the sum or product at a site, with their coefficients or exponents."""
         plan = self.plan
         others = [child for child in plan.children(site) if child not in members]
         impact = self.impacts[site]
@@ -129,7 +152,7 @@ class Host:
             return plan.with_node(site, plan.assemble(site, [*parts(others), (replacement, 1)]))
 
         nodes = [node for member in members for node in range(member, plan.ends[member])]
-        return Place(nodes, outputs, impact, plan.assemble(site, parts(members)), replaced_by)
+        return Region(nodes, outputs, impact, plan.assemble(site, parts(members)), replaced_by)
 
     def _product(self, factors: list[int]) -> np.ndarray:
         product = np.ones(self.outputs.shape[1])
