@@ -28,6 +28,7 @@ _MODULE_OF = {
     "ParseLimits": "algebra.parsing",
     "CaseTable": "semantics.case_table",
     "TruthTable": "semantics.truth_table",
+    "StopReason": "engine.stop_reason",
     "Prior": "search.prior.declaration",
     "read_table": "inputs.table",
     "load": "estimators.loading",

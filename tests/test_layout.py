@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -44,6 +45,22 @@ def test_imports_point_upwards(package):
     for path in (ROOT / package).rglob("*.py"):
         parent = ".".join(path.parent.relative_to(ROOT.parent).parts)
         assert set(imported_packages(path.read_text("utf-8"), parent)) <= allowed, path
+
+
+def test_every_package_has_its_place():
+    assert {path.parent.name for path in ROOT.glob("*/__init__.py")} == set(LAYERS)
+
+
+def test_no_folder_but_the_operators_has_outgrown_one_job():
+    sizes = Counter(path.parent.relative_to(ROOT).as_posix() for path in ROOT.rglob("*.py"))
+    assert {folder for folder, size in sizes.items() if size > 24} <= {"operators"}
+
+
+def test_no_two_classes_share_a_name():
+    trees = (ast.parse(path.read_text("utf-8")) for path in ROOT.rglob("*.py"))
+    classes = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
+    names = Counter(node.name.lstrip("_") for node in classes)
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 @pytest.mark.parametrize("name", symgp.__all__)

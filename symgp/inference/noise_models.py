@@ -36,6 +36,11 @@ class NoiseModel:
     # How many rounds of reweighted least squares a fit takes.
     rounds: ClassVar[int] = 1
 
+    @property
+    def loss_name(self) -> str:
+        """What a report calls the mean of `row_losses`."""
+        return "the mean squared error"
+
     def least_squares_rows(self, data: Dataset, fitted: Fitted | None = None) -> Dataset:
         """The rows, reweighted so that least squares improves on `fitted`, or makes a first fit."""
         return data
@@ -89,6 +94,10 @@ class Relative(NoiseModel):
     knee: float
     asked: bool = False
     rounds: ClassVar[int] = 2
+
+    @property
+    def loss_name(self) -> str:
+        return "the mean squared relative error" if self.asked else super().loss_name
 
     def _slope(self, values: np.ndarray) -> np.ndarray:
         return 1 / np.hypot(1, values / self.knee)
@@ -163,6 +172,10 @@ class Robust(NoiseModel):
 
     rounds: ClassVar[int] = 8
 
+    @property
+    def loss_name(self) -> str:
+        return "the mean absolute error"
+
     def _scale(self, fitted: Fitted) -> float:
         floor = _RESOLUTION * np.median(np.abs(fitted.data.target)) + 1e-30 * fitted.data.spread
         return float(1.3 * np.median(np.abs(fitted.residuals)) + floor)
@@ -195,6 +208,11 @@ class Custom(NoiseModel):
 
     function: RowLoss
     rounds: ClassVar[int] = 6
+
+    @property
+    def loss_name(self) -> str:
+        is_absolute = self.function is _absolute_error
+        return "the mean absolute error" if is_absolute else "the mean of a function that was given"
 
     def __call__(self, target: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         losses = np.asarray(self.function(target.copy(), predictions.copy()), dtype=float)

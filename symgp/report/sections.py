@@ -12,6 +12,7 @@ import sympy
 from symgp.algebra.parsing import spell
 from symgp.algebra.primitives import BUILT_IN, PROTECTED, Primitive
 from symgp.algebra.printing import text
+from symgp.inference.noise_models import noise_models
 from symgp.methods.record import Run
 from symgp.report import tex
 from symgp.report.equations import Typesetter
@@ -20,11 +21,6 @@ from symgp.report.tex import Tex
 from symgp.taylor.analysis import analyze
 from symgp.taylor.report import Style, score_of
 
-_LOSSES = {
-    **dict.fromkeys(("auto", "squared"), "the mean squared error"),
-    **dict.fromkeys(("absolute", "robust"), "the mean absolute error"),
-    "relative": "the mean squared relative error",
-}
 _MOST_CORRELATED = 8
 _MOST_UNBROKEN_ROWS = 12
 _LONGEST_SETTING = 1500
@@ -107,8 +103,7 @@ def _evidence(setter: Typesetter, figure: str) -> Iterator[str]:
 def _loss_name(run: Run) -> str:
     if run.sample.errors is not None:
         return r"$\chi^2$ per row under the stated uncertainties"
-    loss = run.settings.loss
-    return _LOSSES[loss] if isinstance(loss, str) else "the mean of a function that was given"
+    return noise_models(run.sample, run.settings.loss)[0].loss_name
 
 
 def _tree(file: str) -> str:
