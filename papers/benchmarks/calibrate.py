@@ -1,9 +1,9 @@
 """Measure the price of each event, and rewrite the table in symgp/engine/costs.py.
 
 It runs a mix of searches and reads the processor's clock whenever an event is counted. The time
-since the last event is put down to this one, or the time until the next if it was paid in advance.
-Every moment of a search thus belongs to some event, and the prices add up to real seconds. Each
-event's three prices are then fitted to its times. Run it on an idle machine.
+since the last event is put down to this one. Every moment of a search thus belongs to some event,
+and the prices add up to real seconds. Each event's three prices are then fitted to its times. Run
+it on an idle machine.
 """
 
 import argparse
@@ -39,34 +39,18 @@ Samples = dict[Event, list[list[float]]]
 
 @contextmanager
 def recording(samples: Samples) -> Iterator[None]:
-    count, spend = Budget.count, Budget.spend
-    last: float | None = None
-    prepaid: list[float] | None = None
-    is_paying = False
+    count, last = Budget.count, None
 
     def timed_count(budget, event, items=0, values=0):
-        nonlocal last, prepaid
+        nonlocal last
         count(budget, event, items, values)
         if isinstance(budget, Portion):  # Its whole counts the event too.
             return
-        elapsed = None if last is None else time.process_time() - last
-        sample = [items, values, elapsed]
-        if prepaid is not None:
-            samples[prepaid[0]].append([*prepaid[1:], elapsed])
-        elif not is_paying and elapsed is not None:
-            samples[event].append(sample)
-        prepaid = [event, items, values] if is_paying else None
+        if last is not None:
+            samples[event].append([items, values, time.process_time() - last])
         last = time.process_time()
 
-    def timed_spend(budget, *arguments, **named):
-        nonlocal is_paying
-        is_paying = True
-        try:
-            return spend(budget, *arguments, **named)
-        finally:
-            is_paying = False
-
-    with mock.patch.multiple(Budget, count=timed_count, spend=timed_spend):
+    with mock.patch.object(Budget, "count", timed_count):
         yield
 
 

@@ -51,8 +51,8 @@ class NoiseModel:
 
     def standardised(self, fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
         """Residuals that should all have one variance, and their derivatives in the target."""
-        slopes = np.full(len(fitted.data), 1 / fitted.data.spread)
-        return fitted.residuals * slopes, slopes
+        derivatives = np.full(len(fitted.data), 1 / fitted.data.spread)
+        return fitted.residuals * derivatives, derivatives
 
     def negative_log_likelihood(
         self, fitted: Fitted, perfect: bool = False
@@ -64,10 +64,10 @@ class NoiseModel:
         log(2*pi*e)/2 for each row. With `perfect`, it is the number for residuals of zero.
         """
         data = fitted.data
-        residuals, slopes = self.standardised(fitted)
-        floor = float(np.mean((_RESOLUTION * data.target * slopes) ** 2)) + 1e-60
+        residuals, derivatives = self.standardised(fitted)
+        floor = float(np.mean((_RESOLUTION * data.target * derivatives) ** 2)) + 1e-60
         variance = floor + (0.0 if perfect else float(data.weights @ residuals**2) / len(data))
-        precisions = slopes * np.sqrt(data.weights / variance)
+        precisions = derivatives * np.sqrt(data.weights / variance)
         return -float(np.log(precisions * data.spread).sum()), precisions
 
     def row_losses(self, fitted: Fitted) -> tuple[np.ndarray, float]:
@@ -99,22 +99,22 @@ class Relative(NoiseModel):
     def loss_name(self) -> str:
         return "the mean squared relative error" if self.asked else super().loss_name
 
-    def _slope(self, values: np.ndarray) -> np.ndarray:
+    def _derivative(self, values: np.ndarray) -> np.ndarray:
         return 1 / np.hypot(1, values / self.knee)
 
     def least_squares_rows(self, data: Dataset, fitted: Fitted | None = None) -> Dataset:
         # Weights from the target alone would favour the rows that the noise pulled down.
-        slopes = self._slope(data.target)
+        derivatives = self._derivative(data.target)
         if fitted is not None:
-            slopes = np.clip(self._slope(fitted.values), slopes / 2, slopes * 2)
-        return data.reweighted(slopes**2)
+            derivatives = np.clip(self._derivative(fitted.values), derivatives / 2, derivatives * 2)
+        return data.reweighted(derivatives**2)
 
     def standardised(self, fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
         target = fitted.data.target
-        slopes = self._slope(target) / self.knee
-        linear = fitted.residuals * slopes
+        derivatives = self._derivative(target) / self.knee
+        linear = fitted.residuals * derivatives
         exact = np.arcsinh(target / self.knee) - np.arcsinh(fitted.values / self.knee)
-        return np.where(np.abs(linear) < 1e-6, linear, exact), slopes
+        return np.where(np.abs(linear) < 1e-6, linear, exact), derivatives
 
     def negative_log_likelihood(
         self, fitted: Fitted, perfect: bool = False
@@ -138,8 +138,8 @@ class StatedErrors(NoiseModel):
     def _variance(self, data: Dataset, fitted: Fitted | None) -> np.ndarray:
         assert data.errors is not None
         variance = data.errors[-1] ** 2
-        for axis, slope in (fitted.gradient if fitted else {}).items():
-            variance = variance + (slope * data.errors[axis]) ** 2
+        for axis, derivative in (fitted.gradient if fitted else {}).items():
+            variance = variance + (derivative * data.errors[axis]) ** 2
         return variance
 
     def least_squares_rows(self, data: Dataset, fitted: Fitted | None = None) -> Dataset:
@@ -150,17 +150,17 @@ class StatedErrors(NoiseModel):
         assert data.errors is not None
         variance = self._variance(data, fitted)
         columns, target = data.columns.copy(), data.target.copy()
-        for axis, slope in (fitted.gradient if fitted else {}).items():
+        for axis, derivative in (fitted.gradient if fitted else {}).items():
             assert fitted is not None
-            shift = data.errors[axis] ** 2 * slope * fitted.residuals / variance
+            shift = data.errors[axis] ** 2 * derivative * fitted.residuals / variance
             shift = np.clip(shift, -4 * data.errors[axis], 4 * data.errors[axis])
             columns[axis] += shift
-            target += slope * shift
+            target += derivative * shift
         return replace(data.reweighted(1 / variance), columns=columns, target=target)
 
     def standardised(self, fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
-        slopes = self._variance(fitted.data, fitted) ** -0.5
-        return fitted.residuals * slopes, slopes
+        derivatives = self._variance(fitted.data, fitted) ** -0.5
+        return fitted.residuals * derivatives, derivatives
 
     def row_losses(self, fitted: Fitted) -> tuple[np.ndarray, float]:
         return self.standardised(fitted)[0] ** 2, 1.0
@@ -270,9 +270,9 @@ def _automatic(data: Dataset) -> list[NoiseModel]:
 
 
 def _relative(data: Dataset) -> list[NoiseModel]:
+    if not data.target.all():
+        raise ValueError("the relative loss cannot be used, as the target is 0 on some row")
     sizes = _magnitudes(data)
-    if not len(sizes):
-        return [Additive()]
     return [Relative(float(max(sizes[0] / 100, 1e-140 * sizes[-1])), asked=True)]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from symgp.algebra.interval_backends import backend_named
 from symgp.algebra.language import Language, Limits
 from symgp.algebra.primitives import PrimitiveLike, resolve_primitives
-from symgp.inference.noise_models import GAUSSIAN_LOSSES, LOSSES, Custom, RowLoss
+from symgp.inference.noise_models import GAUSSIAN_LOSSES, LOSSES, Custom, RowLoss, noise_models
 from symgp.operators.parameters import require_number
 from symgp.search.prior.declaration import Prior
 from symgp.search.prior.knowledge import Knowledge
@@ -81,8 +81,7 @@ class Specification:
                 "stated uncertainties set the loss to chi-squared, so leave out one or the other; "
                 "with another loss, pass sample_weight=1/y_error**2"
             )
-        if self.loss == "relative" and not data.target.all():
-            raise ValueError("the relative loss cannot be used, as the target is 0 on some row")
+        noise_models(data, self.loss)  # A named loss may refuse the data.
         if callable(self.loss):  # Fail now, and not deep in the search.
             with np.errstate(all="ignore"):
                 perfect = Custom(self.loss)(data.target, data.target)
