@@ -21,12 +21,12 @@ import scipy.optimize
 import sympy
 
 import symgp
+from symgp.algebra.meter import Event
 from symgp.engine import costs
 from symgp.engine.budget import Budget, Portion, price
 from symgp.fitting.fitter import load_kernels
 from symgp.methods.options import PRESETS
 from symgp.operators.catalogue import CATALOGUE
-from symgp.semantics.meter import Event
 
 # An event that was seen less often than this keeps its price.
 FEWEST_SAMPLES = 3

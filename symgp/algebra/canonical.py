@@ -20,6 +20,7 @@ from sympy import Add, Mul, Pow, exp, log
 
 from symgp.algebra.conditionals import MOST_IN_CONDITION
 from symgp.algebra.interning import DELICATE, Interned, InternTable, Number
+from symgp.algebra.meter import UNMETERED, Event, Meter
 from symgp.algebra.primitives import Defined, Primitive, primitive_of
 from symgp.algebra.sympy_internals import LeadingSign, Shortcuts
 
@@ -78,8 +79,9 @@ class Builder(InternTable):
     nan
     """
 
-    def __init__(self, shortcuts: Shortcuts | None = None) -> None:
+    def __init__(self, shortcuts: Shortcuts | None = None, meter: Meter = UNMETERED) -> None:
         super().__init__(shortcuts)
+        self._meter = meter
         self._leading_sign = LeadingSign(self._shortcuts)
         self._spellings: dict[str, Spelling] = {}
 
@@ -321,6 +323,9 @@ class Builder(InternTable):
             expr = head(*(arg.expr for arg in args))
         except (ValueError, TypeError):  # Min and Max refuse what they can show is not real.
             return self.undefined
+        finally:
+            event = Event.SYMPY_EXTREME if head in (sympy.Min, sympy.Max) else Event.SYMPY_CALL
+            self._meter.count(event, sum(arg.size for arg in args))
         if expr.has(sympy.I, sympy.zoo, sympy.nan, sympy.oo, -sympy.oo):
             return self.undefined
         if expr.has(sympy.re, sympy.im, sympy.arg):  # A plain symbol could be complex; ours is not.

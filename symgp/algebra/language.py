@@ -13,6 +13,7 @@ import sympy
 from symgp.algebra import interning
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
+from symgp.algebra.meter import UNMETERED, Meter
 from symgp.algebra.primitives import Defined, Primitive, expand_definitions, resolve_primitives
 
 # Formulas are walked recursively, so their limits have limits too.
@@ -109,6 +110,7 @@ class Language:
         primitives: Sequence[Primitive],
         limits: Limits,
         rule: Callable[[Interned], bool] | None = None,
+        meter: Meter = UNMETERED,
     ) -> None:
         self.symbols = tuple(symbols)
         self.primitives = tuple(primitives)
@@ -120,7 +122,7 @@ class Language:
             for inner, most in inners.items()
         ]
         self._is_plain = rule is None and not self._nesting
-        self.builder = Builder()
+        self.builder = Builder(meter=meter)
         self.positions = {symbol: index for index, symbol in enumerate(self.symbols)}
         self.functions = {p.head: p for p in primitives if p.head is not None}
         self.variable_bits = sum(map(self.builder.bit, self.symbols))

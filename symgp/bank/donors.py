@@ -16,10 +16,10 @@ from symgp.algebra import interning
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
+from symgp.algebra.meter import UNMETERED, Event, Meter
 from symgp.bank.enumeration import Bank
 from symgp.bank.expression_table import ExpressionTable
 from symgp.bank.shapes import StandardShapes
-from symgp.semantics.meter import UNMETERED, Event, Meter
 
 _CORES_PER_BLOCK = 30
 # A block takes 12 kB for each row, so fewer are kept where there are many rows.

@@ -11,11 +11,11 @@ import sympy
 
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
+from symgp.algebra.meter import UNMETERED, Event, Meter
 from symgp.bank.enumeration import Bank
 from symgp.bank.expression_table import ExpressionTable
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.desired import Desired
-from symgp.semantics.meter import UNMETERED, Event, Meter
 from symgp.semantics.surroundings import Surroundings
 
 _TREES = 500

@@ -6,9 +6,9 @@ import math
 import time
 from dataclasses import dataclass, field
 
+from symgp.algebra.meter import Event, Meter
 from symgp.engine.costs import PRICES
 from symgp.engine.stop_reason import StopReason
-from symgp.semantics.meter import Event, Meter
 
 # The work, in priced seconds, of a search that was given no limit.
 DEFAULT_WORK = 24.0

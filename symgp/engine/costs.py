@@ -4,9 +4,12 @@
 and never times itself, so a seed gives the same result on a slow machine as on a fast one.
 """
 
-from symgp.semantics.meter import Event
+from symgp.algebra.meter import Event
 
 PRICES: dict[Event, tuple[float, float, float]] = {
+    # Building expressions.
+    Event.SYMPY_CALL: (1e-4, 0, 0),
+    Event.SYMPY_EXTREME: (2e-3, 0, 0),
     # Fitting constants.
     Event.KERNEL_FIT: (5e-6, 6e-8, 1.5e-9),
     Event.NUMPY_CALL: (0, 1.5e-5, 1e-8),

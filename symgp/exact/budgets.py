@@ -11,9 +11,9 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+from symgp.algebra.meter import Event
 from symgp.engine.budget import Budget, price
 from symgp.engine.time_limit import best_within, checked_time
-from symgp.semantics.meter import Event
 
 T = TypeVar("T")
 

@@ -10,13 +10,13 @@ import numpy as np
 import sympy
 
 from symgp.algebra.canonical import Builder
+from symgp.algebra.meter import UNMETERED, Event, Meter
 from symgp.fitting.kernel import entry
 from symgp.fitting.kernel.levenberg_marquardt import Convergence, Rows
 from symgp.fitting.kernel.pruning import PruningRules
 from symgp.fitting.nodes import NodeValues
 from symgp.fitting.plan import Plan, StrictPlan
 from symgp.semantics.dataset import Dataset
-from symgp.semantics.meter import UNMETERED, Event, Meter
 from symgp.semantics.tolerance import ROUNDING_ERROR
 
 # More rows than this add little to a constant's precision, and much to the memory needed.
@@ -73,9 +73,9 @@ class Fitter:
             plan.links, plan.numbers, layers, self.columns, self._rows, *rules
         )
         if plan.numpy_calls:
-            calls = passes * plan.numpy_calls
-            self._meter.count(Event.NUMPY_CALL, calls, calls * count)
-        self._meter.count(Event.KERNEL_FIT, passes * size, passes * size * count)
+            self._meter.count(Event.NUMPY_CALL, passes * plan.numpy_calls, passes * size * count)
+        else:
+            self._meter.count(Event.KERNEL_FIT, passes * size, passes * size * count)
         return error, layers
 
 

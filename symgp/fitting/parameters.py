@@ -11,11 +11,11 @@ import numpy as np
 import sympy
 
 from symgp.algebra.interning import InternTable
+from symgp.algebra.meter import UNMETERED, Event, Meter
 from symgp.fitting.constraints import Constraints
 from symgp.fitting.least_squares import LinearisedFit, Stopping, minimise, sums_of_squares
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.impact import backpropagate
-from symgp.semantics.meter import UNMETERED, Event, Meter
 from symgp.semantics.values import Values
 
 # A descent only has to tell one minimum from another.

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
+from symgp.algebra.meter import Event
 from symgp.algebra.primitives import expand_definitions
 from symgp.algebra.programs.program import Program
 from symgp.engine.budget import Budget, price
@@ -20,7 +21,6 @@ from symgp.learners.rounding import rounded_formula
 from symgp.learners.term_cells import CellSearch
 from symgp.learners.term_evolution import TermEvolver
 from symgp.methods.settings import Settings
-from symgp.semantics.meter import Event
 
 # Rounding a formula may move it by this in chi-squared: a small part of its uncertainty.
 _ROUNDING = 0.05

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
+from symgp.algebra.meter import Event
 from symgp.engine.budget import Budget, price
 from symgp.learners.cases import Cases, Likelihood
-from symgp.semantics.meter import Event
 
 # The precision has a gamma prior, as if this many coefficients of this size had been seen.
 _SEEN, _TYPICAL = 4.0, 1.5

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
+from symgp.algebra.meter import Event
 from symgp.algebra.primitives import expand_definitions
 from symgp.algebra.programs.program import Program
 from symgp.engine.budget import Budget, price
@@ -28,7 +29,6 @@ from symgp.learners.term_evolution import TermEvolver
 from symgp.learners.term_models import weighted_sum
 from symgp.learners.term_screening import TermScreen
 from symgp.methods.settings import Settings
-from symgp.semantics.meter import Event
 
 # So many candidates are looked at for a missing feature, and two more for each further one.
 _MOST_LOOKS = 150

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from symgp.algebra.language import Limits
+from symgp.algebra.meter import Meter
 from symgp.algebra.primitives import resolve_primitives
 from symgp.engine.budget import Budget
 from symgp.learners.cases import SEARCH_ROWS, Cases
 from symgp.learners.term_models import ModelScorer
 from symgp.methods.settings import Settings
-from symgp.semantics.meter import Meter
 from symgp.semantics.safe_language import SafeLanguage
 
 # Screening all products of two columns takes time and memory as the square of their number.

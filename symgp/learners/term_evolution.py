@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
+from symgp.algebra.meter import Event
 from symgp.engine.loop import Algorithm, Population, evolve
 from symgp.engine.mating import Variation, mate
 from symgp.engine.stop_reason import StopReason
@@ -20,7 +21,6 @@ from symgp.learners.term_screening import ScreeningRows, TermScreen
 from symgp.operators.selection import Tournament
 from symgp.search.options import AutoOptions
 from symgp.semantics.individual import Individual
-from symgp.semantics.meter import Event
 
 # A mating fits many models, so the population is small and is renewed after few of them.
 _POPULATION, _MATINGS = 12, 4

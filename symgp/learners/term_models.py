@@ -17,12 +17,12 @@ import sympy
 
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
+from symgp.algebra.meter import Event
 from symgp.algebra.skeleton import Skeletons
 from symgp.engine.budget import Budget
 from symgp.inference.description_length import NATS_PER_SYMBOL
 from symgp.learners.cases import TINY, Cases, Likelihood
 from symgp.learners.coefficients import USUAL_PRECISION, Regression
-from symgp.semantics.meter import Event
 from symgp.semantics.safe_language import SafeLanguage
 from symgp.semantics.values import Values
 

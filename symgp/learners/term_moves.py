@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
+from symgp.algebra.meter import Event
 from symgp.bank.expression_table import ExpressionTable
 from symgp.fitting.plan import LoosePlan
 from symgp.learners.term_models import SMALLEST_TERM, TermEntry, TermModel, terms_in
@@ -24,7 +25,6 @@ from symgp.operators.graft import AddGraft, ReplaceGraft, ScaleGraft
 from symgp.operators.loosening import free_factors, free_sum
 from symgp.operators.reproduction import reproduction
 from symgp.operators.trimming import trim
-from symgp.semantics.meter import Event
 
 # The default search's operators, with equal chances. Adding is listed twice.
 _OPERATORS: tuple[Operator, ...] = (

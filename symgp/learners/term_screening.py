@@ -19,6 +19,7 @@ import sympy
 from symgp.algebra import interning
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
+from symgp.algebra.meter import Event
 from symgp.bank.donors import DonorSupply
 from symgp.bank.enumeration import Bank
 from symgp.bank.expression_table import ExpressionTable, in_order
@@ -27,7 +28,6 @@ from symgp.inference.description_length import NATS_PER_SYMBOL
 from symgp.learners.cases import SEARCH_ROWS, TINY
 from symgp.learners.term_models import ModelScorer, TermModel
 from symgp.operators.context import Context
-from symgp.semantics.meter import Event
 
 _BANK_ENTRIES = 1000
 # The share of a sample of rows that is drawn evenly. The rest is drawn by the size of the gradient.

@@ -10,6 +10,7 @@ from typing import Any
 import sympy
 
 from symgp.algebra.language import Language
+from symgp.algebra.meter import Event
 from symgp.algebra.programs.adf_branches import Architecture, Genome
 from symgp.algebra.programs.grammar import Operation, Terminal
 from symgp.algebra.programs.program import Program
@@ -25,7 +26,6 @@ from symgp.operators.parameters import require_number
 from symgp.operators.subtree_crossover import subtree_crossover
 from symgp.operators.subtree_mutation import SubtreeMutation
 from symgp.semantics.individual import Individual
-from symgp.semantics.meter import Event
 
 _MOST_ADFS = 16
 _MOST_PARAMETERS = 8

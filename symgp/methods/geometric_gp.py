@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import sympy
 
+from symgp.algebra.meter import Event
 from symgp.engine.budget import Budget
 from symgp.engine.loop import Observer, Population, evolve
 from symgp.engine.stop_reason import StopReason
@@ -26,7 +27,6 @@ from symgp.operators.geometric import is_geometric
 from symgp.operators.reproduction import reproduction
 from symgp.operators.selection import SemanticSelection
 from symgp.semantics.individual import Individual
-from symgp.semantics.meter import Event
 from symgp.semantics.surroundings import Surroundings
 from symgp.semantics.weighted_sums import TermBasis, WeightedSum
 

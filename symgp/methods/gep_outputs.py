@@ -42,7 +42,8 @@ def search_outputs(
         raise ValueError("there must be at least one output, and all must have the same columns")
     budget = Budget.of(settings.max_time, settings.max_evaluations, started)
     tasks = [
-        Task(data, settings, settings.check_against(data), holds_out=True) for data in datasets
+        Task(data, settings, settings.check_against(data), budget, holds_out=True)
+        for data in datasets
     ]
     algorithm = _SharedGenes(settings.options or GEPOptions(), tasks, budget)
     rng = np.random.default_rng(seed)

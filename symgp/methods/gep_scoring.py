@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterable, Sequence
 import sympy
 
 from symgp.algebra.interning import Interned
+from symgp.algebra.meter import Event
 from symgp.algebra.programs.program import Program
 from symgp.gep.chromosome import Chromosome
 from symgp.gep.decoding import Decoder
 from symgp.operators.context import Context
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.individual import Individual
-from symgp.semantics.meter import Event
 from symgp.semantics.values import Values
 
 # The error of one cell for each output; infinite if any is undefined on some row.

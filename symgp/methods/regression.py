@@ -72,11 +72,12 @@ def search(
         data,
         method.with_defaults(settings),
         knowledge,
+        budget,
         holds_out=True,
         may_rescale=method.fits_constants,
         starts=continuity.starts,
     )
-    regression = _Regression(method(task, budget, rng, on_progress), continuity)
+    regression = _CheckpointedSearch(method(task, budget, rng, on_progress), continuity)
     return drive(regression.run, regression.result, budget, n_jobs=settings.n_jobs)
 
 
@@ -88,8 +89,8 @@ def unstarted(data: Dataset, settings: Settings) -> Result:
     return Conclusion(task, budget, polish=False).result((), history, StopReason.UNFINISHED)
 
 
-class _Regression:
-    """A regression is a formula search together with its checkpoints and its conclusion."""
+class _CheckpointedSearch:
+    """This is a formula search together with its checkpoints and its conclusion."""
 
     def __init__(self, method: FormulaSearch, continuity: Continuity) -> None:
         self._method, self._continuity = method, continuity
@@ -110,7 +111,9 @@ class _Regression:
 
     def _save(self) -> None:
         assert self._continuity.on_checkpoint is not None
+        spent = self._method.budget.spent()
         self._continuity.on_checkpoint(self.result(StopReason.UNFINISHED))
+        self._method.budget.rewind(spent)  # Or checkpoints would change the search.
 
     def result(self, reason: StopReason) -> Result:
         method, earlier = self._method, self._continuity.earlier

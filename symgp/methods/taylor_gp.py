@@ -13,6 +13,7 @@ import sympy
 
 from symgp.algebra import interning
 from symgp.algebra.interning import Interned
+from symgp.algebra.meter import Event
 from symgp.engine.budget import Budget
 from symgp.engine.checkpoints import Mark
 from symgp.engine.front import Front
@@ -31,7 +32,6 @@ from symgp.search.refinement import pruning_allowance
 from symgp.search.task import Task
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.individual import Individual
-from symgp.semantics.meter import Event
 from symgp.semantics.tolerance import ROUNDING_ERROR
 from symgp.taylor.coefficients import best_plain, low_order_test, taylor_polynomial
 from symgp.taylor.features import Features
@@ -114,7 +114,8 @@ class _Subproblem:
     @cached_property
     def _algorithm(self) -> _TaylorGP:
         task, rows = self._task, self.data.rows(slice(_FITTED_ROWS))
-        context = Context(task.settings.language(self.data), rows, meter=self._budget)
+        language = task.settings.language(self.data, meter=self._budget)
+        context = Context(language, rows, meter=self._budget)
         shape = Shape.of(self.features, task.settings.intervals)
         return _TaylorGP(self._options, context, shape, self.front)
 

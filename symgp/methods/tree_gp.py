@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import sympy
 
+from symgp.algebra.meter import Event
 from symgp.engine.loop import Algorithm, Population, expressions_of
 from symgp.engine.mating import Variation, mate
 from symgp.methods.options import GPOptions
@@ -18,7 +19,6 @@ from symgp.operators.impact_crossover import ImpactCrossover
 from symgp.operators.reproduction import reproduction
 from symgp.operators.selection import uniform
 from symgp.semantics.individual import Individual
-from symgp.semantics.meter import Event
 
 
 class GenerationalGP(Algorithm):

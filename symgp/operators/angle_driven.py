@@ -9,6 +9,7 @@ import numpy as np
 import sympy
 
 from symgp.algebra.interning import Interned
+from symgp.algebra.meter import Event
 from symgp.algebra.sites import replace
 from symgp.operators.context import Context
 from symgp.operators.geometric import nearest_share
@@ -18,7 +19,6 @@ from symgp.operators.selection import SemanticSelection, Tournament, valid_outpu
 from symgp.operators.subtree_crossover import subtree_crossover
 from symgp.semantics.desired import desired_outputs
 from symgp.semantics.individual import Individual
-from symgp.semantics.meter import Event
 
 
 @dataclass(frozen=True)

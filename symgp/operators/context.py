@@ -11,6 +11,7 @@ import sympy
 
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
+from symgp.algebra.meter import UNMETERED, Event, Meter
 from symgp.bank.donors import DonorSupply
 from symgp.bank.enumeration import Bank
 from symgp.bank.library import Library
@@ -19,7 +20,6 @@ from symgp.inference.noise_models import NoiseModel
 from symgp.inference.scorer import Scorer
 from symgp.operators.site_impacts import ImpactTables
 from symgp.semantics.dataset import Dataset
-from symgp.semantics.meter import UNMETERED, Event, Meter
 from symgp.semantics.subtrees import SubtreeTables
 from symgp.semantics.values import Values
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 import sympy
 
+from symgp.algebra.meter import Event
 from symgp.algebra.sites import pick_site, replace, walk
 from symgp.operators.context import Context
 from symgp.operators.subtree_crossover import INNER_RATE
-from symgp.semantics.meter import Event
 
 
 def context_aware_crossover(

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from symgp.algebra.meter import Event
 from symgp.operators.context import Context
 from symgp.operators.selection import valid_outputs
 from symgp.semantics.individual import Individual
-from symgp.semantics.meter import Event
 
 # Projections that agree to this many decimals are taken to differ by rounding alone.
 _DIGITS = 9

@@ -11,9 +11,9 @@ import sympy
 
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
+from symgp.algebra.meter import Event
 from symgp.operators.context import Context
 from symgp.operators.recipient import Recipient
-from symgp.semantics.meter import Event
 
 # A power this faint imitates a logarithm, and one steeper than this an exponential.
 _FAINT, _STEEP = 0.12, 6

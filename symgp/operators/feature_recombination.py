@@ -11,8 +11,8 @@ import sympy
 
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
+from symgp.algebra.meter import Event
 from symgp.operators.context import Context
-from symgp.semantics.meter import Event
 from symgp.semantics.surroundings import bounding_box
 from symgp.taylor.shape import DIRECTIONS, Shape, Trait
 

@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
+from symgp.algebra.meter import Event
 from symgp.operators.context import Context
 from symgp.operators.parameters import require_number
-from symgp.semantics.meter import Event
 from symgp.semantics.weighted_sums import WeightedSum
 
 # Far along a line through two close points there is only their rounding, so a share is bounded.

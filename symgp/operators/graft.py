@@ -20,12 +20,12 @@ import sympy
 
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
+from symgp.algebra.meter import Event
 from symgp.bank.expression_table import ExpressionTable, in_order
 from symgp.bank.screening import DonorScreen
 from symgp.fitting.nodes import PRODUCT, SUM
 from symgp.operators.context import Context
 from symgp.operators.recipient import Recipient, Region
-from symgp.semantics.meter import Event
 
 # What a unit of cost, and chance, count against the log-odds of the error that a donor leaves.
 _COST_HANDICAP = 0.15

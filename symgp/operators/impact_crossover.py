@@ -10,10 +10,10 @@ import numpy as np
 import sympy
 
 from symgp.algebra.interning import Interned
+from symgp.algebra.meter import Event
 from symgp.algebra.sites import Path, pick_site, replace, walk
 from symgp.operators.context import Context
 from symgp.operators.site_impacts import Measure
-from symgp.semantics.meter import Event
 
 
 @dataclass(frozen=True)

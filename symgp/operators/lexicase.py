@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from symgp.algebra.meter import Event
 from symgp.operators.context import Context
 from symgp.operators.selection import SemanticSelection
 from symgp.semantics.individual import Individual
-from symgp.semantics.meter import Event
 
 # Selections are made in blocks that start with about this many candidates, which bounds memory.
 _BLOCK = 1 << 17

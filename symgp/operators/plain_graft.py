@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 import sympy
 
+from symgp.algebra.meter import Event
 from symgp.algebra.sites import replace
 from symgp.operators.context import Context
 from symgp.operators.random_site import random_site
-from symgp.semantics.meter import Event
 from symgp.semantics.spine import impact_at
 
 _MOVES = ("add", "multiply", "replace")

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 import sympy
 
+from symgp.algebra.meter import Event
 from symgp.algebra.sites import replace
 from symgp.operators.context import Context
 from symgp.operators.initialisation import RandomTrees
 from symgp.operators.random_site import random_site
-from symgp.semantics.meter import Event
 
 _TERMINALS = RandomTrees("grow", (0, 0))
 

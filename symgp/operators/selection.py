@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from symgp.algebra.meter import Event
 from symgp.operators.context import Context
 from symgp.operators.parameters import require_number
 from symgp.semantics.individual import Individual
-from symgp.semantics.meter import Event
 
 Selection = Callable[[Sequence[Individual], int, np.random.Generator], list[Individual]]
 # A population step gives the members that stay, and new genomes to be scored and added to them.

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import sympy
 
+from symgp.algebra.meter import Event
 from symgp.algebra.sites import pick_site, replace
 from symgp.operators.context import Context
 from symgp.operators.initialisation import RandomTrees
 from symgp.operators.parameters import require_number
 from symgp.semantics.individual import Individual
-from symgp.semantics.meter import Event
 
 _SMALL_TREES = RandomTrees("grow", (0, 2))
 

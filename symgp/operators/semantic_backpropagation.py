@@ -8,12 +8,12 @@ import numpy as np
 import sympy
 
 from symgp.algebra.interning import Interned
+from symgp.algebra.meter import Event
 from symgp.algebra.sites import replace
 from symgp.operators.context import Context
 from symgp.operators.random_site import random_site
 from symgp.operators.subtree_crossover import subtree_crossover
 from symgp.semantics.desired import desired_outputs
-from symgp.semantics.meter import Event
 
 
 def random_desired_operator(

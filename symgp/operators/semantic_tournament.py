@@ -8,11 +8,11 @@ from statistics import NormalDist
 
 import numpy as np
 
+from symgp.algebra.meter import Event
 from symgp.operators.context import Context
 from symgp.operators.parameters import require_number
 from symgp.operators.selection import SemanticSelection
 from symgp.semantics.individual import Individual
-from symgp.semantics.meter import Event
 
 # Tests are made in blocks of about this many differences, which stay in the processor's cache.
 _BLOCK = 1 << 14

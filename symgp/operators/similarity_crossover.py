@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 import sympy
 
+from symgp.algebra.meter import Event
 from symgp.operators.context import Context
 from symgp.operators.parameters import require_number
 from symgp.operators.subtree_crossover import random_cuts, subtree_crossover, swapped
-from symgp.semantics.meter import Event
 
 
 @dataclass(frozen=True)

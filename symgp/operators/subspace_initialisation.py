@@ -13,10 +13,10 @@ import sympy
 
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
+from symgp.algebra.meter import Event
 from symgp.algebra.primitives import Primitive
 from symgp.operators.context import Context
 from symgp.operators.initialisation import RandomTrees
-from symgp.semantics.meter import Event
 from symgp.taylor.shape import Shape
 from symgp.taylor.subspaces import Child, Prefix
 

@@ -12,11 +12,11 @@ import sympy
 
 from symgp.algebra import interning
 from symgp.algebra.interning import Interned
+from symgp.algebra.meter import Event
 from symgp.operators.context import Context
 from symgp.operators.initialisation import RandomTrees
 from symgp.operators.parameters import require_number
 from symgp.operators.subtree_crossover import subtree_crossover
-from symgp.semantics.meter import Event
 
 _SWITCHES = RandomTrees("grow", (2, 2))
 _TRIES = 10

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 import sympy
 
+from symgp.algebra.meter import Event
 from symgp.fitting.nodes import ONE
 from symgp.fitting.plan import LoosePlan
 from symgp.operators.context import Context
-from symgp.semantics.meter import Event
 
 _CHILDREN = 2
 # The scale of the noise on the logarithm of a site's loss, so that a parent's children vary.

@@ -48,8 +48,7 @@ class Conclusion:
 
     def __init__(self, task: Task, budget: Budget, polish: bool) -> None:
         self._task, self._data, self._polish = task, task.all_rows, polish
-        # Concluding is not part of the search's work, or checkpoints would change the search.
-        self._budget = Budget(deadline=budget.deadline)
+        self._budget = budget
         self._template = task.knowledge.template
         self._sample = self._data.with_extremes(MAX_FITTED_ROWS)
         self._appraiser = task.appraiser(task.rescaled(self._sample))

@@ -10,6 +10,7 @@ import sympy
 
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
+from symgp.algebra.meter import Event
 from symgp.algebra.packing import reduce_verbatim
 from symgp.bank.donors import DonorSupply
 from symgp.bank.enumeration import Bank
@@ -28,7 +29,6 @@ from symgp.search.refinement import Refiner
 from symgp.search.specification import Specification
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.individual import Individual
-from symgp.semantics.meter import Event
 from symgp.semantics.tolerance import EXACT_ERROR
 from symgp.taylor.reformulation import Reformulation
 
@@ -65,8 +65,8 @@ class Episode:
         )
         view = self.problem.data.rows(rng.permutation(len(self.data))[: self.rows])
         knowledge = Knowledge(settings.prior, self.data, settings.intervals)
-        original = settings.language(self.data, knowledge)
-        language = Language(view.symbols, original.primitives, original.limits)
+        original = settings.language(self.data, knowledge, budget)
+        language = Language(view.symbols, original.primitives, original.limits, meter=budget)
         bank = Bank(language, view.columns, tuning.EPISODE_BANK, rng)
         donors = DonorSupply(language, bank, view.columns, budget)
         context = Context(language, view, donors, meter=budget)

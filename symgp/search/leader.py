@@ -6,6 +6,7 @@ import math
 
 import sympy
 
+from symgp.algebra.meter import Event
 from symgp.engine.budget import Budget
 from symgp.engine.state import AutoPlace
 from symgp.engine.stop_reason import StopReason
@@ -15,7 +16,6 @@ from symgp.search.finalists import Finalists
 from symgp.search.residuals import ResidualSummary
 from symgp.search.stopping import patience
 from symgp.search.task import Task
-from symgp.semantics.meter import Event
 from symgp.semantics.poles import has_unsupported_pole
 
 

@@ -12,11 +12,11 @@ import numpy as np
 import sympy
 
 from symgp.algebra.language import Language
+from symgp.algebra.meter import Event
 from symgp.bank.enumeration import Bank
 from symgp.engine.budget import Budget
 from symgp.search import tuning
 from symgp.semantics.dataset import Dataset
-from symgp.semantics.meter import Event
 from symgp.semantics.tolerance import NEARLY_EXACT_ERROR
 from symgp.taylor.linear import ALL_PAIRS, LinearSolver, Proposal
 from symgp.taylor.monomials import Monomials
@@ -33,7 +33,12 @@ class LinearStage:
         self._language, self._budget, self._rng = language, budget, rng
 
     def _language_of(self, problem: Reformulation) -> Language:
-        return Language(problem.data.symbols, self._language.primitives, self._language.limits)
+        return Language(
+            problem.data.symbols,
+            self._language.primitives,
+            self._language.limits,
+            meter=self._budget,
+        )
 
     def _solver(self, language: Language, data: Dataset, capacity: int, rows: int) -> LinearSolver:
         bank = Bank(language, data.columns, capacity, self._rng)

@@ -9,6 +9,7 @@ import numpy as np
 import sympy
 
 from symgp.algebra.interning import Interned
+from symgp.algebra.meter import Event
 from symgp.algebra.rewriting.function_rules import unwrap_powers
 from symgp.algebra.rewriting.rules import rewritten_everywhere
 from symgp.algebra.simplification import least_complex
@@ -20,7 +21,6 @@ from symgp.inference.noise_models import NoiseModel
 from symgp.search import tuning
 from symgp.search.refinement import pruning_allowance
 from symgp.semantics.fitted import Fitted
-from symgp.semantics.meter import Event
 from symgp.semantics.tolerance import ROUNDING_ERROR
 
 

@@ -10,12 +10,12 @@ import sympy
 
 from symgp.algebra import interning
 from symgp.algebra.interning import Interned
+from symgp.algebra.meter import Event
 from symgp.algebra.skeleton import Skeletons
 from symgp.fitting.plan import LoosePlan
 from symgp.operators.context import Context
 from symgp.search import tuning
 from symgp.search.archive import Archive, Elite
-from symgp.semantics.meter import Event
 from symgp.semantics.tolerance import ROUNDING_ERROR
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from symgp.algebra.interval_backends import backend_named
 from symgp.algebra.language import Language, Limits
+from symgp.algebra.meter import UNMETERED, Meter
 from symgp.algebra.primitives import PrimitiveLike, resolve_primitives
 from symgp.inference.noise_models import GAUSSIAN_LOSSES, LOSSES, Custom, RowLoss, noise_models
 from symgp.operators.parameters import require_number
@@ -59,12 +60,14 @@ class Specification:
             listed = (names,) if isinstance(names, str) else tuple(map(str, names))
             object.__setattr__(self, name, listed)
 
-    def language(self, data: Dataset, knowledge: Knowledge | None = None) -> Language:
+    def language(
+        self, data: Dataset, knowledge: Knowledge | None = None, meter: Meter = UNMETERED
+    ) -> Language:
         """A new language of the formulas that are allowed on these columns."""
         knowledge = knowledge or Knowledge(self.prior, data, self.intervals)
         rule = knowledge.admits if knowledge.constrains else None
         primitives = dict.fromkeys((*self.primitives, *knowledge.primitives))  # type: ignore[misc]
-        return Language(data.symbols, tuple(primitives), self.limits or Limits(), rule)
+        return Language(data.symbols, tuple(primitives), self.limits or Limits(), rule, meter)
 
     def check_against(self, data: Dataset) -> Knowledge:
         """Fail now if it does not suit the data; otherwise return the prior as applied to that."""

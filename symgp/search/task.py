@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 import sympy
 
+from symgp.algebra.meter import UNMETERED, Meter
 from symgp.algebra.primitives import expand_definitions
 from symgp.engine.result import Progress
 from symgp.inference.appraisal import Appraiser
@@ -31,7 +32,7 @@ class Task:
     `data` holds the rows that the search may use, and `held_out` those kept back to test the answer
     on, if `holds_out`; `all_rows` has both. With `may_rescale`, the target of `data` is divided by
     `unit` where squares of the real one would overflow. `guesses` are the user's, and those of the
-    `starts` that the language allows.
+    `starts` that the language allows. The language counts its work on the `meter`.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class Task:
         data: Dataset,
         settings: Specification,
         knowledge: Knowledge,
+        meter: Meter = UNMETERED,
         *,
         holds_out: bool = False,
         may_rescale: bool = False,
@@ -49,7 +51,7 @@ class Task:
         self.unit = self._unit_for(training) if may_rescale else 1.0
         self.data = self.rescaled(training)
         self.precision = Precision.of(self.data.with_extremes(tuning.SEARCH_ROWS))
-        self.language = language = settings.language(data, knowledge)
+        self.language = language = settings.language(data, knowledge, meter)
         builder, factor = language.builder, 1 / self.unit
         guesses = [builder.scale(factor, builder.intern(e)) for e in knowledge.guesses(language)]
         earlier = [builder.scale(factor, builder.canonical(expr)) for expr in starts]

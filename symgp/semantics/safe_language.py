@@ -10,8 +10,8 @@ import sympy
 from symgp.algebra import interning
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language, Limits
+from symgp.algebra.meter import UNMETERED, Event, Meter
 from symgp.algebra.primitives import Primitive
-from symgp.semantics.meter import UNMETERED, Event, Meter
 from symgp.semantics.surroundings import Margins, Surroundings
 
 # A range that reaches zero is not taken to stop there, since min-max scaling makes any column so.
@@ -38,7 +38,7 @@ class SafeLanguage(Language):
         ranges: np.ndarray,
         meter: Meter = UNMETERED,
     ) -> None:
-        super().__init__(symbols, primitives, limits)
+        super().__init__(symbols, primitives, limits, meter=meter)
         self.ranges = ranges
         sides = zip(symbols, map(tuple, ranges.tolist()), strict=True)
         self._surroundings = Surroundings(dict(sides), _MARGINS)

@@ -18,9 +18,9 @@ import sympy
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
+from symgp.algebra.meter import UNMETERED, Event, Meter
 from symgp.bank.enumeration import Bank
 from symgp.fitting.sparse import Combination, pursue, unit_rows
-from symgp.semantics.meter import UNMETERED, Event, Meter
 from symgp.taylor.collisions import collide, offset_product
 
 # Asks for an exhaustive search over pairs in place of a greedy one for some number of terms.

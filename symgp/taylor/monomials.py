@@ -15,8 +15,8 @@ import scipy.linalg
 
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
+from symgp.algebra.meter import UNMETERED, Event, Meter
 from symgp.fitting.sparse import DEPENDENT, prune, unit_rows
-from symgp.semantics.meter import UNMETERED, Event, Meter
 from symgp.semantics.values import Values
 from symgp.taylor.linear import Proposal, ratio_of_sums, row_scale
 

@@ -18,9 +18,9 @@ import scipy.linalg
 import sympy
 
 from symgp.algebra.canonical import Builder
+from symgp.algebra.meter import UNMETERED, Event, Meter
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
-from symgp.semantics.meter import UNMETERED, Event, Meter
 from symgp.semantics.tolerance import NEARLY_EXACT_ERROR
 from symgp.taylor.polynomial import PolynomialFit, fit_quickly
 from symgp.taylor.reformulation import Reformulation

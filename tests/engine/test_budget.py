@@ -4,11 +4,11 @@ import time
 
 import pytest
 
+from symgp.algebra.meter import Event
 from symgp.engine.budget import Budget, price
 from symgp.engine.costs import PRICES
 from symgp.engine.driver import drive
 from symgp.engine.stop_reason import StopReason
-from symgp.semantics.meter import Event
 
 
 def test_every_event_has_a_price():

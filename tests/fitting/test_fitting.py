@@ -4,13 +4,13 @@ import sympy
 from hypothesis import example, given
 from sympy import Max, Min, cos, exp, log, sin
 
+from symgp.algebra.meter import Event, Meter
 from symgp.algebra.primitives import BUILT_IN, DEFAULT_NAMES, PROTECTED, primitive_of
 from symgp.algebra.sites import walk
 from symgp.fitting.fitter import Fitter, fit_constants
 from symgp.fitting.plan import LoosePlan, StrictPlan
 from symgp.report.impact import impact
 from symgp.semantics.dataset import Dataset
-from symgp.semantics.meter import Event, Meter
 from symgp.semantics.values import evaluate
 from tests.strategies import NAMES, SYMBOLS, UNUSUAL, formulas, language_of, sample, stable_value
 

@@ -3,8 +3,8 @@ import pytest
 import sympy
 
 from symgp.algebra.language import Limits
+from symgp.algebra.meter import Meter
 from symgp.algebra.primitives import resolve_primitives
-from symgp.semantics.meter import Meter
 from symgp.semantics.safe_language import SafeLanguage
 
 x, y = sympy.symbols("x y")

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from flint import fmpq, fmpq_mat, nmod, nmod_mat
 
+from symgp.algebra.meter import Event
 from symgp.engine.budget import Budget
-from symgp.semantics.meter import Event
 
 PRIME = 512_345_777
 """It is below 2**29, so that a sum of 32 products fits in 64 bits, and far from a power of two."""

@@ -18,10 +18,10 @@ import numpy as np
 import scipy.special
 import sympy
 
+from symgp.algebra.meter import Event
 from symgp.engine.budget import Budget
 from symgp.exact.budgets import affordable_items
 from symgp.exact.numbers.digits import Digits, Explanation
-from symgp.semantics.meter import Event
 
 # These bound the memory of a table, and the matches that are checked on all the digits.
 _MAX_ENTRIES = 2_000_000

@@ -16,13 +16,13 @@ import flint
 import mpmath
 import sympy
 
+from symgp.algebra.meter import Event
 from symgp.constants.recognition import MAX_CHANCE
 from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.numbers import to_sympy
 from symgp.exact.numbers.constant_basis import ConstantBasis
 from symgp.exact.numbers.digits import Digits, Explanation, natural_bits, vector_bits
 from symgp.exact.numbers.rationals import short_fraction
-from symgp.semantics.meter import Event
 
 X = sympy.Symbol("x")
 """The variable of a minimal polynomial."""

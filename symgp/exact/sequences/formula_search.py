@@ -14,6 +14,7 @@ import sympy
 from flint import fmpq, fmpq_poly, fmpz
 from sympy import Add, Mul, Pow, binomial, factorial, fibonacci, floor, harmonic
 
+from symgp.algebra.meter import Event
 from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.null_space import PRIME, combination, residues
 from symgp.exact.arithmetic.numbers import MAX_BITS, to_fmpq, to_sympy
@@ -21,7 +22,6 @@ from symgp.exact.sequences.laws import Guess, N, SequenceLaw, Terms
 from symgp.exact.sequences.polynomials import quotient
 from symgp.exact.sequences.product_bank import BankMatch, ProductBank, bank_of, inverses, matches
 from symgp.exact.sequences.recurrences import EXCEPTION_BITS
-from symgp.semantics.meter import Event
 
 # The search looks at so many terms, after skipping a few that may be exceptions.
 _SAMPLE, _MOST_SKIPPED = 10, 4

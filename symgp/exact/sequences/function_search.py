@@ -12,13 +12,13 @@ import numpy as np
 import sympy
 from flint import fmpq, nmod_poly
 
+from symgp.algebra.meter import Event
 from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.null_space import PRIME, combination, residues
 from symgp.exact.arithmetic.numbers import to_fmpq, to_sympy
 from symgp.exact.sequences.laws import X
 from symgp.exact.sequences.power_series import coefficients
 from symgp.exact.sequences.product_bank import ProductBank, bank_of, matches
-from symgp.semantics.meter import Event
 
 # Functions are compared on so many coefficients.
 _SAMPLE = 16

@@ -16,6 +16,7 @@ from typing import NamedTuple
 import sympy
 from flint import fmpq, fmpq_poly
 
+from symgp.algebra.meter import Event
 from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.null_space import combination
 from symgp.exact.arithmetic.numbers import to_sympy
@@ -25,7 +26,6 @@ from symgp.exact.sequences.laws import Guess, SequenceLaw, Terms, X
 from symgp.exact.sequences.polynomials import expanded
 from symgp.exact.sequences.power_series import apply, coefficients, listed, precision, series_of
 from symgp.exact.sequences.recurrences import LinearRecurrence, constant_coefficients
-from symgp.semantics.meter import Event
 
 # A function is guessed from so many coefficients, of which the first few may be exceptions.
 _WINDOW = 40

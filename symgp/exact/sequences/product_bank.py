@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 from flint import nmod_mat
 
+from symgp.algebra.meter import Event
 from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.null_space import PRIME
-from symgp.semantics.meter import Event
 
 Multiply = Callable[[np.ndarray, np.ndarray], np.ndarray]
 

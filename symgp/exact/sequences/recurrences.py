@@ -16,12 +16,12 @@ from typing import Any
 import sympy
 from flint import fmpq, fmpq_poly
 
+from symgp.algebra.meter import Event
 from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.null_space import Column, first_dependency
 from symgp.exact.sequences.closed_forms import exponential_sum, hypergeometric_term
 from symgp.exact.sequences.laws import A, Guess, N, Recurrence, SequenceLaw, Terms, X, bounded
 from symgp.exact.sequences.polynomials import quotient
-from symgp.semantics.meter import Event
 
 _MAX_ORDER = 12
 _MAX_INHOMOGENEOUS_ORDER = 3

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
 
+from symgp.algebra.meter import Event
 from symgp.engine.budget import Budget
 from symgp.exact.budgets import affordable_items
 from symgp.exact.sequences import transforms
@@ -16,7 +17,6 @@ from symgp.exact.sequences.laws import Guess, Terms
 from symgp.exact.sequences.nonlinear import nonlinear_guesses
 from symgp.exact.sequences.recurrences import linear_guesses
 from symgp.exact.sequences.verification import MOST_EXCEPTIONS, first_index, gives
-from symgp.semantics.meter import Event
 
 SKIPS = range(5)
 """The numbers of exceptional leading terms that are tried."""

@@ -8,6 +8,7 @@ from typing import Any
 
 import sympy
 
+from symgp.algebra.meter import Event
 from symgp.engine.budget import Budget
 from symgp.exact.sequences.generating_functions import GeneratingFunction, function_guesses
 from symgp.exact.sequences.hypergeometric import hypergeometric_sum
@@ -16,7 +17,6 @@ from symgp.exact.sequences.polynomials import expanded
 from symgp.exact.sequences.rewriting import WINDOW, LawRewriter, extended, shortest_function
 from symgp.exact.sequences.stages import SMALL_BANK, large_bank, quick_stages
 from symgp.exact.sequences.verification import GuessVerifier, gives
-from symgp.semantics.meter import Event
 
 
 def series_guess(verifier: GuessVerifier, budget: Budget) -> Guess | None:

@@ -222,8 +222,8 @@ class TemplateSearch(FormulaSearch):
         defined = [g for g in guesses if Fitted.of(InternTable().intern(g), rows) is not None]
         prior = replace(self._priors[hole], guesses=defined)
         settings = replace(self.task.settings, prior=prior, positive=(), integer=(), loss="auto")
-        task = Task(rows, settings, Knowledge(prior, rows, settings.intervals))
         budget = self.budget.portion(max_work=work)
+        task = Task(rows, settings, Knowledge(prior, rows, settings.intervals), budget)
         inner = DefaultSearch(task, budget, np.random.default_rng(self.rng.integers(1 << 62)))
         # A run of its own, so that after Ctrl-C its formulas are still put into the template.
         reason = drive(

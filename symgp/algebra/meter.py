@@ -12,9 +12,13 @@ from enum import StrEnum, auto
 class Event(StrEnum):
     """A kind of step that takes a search's time."""
 
+    # Building expressions; an item is a node of the arguments.
+    SYMPY_CALL = auto()  # A shape that the builder leaves to SymPy's constructors.
+    SYMPY_EXTREME = auto()  # A minimum or maximum, for which SymPy compares the arguments.
+
     # Fitting constants.
     KERNEL_FIT = auto()  # A fit by the compiled kernel; an item is one pass over one node.
-    NUMPY_CALL = auto()  # The kernel's calls to NumPy for functions that it lacks; an item is one.
+    NUMPY_CALL = auto()  # The same if it calls back to NumPy for a function; an item is a call.
     PARAMETRIC_PASS = auto()  # One evaluation of a formula in named parameters, node by node.
 
     # The bank and its donors.
