@@ -1,1 +1,1 @@
-"""Recognising a number, and the evidence scale."""
+"""Recognising a double as an exact number, and the scale on which evidence is stated."""

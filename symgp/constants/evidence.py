@@ -9,6 +9,8 @@ UNITS = ("row", "term", "point", "digit")
 
 
 class Level(StrEnum):
+    """A level is a grade of support for a result. The strongest comes first."""
+
     PROVED = "proved"
     """Satisfies the given equation identically, on a stated domain."""
     EXACT = "exact"
@@ -20,7 +22,7 @@ class Level(StrEnum):
 
 @dataclass(frozen=True)
 class Evidence:
-    """A level, the number of unused rows that were checked, and the digits agreed on them.
+    """Evidence is a level, the number of unused rows checked, and the digits agreed on them.
 
     `unit` says what `unused_rows` counts. `is_lossless` says that the check was made in exact
     arithmetic. A proof has a `domain`, as text and as LaTeX for math mode.
@@ -63,6 +65,7 @@ class Evidence:
 
     @classmethod
     def proved(cls, domain: str, domain_latex: str) -> Evidence:
+        """A proof that holds on this domain."""
         return cls(Level.PROVED, is_lossless=True, domain=domain, domain_latex=domain_latex)
 
     def __str__(self) -> str:
@@ -73,6 +76,7 @@ class Evidence:
         return r"\emph{{{}}}: {}".format(*self._parts(f"${self.domain_latex}$"))
 
     def _parts(self, domain: str) -> tuple[str, str]:
+        """The heading of the sentence, and the rest of it."""
         digits = _count(int(self.digits), "digit")
         rows = f"{_count(self.unused_rows, self.unit)} that the search did not use"
         if self.level is Level.NONE:
@@ -82,11 +86,12 @@ class Evidence:
         if self.level is Level.EXACT:
             if self.unit == "row" and not self.is_lossless:
                 return "Conjecture", f"fits to the data's precision ({digits}) on {rows}."
-            how = " exactly" if self.is_lossless else f" to {digits}" * (self.unit != "digit")
-            return (
-                "Conjecture",
-                f"confirmed{how} on {_count(self.unused_rows, 'unused ' + self.unit)}.",
-            )
+            unused = _count(self.unused_rows, f"unused {self.unit}")
+            if self.is_lossless:
+                return "Conjecture", f"confirmed exactly on {unused}."
+            if self.unit == "digit":
+                return "Conjecture", f"confirmed on {unused}."
+            return "Conjecture", f"confirmed to {digits} on {unused}."
         agreement = f"about {digits}" if self.digits >= 1 else "less than one digit"
         fitted = f"the {self.unit}s that it was fitted to, with none held out"
         return "Approximate", f"agrees to {agreement} on {rows if self.unused_rows else fitted}."

@@ -20,47 +20,56 @@ TOLERANCE = 4.0
 ROUNDING = 2e-16
 """No double is known better than to this share of its size."""
 
-# A form this simple that matches many digits will not be beaten by a later one.
-_UNRIVALLED = 2000
+# A form with a density below the first, whose chance is below the second, will not be beaten.
+_UNRIVALLED_DENSITY, _UNRIVALLED_CHANCE = 2000, 1e-3 * MAX_CHANCE
+# The relative step over which a disguise's derivative is taken.
+_STEP = 1e-6
 
-# A value, the density of forms that are at most as complex, and a way to build its form.
-_Candidate = tuple[float, float, Callable[[], sympy.Expr]]
+
+class _Candidate(NamedTuple):
+    """A candidate is a form near the number. Its expression is built only if it wins."""
+
+    value: float
+    density: float  # Of the forms that are at most as complex, for each unit of log|value|.
+    build: Callable[[], sympy.Expr]
 
 
-class _View(NamedTuple):
-    """A function of a decimal, and how many decimals it counts as."""
+class _Disguise(NamedTuple):
+    """A disguise is a function that may have been applied to a short decimal."""
 
     do: Callable[[float], float]
     undo: Callable[[float], float]
     form: Callable[[sympy.Expr], sympy.Expr]
-    cost: float
+    cost: float  # How many plain decimals each disguised one counts as.
     most_digits: int
-    most_exponent: int
+    most_exponent: int  # Of ten, in the decimal.
 
 
-def _power(degree: int) -> _View:
-    return _View(lambda d: d**degree, lambda v: v ** (1 / degree), lambda d: d**degree, 30, 9, 8)
+def _power(degree: int) -> _Disguise:
+    return _Disguise(
+        lambda d: d**degree, lambda v: v ** (1 / degree), lambda d: d**degree, 30, 9, 8
+    )
 
 
-def _times(factor: sympy.Expr, value: float) -> _View:
-    return _View(lambda d: d * value, lambda v: v / value, lambda d: d * factor, 30, 10, 300)
+def _times(factor: sympy.Expr, value: float) -> _Disguise:
+    return _Disguise(lambda d: d * value, lambda v: v / value, lambda d: d * factor, 30, 10, 300)
 
 
-_PLAIN = (_View(float, float, lambda d: d, 1, 13, 300),)
+_PLAIN = (_Disguise(float, float, lambda d: d, 1, 13, 300),)
 _DISGUISED = (
     *map(_power, (-1, 2, -2)),
-    _View(math.sqrt, lambda v: v * v, sympy.sqrt, 30, 8, 6),
-    _View(lambda d: d**-0.5, lambda v: v**-2, lambda d: 1 / sympy.sqrt(d), 30, 8, 6),
-    _View(math.exp, math.log, sympy.exp, 100, 4, 2),
-    _View(math.log, math.exp, sympy.log, 100, 4, 2),
-    _View(lambda d: -math.log(d), lambda v: math.exp(-v), lambda d: -sympy.log(d), 100, 4, 2),
+    _Disguise(math.sqrt, lambda v: v * v, sympy.sqrt, 30, 8, 6),
+    _Disguise(lambda d: d**-0.5, lambda v: v**-2, lambda d: 1 / sympy.sqrt(d), 30, 8, 6),
+    _Disguise(math.exp, math.log, sympy.exp, 100, 4, 2),
+    _Disguise(math.log, math.exp, sympy.log, 100, 4, 2),
+    _Disguise(lambda d: -math.log(d), lambda v: math.exp(-v), lambda d: -sympy.log(d), 100, 4, 2),
     _times(sympy.pi, math.pi),
     _times(1 / sympy.pi, 1 / math.pi),
 )
 
 
 class Match(NamedTuple):
-    """An exact form, and the chance that a random number is as close to one at most as complex."""
+    """A match is an exact form, with the chance that a random number is as near one as simple."""
 
     expr: sympy.Expr
     value: float
@@ -105,75 +114,85 @@ def best_match(value: float, uncertainty: float, max_chance: float = MAX_CHANCE)
         return Match(sympy.S.Zero, 0.0, chance) if chance <= max_chance else None
     relative = max(float(uncertainty) / size, ROUNDING)
     best, least = None, max_chance
-    for candidate, density, spelling in _candidates(size, relative, max_chance / (2 * relative)):
-        distance = abs(abs(candidate) / size - 1)
-        chance = 2 * density * max(distance, relative)
+    for candidate in _candidates(size, relative, max_chance / (2 * relative)):
+        distance = abs(abs(candidate.value) / size - 1)
+        chance = 2 * candidate.density * max(distance, relative)
         if distance <= TOLERANCE * relative and chance <= least:
-            best, least = (candidate, spelling), chance
-            if density < _UNRIVALLED and chance < 1e-3 * MAX_CHANCE:
+            best, least = candidate, chance
+            if candidate.density < _UNRIVALLED_DENSITY and chance < _UNRIVALLED_CHANCE:
                 break
     if best is None:
         return None
-    form = best[1]()
-    return Match(
-        form if (best[0] > 0) == (value > 0) else -form, math.copysign(best[0], value), least
-    )
+    form = best.build() if (best.value > 0) == (value > 0) else -best.build()
+    return Match(form, math.copysign(best.value, value), least)
 
 
-def _candidates(size: float, relative: float, most: float) -> Iterator[_Candidate]:
-    """Nearby forms among those whose density is at most about `most`."""
-    yield from _decimals(size, relative, most, _PLAIN)
+def _candidates(size: float, relative: float, max_density: float) -> Iterator[_Candidate]:
+    """The forms near a positive number that has this `relative` uncertainty, the plainest first."""
+    yield from _decimals(size, relative, max_density, _PLAIN)
     # Near a large or a small value, whole numbers or their reciprocals outnumber the estimate.
     extreme = max(size, 1 / size)
-    if extreme <= most:
-        for top, bottom in _convergents(size, 4 * most):
+    if extreme <= max_density:
+        # Fractions up to a height h have a density of 3 h / pi**2, which is more than h / 4.
+        for top, bottom in _convergents(size, 4 * max_density):
             if abs(top / bottom / size - 1) <= TOLERANCE * relative:
                 density = extreme + grammar().density(top * bottom)
-                yield top / bottom, density, partial(sympy.Rational, top, bottom)
+                yield _Candidate(top / bottom, density, partial(sympy.Rational, top, bottom))
                 break
-        yield from _multiples(size, relative, most)
-    yield from _decimals(size, relative, most, _DISGUISED)
+        if multiple := _simplest_multiple(size, relative, max_density):
+            yield multiple
+    yield from _decimals(size, relative, max_density, _DISGUISED)
 
 
-def _multiples(size: float, relative: float, most: float) -> Iterator[_Candidate]:
-    """The simplest fraction times an irrational factor."""
+def _simplest_multiple(size: float, relative: float, max_density: float) -> _Candidate | None:
+    """The simplest fraction times an irrational factor that is near the number."""
     forms = grammar()
-    ratios = size / np.abs(forms.values[1 : np.searchsorted(forms.costs, most)])
+    # The first factor is 1, which is left out.
+    ratios = size / np.abs(forms.values[1 : np.searchsorted(forms.costs, max_density)])
     nearest = forms.nearest_fractions(ratios)
     found = np.flatnonzero(np.abs(forms.fractions[nearest] / ratios - 1) <= TOLERANCE * relative)
+    if not len(found):
+        return None
     tops, bottoms = forms.tops[nearest[found]], forms.bottoms[nearest[found]]
     complexities = tops * bottoms * forms.costs[found + 1]
-    if len(found):
-        i = int(np.argmin(complexities))
-        top, bottom, factor = int(tops[i]), int(bottoms[i]), forms.factors[found[i] + 1]
-        density = max(forms.density(float(complexities[i])), top, bottom)
-        yield top / bottom * factor.value, density, lambda: top * spell(factor.spelling) / bottom
+    i = int(np.argmin(complexities))
+    top, bottom, factor = int(tops[i]), int(bottoms[i]), forms.factors[found[i] + 1]
+    density = max(forms.density(float(complexities[i])), top, bottom)
+    value = top / bottom * factor.value
+    return _Candidate(value, density, lambda: top * spell(factor.spelling) / bottom)
 
 
 def _decimals(
-    size: float, relative: float, most: float, views: Sequence[_View]
+    size: float, relative: float, max_density: float, disguises: Sequence[_Disguise]
 ) -> Iterator[_Candidate]:
-    """Functions of a short decimal. Decimals as short as `m * 10**k` are `1/m` apart."""
-    for view in views:
+    """For each disguise, the shortest decimal that it takes near the number, if there is one.
+
+    Decimals as short as `m * 10**k` are `1/m` of their size apart.
+    """
+    for disguise in disguises:
         try:
-            inner = view.undo(size)
-            stretch = abs(view.undo(size * (1 + 1e-6)) / inner - 1) * 1e6
+            inner = disguise.undo(size)
+            # Undoing the disguise multiplies a relative error by this much.
+            stretch = abs(disguise.undo(size * (1 + _STEP)) / inner - 1) / _STEP
         except (ArithmeticError, ValueError):
             continue
-        for digits in range(1, view.most_digits + 1):
-            if view.cost * 10 ** (digits - 1) * stretch > most or not 1e-300 < abs(inner) < 1e300:
+        if not 1e-300 < abs(inner) < 1e300:
+            continue
+        for digits in range(1, disguise.most_digits + 1):
+            if disguise.cost * 10 ** (digits - 1) * stretch > max_density:
                 break
             text = f"{inner:.{digits - 1}e}"
             if abs(float(text) / inner - 1) <= TOLERANCE * relative * stretch:
                 mantissa, _, exponent = text.partition("e")
-                density = view.cost * (1 + abs(int(mantissa.replace(".", "")))) * stretch
-                if abs(int(exponent)) <= view.most_exponent:
-                    yield view.do(float(text)), density, partial(_spelled, view, text)
+                density = disguise.cost * (1 + abs(int(mantissa.replace(".", "")))) * stretch
+                if abs(int(exponent)) <= disguise.most_exponent:
+                    build = partial(_disguised, disguise, text)
+                    yield _Candidate(disguise.do(float(text)), density, build)
                 break
 
 
-def _spelled(view: _View, text: str) -> sympy.Expr:
-    return view.form(sympy.Rational(Fraction(text)))
+def _disguised(disguise: _Disguise, decimal: str) -> sympy.Expr:
+    return disguise.form(sympy.Rational(Fraction(decimal)))
 
 
 def _convergents(size: float, max_height: float) -> Iterator[tuple[int, int]]:
@@ -193,12 +212,16 @@ def _convergents(size: float, max_height: float) -> Iterator[tuple[int, int]]:
 def as_written(number: sympy.Rational) -> sympy.Expr:
     """The Rational, or a Float for what a person writes as a decimal: 9.81, 3e8, 1.2e-5."""
     top, bottom = abs(int(number.p)), int(number.q)
-    if pow(10, bottom.bit_length(), bottom):
+    # Only a denominator that divides a power of ten gives a decimal that ends.
+    power_of_ten = 10 ** bottom.bit_length()
+    if power_of_ten % bottom:
         return number
-    digits = len(str(top * 10 ** bottom.bit_length() // bottom).rstrip("0"))
+    digits = len(str(top * power_of_ten // bottom).rstrip("0"))
     if bottom == 1:
+        # A large integer with three or more zeros at its end has been rounded.
         exact = top <= 10**6 or len(str(top)) - digits < 3
     else:
-        binary = bottom & (bottom - 1) == 0
-        exact = (digits <= 2 and bottom <= 1000) or top * bottom <= (20_000 if binary else 500)
+        # People write 23/10 and 1/64, but not 981/100.
+        is_binary = bottom.bit_count() == 1
+        exact = (digits <= 2 and bottom <= 1000) or top * bottom <= (20_000 if is_binary else 500)
     return number if exact else sympy.Float(int(number.p) / bottom, precision=53)

@@ -12,7 +12,7 @@ import sympy
 from symgp.algebra.canonical import Builder
 from symgp.algebra.meter import UNMETERED, Event, Meter
 from symgp.fitting.kernel import entry
-from symgp.fitting.kernel.levenberg_marquardt import Convergence, Rows
+from symgp.fitting.kernel.levenberg_marquardt import Convergence, TargetRows
 from symgp.fitting.kernel.pruning import PruningRules
 from symgp.fitting.nodes import NodeValues
 from symgp.fitting.plan import Plan, StrictPlan
@@ -38,7 +38,7 @@ class Fitter:
         self.scale = np.sqrt(data.weights) / data.spread
         # Arrays of any other type or layout would have the kernel compiled again.
         self.columns = np.require(data.columns, float, ["C", "W"])
-        self._rows = np.array(Rows(data.target, self.scale, np.zeros(len(data))), float)
+        self._rows = np.array(TargetRows(data.target, self.scale, np.zeros(len(data))), float)
         self._meter = meter
 
     def fit(

@@ -1,4 +1,4 @@
-"""An expression laid out flat for the kernels. It is derived, and thrown away after use."""
+"""Plans: expressions laid out flat for the kernel. A plan is derived, and thrown away after use."""
 
 from __future__ import annotations
 
@@ -27,12 +27,17 @@ from symgp.fitting.nodes import (
     SUM,
 )
 
-# SymPy gives these any number of arguments, but the kernels take two.
+# SymPy gives these any number of arguments, but the kernel takes two.
 _FLATTENED = (sympy.Min, sympy.Max)
 
 
 class Plan:
-    """Nodes in preorder; see `layout`."""
+    """A plan is the list of an expression's nodes, in the order that `fitting.nodes` describes.
+
+    Its root is a sum, and so is each argument of a function. The lists describe the expression as
+    it was given, and `sources` holds what each node was made from. The kernel works on `links` and
+    `numbers`, and a fit changes those.
+    """
 
     def __init__(self, symbols: Mapping[sympy.Symbol, int]) -> None:
         self._symbols = symbols
@@ -46,6 +51,7 @@ class Plan:
         self.numpy_calls = 0
 
     def _open(self, kind: int, parent: int, role: int, number: Number, source: Any) -> int:
+        """Add a node and return its index. Whoever gives it children must then move its end."""
         index = len(self.kinds)
         self.kinds.append(kind)
         self.ends.append(index + 1)
@@ -56,9 +62,11 @@ class Plan:
         return index
 
     def _variable(self, node: Interned) -> int:
+        """The kind of a node that reads this variable."""
         return FIRST_VARIABLE - self._symbols[node.expr]
 
     def _function(self, head: type, arity: int) -> int:
+        """The kind of a new node that calls this function."""
         code = function_code(head, arity)
         self.numpy_calls += code >= COMPILED_COUNT
         return code
@@ -114,6 +122,7 @@ class StrictPlan(Plan):
         return rebuilt(self.root, ())
 
     def _number(self, kind: int, parent: int, role: int, number: Interned, path: Path) -> int:
+        """Add a node that carries this number, in this role if it is a float and else fixed."""
         free = number.expr.is_Float
         index = self._open(kind, parent, role if free else FIXED, float(number.expr), None)
         if free:
@@ -167,11 +176,10 @@ class StrictPlan(Plan):
 
 
 class LoosePlan(Plan):
-    """Every term has a free coefficient, and every sum and argument a free offset.
+    """A loose plan gives every term a free coefficient, and every sum and argument a free offset.
 
     The search then needs no move to place a constant: fitting finds those that matter, and pruning
-    removes the rest. Exponents are free if they are floats. `sources` holds each node's
-    subexpression, less the number that the node carries.
+    removes the rest. Exponents are free if they are floats.
     """
 
     def __init__(self, root: Interned, language: Language) -> None:
@@ -212,6 +220,7 @@ class LoosePlan(Plan):
         self.ends[index] = len(self.kinds)
 
     def _atom(self, node: Interned, parent: int, role: int, number: Number) -> None:
+        """Add a term or a factor whose coefficient or exponent has been taken off as `number`."""
         head, args = node.head, node.args
         if not args:
             self._open(self._variable(node), parent, role, number, node)
@@ -227,6 +236,7 @@ class LoosePlan(Plan):
             self.ends[index] = len(self.kinds)
 
     def source(self, index: int) -> Interned:
+        """A node's subexpression as it was given, less the number that the node carries."""
         source = self.sources[index]
         if source is None:
             return self.builder.one
@@ -259,7 +269,10 @@ class LoosePlan(Plan):
         return self.assemble(index, parts)
 
     def _take_out_phase(self, index: int, numbers: list[Any]) -> int:
-        """For a sine or cosine whose phase was pruned, its quarter turns ahead of a sine."""
+        """Zero the pruned phase of a sine or cosine, and return its quarter turns ahead of a sine.
+
+        Any other node gives -1.
+        """
         head, phase = getattr(self.sources[index], "head", None), index + 2
         if self.kinds[index] < 0 or head not in (sympy.sin, sympy.cos):
             return -1
@@ -269,6 +282,7 @@ class LoosePlan(Plan):
         return (turns + (head is sympy.cos)) % 4
 
     def assemble(self, index: int, parts: Sequence[tuple[Interned, Number]]) -> Interned:
+        """Build a node from its children's expressions, each with the number that it carries."""
         kind = self.kinds[index]
         if kind == SUM:
             return self.builder.add([self.builder.scale(number, part) for part, number in parts])

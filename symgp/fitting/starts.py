@@ -1,21 +1,56 @@
-"""Finding a formula's parameters when there are no starting values."""
+"""Finding a formula's parameters when there are no starting values.
+
+Parameters that enter linearly are solved for, and the others are drawn at the scales of the data.
+Each round screens a batch of such points, and lets a few of them descend. Later rounds also redraw
+or nudge a few parameters of the best minima so far, which moves one peak or frequency and keeps the
+rest.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from symgp.fitting.parameters import Parametric
 from symgp.fitting.waves import plainest_waves
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.tolerance import EXACT_ERROR, ROUNDING_ERROR
 
-_ROWS = 200
-# The numbers in one batch of trial points.
-_BATCH = 60_000
+# Minima are sought on this many rows, and a batch has this many values, rows times points.
+_ROWS, _BATCH = 200, 60_000
+# In a round, so many points each take so many steps, which is enough to tell which are promising.
 _DESCENTS, _STEPS = 24, 25
-_ROUNDS, _PATIENCE = 40, 4
+# At the end, the best few minima go on to convergence; so does a start that the user gave.
+_FINALISTS, _FINAL_STEPS, _STEPS_FROM_GIVEN = 4, 200, 500
+# The search ends after so many rounds, or so many in a row that lower the error by a lesser share.
+_ROUNDS, _PATIENCE, _PROGRESS = 40, 4, 1e-4
+# So many minima are remembered, and so many of them go on descending in the next round.
+_REMEMBERED, _CONTINUED = 12, 2
+# A point that is bred from a minimum has about this many parameters redrawn, beyond one.
+_REDRAWN = 1.5
+# Errors that differ by less than this share belong to one minimum.
+_SAME_MINIMUM = 1e-5
+
+
+class _Minima(NamedTuple):
+    """The best minima so far, as points and their errors, the lowest first."""
+
+    points: np.ndarray
+    errors: np.ndarray
+
+    @property
+    def lowest(self) -> float:
+        return float(self.errors.min(initial=math.inf))
+
+    def with_more(self, points: np.ndarray, errors: np.ndarray) -> _Minima:
+        points, errors = np.vstack([points, self.points]), np.r_[errors, self.errors]
+        order = np.argsort(errors)[: np.isfinite(errors).sum()]
+        is_distinct = np.diff(np.log(errors[order] + 1e-300), prepend=-math.inf) > _SAME_MINIMUM
+        kept = order[is_distinct][:_REMEMBERED]
+        return _Minima(points[kept], errors[kept])
 
 
 def best_start(
@@ -26,52 +61,75 @@ def best_start(
 ) -> np.ndarray | None:
     """A point near the best fit, or None if the formula is undefined wherever it was tried.
 
-    Parameters that enter linearly are solved for. The others are drawn at the scales of the data,
-    except those `given`, by position. Later rounds redraw or nudge a few parameters of the best
-    points, which moves one peak or frequency and keeps the rest.
-    `must_stop` is asked after each round.
+    `given` holds starting values by position. `must_stop` is asked after each round.
     """
     model = Parametric(whole.expr, whole.parameters, whole.data.with_extremes(_ROWS), whole.meter)
     free = [i for i in range(len(model.parameters)) if i not in given and i not in model.linear]
     start = np.array([given.get(i, 1.0) for i in range(len(model.parameters))])
     if not free:
-        # Projection gets further from a poor start, but may merge terms that the start kept apart.
-        points = np.array([model.polished(start), model.descended(start[None], 20 * _STEPS)[0][0]])
-        errors = model.errors(points) * [1, 1 + 1e-6]
-        return points[errors.argmin()] if errors.min() < math.inf else None
-    count = max(_BATCH // len(model.data), 2 * _DESCENTS)
-    best, lowest = np.empty((0, len(start))), np.empty(0)
-    idle = 0
+        return _minimum_below(model, start)
+    minima, idle_rounds = _Minima(np.empty((0, len(start))), np.empty(0)), 0
     for _ in range(_ROUNDS):
-        trials = np.tile(start, (count, 1))
-        trials[:, free] = _drawn(model.data, (count, len(free)), rng)
-        if len(best):
-            kept = rng.random(trials.shape) > 1.5 / len(free)
-            kept[np.arange(count), rng.choice(free, count)] = False
-            kept[: count // 3] = False
-            parents = best[(len(best) * rng.random(count) ** 3).astype(int)]
-            nudges = rng.normal(size=trials.shape) * 10 ** rng.uniform(-2, -0.5, (count, 1))
-            trials[-count // 5 :] = (parents * (1 + nudges))[-count // 5 :]
-            trials = np.where(kept, parents, trials)
-        trials, errors = model.projected(trials)
-        # The best at first sight often lie on a plateau, so others get a turn too.
-        ranks = (np.isfinite(errors).sum() * np.linspace(0, 0.7, _DESCENTS) ** 3).astype(int)
-        chosen = np.argsort(errors)[ranks + np.arange(_DESCENTS) // 2]
-        points, errors = model.descended(np.vstack([best[:2], trials[chosen]]), _STEPS)
-        is_news = errors.min() < (1 - 1e-4) * lowest.min(initial=math.inf)
-        idle = 0 if is_news or not len(best) else idle + 1
-        best, lowest = _distinct(np.vstack([points, best]), np.r_[errors, lowest])
-        if must_stop() or idle >= min(len(free), _PATIENCE) + 1 or lowest.min(initial=1) < 1e-24:
+        trials = _promising(model, _batch(model.data, start, free, minima.points, rng))
+        points, errors = model.descended(np.vstack([minima.points[:_CONTINUED], trials]), _STEPS)
+        is_idle = len(minima.points) > 0 and errors.min() >= (1 - _PROGRESS) * minima.lowest
+        idle_rounds = idle_rounds + 1 if is_idle else 0
+        minima = minima.with_more(points, errors)
+        if must_stop() or idle_rounds > min(len(free), _PATIENCE) or minima.lowest < EXACT_ERROR:
             break
-    best = model.descended(best[:4], 8 * _STEPS)[0] if len(best) else best
-    errors = np.array([whole.errors(point[None])[0] for point in best])
+    if not len(minima.points):
+        return None
+    finalists, _ = model.descended(minima.points[:_FINALISTS], _FINAL_STEPS)
+    errors = np.array([whole.errors(point[None])[0] for point in finalists])
     if not np.isfinite(errors).any():
         return None
-    return plainest_waves(model, whole.data, _positive(whole, best[errors.argmin()]), free)
+    return plainest_waves(model, whole.data, _positive(whole, finalists[errors.argmin()]), free)
+
+
+def _minimum_below(model: Parametric, start: np.ndarray) -> np.ndarray | None:
+    """The minimum that a given start leads to.
+
+    Variable projection gets further from a poor start, but it may merge terms that the start kept
+    apart. So it is preferred only where it reaches a lower minimum than the plain fit does.
+    """
+    plain, projected = model.polished(start), model.descended(start[None], _STEPS_FROM_GIVEN)[0][0]
+    plain_error, projected_error = model.errors(np.array([plain, projected]))
+    if projected_error * (1 + 1e-6) < plain_error:
+        return projected
+    return plain if plain_error < math.inf else None
+
+
+def _batch(
+    data: Dataset, start: np.ndarray, free: list[int], minima: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Trial points. Once there are minima, a third are new and the rest are bred from those."""
+    count = max(_BATCH // len(data), 2 * _DESCENTS)
+    trials = np.tile(start, (count, 1))
+    trials[:, free] = _drawn(data, (count, len(free)), rng)
+    if not len(minima):
+        return trials
+    is_kept = rng.random(trials.shape) > _REDRAWN / len(free)
+    is_kept[np.arange(count), rng.choice(free, count)] = False
+    is_kept[: count // 3] = False
+    # Cubing favours the lowest minima.
+    parents = minima[(len(minima) * rng.random(count) ** 3).astype(int)]
+    # In the last fifth, parameters are nudged by 1% to 30% instead of being redrawn.
+    nudges = rng.normal(size=trials.shape) * 10 ** rng.uniform(-2, -0.5, (count, 1))
+    trials[-count // 5 :] = (parents * (1 + nudges))[-count // 5 :]
+    return np.where(is_kept, parents, trials)
+
+
+def _promising(model: Parametric, trials: np.ndarray) -> np.ndarray:
+    """The trials that are to descend, with their linear parameters solved for."""
+    trials, errors = model.projected(trials)
+    # The best at first sight often lie on a plateau, so ranks further and further apart get a turn.
+    ranks = (np.isfinite(errors).sum() * np.linspace(0, 0.7, _DESCENTS) ** 3).astype(int)
+    return trials[np.argsort(errors)[ranks + np.arange(_DESCENTS) // 2]]
 
 
 def _drawn(data: Dataset, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
-    """Values such as positions, widths, rates, powers and amplitudes take on these rows."""
+    """Random values, such as a position, a width, a rate or an amplitude takes on these rows."""
+    # An input sets the scale twice as often as the target does.
     table = np.vstack([data.columns, data.columns, data.target])
     which = rng.integers(len(table), size=shape)
     position = table[which, rng.integers(len(data), size=shape)]
@@ -83,19 +141,12 @@ def _drawn(data: Dataset, shape: tuple[int, int], rng: np.random.Generator) -> n
     return np.nan_to_num(values, posinf=1.0) * rng.choice([1, 1, 1, -1], shape)
 
 
-def _distinct(points: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The best few, one for each minimum."""
-    order = np.argsort(errors)[: np.isfinite(errors).sum()]
-    order = order[np.diff(np.log(errors[order] + 1e-300), prepend=-math.inf) > 1e-5][:12]
-    return points[order], errors[order]
-
-
 def _positive(model: Parametric, point: np.ndarray) -> np.ndarray:
-    """Where a sign is arbitrary, as a width's is, the positive one."""
+    """The point with a positive sign wherever the sign is arbitrary, as a width's is."""
     for index in np.flatnonzero(point < 0):
         flipped = point.copy()
         flipped[index] *= -1
         points, errors = model.projected(np.array([point, flipped]))
-        if index not in model.linear and errors[1] <= errors[0] * (1 + 1e-9) + 1e-28:
+        if index not in model.linear and errors[1] <= errors[0] * (1 + 1e-9) + ROUNDING_ERROR:
             point = points[1]
     return point

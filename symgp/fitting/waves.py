@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 import numpy as np
 import sympy
@@ -15,26 +16,31 @@ import sympy
 from symgp.algebra.reading import with_numbers
 from symgp.fitting.parameters import Parametric
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.tolerance import NEARLY_EXACT_ERROR
 from symgp.semantics.values import evaluate
 
 _TURN = 2 * math.pi
 # A faster wave must fit better than a slower one by two standard deviations.
 _CHI_SQUARED = 4.0
-_ALL_BUT_EXACT = 1e-18
+# An angle's parameters may have far to go, and the formula's are then nearly right.
+_ANGLE_STEPS, _SETTLING_STEPS = 80, 20
+# Gaps between rows that differ by less than this share are equal but for rounding.
+_EQUAL_GAPS = 1e-4
 
 
 def plainest_waves(
     model: Parametric, whole: Dataset, point: np.ndarray, free: Sequence[int]
 ) -> np.ndarray:
-    """As good a fit with the slowest waves, positive signs and small phases.
+    """A point that fits as well, with the slowest waves, positive signs and small phases.
 
     Only `free` and linear parameters move. `model` is on a sample of the `whole` rows.
     """
     waves = model.expr.atoms(sympy.sin, sympy.cos, sympy.tan)
     for angle in sympy.ordered({wave.args[0] for wave in waves}):
         moving = [i for i in free if angle.has(model.parameters[i])]
-        # An alias by the last recorded digit may hide one by the spacing of the rows.
-        for _ in range(2 if moving else 0):
+        if moving:
+            point = _with_plainest(angle, moving, model, whole, point)
+            # An alias by the last recorded digit may have hidden one by the spacing of the rows.
             point = _with_plainest(angle, moving, model, whole, point)
     return point
 
@@ -42,6 +48,7 @@ def plainest_waves(
 def _with_plainest(
     angle: sympy.Expr, moving: list[int], model: Parametric, whole: Dataset, point: np.ndarray
 ) -> np.ndarray:
+    """The point with the `moving` parameters set to the plainest alias of one angle."""
     data, symbols = model.data, [model.parameters[i] for i in moving]
     numbers = dict(zip(model.parameters, point.tolist(), strict=True))
     form = with_numbers(angle, {p: v for p, v in numbers.items() if p not in symbols})
@@ -49,36 +56,43 @@ def _with_plainest(
     angles = evaluate(with_numbers(angle, numbers), data.names, with_origin)
     if not np.isfinite(angles).all():
         return point
-    phase, sampled, every = angles[0], angles[1 : 1 + len(data)], angles[1 + len(data) :]
-    slopes = Parametric(form, symbols, data).jacobian(point[moving])
-    is_signed = np.ones(len(point), bool)
-    is_signed[moving] = np.ptp(slopes, axis=1) > 1e-9 * np.abs(slopes).max(axis=1)
-    allowed = model.projected(point[None])[1][0] * (1 + _CHI_SQUARED / len(data)) + _ALL_BUT_EXACT
-    middle = np.sort(every)[len(every) // 2]
-    for ratio in _slowings(every):
+    phase, on_sample, on_whole = angles[0], angles[1 : 1 + len(data)], angles[1 + len(data) :]
+    # A phase moves the angle alike on every row, and its sign is not held against it.
+    jacobian = Parametric(form, symbols, data).jacobian(point[moving])
+    sign_matters = np.ones(len(point), bool)
+    sign_matters[moving] = np.ptp(jacobian, axis=1) > 1e-9 * np.abs(jacobian).max(axis=1)
+    error = model.projected(point[None])[1][0]
+    allowed = error * (1 + _CHI_SQUARED / len(data)) + NEARLY_EXACT_ERROR
+    middle = np.sort(on_whole)[len(on_whole) // 2]
+    for ratio in _slowings(on_whole):
+        # The slower wave agrees with this one on the middle row, or is its negative there.
         shifted = phase + (middle - phase) * (1 - ratio)
-        offsets = {_wrapped(shifted), _wrapped(shifted + math.pi), _wrapped(phase)}
-        trials = []
-        for offset in sorted(offsets, key=abs):
-            for sign in (1, -1):
-                wanted = data.with_target(sign * ((sampled - phase) * ratio + offset))
-                starts = np.outer([1, -1], point[moving])
-                found, misses = Parametric(form, symbols, wanted).descended(starts, 80)
-                trials.append(point.copy())
-                trials[-1][moving] = found[misses.argmin()]
-        points, errors = model.projected(np.array(trials))
+        offsets = sorted({_wrapped(shifted), _wrapped(shifted + math.pi), _wrapped(phase)}, key=abs)
+        trials = np.tile(point, (2 * len(offsets), 1))
+        for trial, (offset, sign) in zip(trials, product(offsets, (1, -1)), strict=True):
+            wanted = data.with_target(sign * ((on_sample - phase) * ratio + offset))
+            trial[moving] = _best_of_both_signs(Parametric(form, symbols, wanted), point[moving])
+        points, errors = model.projected(trials)
         # Rows that are only roughly even leave a slower wave a little off its minimum.
         if not (errors <= allowed).any():
-            points, errors = model.descended(points, 20)
-        if len(equals := points[errors <= allowed]):
-            return equals[(equals[:, is_signed] < 0).sum(axis=1).argmin()]
+            points, errors = model.descended(points, _SETTLING_STEPS)
+        equals = points[errors <= allowed]
+        if len(equals):
+            return equals[(equals[:, sign_matters] < 0).sum(axis=1).argmin()]
     return point
+
+
+def _best_of_both_signs(angle: Parametric, start: np.ndarray) -> np.ndarray:
+    """Fit an angle to its wanted values, from the start and from its negative."""
+    points, errors = angle.descended(np.array([start, -start]), _ANGLE_STEPS)
+    return points[errors.argmin()]
 
 
 def _slowings(angles: np.ndarray) -> Iterator[float]:
     """Factors on the frequency that leave at most half a turn between rows; and last, 1."""
     gaps = np.diff(np.unique(angles))
-    for gap in (np.median(gaps), *_divisors(gaps)) if len(gaps) else ():
+    spacings = [np.median(gaps), *_divisors(gaps)] if len(gaps) else []
+    for gap in spacings:
         if gap > math.pi:
             # Over the whole span, the errors of single gaps cancel.
             step = np.ptp(angles) / np.round(gaps / gap).sum()
@@ -88,7 +102,7 @@ def _slowings(angles: np.ndarray) -> Iterator[float]:
 
 def _divisors(gaps: np.ndarray) -> Iterator[float]:
     """Euclid's steps towards the gaps' common measure, while that could hide a turn."""
-    step, negligible = gaps.min(), 1e-4 * gaps.min()
+    step, negligible = gaps.min(), _EQUAL_GAPS * gaps.min()
     while step > max(math.pi, negligible):
         yield step
         rests = np.abs(gaps - step * np.round(gaps / step))
@@ -96,4 +110,5 @@ def _divisors(gaps: np.ndarray) -> Iterator[float]:
 
 
 def _wrapped(angle: float) -> float:
+    """The equal angle between -pi and pi."""
     return math.remainder(angle, _TURN)

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from symgp.fitting.kernel.compilation import entry_point, helper
-from symgp.fitting.kernel.levenberg_marquardt import Convergence, DescentSpace, Rows, descend
+from symgp.fitting.kernel.levenberg_marquardt import Convergence, DescentSpace, TargetRows, descend
 from symgp.fitting.kernel.normal_equations import empty_equations
 from symgp.fitting.kernel.passes import backward, forward, load_leaves
 from symgp.fitting.kernel.pruning import PruningRules, PruningSpace, normalise_scales, prune
@@ -54,7 +54,7 @@ def run(
     """
     nodes = Nodes(links[0], links[1], links[2], links[3], numbers)
     values = NodeValues(layers[0], layers[1], layers[2], layers[3], layers[4])
-    rows = Rows(row_table[0], row_table[1], row_table[2])
+    rows = TargetRows(row_table[0], row_table[1], row_table[2])
     load_leaves(nodes, values, columns)
     if max_steps == 0:
         forward(nodes, values)

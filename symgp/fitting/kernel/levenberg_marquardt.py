@@ -31,7 +31,7 @@ _FAINT = 1e-3
 _BELOW_FLOOR = 1e-3
 
 
-class Rows(NamedTuple):
+class TargetRows(NamedTuple):
     """The rows that are fitted, with room for the latest residual."""
 
     target: np.ndarray
@@ -58,7 +58,7 @@ class DescentSpace(NamedTuple):
 
 
 @helper
-def _update_residual(rows: Rows, output: np.ndarray) -> float:
+def _update_residual(rows: TargetRows, output: np.ndarray) -> float:
     """Fill in the residual and return the error, which is infinite if some row is undefined."""
     for row in range(len(output)):
         rows.residual[row] = rows.scale[row] * (rows.target[row] - output[row])
@@ -68,7 +68,11 @@ def _update_residual(rows: Rows, output: np.ndarray) -> float:
 
 @helper
 def _project(
-    nodes: Nodes, values: NodeValues, rows: Rows, linear: np.ndarray, equations: NormalEquations
+    nodes: Nodes,
+    values: NodeValues,
+    rows: TargetRows,
+    linear: np.ndarray,
+    equations: NormalEquations,
 ) -> float:
     """Make a forward pass, solve for the `linear` nodes' coefficients, and return the error."""
     numbers, output, count = nodes.numbers, values.outputs[0], len(linear)
@@ -125,7 +129,7 @@ def _list_nonlinear(nodes: Nodes, jacobian: np.ndarray, error: float, free: np.n
 
 @helper
 def descend(
-    nodes: Nodes, values: NodeValues, rows: Rows, space: DescentSpace, rules: Convergence
+    nodes: Nodes, values: NodeValues, rows: TargetRows, space: DescentSpace, rules: Convergence
 ) -> tuple[float, int]:
     """Move the free numbers to a minimum. Return the error, and the number of forward passes."""
     numbers, equations, free = nodes.numbers, space.equations, space.free

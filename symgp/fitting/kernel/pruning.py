@@ -15,7 +15,7 @@ import sympy
 
 from symgp.fitting.kernel.compilation import helper
 from symgp.fitting.kernel.functions import function_code
-from symgp.fitting.kernel.levenberg_marquardt import Convergence, DescentSpace, Rows, descend
+from symgp.fitting.kernel.levenberg_marquardt import Convergence, DescentSpace, TargetRows, descend
 from symgp.fitting.kernel.normal_equations import NormalEquations, factorise, set_up, solve
 from symgp.fitting.kernel.passes import backward, forward
 from symgp.fitting.kernel.vectors import assign, dot, fill
@@ -147,7 +147,7 @@ def _simplify(nodes: Nodes, equations: NormalEquations, free: np.ndarray, place:
 def prune(
     nodes: Nodes,
     values: NodeValues,
-    rows: Rows,
+    rows: TargetRows,
     descent: DescentSpace,
     space: PruningSpace,
     convergence: Convergence,

@@ -33,12 +33,15 @@ _SMALLEST_NORMAL = float(np.finfo(float).tiny)
 
 
 def _inlined(function: Callable[..., Any]) -> Any:
+    """Compile into each caller, with the arithmetic in exactly the order that is written."""
     lean = {"no_cfunc_wrapper": True, "no_cpython_wrapper": True}
     return numba.njit(forceinline=True, error_model="numpy", fastmath=False, **lean)(function)
 
 
 @intrinsic
 def _fma(context: Any, a: Any, b: Any, c: Any) -> Any:
+    """a*b + c, with a single rounding."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.fma(*args)
 
@@ -57,6 +60,8 @@ def _reinterpret(context: Any, number: Any) -> Any:
 
 
 def _polynomial(coefficients: tuple[float, ...]) -> Any:
+    """A compiled polynomial with these coefficients, the highest power's first."""
+
     @_inlined
     def horner(x: float) -> float:
         total = 0.0
@@ -76,6 +81,7 @@ _SHIFTER = 1.5 * 2.0**52
 
 @_inlined
 def exp(x: float) -> float:
+    """exp(x) = 2**k * exp(r), where r = x - k*log(2) is small and 2**k is made from its bits."""
     shifted = _fma(x, 1 / _LN2, _SHIFTER)
     doublings = shifted - _SHIFTER
     rest = _fma(-doublings, _LN2_REST, _fma(-doublings, _LN2, x))
@@ -86,6 +92,7 @@ def exp(x: float) -> float:
 
 @_inlined
 def log(x: float) -> float:
+    """log(2**k * m) = k*log(2) + 2*atanh((m - 1)/(m + 1)), where m is near 1."""
     bits = _reinterpret(x)
     doublings = (bits - _ROOT_HALF_BITS) >> 52
     mantissa = _reinterpret(bits - (doublings << 52))
@@ -96,7 +103,7 @@ def log(x: float) -> float:
 
 @_inlined
 def _sine_about(x: float, offset: float) -> float:
-    """sin(x + offset*pi)."""
+    """sin(x + offset*pi), from the series about the nearest zero; NaN if x has too few decimals."""
     shifted = _fma(x, 1 / _PI, offset) + _SHIFTER
     half_turns = (shifted - _SHIFTER) - offset
     rest = _fma(-half_turns, _PI_REST, _fma(-half_turns, _PI, x))

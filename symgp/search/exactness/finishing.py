@@ -1,4 +1,9 @@
-"""From a formula with fitted floats to the one that is shown."""
+"""From a formula with fitted floats to the one that is shown.
+
+The floats are refitted under the finest model of the errors, and snapped to exact numbers. While
+some remain, other gauges are tried: equal formulas that place the constants differently. The result
+is simplified, its floats are rounded, and it is checked against the rows.
+"""
 
 from __future__ import annotations
 
@@ -24,16 +29,24 @@ from symgp.search.exactness.gauges import Gauges
 from symgp.search.exactness.imitations import straightened, unsigned
 from symgp.search.exactness.noise import best_estimate, weighted_sample
 from symgp.search.exactness.normal_form import normalised, without_aliases
-from symgp.search.exactness.rounding import LOSS_ALLOWANCE, rounded
+from symgp.search.exactness.rounding import FREE_DISTANCE, LOSS_ALLOWANCE, rounded
 from symgp.search.exactness.snapping import Snapped, simplest_tie, snapped
 from symgp.semantics.dataset import Dataset
 
 Names = Iterable[sympy.Symbol | str]
 
+# Snapping takes many fits, so it works on this many rows, with the evidence of them all.
 _WORKING_ROWS = 1000
 _MAX_IMITATIONS = 4
-# The squares of the numbers of floats in all gauges that are tried, each at least 16, added up.
-_GAUGE_WORK = 500
+# Trying a gauge costs the square of its number of floats, or at least the first of these.
+_LEAST_GAUGE_COST, _GAUGE_ALLOWANCE = 16, 500
+# Every gauge is one more chance of a coincidence, so a match in one needs more evidence.
+_CHANCE_IN_A_GAUGE = MAX_CHANCE / 10
+# In squared standard deviations: what replacing an imitation may add to the misfit, and what an
+# equal formula may add, since in doubles it may round far worse.
+_IMITATION_SLACK, _EQUAL_FORM_SLACK = 4, 100
+# Standard errors are reported beside the floats of a noisy fit, so rounding stays well within one.
+_REPORTED_DISTANCE = 0.15
 
 
 @np.errstate(all="ignore")
@@ -91,19 +104,19 @@ def shorten(expr: sympy.Expr, data: Dataset) -> sympy.Expr:
 
 
 def _straightest(node: Interned, data: Dataset, builder: ExactBuilder) -> FloatEstimates:
+    """Fit the formula, with tangents in place of functions that only imitate a line."""
     best = best_estimate(node, data, builder)
+    if best.misfit == math.inf:
+        return best
     forms = straightened(node, builder, data)
-    for _ in range(_MAX_IMITATIONS if best.misfit < math.inf else 0):
+    for _ in range(_MAX_IMITATIONS):
         form = next(forms, None)
         if form is None:
             break
         if builder.language.allows(form) and form is not builder.undefined:
-            goal = best.misfit + 4 * best.unit
-            trial = (
-                best.sample.estimate(normalised(form, builder, data))
-                .fitted_by_kernel()
-                .fitted(goal)
-            )
+            goal = best.misfit + _IMITATION_SLACK * best.unit
+            start = best.sample.estimate(normalised(form, builder, data))
+            trial = start.fitted_by_kernel().fitted(goal)
             if trial.misfit <= goal:
                 best = best_estimate(trial.built(builder), data, builder)
                 forms = straightened(best.built(builder), builder, data)
@@ -111,57 +124,64 @@ def _straightest(node: Interned, data: Dataset, builder: ExactBuilder) -> FloatE
 
 
 def _slack(estimate: FloatEstimates | Snapped) -> float:
-    """What an equal formula may add to the misfit: for doubles, it may round far worse."""
-    return 100 * estimate.unit
+    """What an equal formula may add to the misfit."""
+    return _EQUAL_FORM_SLACK * estimate.unit
+
+
+def _goal_for_equal_form(best: Snapped, sample: Sample) -> float:
+    """The misfit up to which another form counts as equal. Rounding cannot show through noise."""
+    return best.misfit + (_slack(best) if sample.is_clean else best.unit)
 
 
 class _GaugeSearch:
-    """Snaps, then moves to any other gauge that leaves fewer floats, or smaller calls."""
+    """This search snaps a formula, and moves to any gauge with fewer floats or smaller calls."""
 
     def __init__(self, start: FloatEstimates, builder: ExactBuilder) -> None:
         self._sample, self._builder = start.sample, builder
-        self._work = _GAUGE_WORK
+        self._allowance = _GAUGE_ALLOWANCE
         self._seen: set[Interned] = set()
         node = start.built(builder)
         unknown = dict.fromkeys(np.abs(start.values).tolist(), math.inf)
         first = snapped(node, self._sample, builder, start.misfit + _slack(start), MAX_CHANCE)
-        self.best = first or Snapped(node, unknown, start.misfit, start.unit)
+        self._best = first or Snapped(node, unknown, start.misfit, start.unit)
 
     def run(self) -> Snapped:
         self._descend()
-        if self.best.unknown:
-            trial = self._tried(most_readable(self._builder, self.best.node))
-            if trial and len(trial.unknown) <= len(self.best.unknown):
-                self.best = trial
+        if self._best.unknown:
+            trial = self._tried(most_readable(self._builder, self._best.node))
+            if trial and len(trial.unknown) <= len(self._best.unknown):
+                self._best = trial
                 self._descend()
-        return self.best
+        return self._best
 
     def _descend(self) -> None:
-        while self.best.unknown:
-            gauges = Gauges(self._builder, self.best.unknown)
-            for form in gauges.of(self.best.node, self._sample.is_clean):
-                if self._work <= 0:
-                    return
-                trial = self._tried(form)
-                if trial and _untidiness(trial) < _untidiness(self.best):
-                    self.best = trial
-                    break
-            else:
-                return
+        while self._best.unknown and (tidier := self._tidier_gauge()):
+            self._best = tidier
+
+    def _tidier_gauge(self) -> Snapped | None:
+        best = self._best
+        for form in Gauges(self._builder, best.unknown).of(best.node, self._sample.is_clean):
+            if self._allowance <= 0:
+                break
+            trial = self._tried(form)
+            if trial and _untidiness(trial) < _untidiness(best):
+                return trial
+        return None
 
     def _tried(self, form: Interned) -> Snapped | None:
-        best, builder = self.best, self._builder
+        """The form after snapping, if it is new, is allowed, and fits as well as the best."""
+        best, builder = self._best, self._builder
         self._seen |= {best.node, builder.undefined}
         if form in self._seen or not builder.language.allows(form):
             return None
         self._seen.add(form)
-        self._work -= max(len(best.unknown) ** 2, 16)
-        goal = best.misfit + (_slack(best) if self._sample.is_clean else best.unit)
-        # Every gauge is one more chance of a coincidence.
-        return snapped(form, self._sample, builder, goal, MAX_CHANCE / 10)
+        self._allowance -= max(len(best.unknown) ** 2, _LEAST_GAUGE_COST)
+        goal = _goal_for_equal_form(best, self._sample)
+        return snapped(form, self._sample, builder, goal, _CHANCE_IN_A_GAUGE)
 
 
 def _untidiness(form: Snapped) -> tuple[int, int]:
+    """The number of unknown floats, and then the number of variables inside calls."""
     calls = (site for _, site in walk(form.node) if site.expr.is_Function)
     return len(form.unknown), sum(leaf.expr.is_Symbol for call in calls for _, leaf in walk(call))
 
@@ -169,11 +189,11 @@ def _untidiness(form: Snapped) -> tuple[int, int]:
 def _presentations(
     best: Snapped, start: FloatEstimates, builder: ExactBuilder
 ) -> Iterator[Interned]:
-    """The most readable form, then plainer ones in case it is too large or loses digits."""
+    """The most readable form, and then plainer ones in case it is too large or loses digits."""
     for may_grow in (True, False):
         simplest = most_readable(builder, best.node, may_grow)
         for form in islice(unsigned(simplest, builder), _MAX_IMITATIONS):
-            goal = best.misfit + (_slack(best) if start.sample.is_clean else best.unit)
+            goal = _goal_for_equal_form(best, start.sample)
             if form is not builder.undefined and start.sample.estimate(form).misfit <= goal:
                 simplest = most_readable(builder, form, may_grow)
                 break
@@ -185,6 +205,7 @@ def _presentations(
 def _with_short_floats(
     node: Interned, best: Snapped, sample: Sample, builder: ExactBuilder
 ) -> Interned:
+    """A form of the snapped formula, with the floats that were not recognised tied and rounded."""
     if not best.unknown:
         return node
     estimate = sample.estimate(node)
@@ -194,12 +215,17 @@ def _with_short_floats(
     estimate = estimate.at(estimate.values, Constraints(frozenset(fixed)))
     while (tie := simplest_tie(estimate)) and (tied := estimate.holding(tie)):
         estimate = tied
-    # Standard errors are reported beside these values, so they must stay well within one.
-    return rounded(estimate, 12.0 if sample.is_clean else 0.15).built(builder)
+    return rounded(estimate, FREE_DISTANCE if sample.is_clean else _REPORTED_DISTANCE).built(
+        builder
+    )
 
 
 def _written(root: Interned, builder: ExactBuilder, integer: set[str]) -> Interned:
-    """Long decimals as Floats, and beside any Float the short ones too. `cos(pi*n)` is a sign."""
+    """The formula with its numbers as a person writes them.
+
+    Long decimals become Floats, and beside any Float the short ones do too. For an integer
+    variable n, `cos(pi*n)` becomes `(-1)**n`.
+    """
 
     def is_decimal(node: Interned) -> bool:
         return node.value is not None and (
@@ -214,9 +240,10 @@ def _written(root: Interned, builder: ExactBuilder, integer: set[str]) -> Intern
             return builder.number(short if abs(short - number) <= 5e-16 * abs(number) else number)
         if number is not None:
             bottom = number.denominator
-            tenths = has_decimals and bottom % 5 == 0 and 10**6 % bottom == 0
-            inexact = is_decimal(node) or (tenths and not (is_exponent and bottom == 5))
-            return builder.number(float(number)) if inexact else node
+            # Halves and quarters stay fractions, and so do fifths in an exponent.
+            is_short = bottom % 5 == 0 and 10**6 % bottom == 0 and not (is_exponent and bottom == 5)
+            is_float = is_decimal(node) or (has_decimals and is_short)
+            return builder.number(float(number)) if is_float else node
         if not node.args or (node.head is not sympy.Mul and builder.is_constant(node)):
             return node
         if node.head is sympy.cos:

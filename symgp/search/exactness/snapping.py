@@ -1,4 +1,8 @@
-"""Replacing a formula's floats by exact numbers, where the rows support it."""
+"""Replacing a formula's floats by exact numbers, where the rows support it.
+
+`symgp.constants` judges whether one number, known to some standard deviation, has a form. This
+module decides which floats to put to it and in what order, and confirms each answer by a refit.
+"""
 
 from __future__ import annotations
 
@@ -30,12 +34,30 @@ _LARGEST_INTEGER = 12
 # Within this distance of a whole number, a value may be so many standard deviations from it.
 _VERY_CLOSE, _FURTHEST_REACH = 5e-5, 5.0
 _ALL_BUT_EQUAL = 1e-6
+# A change is refused if the refit does not bear it out. After so many, no more are tried.
 _MAX_REFUSALS = 6
+# Of several changes that cannot all be made, so many are tried singly.
+_MOST_TRIED = 3
+# The usual chance suits a formula with this many floats.
 _SEVERAL = 3
+# A float that had no form is looked at again once its deviation has fallen to this share.
+_SHARPER = 0.7
+# Under noise, a term may go if it is within so many deviations of zero, and if that raises the
+# misfit by at most this share.
+_NOISY_ZERO_REACH, _AFFORDABLE_RISE = 2.0, 0.3
+# Under rounding, terms that move no row by more than so many deviations all go at once.
+_SURE_ZERO_REACH = 100
+# The ratio of a tie is a multiple of 1/24, which covers halves, thirds, quarters and eighths.
+_RATIO_STEPS = 24
+# A ratio that is further from such a multiple, as a share of itself, is not worth testing.
+_RATIO_DISTANCE = 0.02
 
 
 class Snapped(NamedTuple):
-    """A formula, with the standard deviation of each float that has no form, by its magnitude."""
+    """A formula after snapping, with its misfit and the `unit` of its `FloatEstimates`.
+
+    `unknown` gives the standard deviation of each float that has no form, by its magnitude.
+    """
 
     node: Interned
     unknown: dict[float, float]
@@ -50,11 +72,11 @@ def snapped(
     estimate = sample.estimate(normalised(node, builder, sample.data)).fitted(goal)
     if not estimate.misfit <= goal:
         return None
-    recogniser = _Recogniser(_pruned(estimate, builder), builder, max_chance)
-    recogniser.run()
-    estimate = recogniser.estimate
+    snapper = _Snapper(_pruned(estimate, builder), builder, max_chance)
+    snapper.run()
+    estimate = snapper.estimate
     unknown = {abs(float(estimate.values[i])): d for i, d in estimate.deviations.items()}
-    forms = recogniser.forms()
+    forms = snapper.forms()
     for i, tie in estimate.ties.items():
         if i not in forms:
             share = estimate.deviations[tie.leader] / estimate.values[tie.leader]
@@ -64,44 +86,61 @@ def snapped(
 
 def _pruned(estimate: FloatEstimates, builder: ExactBuilder) -> FloatEstimates:
     """Make the changes that alter the formula's shape: zero terms, and simple exponents."""
-    sample, refusals = estimate.sample, 0
-    while True:
-        for targets in _structural_changes(estimate):
-            trial = estimate.holding({i: float(value) for i, value in targets.items()})
-            if trial is not None:
-                node = trial.built(builder, {i: builder.number(v) for i, v in targets.items()})
-                if node is not builder.undefined:
-                    rebuilt = sample.estimate(normalised(node, builder, sample.data))
-                    if rebuilt.misfit <= 2 * trial.misfit + 100 * sample.floor:
-                        estimate = rebuilt.fitted()
-                        break
+    changes, refusals = _structural_changes(estimate), 0
+    while changes and refusals <= _MAX_REFUSALS:
+        changed = _reshaped(estimate, changes.pop(0), builder)
+        if changed is None:
             refusals += 1
-            if refusals > _MAX_REFUSALS:
-                return estimate
         else:
-            return estimate
+            estimate, changes = changed, _structural_changes(changed)
+    return estimate
+
+
+def _reshaped(
+    estimate: FloatEstimates, targets: dict[int, Fraction], builder: ExactBuilder
+) -> FloatEstimates | None:
+    """The formula rebuilt with these exact numbers and refitted, or None if it fits worse."""
+    trial, sample = estimate.holding({i: float(v) for i, v in targets.items()}), estimate.sample
+    if trial is None:
+        return None
+    node = trial.built(builder, {i: builder.number(value) for i, value in targets.items()})
+    if node is builder.undefined:
+        return None
+    rebuilt = sample.estimate(normalised(node, builder, sample.data))
+    # The new shape may round worse, but must be the same function.
+    return rebuilt.fitted() if rebuilt.misfit <= 2 * trial.misfit + 100 * sample.floor else None
+
+
+class _Change(NamedTuple):
+    """A change gives one float an exact value. Those with the least `doubt` are tried first."""
+
+    doubt: float
+    position: int
+    value: Fraction
 
 
 def _structural_changes(estimate: FloatEstimates) -> list[dict[int, Fraction]]:
+    """The sets of changes to try, in order: all the sure ones of a kind together, and then each."""
+    is_clean = estimate.sample.is_clean
     # The search has already weighed each term against the noise, and on very few rows any term
     # is within its uncertainty of zero although the loss needs it.
-    affordable = math.sqrt(0.3 * max(estimate.misfit, estimate.sample.floor) / estimate.unit)
-    near_zero = TOLERANCE if estimate.sample.is_clean else min(2.0, affordable)
-    near = TOLERANCE if estimate.sample.is_clean else REACH
+    rise = _AFFORDABLE_RISE * max(estimate.misfit, estimate.sample.floor)
+    zero_reach = TOLERANCE if is_clean else min(_NOISY_ZERO_REACH, math.sqrt(rise / estimate.unit))
     zeros, exponents = [], []
     for i, deviation in estimate.deviations.items():
         value = float(estimate.values[i])
         if estimate.is_exponent(i):
-            match = _simple_exponent(value, deviation, near)
+            match = _simple_exponent(value, deviation, TOLERANCE if is_clean else REACH)
             if match:
                 simple = Fraction(match.expr.p, match.expr.q)
-                exponents.append((match.chance / simple.denominator, i, simple))
-        elif abs(value) <= near_zero * deviation and estimate.unit < math.inf:
-            zeros.append((estimate.effect(i), i, Fraction(0)))
-    noise = 100 * math.sqrt(estimate.unit)
-    sure = [zero for zero in zeros if zero[0] <= noise and estimate.sample.is_clean]
-    batches = [{i: value for _, i, value in batch} for batch in (sure, exponents) if len(batch) > 1]
-    return batches + [{i: value} for _, i, value in (*sorted(zeros), *sorted(exponents))]
+                exponents.append(_Change(match.chance / simple.denominator, i, simple))
+        elif abs(value) <= zero_reach * deviation and estimate.unit < math.inf:
+            zeros.append(_Change(estimate.effect(i), i, Fraction(0)))
+    unseen = _SURE_ZERO_REACH * math.sqrt(estimate.unit)
+    sure_zeros = [zero for zero in zeros if is_clean and zero.doubt <= unseen]
+    batches = [batch for batch in (sure_zeros, exponents) if len(batch) > 1]
+    batches += [[change] for change in (*sorted(zeros), *sorted(exponents))]
+    return [{change.position: change.value for change in batch} for batch in batches]
 
 
 def _simple_exponent(value: float, deviation: float, reach: float) -> Match | None:
@@ -128,23 +167,26 @@ def _small_integer(value: float, deviation: float) -> Match | None:
     return expected_fraction(value, deviation, max_chance, reach=reach)
 
 
-class _Recogniser:
-    """Fixes constants in order of certainty; each one that is fixed sharpens the others."""
+class _Snapper:
+    """A snapper fixes floats in order of certainty. Each one that is fixed sharpens the others."""
 
     def __init__(self, estimate: FloatEstimates, builder: ExactBuilder, max_chance: float) -> None:
         self.estimate = estimate
         self._builder, self._max_chance = builder, max_chance
         self._forms: dict[int, Interned] = {}
+        # For each float that had no form, its deviation over the chance that it was allowed.
         self._tried: dict[int, float] = {}
         self._refusals = 0
 
     def run(self) -> None:
         steps = (self._recognise, self._fix_redundant, self._round, self._tie, self._join)
+        # Each step says whether it changed anything, and a change sends us back to the first.
         while self.estimate.free and self._refusals <= _MAX_REFUSALS:
             if not any(step() for step in steps):
                 break
 
     def forms(self) -> dict[int, Interned]:
+        """The form of each float that was fixed, or is tied to one that was."""
         forms = dict(self._forms)
         for i, tie in self.estimate.ties.items():
             if tie.leader in forms:
@@ -154,10 +196,12 @@ class _Recogniser:
         return forms
 
     def _free(self) -> list[tuple[int, float, float]]:
+        """The position, value and standard deviation of each free float."""
         values = self.estimate.values.tolist()
         return [(i, values[i], deviation) for i, deviation in self.estimate.deviations.items()]
 
     def _take(self, matches: dict[int, Match]) -> bool:
+        """Fix floats at their matches, unless the refit refuses."""
         trial = self.estimate.holding({i: match.value for i, match in matches.items()})
         if trial is None:
             self._refusals += 1
@@ -167,43 +211,48 @@ class _Recogniser:
         return True
 
     def _take_some(self, matches: dict[int, Match]) -> bool:
-        """All of the matches, or failing that the most certain one that holds."""
+        """Take all of the matches, or failing that the most certain one that holds."""
         if len(matches) > 1 and self._take(matches):
             return True
-        ranked = sorted(matches, key=lambda i: matches[i].chance)[:3]
+        ranked = sorted(matches, key=lambda i: matches[i].chance)[:_MOST_TRIED]
         return any(self._take({i: matches[i]}) for i in ranked)
 
     def _recognise(self) -> bool:
-        matches, builder = {}, self._builder
+        """Fix the floats that match a form of the grammar."""
+        matches = {}
         # The risk that matters is that of a whole fit, so fewer constants may each take more.
         max_chance = self._max_chance * max(1, _SEVERAL / len(self.estimate.free))
         is_alone = self.estimate.sample.is_clean and len(self.estimate.values) == 1
         for i, value, deviation in self._free():
             if is_alone and value:
                 max_chance = max(max_chance, min(_ALONE, 2 * _FEW_FORMS * deviation / abs(value)))
-            if deviation / max_chance < 0.7 * self._tried.get(i, math.inf):
+            if deviation / max_chance < _SHARPER * self._tried.get(i, math.inf):
                 match = best_match(value, deviation, max_chance)
                 # Zero is left to pruning, which judges it whatever the constant's scale.
-                if (
-                    match
-                    and match.value
-                    and builder.language.offers(builder.intern(match.expr).uses)
-                ):
+                if match and match.value and self._is_offered(match.expr):
                     matches[i] = match
                 else:
                     self._tried[i] = deviation / max_chance
         return self._take_some(matches)
 
+    def _is_offered(self, form: sympy.Expr) -> bool:
+        return self._builder.language.offers(self._builder.intern(form).uses)
+
     def _fix_redundant(self) -> bool:
+        """Set a float that the others can stand in for to 1 or -1, the nearest to that first."""
         if self.estimate.unit == math.inf:
             return False
         signs = {
             i: math.copysign(1, v) for i, v, deviation in self._free() if deviation == math.inf
         }
-        ranked = sorted(signs, key=lambda i: abs(np.log(abs(self.estimate.values[i]))))[:3]
-        return any(self._take({i: _whole_match(int(signs[i]), 1.0)}) for i in ranked)
+        ranked = sorted(signs, key=lambda i: abs(np.log(abs(self.estimate.values[i]))))[
+            :_MOST_TRIED
+        ]
+        units = {i: Match(sympy.Integer(int(signs[i])), signs[i], 1.0) for i in ranked}
+        return any(self._take({i: unit}) for i, unit in units.items())
 
     def _round(self) -> bool:
+        """Fix the floats that are near small whole numbers."""
         matches = {}
         for i, value, deviation in self._free():
             match = _small_integer(value, deviation)
@@ -212,12 +261,15 @@ class _Recogniser:
         return self._take_some(matches)
 
     def _tie(self) -> bool:
-        found = simplest_tie(self.estimate, self._max_chance)
-        trial = found and self.estimate.holding(found)
-        self.estimate = trial or self.estimate
-        return bool(trial)
+        """Tie one float to another."""
+        tie = simplest_tie(self.estimate, self._max_chance)
+        trial = None if tie is None else self.estimate.holding(tie)
+        if trial is not None:
+            self.estimate = trial
+        return trial is not None
 
     def _join(self) -> bool:
+        """Fix all the floats as fractions, if together they are too much of a coincidence."""
         matches = {}
         if len(self.estimate.free) < 2:
             return False
@@ -231,30 +283,42 @@ class _Recogniser:
         return chance <= _ALL_TOGETHER and self._take(matches)
 
 
-def _whole_match(number: int, chance: float) -> Match:
-    return Match(sympy.Integer(number), float(number), chance)
-
-
 def simplest_tie(estimate: FloatEstimates, max_chance: float = MAX_CHANCE) -> dict[int, Tie] | None:
-    """The surest relation that makes a free constant a small multiple of another or its square."""
+    """The surest relation that makes a free float a small multiple of another or of its square."""
     leaders = {tie.leader for tie in estimate.ties.values()}
-    known = [(row, i) for row, i in enumerate(estimate.free) if estimate.deviations[i] < math.inf]
+    known = [i for i, deviation in estimate.deviations.items() if deviation < math.inf]
     best, least = None, 1.0
-    for (row, i), (other_row, j) in permutations(known, 2):
-        for degree in () if j in leaders else (1, 2):
-            quotient = float(estimate.values[j] / estimate.values[i] ** degree)
-            if not 0.04 < abs(quotient) < 25:
+    for leader, follower in permutations(known, 2):
+        if follower in leaders:
+            continue
+        for degree in (1, 2):
+            found = _simple_ratio(estimate, follower, leader, degree)
+            if found is None:
                 continue
-            top = round(quotient * 24)
-            distance = abs(top / 24 / quotient - 1)
-            if distance > 0.02:
-                continue
-            spread = estimate.spreads[other_row] - degree * estimate.spreads[row]
-            deviation = math.sqrt(spread @ spread) * estimate.inflation[[row, other_row]].max()
-            simple = Fraction(top, 24)
-            height = abs(simple.numerator) * simple.denominator * degree**2
-            share = 2 * max(distance, deviation) * height * len(known)
-            share /= _EQUAL if height == 1 else max_chance
-            if distance <= REACH * deviation + 1e-15 and share < least:
-                best, least = {j: Tie(i, simple, degree)}, share
+            ratio, width = found
+            height = abs(ratio.numerator) * ratio.denominator * degree**2
+            chance = 2 * width * height * len(known)
+            share_of_allowed = chance / (_EQUAL if height == 1 else max_chance)
+            if share_of_allowed < least:
+                best, least = {follower: Tie(leader, ratio, degree)}, share_of_allowed
     return best
+
+
+def _simple_ratio(
+    estimate: FloatEstimates, follower: int, leader: int, degree: int
+) -> tuple[Fraction, float] | None:
+    """`follower / leader**degree` as a fraction, with the relative width within which it is one."""
+    quotient = float(estimate.values[follower] / estimate.values[leader] ** degree)
+    if not 1 / (_RATIO_STEPS + 1) < abs(quotient) < _RATIO_STEPS + 1:
+        return None
+    steps = round(quotient * _RATIO_STEPS)
+    distance = abs(steps / _RATIO_STEPS / quotient - 1)
+    if distance > _RATIO_DISTANCE:
+        return None
+    rows = [estimate.free.index(follower), estimate.free.index(leader)]
+    spread = estimate.spreads[rows[0]] - degree * estimate.spreads[rows[1]]
+    deviation = math.sqrt(spread @ spread) * estimate.inflation[rows].max()
+    # The quotient itself is rounded.
+    if not distance <= REACH * deviation + 1e-15:
+        return None
+    return Fraction(steps, _RATIO_STEPS), max(distance, deviation)
