@@ -8,7 +8,8 @@ is simplified, its floats are rounded, and it is checked against the rows.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from itertools import islice
 
 import numpy as np
@@ -34,6 +35,8 @@ from symgp.search.exactness.snapping import Snapped, simplest_tie, snapped
 from symgp.semantics.dataset import Dataset
 
 Names = Iterable[sympy.Symbol | str]
+# The most readable form of a formula, given whether that may be larger.
+Readable = Callable[[Interned, bool], Interned]
 
 # Snapping takes many fits, so it works on this many rows, with the evidence of them all.
 _WORKING_ROWS = 1000
@@ -75,11 +78,13 @@ def make_exact(
     if whole.misfit == math.inf:
         return expr
     start = whole.thinned(_WORKING_ROWS)
-    best = _GaugeSearch(start, builder).run()
+    # Simplifying takes most of the time, and both stages below ask it of the same formula.
+    readable = cache(partial(most_readable, builder))
+    best = _GaugeSearch(start, builder).run(readable)
     # A snap raises the misfit on all rows about as much as on the working rows.
     goal = (1 + 2 * LOSS_ALLOWANCE) * whole.misfit + _slack(whole)
     goal += 2 * max(best.misfit - start.misfit, 0)
-    for form in _presentations(best, start, builder):
+    for form in _presentations(best, start, builder, readable):
         result = builder.intern(builder.export(_written(form, builder, integer)))
         if language.allows(result) and whole.sample.estimate(result).misfit <= goal:
             return result.expr
@@ -145,10 +150,10 @@ class _GaugeSearch:
         first = snapped(node, self._sample, builder, start.misfit + _slack(start), MAX_CHANCE)
         self._best = first or Snapped(node, unknown, start.misfit, start.unit)
 
-    def run(self) -> Snapped:
+    def run(self, readable: Readable) -> Snapped:
         self._descend()
         if self._best.unknown:
-            trial = self._tried(most_readable(self._builder, self._best.node))
+            trial = self._tried(readable(self._best.node, True))
             if trial and len(trial.unknown) <= len(self._best.unknown):
                 self._best = trial
                 self._descend()
@@ -187,15 +192,15 @@ def _untidiness(form: Snapped) -> tuple[int, int]:
 
 
 def _presentations(
-    best: Snapped, start: FloatEstimates, builder: ExactBuilder
+    best: Snapped, start: FloatEstimates, builder: ExactBuilder, readable: Readable
 ) -> Iterator[Interned]:
     """The most readable form, and then plainer ones in case it is too large or loses digits."""
     for may_grow in (True, False):
-        simplest = most_readable(builder, best.node, may_grow)
+        simplest = readable(best.node, may_grow)
         for form in islice(unsigned(simplest, builder), _MAX_IMITATIONS):
             goal = _goal_for_equal_form(best, start.sample)
             if form is not builder.undefined and start.sample.estimate(form).misfit <= goal:
-                simplest = most_readable(builder, form, may_grow)
+                simplest = readable(form, may_grow)
                 break
         yield _with_short_floats(simplest, best, start.sample, builder)
     yield _with_short_floats(best.node, best, start.sample, builder)
