@@ -7,13 +7,16 @@ residuals. The first two parts are here, and the last is a noise model's negativ
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
+import sympy
 
 from symgp.algebra.interning import Interned
 from symgp.algebra.skeleton import Skeletons
 from symgp.semantics.fitted import relative_covariance
 from symgp.semantics.tolerance import ROUNDING_ERROR
+from symgp.semantics.values import Values
 
 # For one unit of a skeleton's complexity: about the choice of one symbol among six.
 NATS_PER_SYMBOL = 1.8
@@ -27,19 +30,25 @@ _HEIGHT_EXPONENT = 1.5
 SHORT_DIGITS = 4
 # A float may be priced as a whole number or half up to this, if it is known to this share.
 _LARGEST_SIMPLE, _WELL_DETERMINED = 4, 0.15
+# These need no more digits in an argument for its being large, as a wave or an exponential does.
+_SCALE_FREE = (sympy.Add, sympy.Mul, sympy.Pow, sympy.log, sympy.Abs, sympy.Min, sympy.Max)
 
 
 class FormPrior:
     """The prior over forms: what a formula in so many columns costs, apart from its floats."""
 
-    def __init__(self, columns: int) -> None:
+    def __init__(self, columns: int, free_columns: int = _FREE_COLUMNS) -> None:
         self._skeletons = Skeletons()
         # Among many columns, some will fit by chance: naming one must cost accordingly.
-        self._nats_per_variable = math.log(max(columns / _FREE_COLUMNS, 1))
+        self.nats_per_variable = math.log(max(columns / free_columns, 1))
 
     def complexity(self, node: Interned) -> float:
         """About one for each symbol and operation of the skeleton; 0 for a number."""
         return self._skeletons.of(node)[0] if node.value is None else 0.0
+
+    def skeleton(self, node: Interned) -> int:
+        """A number that is the same for formulas that differ in their constants alone."""
+        return self._skeletons.of(node)[1]
 
     def length(self, node: Interned) -> float:
         """The nats for its skeleton, its choice of columns and its exact numbers."""
@@ -49,11 +58,41 @@ class FormPrior:
         if node.args:
             return sum(map(self._length_of_leaves, node.args))
         if node.value is None:
-            return self._nats_per_variable
+            return self.nats_per_variable
         if isinstance(node.value, float):
             return 0.0
         height = abs(node.value.numerator) * node.value.denominator
         return _HEIGHT_EXPONENT * (math.log(max(height, 2)) - math.log(2))
+
+
+class TermPrior(FormPrior):
+    """The prior over the terms of a weighted sum, whose coefficients the evidence pays for.
+
+    A term's first symbol is free, and each column pays for the whole choice, of at least two. Terms
+    are priced before any fit, so a float inside one is taken to need the digits that so many
+    `observations` usually determine. `values` gives the sizes of arguments.
+    """
+
+    def __init__(self, columns: int, observations: float, values: Values) -> None:
+        super().__init__(max(columns, 2), free_columns=1)
+        self._nats_per_float, self._values = 0.5 * math.log1p(observations), values
+
+    def length(self, node: Interned) -> float:
+        """The nats for its form and for the digits of the floats inside it."""
+        return super().length(node) - NATS_PER_SYMBOL + self._length_of_digits(node)
+
+    def _length_of_digits(self, node: Interned) -> float:
+        if not node.args:
+            return self._nats_per_float if isinstance(node.value, float) else 0.0
+        length = sum(map(self._length_of_digits, node.args))
+        if node.head not in _SCALE_FREE:
+            length += math.log1p(float(np.abs(self._values.of(node.args[0])).mean()) / 2)
+        return length
+
+
+def length_of_set(lengths: Sequence[float]) -> float:
+    """The nats for distinct parts of these lengths, whose order says nothing."""
+    return sum(lengths) - math.lgamma(len(lengths) + 1)
 
 
 def length_of_floats(values: np.ndarray, effects: np.ndarray) -> float:

@@ -18,9 +18,8 @@ import sympy
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.algebra.meter import Event
-from symgp.algebra.skeleton import Skeletons
 from symgp.engine.budget import Budget
-from symgp.inference.description_length import NATS_PER_SYMBOL
+from symgp.inference.description_length import TermPrior, length_of_set
 from symgp.learners.cases import TINY, Cases, Likelihood
 from symgp.learners.coefficients import USUAL_PRECISION, Regression
 from symgp.semantics.safe_language import SafeLanguage
@@ -37,7 +36,6 @@ _CACHE_BYTES, _BYTES_PER_TERM = 64 << 20, 1000
 _MOST_REMEMBERED = 5000
 # A model this much longer than its parent needs no exact length.
 _HOPELESS = 12.0
-_SCALE_FREE = (sympy.Add, sympy.Mul, sympy.Pow, sympy.log, sympy.Abs, sympy.Min, sympy.Max)
 
 
 class Term(NamedTuple):
@@ -103,22 +101,16 @@ def weighted_sum(
     return builder.add([builder.number(float(offset)), *parts])
 
 
-def _length_of_terms(terms: Sequence[Term]) -> float:
-    """The nats for a set of terms, whose order says nothing."""
-    return sum(term.length for term in terms) - math.lgamma(len(terms) + 1)
-
-
 class ModelScorer:
     """A model scorer fits models to fixed cases, counts them on a budget, and keeps the `best`.
 
-    Naming a column costs the log of `choices`. The `empty` model has only a constant in each score.
+    A column is named among so many `choices`. The `empty` model has only a constant in each score.
     """
 
     def __init__(self, language: SafeLanguage, cases: Cases, budget: Budget, choices: int) -> None:
         self.language, self.cases, self.budget = language, cases, budget
-        self.nats_per_variable = math.log(max(choices, 2))
         self._values = Values(cases.data.symbols, cases.data.columns, by_row=True)
-        self._skeletons = Skeletons()
+        self.prior = TermPrior(choices, cases.total, self._values)
         self._terms: dict[sympy.Expr, Term | None] = {}
         self._models: dict[frozenset[TermEntry], TermModel | None] = {}
         self._last_evaluated: tuple[TermModel, ModelScores] | None = None
@@ -148,20 +140,9 @@ class ModelScorer:
         values, mean, deviation = self.cases.standardised(self._values.vector(node))
         if not deviation > TINY:
             return None
-        complexity, skeleton = self._skeletons.of(node)
-        length = NATS_PER_SYMBOL * (complexity - 1) + self._length_of_parts(node)
+        length, skeleton = self.prior.length(node), self.prior.skeleton(node)
         size = node.size + new_product + 1
         return Term(values, float(mean), float(deviation), size, length, skeleton)
-
-    def _length_of_parts(self, node: Interned) -> float:
-        if node.args:
-            length = sum(map(self._length_of_parts, node.args))
-            if node.head not in _SCALE_FREE:  # A large argument takes more digits to get right.
-                length += math.log1p(float(np.abs(self._values.of(node.args[0])).mean()) / 2)
-            return length
-        if node.value is None:
-            return self.nats_per_variable
-        return 0.5 * math.log1p(self.cases.total) if isinstance(node.value, float) else 0.0
 
     def room(self, exprs: Iterable[sympy.Expr]) -> int:
         """The nodes that a formula with these terms and a constant has to spare."""
@@ -204,7 +185,7 @@ class ModelScorer:
             sizes[output] += terms[expr].size
         if any(size + _EMPTY_SUM > self.language.limits.max_size for size in sizes.values()):
             return None
-        length = _length_of_terms(list(terms.values()))
+        length = length_of_set([term.length for term in terms.values()])
         # For each term, how many scores have it and which those are.
         length += sum(math.log(count * math.comb(count, used)) for used in uses.values())
         regression = self._regression(entries, terms, self.budget)
@@ -240,8 +221,8 @@ class ModelScorer:
         regression = self._regression(entries, terms, budget, whiten)
         found = regression.fit(*self.evaluate(model), model.precision)
         budget.count(Event.MODEL_FITTED, len(entries))
-        built = [term for expr, term in terms.items() if expr.args]
-        length = found.negative_log_evidence + _length_of_terms(built)
+        built = [term.length for expr, term in terms.items() if expr.args]
+        length = found.negative_log_evidence + length_of_set(built)
         return regression.scores(found.values), length
 
     def _regression(

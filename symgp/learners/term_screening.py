@@ -80,7 +80,7 @@ class ScreeningRows:
         self.data = scorer.cases.data.rows(indices)
         # Grafts build freely. Only the terms that survive their fit are proved safe.
         self.language = scorer.language.unguarded()
-        self._nats_per_variable, self._meter = scorer.nats_per_variable, scorer.budget
+        self._nats_per_variable, self._meter = scorer.prior.nats_per_variable, scorer.budget
         self._rng = rng
         values, self.means, _ = scorer.cases.standardised(scorer.cases.data.columns)
         costs = np.full(len(values), self._nats_per_variable)
@@ -162,7 +162,7 @@ class TermScreen:
             factor = builder.raised(column, 1 if index < count else -1)
             return builder.mul([builder.intern(term), factor])
 
-        cost = (known.length if known else 0.0) + scorer.nats_per_variable + _NATS_PER_FACTOR
+        cost = (known.length if known else 0.0) + scorer.prior.nats_per_variable + _NATS_PER_FACTOR
         table = ExpressionTable(values, np.full(len(values), cost), expression).standardised()
         scorer.budget.count(Event.TERM_MULTIPLES, values=values.size)
         return table
@@ -176,7 +176,7 @@ class TermScreen:
             self._rows.data.columns[[index]], np.ones(1), lambda _: self.columns.expression(index)
         ).on_unit_interval()
         shapes = self._rows.donors.shapes_of(core, rng) if len(core) else core
-        costs = self.scorer.nats_per_variable + NATS_PER_SYMBOL * (shapes.costs + 1)
+        costs = self.scorer.prior.nats_per_variable + NATS_PER_SYMBOL * (shapes.costs + 1)
         table = ExpressionTable(shapes.values, costs, shapes.expression).standardised()
         self.scorer.budget.count(Event.TERM_SHAPES, values=shapes.values.size)
         return table

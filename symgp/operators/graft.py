@@ -75,10 +75,9 @@ class _Graft:
     def __call__(
         self, parents: Sequence[sympy.Expr], context: Context, rng: np.random.Generator
     ) -> list[sympy.Expr]:
+        parent = context.builder.intern(parents[0])
         with np.errstate(all="ignore"):
-            recipient = Recipient(
-                context.builder.intern(parents[0]), context.language, context.fitter
-            )
+            recipient = Recipient(parent, context.language, context.fitter)
             children = list(self._graft(recipient, context, rng)) if recipient.is_finite else []
         return [child.expr for child in children if context.language.allows(child)]
 

@@ -16,6 +16,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import symgp
 from symgp import AutoOptions, GEPOptions, Limits, SymbolicClassifier
+from symgp.engine.stop_reason import StopReason
+from symgp.learners import classification
 from symgp.learners.term_models import ModelScorer
 
 X = np.random.default_rng(0).uniform(-2, 2, (2300, 3))
@@ -240,6 +242,29 @@ def test_ctrl_c_keeps_the_best_so_far(monkeypatch):
     model = quick().fit(X[TRAIN], X[TRAIN, 0] > 0)
     assert model.stop_reason_ == "it was interrupted"
     assert terms(model.sympy()) == {x0}
+
+
+def test_ctrl_c_while_rounding_still_gives_the_formula(monkeypatch):
+    expected = quick().fit(X[TRAIN], X[TRAIN, 0] > 0).sympy()
+    interruptions, rounded = [KeyboardInterrupt], classification.rounded_formula
+
+    def interrupted(*arguments):
+        if interruptions:
+            raise interruptions.pop()
+        return rounded(*arguments)
+
+    monkeypatch.setattr(classification, "rounded_formula", interrupted)
+    assert quick().fit(X[TRAIN], X[TRAIN, 0] > 0).sympy() == expected
+    assert not interruptions
+
+
+@pytest.mark.parametrize(
+    ("y", "reason"), [([0, 1] * 10, StopReason.EVALUATION_LIMIT), ([0] * 20, StopReason.ONE_CLASS)]
+)
+def test_the_stop_reason_is_one_of_the_enum_after_reopening_too(y, reason, tmp_path):
+    model = quick(max_evaluations=1).fit(X[:20], y)
+    model.save(tmp_path / "model.json")
+    assert model.stop_reason_ is symgp.load(tmp_path / "model.json").stop_reason_ is reason
 
 
 def test_without_evolution_only_the_stepwise_start_runs():

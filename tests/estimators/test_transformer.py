@@ -13,6 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import symgp
 from symgp import GEPOptions, Limits, SymbolicTransformer
 from symgp.algebra.programs.program import Program
+from symgp.learners.term_evolution import TermEvolution
 from symgp.learners.term_models import ModelScorer
 from symgp.learners.term_screening import TermScreen
 from symgp.learners.term_search import TermSearch
@@ -108,6 +109,16 @@ def test_ctrl_c_still_gives_every_feature(monkeypatch):
     model = quick(3).fit(X, Y)
     assert model.stop_reason_ == "it was interrupted"
     assert all(formula.free_symbols for formula in model.sympy())
+
+
+def test_ctrl_c_keeps_the_terms_of_the_unfinished_search(monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(TermEvolution, "breed", interrupted)
+    a, b, c = X.T[:3]
+    (feature,) = quick(1).fit(X, a * b + c).sympy()
+    assert feature.free_symbols == set(SYMBOLS[:3])
 
 
 def test_gep_features_share_definitions(tmp_path):

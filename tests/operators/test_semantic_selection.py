@@ -15,6 +15,7 @@ from symgp.operators.angle_driven import AngleSelection
 from symgp.operators.context import Context
 from symgp.operators.equivalence_classes import one_of_each_class
 from symgp.operators.lexicase import EpsilonLexicase
+from symgp.operators.selection import SemanticSelection
 from symgp.operators.semantic_approximation import SemanticApproximation
 from symgp.operators.semantic_tournament import SemanticTournament, signed_rank_scores
 from symgp.semantics.individual import Individual
@@ -104,3 +105,24 @@ def test_only_the_largest_fifth_is_approximated():
     assert revised[:8] == population[:8]
     changed = [member for member in revised if not isinstance(member, Individual)]
     assert changed and all(child.has(z) for child in changed)
+
+
+def test_a_subclass_defines_either_the_whole_call_or_only_the_choice():
+    class First(SemanticSelection):
+        def __call__(self, population, count, rng, context, partners=()):
+            return [population[0]] * count
+
+    class Minimax(SemanticSelection):
+        def choose(self, members, misses, count, rng, context):
+            return [members[misses.max(axis=1).argmin()]] * count
+
+    context, rng = Context(language_of(), sample(x)), np.random.default_rng(0)
+    undefined, far, near = (
+        Individual((expr,), context.error(context.builder.intern(expr)), 3)
+        for expr in (sympy.log(-x - 9), x + 2, x + 1)
+    )
+    assert First()([far, near], 2, rng, context) == [far, far]
+    assert Minimax()([undefined, far, near], 2, rng, context) == [near, near]
+    assert Minimax()([undefined], 1, rng, context) == [undefined]
+    with pytest.raises(NotImplementedError, match="must define"):
+        SemanticSelection()([far], 1, rng, context)
