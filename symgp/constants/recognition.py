@@ -26,8 +26,8 @@ _UNRIVALLED_DENSITY, _UNRIVALLED_CHANCE = 2000, 1e-3 * MAX_CHANCE
 _STEP = 1e-6
 
 
-class _Candidate(NamedTuple):
-    """A candidate is a form near the number. Its expression is built only if it wins."""
+class _NearbyForm(NamedTuple):
+    """This is a form near the number. Its expression is built only if it wins."""
 
     value: float
     density: float  # Of the forms that are at most as complex, for each unit of log|value|.
@@ -127,7 +127,7 @@ def best_match(value: float, uncertainty: float, max_chance: float = MAX_CHANCE)
     return Match(form, math.copysign(best.value, value), least)
 
 
-def _candidates(size: float, relative: float, max_density: float) -> Iterator[_Candidate]:
+def _candidates(size: float, relative: float, max_density: float) -> Iterator[_NearbyForm]:
     """The forms near a positive number that has this `relative` uncertainty, the plainest first."""
     yield from _decimals(size, relative, max_density, _PLAIN)
     # Near a large or a small value, whole numbers or their reciprocals outnumber the estimate.
@@ -137,14 +137,14 @@ def _candidates(size: float, relative: float, max_density: float) -> Iterator[_C
         for top, bottom in _convergents(size, 4 * max_density):
             if abs(top / bottom / size - 1) <= TOLERANCE * relative:
                 density = extreme + grammar().density(top * bottom)
-                yield _Candidate(top / bottom, density, partial(sympy.Rational, top, bottom))
+                yield _NearbyForm(top / bottom, density, partial(sympy.Rational, top, bottom))
                 break
         if multiple := _simplest_multiple(size, relative, max_density):
             yield multiple
     yield from _decimals(size, relative, max_density, _DISGUISED)
 
 
-def _simplest_multiple(size: float, relative: float, max_density: float) -> _Candidate | None:
+def _simplest_multiple(size: float, relative: float, max_density: float) -> _NearbyForm | None:
     """The simplest fraction times an irrational factor that is near the number."""
     forms = grammar()
     # The first factor is 1, which is left out.
@@ -159,12 +159,12 @@ def _simplest_multiple(size: float, relative: float, max_density: float) -> _Can
     top, bottom, factor = int(tops[i]), int(bottoms[i]), forms.factors[found[i] + 1]
     density = max(forms.density(float(complexities[i])), top, bottom)
     value = top / bottom * factor.value
-    return _Candidate(value, density, lambda: top * spell(factor.spelling) / bottom)
+    return _NearbyForm(value, density, lambda: top * spell(factor.spelling) / bottom)
 
 
 def _decimals(
     size: float, relative: float, max_density: float, disguises: Sequence[_Disguise]
-) -> Iterator[_Candidate]:
+) -> Iterator[_NearbyForm]:
     """For each disguise, the shortest decimal that it takes near the number, if there is one.
 
     Decimals as short as `m * 10**k` are `1/m` of their size apart.
@@ -187,7 +187,7 @@ def _decimals(
                 density = disguise.cost * (1 + abs(int(mantissa.replace(".", "")))) * stretch
                 if abs(int(exponent)) <= disguise.most_exponent:
                     build = partial(_disguised, disguise, text)
-                    yield _Candidate(disguise.do(float(text)), density, build)
+                    yield _NearbyForm(disguise.do(float(text)), density, build)
                 break
 
 
