@@ -30,6 +30,8 @@ from symgp.operators.catalogue import CATALOGUE
 
 # An event that was seen less often than this keeps its price.
 FEWEST_SAMPLES = 3
+# These set the time that is kept free before a deadline, so they are bounds and not averages.
+RESERVES = (Event.CELLS_FINISHED, Event.FEATURES_FINISHED)
 ARITHMETIC = ["+", "-", "*", "/"]
 U = sympy.Symbol("u")
 
@@ -39,15 +41,14 @@ Samples = dict[Event, list[list[float]]]
 
 @contextmanager
 def recording(samples: Samples) -> Iterator[None]:
-    count, last = Budget.count, None
+    count, last = Budget.count, time.process_time()
 
     def timed_count(budget, event, items=0, values=0):
         nonlocal last
         count(budget, event, items, values)
         if isinstance(budget, Portion):  # Its whole counts the event too.
             return
-        if last is not None:
-            samples[event].append([items, values, time.process_time() - last])
+        samples[event].append([items, values, time.process_time() - last])
         last = time.process_time()
 
     with mock.patch.object(Budget, "count", timed_count):
@@ -99,6 +100,7 @@ def default_searches() -> Iterator[tuple[str, Callable[[], object]]]:
             )
     for name, prior in {
         "a shape": symgp.Prior(bounds=(0, None), monotonic={"x0": "decreasing"}),
+        "units": symgp.Prior(units={"x0": "m", "x1": "m", "x2": "s"}, target_unit="m/s"),
         "a template": symgp.Prior(template="f(x0) + a*g(x1, x2)"),
         "an own formula": symgp.Prior(template="a*sin(b*x0*x1) + c/(d + x2)"),
     }.items():
@@ -116,6 +118,8 @@ def published_methods() -> Iterator[tuple[str, Callable[[], object]]]:
             options[name] = symgp.GPOptions(
                 200, crossover_rate=0.2, mutation_rate=0.8, mutation=name
             )
+        elif entry.kind == "crossover" and name not in options:
+            options[name] = symgp.GPOptions(200, crossover=name)
     for rows in (100, 1000, 10_000):
         for name, chosen in options.items():
             yield (
@@ -183,7 +187,7 @@ def main() -> None:
         table = np.reshape(samples[event], (-1, 3))
         priced = sum(price(event, *row[:2]) for row in table)
         print(f"{table[:, 2].sum():8.2f} {priced:7.2f} {len(table):7}  {event.name}")
-        if len(table) >= FEWEST_SAMPLES:
+        if len(table) >= FEWEST_SAMPLES and event not in RESERVES:
             prices[event] = fitted_prices(table)
     if options.write:
         rewrite(prices)

@@ -11,7 +11,7 @@ from symgp.engine.costs import PRICES
 from symgp.engine.stop_reason import StopReason
 
 # The work, in priced seconds, of a search that was given no limit.
-DEFAULT_WORK = 24.0
+DEFAULT_WORK = 30.0
 # A search ends this many seconds before `max_time`, to leave time for its conclusion.
 _CONCLUSION_SECONDS = 0.25
 # No more than this share of `max_time` is set aside at once, so that a short search still runs.
@@ -166,6 +166,9 @@ class Portion(Budget):
 
     def exhausted(self) -> StopReason | None:
         return super().exhausted() or self.whole.exhausted()
+
+    def seconds_left(self, grace: float = 0.0) -> float:
+        return min(super().seconds_left(grace), self.whole.seconds_left(grace))
 
     @property
     def work_left(self) -> float:

@@ -31,7 +31,7 @@ class AutoPlace:
     `missed` holds the rows that earlier attempts added to the sample, and `reduced` the changes of
     variables that lead to each smaller problem. `finalists` starts with the best formula.
     `found_after` is the work at its last real gain, and `knows_standing` says that the best
-    formula's residuals had been examined.
+    formula's residuals had been examined. These names are part of the saved format.
     """
 
     stage: int

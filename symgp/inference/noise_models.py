@@ -57,7 +57,7 @@ class NoiseModel:
     def negative_log_likelihood(
         self, fitted: Fitted, perfect: bool = False
     ) -> tuple[float, np.ndarray]:
-        """Minus the log-likelihood in nats, and each row's precision, which is 1/deviation.
+        """Minus the log-likelihood in nats, and for each row 1 over the noise's deviation.
 
         The noise's size is estimated from the residuals. Models are compared by this number, so
         all are densities of the target over its spread, and all leave out the constant
@@ -286,6 +286,8 @@ LOSSES: dict[str, Callable[[Dataset], list[NoiseModel]]] = {
 }
 # The losses that stated uncertainties turn into chi-squared.
 GAUSSIAN_LOSSES = ("auto", "squared")
+# The losses whose choice of formula does not change when the target is rescaled.
+SCALE_FREE_LOSSES = ("auto", "squared", "relative")
 
 
 def noise_models(data: Dataset, loss: str | RowLoss = "auto") -> list[NoiseModel]:

@@ -99,8 +99,7 @@ class _FeatureRun(LearnerRun):
         it can.
         """
         targets, before = self._targets, len(chosen)
-        is_late = self.search_budget.is_late() or self.budget.is_late()
-        goal = self._wanted.components if is_late else before + 1
+        goal = self._wanted.components if self.search_budget.is_late() else before + 1
         cases = targets.next_target(chosen.values).sample(SEARCH_ROWS)
         scorer = self.problem.scorer(cases, Budget())
         screen = TermScreen(scorer, targets.rows)

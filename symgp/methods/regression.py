@@ -85,7 +85,7 @@ def unstarted(data: Dataset, settings: Settings) -> Result:
     """The mean, as the result of a search that has not begun."""
     data, budget = with_constants(data, settings.prior), Budget()
     task = Task(data, settings, settings.check_against(data))
-    history = History(budget, lambda step: step)
+    history = History(budget, lambda expr, error: (expr, error))
     return Conclusion(task, budget, polish=False).result((), history, StopReason.UNFINISHED)
 
 

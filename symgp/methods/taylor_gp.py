@@ -26,9 +26,9 @@ from symgp.operators.context import Context
 from symgp.operators.feature_recombination import FeatureRecombination
 from symgp.operators.reproduction import reproduction
 from symgp.operators.subspace_initialisation import SubSpaceInitialisation
+from symgp.search.child_fitting import pruning_allowance
 from symgp.search.formula_search import FormulaSearch
 from symgp.search.promotion import Promoter
-from symgp.search.refinement import pruning_allowance
 from symgp.search.task import Task
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.individual import Individual

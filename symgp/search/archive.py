@@ -39,7 +39,7 @@ class Archive:
     def elites(self) -> list[Elite]:
         return [elite for level in self._levels for elite in level.values()]
 
-    def finalists(self, rows: int) -> list[Elite]:
+    def shortlist(self, rows: int) -> list[Elite]:
         """The front, and others that noise may have kept off it; the likeliest choices first."""
         elites = self.elites()
         elites.sort(key=lambda e: rough_length(e.error, rows, e.complexity))

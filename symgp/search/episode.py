@@ -23,9 +23,9 @@ from symgp.inputs.precision import Precision
 from symgp.operators.context import Context
 from symgp.search import moves, tuning
 from symgp.search.archive import Archive, Elite, TradeOffSelection
+from symgp.search.child_fitting import ChildFitter
 from symgp.search.prior.knowledge import Knowledge
 from symgp.search.promotion import Promoter
-from symgp.search.refinement import Refiner
 from symgp.search.specification import Specification
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.individual import Individual
@@ -96,9 +96,9 @@ class Episode:
             return None
 
         archive = Archive()
-        refiner = Refiner(context, archive, self.ceiling, accepts)
-        evolve(_ArchiveEvolution(self, context, archive, refiner), budget, rng, observe)
-        for elite in archive.finalists(len(view)):
+        fitter = ChildFitter(context, archive, self.ceiling, accepts)
+        evolve(_ArchiveEvolution(self, context, archive, fitter), budget, rng, observe)
+        for elite in archive.shortlist(len(view)):
             found.append(promoter.promote(restored(elite.genome).expr))
             if budget.is_late(tuning.EPISODE_GRACE):
                 break
@@ -106,13 +106,13 @@ class Episode:
 
 
 class _ArchiveEvolution(Algorithm):
-    """The loop of an episode: moves make children, a refiner fits them, an archive keeps them."""
+    """The loop of an episode: moves make children, a fitter fits them, an archive keeps them."""
 
     def __init__(
-        self, episode: Episode, context: Context, archive: Archive, refiner: Refiner
+        self, episode: Episode, context: Context, archive: Archive, fitter: ChildFitter
     ) -> None:
         self._founders, self._context = episode.founders, context
-        self._archive, self._refiner = archive, refiner
+        self._archive, self._fitter = archive, fitter
         self._variations = [
             Variation(
                 move.operator,
@@ -129,7 +129,7 @@ class _ArchiveEvolution(Algorithm):
         return mate(self._variations, tuning.MATINGS, population, self._context, rng)
 
     def score(self, genome: sympy.Expr) -> list[Elite]:
-        return self._refiner.refine(genome)
+        return self._fitter.fit(genome)
 
     def survive(self, population: Population, children: list[Individual]) -> Population:
         for child in children:

@@ -19,7 +19,7 @@ from symgp.search import tuning
 class Move(NamedTuple):
     """A move is an operator with its share of the matings, and the parents that suit it.
 
-    Shares are relative, and need not add up to anything. Parents may be `headroom` more complex
+    Shares are relative to their total. Parents may be `headroom` more complex
     than the episode's ceiling, and a lower `skew` makes complex ones likelier.
     """
 

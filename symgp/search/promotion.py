@@ -19,7 +19,7 @@ from symgp.fitting.plan import LoosePlan
 from symgp.inference.appraisal import Appraiser, Candidate
 from symgp.inference.noise_models import NoiseModel
 from symgp.search import tuning
-from symgp.search.refinement import pruning_allowance
+from symgp.search.child_fitting import pruning_allowance
 from symgp.semantics.fitted import Fitted
 from symgp.semantics.tolerance import ROUNDING_ERROR
 

@@ -18,7 +18,7 @@ class Form(Enum):
 
     WHOLE = auto()  # The columns and the target as they were given.
     HINTED = auto()  # The fewer variables that units or symmetries give, if they give any.
-    REGROUPED = auto()  # The same with the groups recombined, since hints fix only their span.
+    REGROUPED = auto()  # The same in equivalent groups, such as x*y and x/z for x*y and y*z.
 
 
 class Start(Enum):

@@ -11,9 +11,8 @@ import sympy
 
 from symgp.algebra.meter import UNMETERED, Meter
 from symgp.algebra.primitives import expand_definitions
-from symgp.engine.result import Progress
 from symgp.inference.appraisal import Appraiser
-from symgp.inference.noise_models import Additive, NoiseModel, noise_models
+from symgp.inference.noise_models import SCALE_FREE_LOSSES, Additive, NoiseModel, noise_models
 from symgp.inputs.precision import Precision
 from symgp.search import tuning
 from symgp.search.prior.knowledge import Knowledge
@@ -23,7 +22,6 @@ from symgp.semantics.values import evaluate
 
 # A target beyond ten to this power is rescaled, so that its powers do not overflow.
 _LARGEST_MAGNITUDE = 50
-_SCALE_FREE_LOSSES = ("auto", "squared", "relative")
 
 
 class Task:
@@ -60,7 +58,7 @@ class Task:
 
     def _unit_for(self, data: Dataset) -> float:
         magnitude, prior = round(math.log10(data.spread)), self.knowledge.prior
-        loss_allows = data.errors is None and self.settings.loss in _SCALE_FREE_LOSSES
+        loss_allows = data.errors is None and self.settings.loss in SCALE_FREE_LOSSES
         prior_allows = prior.template is None and prior.bounds == (None, None)
         is_extreme = abs(magnitude) > _LARGEST_MAGNITUDE
         return 10.0**magnitude if is_extreme and loss_allows and prior_allows else 1.0
@@ -74,10 +72,9 @@ class Task:
         builder = self.language.builder
         return builder.scale(self.unit, builder.intern(expr)).expr
 
-    def shown(self, step: Progress, error_unit: float) -> Progress:
-        """A step of the search as users see it. Its loss is its error times the unit squared."""
-        expr = expand_definitions(self.in_units(step.expression))
-        return Progress(step.evaluations, step.seconds, expr, step.loss * error_unit * error_unit)
+    def shown(self, expr: sympy.Expr, error: float, error_unit: float) -> tuple[sympy.Expr, float]:
+        """A formula as users see it, and its loss, which is its error times the unit squared."""
+        return expand_definitions(self.in_units(expr)), error * error_unit * error_unit
 
     def appraiser(self, data: Dataset) -> Appraiser:
         return Appraiser(self.language, data, self.precision, self.settings.loss)
@@ -90,11 +87,11 @@ class Task:
 
     @property
     def plain_error_unit(self) -> float:
-        """Such a method's errors times the square of this are losses."""
+        """The unit whose square turns the errors of a method with `plain_loss` into losses."""
         return self.data.spread if self.plain_loss is None else 1.0
 
     def plain_error(self, loss: float) -> float:
-        """Such a method's error at this loss."""
+        """The error that a method with `plain_loss` gives a formula with this loss."""
         return loss / self.plain_error_unit / self.plain_error_unit
 
     def missed_rows(self, expr: sympy.Expr, data: Dataset, sample: Dataset) -> Dataset | None:

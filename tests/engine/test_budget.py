@@ -36,6 +36,13 @@ def test_a_portion_cannot_spend_what_the_whole_has_spent_meanwhile():
     assert first.spend(Event.GRAFT) and not second.spend(Event.GRAFT)
 
 
+def test_a_portion_is_late_once_the_whole_has_expired():
+    whole = Budget()
+    half = whole.portion(0.5)
+    whole.expire()
+    assert half.is_late()
+
+
 def test_the_grace_period_follows_the_deadline(monkeypatch):
     monkeypatch.setattr(time, "time", lambda: 100.0)
     budget = Budget(deadline=99.9)

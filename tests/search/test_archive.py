@@ -57,10 +57,10 @@ def test_only_a_real_gain_makes_an_elite_unvisited_again():
     assert archive_of(elite(0.5, 5, visits=9), elite(0.05, 5)).elites()[0].visits == 0
 
 
-def test_runners_up_are_finalists_only_where_there_may_be_noise():
+def test_runners_up_are_shortlisted_only_where_there_may_be_noise():
     for error, expected in ((1e-2, 2), (1e-14, 1)):
         archive = archive_of(elite(error, 5, skeleton=1), elite(1.1 * error, 5, skeleton=2))
-        assert len(archive.finalists(rows=50)) == expected
+        assert len(archive.shortlist(rows=50)) == expected
 
 
 def test_parents_keep_below_the_ceiling_however_well_larger_formulas_fit():

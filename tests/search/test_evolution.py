@@ -1,6 +1,7 @@
 """Evolution finds what the linear algebra cannot, and each move does its own part of that."""
 
 import math
+from collections import Counter
 
 import pytest
 
@@ -74,7 +75,8 @@ def is_reached(parent, truth):
     return any(candidate.is_exact for candidate in episode.run()[0])
 
 
-# For each move, a parent and a true formula that is one such move away.
+# For each move, a parent and a true formula that is one such move away. The parent is fitted and
+# pruned first, so it must already explain much of the target.
 STEPS = {
     "add": ("x*y", "x*y + 0.7*log(z)"),
     "scale": ("x*y", "x*y*exp(0.8*z)"),
@@ -97,7 +99,14 @@ def test_every_move_has_a_case():
 
 @pytest.mark.parametrize("name", STEPS)
 def test_a_move_takes_the_step_that_fitting_alone_cannot(name, monkeypatch):
-    monkeypatch.setattr(moves, "MOVES", [move for move in moves.MOVES if move.name == name])
-    assert is_reached(*STEPS[name])
+    (move,) = (move for move in moves.MOVES if move.name == name)
+    seen = Counter()
+
+    def watched(parents, context, rng):
+        seen.update(parents)
+        return move.operator(parents, context, rng)
+
+    monkeypatch.setattr(moves, "MOVES", [move._replace(operator=watched)])
+    assert is_reached(*STEPS[name]), f"its commonest parents were {seen.most_common(3)}"
     monkeypatch.setattr(moves, "MOVES", COPYING)
     assert not is_reached(*STEPS[name])

@@ -27,8 +27,8 @@ def pruning_allowance(rows: float, nats: float = tuning.NATS_PER_CONSTANT) -> fl
     return math.expm1(min(2 * nats / rows, 3.0))
 
 
-class Refiner:
-    """A refiner fits and prunes children, as far as they stand a chance in the archive.
+class ChildFitter:
+    """A child fitter fits and prunes children, as far as they stand a chance in the archive.
 
     `accepts` says whether a fitted child may live.
     """
@@ -47,7 +47,7 @@ class Refiner:
         rows = context.data.observations
         self._allowance = pruning_allowance(rows, tuning.NATS_PER_CONSTANT_ON_FEW_ROWS)
 
-    def refine(self, expr: sympy.Expr) -> list[Elite]:
+    def fit(self, expr: sympy.Expr) -> list[Elite]:
         """The child as fitted; and if it has free exponents, also with those rounded."""
         meter, intern = self._context.meter, self._context.builder.intern
         child = intern(expr)
@@ -62,13 +62,13 @@ class Refiner:
         if is_repeat or complexity > self._ceiling + excess:
             return []
         goal = tuning.LENIENCE * self._archive.record(complexity - tuning.RIVAL_MARGIN)
-        fitted = self._fit(child, goal, must_round=False)
+        fitted = self._fitted(child, goal, must_round=False)
         if fitted and (loose := intern(fitted[0].genome)).uses & interning.GENERAL_POWER:
-            fitted += self._fit(loose, math.inf, must_round=True)
+            fitted += self._fitted(loose, math.inf, must_round=True)
         most = self._ceiling + tuning.PRUNED_EXCESS
         return [e for e in fitted if e.complexity <= most and self._accepts(intern(e.genome))]
 
-    def _fit(self, child: Interned, goal: float, must_round: bool) -> list[Elite]:
+    def _fitted(self, child: Interned, goal: float, must_round: bool) -> list[Elite]:
         context = self._context
         plan = LoosePlan(child, context.language)
         error = context.fitter.fit(
