@@ -3,8 +3,7 @@
 This is Levenberg-Marquardt as a trust-region method. With the Jacobian J = U S V' and the residual
 r, the step for a damping d is V S (S**2 + d)**-1 U'r. No damping gives Gauss-Newton's step, which
 is taken whenever it lies within the trust region. The region grows while steps gain what the
-linearised fit predicts, and shrinks when they do not. As in MINPACK, each column of J is divided by
-the largest size that it has had, so a parameter that loses its effect does not run off to infinity.
+linearised fit predicts, and shrinks when they do not.
 
 The kernel solves normal equations, which is faster but squares the condition number. Singular
 values cope with rows whose weights span many decades, and show which parameters are redundant.
@@ -39,7 +38,7 @@ _POOR, _GOOD = 0.25, 0.75
 # The next radius, in lengths of a poor step and of a good one.
 _SHRINK, _GROW = 0.25, 3.0
 # However near zero the parameters are, the first step may remove this share of the residual.
-_LEAST_FIRST_SHARE = 0.1
+_LEAST_FIRST_SHARE = 1e-4
 # A sum of squares cannot show a gain that is a smaller share of it than this.
 _LEAST_VISIBLE_GAIN = 1e-15
 # A fit is not given up in its first steps, nor while it expects to leave only this share of its
@@ -153,12 +152,18 @@ class _Steps(NamedTuple):
     gains: np.ndarray
 
 
-def minimise(start: LinearisedFit, stopping: Stopping) -> LinearisedFit:
-    """Take each point to the nearest minimum, or as near as the rules allow. No error rises."""
+def minimise(start: LinearisedFit, stopping: Stopping, is_cautious: bool = True) -> LinearisedFit:
+    """Take each point to the nearest minimum, or as near as the rules allow. No error rises.
+
+    A cautious descent has MINPACK's safeguards for a poor start. Its first step is no longer than
+    the parameters are large, and each column of J is divided by the largest size that it has had,
+    so that a parameter which loses its effect does not run off to infinity. Without them, a
+    parameter can cross many decades in one step.
+    """
     fit, count = start, len(start.points)
     free = fit.constraints.free(fit.points.shape[1])
     is_running = (fit.errors < math.inf) & bool(free)
-    radii, failures = np.zeros(count), np.zeros(count, int)
+    radii, failures = np.full(count, math.inf), np.zeros(count, int)
     for taken in range(stopping.max_steps):
         if not is_running.any() or time.time() > stopping.deadline:
             break
@@ -166,7 +171,7 @@ def minimise(start: LinearisedFit, stopping: Stopping) -> LinearisedFit:
         goes_on = _can_gain(here, stopping, taken)
         if not goes_on.any():
             break
-        if taken == 0:
+        if taken == 0 and is_cautious:
             radii[running] = _first_radii(here, free)
         steps = _steps_within(here, radii[running])
         points = here.points.copy()
@@ -178,9 +183,8 @@ def minimise(start: LinearisedFit, stopping: Stopping) -> LinearisedFit:
         is_running[running] = goes_on
         running, errors = running[goes_on], here.errors[goes_on]
         lengths, predicted = steps.lengths[goes_on], steps.gains[goes_on]
-        trial = LinearisedFit.at(
-            fit.linearise, points[goes_on], fit.constraints, here.norms[goes_on]
-        )
+        least_norms = here.norms[goes_on] if is_cautious else 0.0
+        trial = LinearisedFit.at(fit.linearise, points[goes_on], fit.constraints, least_norms)
         is_better = trial.errors < errors
         if is_better.any():
             fit = fit.updated(running[is_better], trial.subset(is_better))
@@ -206,7 +210,6 @@ def _can_gain(fit: LinearisedFit, stopping: Stopping, steps_taken: int) -> np.nd
 
 
 def _first_radii(fit: LinearisedFit, free: list[int]) -> np.ndarray:
-    """The first step may be as long as the parameters are large."""
     least = _LEAST_FIRST_SHARE * np.sqrt(fit.errors) / fit.decomposition.singular[:, 0]
     return np.fmax(_lengths(fit.points[:, free] * fit.norms), least)
 

@@ -191,3 +191,11 @@ def test_the_loss_holds_for_any_formula(recipe):
     assert language.allows(language.builder.intern(result))
     assert pickle.loads(pickle.dumps(result)) == result
     assert all(number._prec == 53 for number in result.atoms(sympy.Float))
+
+
+@pytest.mark.parametrize("scale", [1e7, 1e36])
+def test_a_redundant_scale_goes_however_far_it_has_drifted(scale):
+    data = dataset(sympy.Max(0, 1.7 * x - 4.2), noise=0.01)
+    found = scale * sympy.Max(0, 1.7 / scale * x - 4.2 / scale)
+    floats = finished(found, data, ["+", "*", "max"]).atoms(sympy.Float)
+    assert len(floats) == 2 and all(0.1 < abs(number) < 10 for number in floats)

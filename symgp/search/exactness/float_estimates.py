@@ -18,7 +18,7 @@ from symgp.fitting.least_squares import SINGULAR, Decomposition, LinearisedFit, 
 from symgp.fitting.plan import StrictPlan
 from symgp.semantics.dataset import Dataset
 
-# Every fit here starts near its minimum, and most that need many steps are bound to fail.
+# A fit here starts from one that is good, so if it needs many steps it is bound to fail.
 _MAX_STEPS, _PATIENCE = 20, 4
 # A fit has converged if it could gain only this share of what one standard deviation costs.
 _NEGLIGIBLE = 1e-3
@@ -173,7 +173,8 @@ class FloatEstimates:
         # The unit falls with the misfit, in this proportion, until that reaches the floor.
         share = _NEGLIGIBLE * min(self.unit / max(self.misfit, floor), 1.0)
         stopping = Stopping(_MAX_STEPS, share, share * floor * rows, _PATIENCE, goal * rows)
-        fit = minimise(self._fit, stopping)
+        # When a redundant float is set to 1, its partners may have decades to make up.
+        fit = minimise(self._fit, stopping, is_cautious=False)
         return self if fit is self._fit else FloatEstimates(self.sample, self._plan, fit)
 
     def fitted_by_kernel(self) -> FloatEstimates:
