@@ -10,7 +10,7 @@ from symgp.algebra.meter import Event, Meter
 from symgp.engine.costs import PRICES
 from symgp.engine.stop_reason import StopReason
 
-# The work, in priced seconds, of a search that was given no limit.
+# The work, in priced seconds, of a search that was given no limit. A person will wait that long.
 DEFAULT_WORK = 30.0
 # A search ends this many seconds before `max_time`, to leave time for its conclusion.
 _CONCLUSION_SECONDS = 0.25

@@ -21,7 +21,7 @@ from symgp.learners.term_search import TermSearch
 # The share of the budget for fitting the labels. The rest is for imitating all columns.
 _SEARCH_SHARE = 0.7
 # The model with all columns is fitted only if a Newton step in it takes less work than this.
-_MOST_REFERENCE_WORK = 0.15
+_MOST_REFERENCE_WORK = 0.07
 # It is imitated only if it is shorter by this many nats.
 _LEAST_ADVANTAGE = 1
 # Whitening estimates a covariance, which needs this many scores for each coefficient.

@@ -25,9 +25,9 @@ class _RowStage(NamedTuple):
 _STAGES = (_RowStage(SEARCH_ROWS, 700), _RowStage(20_000, 120), _RowStage(200_000, 15))
 # The last fit takes as many rows as keep a Newton step to this much work, if they are this many
 # times those of the last stage.
-_LAST_STEP_WORK, _WORTH_REFITTING = 0.03, 1.5
-# Moving a model to new rows takes about as long as this many Newton steps there.
-_STEPS_TO_MOVE = 20
+_LAST_STEP_WORK, _WORTH_REFITTING = 0.012, 1.5
+# Moving a model to new rows may take as long as this many Newton steps, on a slow machine too.
+_STEPS_TO_MOVE = 50
 
 
 class TermSearch:

@@ -132,7 +132,7 @@ PROMOTION_TOLERANCE, PROMOTION_STEPS = 1e-2, 30
 # A smaller gain in description length is luck, and does not renew the search's patience.
 REAL_GAIN = 4.0
 # No search stops for noise, or pays to test for it, before this much work without a real gain.
-LEAST_PATIENCE = 1.0
+LEAST_PATIENCE = 0.8
 # An exact fit with no more long constants than this is no approximation; fewer on few rows.
 CONVINCING_CONSTANTS, CONVINCING_ON_FEW_ROWS, ROWS_TO_CONVINCE = 7, 4, 50
 # With more, the work spent on finding a shorter form is EXACT_PATIENCE at five constants, and
@@ -145,9 +145,9 @@ PATIENCE_PER_CONSTANT = 0.5
 # Residuals are noise while their correlation is below three standard errors plus this.
 CORRELATION_ALLOWANCE = 0.02
 # The work before stopping for noise: more on a few unrounded rows, which cannot show structure.
-NOISE_PATIENCE, FEW_ROWS_PATIENCE, ROWS_TO_SHOW_STRUCTURE = 1.5, 8.0, 100
+NOISE_PATIENCE, FEW_ROWS_PATIENCE, ROWS_TO_SHOW_STRUCTURE = 1.2, 8.0, 100
 # More work for each unit of error, since neighbours cannot show a law that is still all hidden.
-PATIENCE_PER_ERROR = 10.0
+PATIENCE_PER_ERROR = 8.0
 # And this many times the work that finding the best formula took.
 PATIENCE_PER_WORK = 2.0
 

@@ -179,7 +179,7 @@ def _is_unsupported(expr: sympy.Expr, data: Dataset, rows: np.ndarray, feet: np.
     growth = np.array(
         [_growth(expr, data, foot, point) for foot, point in zip(feet.T, points.T, strict=True)]
     )
-    if not growth.any():
+    if not (growth > 0).any():
         return False
     errors = np.abs(evaluate(expr, data.names, points) - data.target[rows])
     if not np.isfinite(errors).all():

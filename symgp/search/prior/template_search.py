@@ -46,7 +46,7 @@ Filling = dict[sympy.Symbol, sympy.Expr]
 # The unknown functions are sought on this many rows, since each turn refits the whole template.
 _ROWS = 2000
 # The work for each function in the first turn. It doubles with each turn, up to so many times.
-_FIRST_WORK, _MOST_DOUBLINGS = 0.4, 5
+_FIRST_WORK, _MOST_DOUBLINGS = 0.3, 5
 # The formulas for one function that are tried in the template; thrice that if it is the only one.
 _SHORTLIST = 5
 # Misfit of the other functions limits what rows can show, so no more than this many count.
