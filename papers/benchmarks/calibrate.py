@@ -89,7 +89,7 @@ def default_searches() -> Iterator[tuple[str, Callable[[], object]]]:
         name = f"auto, {rows} x {columns}, noise {noise}"
         yield name, regression(rows, columns, noise, max_evaluations=12_000)
     for name, primitives in {
-        "max": [*ARITHMETIC, "exp", "max", "min"],
+        "max": [*ARITHMETIC, "exp", "max", "min", "abs"],
         "gamma": [*ARITHMETIC, "gamma"],
         "a Lambda": [*ARITHMETIC, sympy.Lambda(U, 1 / (1 + sympy.exp(-U)))],
     }.items():

@@ -324,7 +324,9 @@ class Builder(InternTable):
         except (ValueError, TypeError):  # Min and Max refuse what they can show is not real.
             return self.undefined
         finally:
-            event = Event.SYMPY_EXTREME if head in (sympy.Min, sympy.Max) else Event.SYMPY_CALL
+            event = (
+                Event.SYMPY_SIGNS if head in (sympy.Min, sympy.Max, sympy.Abs) else Event.SYMPY_CALL
+            )
             self._meter.count(event, sum(arg.size for arg in args))
         if expr.has(sympy.I, sympy.zoo, sympy.nan, sympy.oo, -sympy.oo):
             return self.undefined

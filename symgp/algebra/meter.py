@@ -14,7 +14,7 @@ class Event(StrEnum):
 
     # Building expressions; an item is a node of the arguments.
     SYMPY_CALL = auto()  # A shape that the builder leaves to SymPy's constructors.
-    SYMPY_EXTREME = auto()  # A minimum or maximum, for which SymPy compares the arguments.
+    SYMPY_SIGNS = auto()  # A minimum, maximum or magnitude, where SymPy reasons about signs.
 
     # Fitting constants.
     KERNEL_FIT = auto()  # A fit by the compiled kernel; an item is one pass over one node.

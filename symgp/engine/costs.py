@@ -9,7 +9,7 @@ from symgp.algebra.meter import Event
 PRICES: dict[Event, tuple[float, float, float]] = {
     # Building expressions.
     Event.SYMPY_CALL: (0, 6.6e-5, 0),
-    Event.SYMPY_EXTREME: (6.8e-5, 2.7e-4, 0),
+    Event.SYMPY_SIGNS: (6.8e-5, 2.7e-4, 0),
     # Fitting constants.
     Event.KERNEL_FIT: (3.3e-5, 2.5e-8, 8.2e-10),
     Event.NUMPY_CALL: (9.8e-5, 1.3e-5, 4.5e-9),

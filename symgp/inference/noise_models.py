@@ -35,6 +35,8 @@ class NoiseModel:
 
     # How many rounds of reweighted least squares a fit takes.
     rounds: ClassVar[int] = 1
+    # Whether a few rows may be far off, so that a term which only meets those can be spared.
+    allows_outliers: ClassVar[bool] = False
 
     @property
     def loss_name(self) -> str:
@@ -171,6 +173,7 @@ class Robust(NoiseModel):
     """Robust noise is Student's t with three degrees of freedom, so outliers barely count."""
 
     rounds: ClassVar[int] = 8
+    allows_outliers: ClassVar[bool] = True
 
     @property
     def loss_name(self) -> str:

@@ -38,6 +38,8 @@ class Promoter:
         None if the formula is undefined on a row, is not allowed, or starts above `most_error`.
         """
         found = self._refitted(expr, most_error)
+        if found is not None and found.noise.allows_outliers:
+            found = self._without_spikes(found)
         if found is None or not found.fits_digits:
             return found
         # An exact fit ends the search, so no later move would find its simpler form.
@@ -47,6 +49,21 @@ class Promoter:
         if other and other.fits_digits and other.complexity < found.complexity:
             return other
         return found
+
+    def _without_spikes(self, found: Candidate) -> Candidate:
+        """The candidate without terms that rest on a row or two, if its description is shorter so.
+
+        Pruning cannot remove such a term: a row that it meets gets full weight in the next fit.
+        """
+        fitted = self.appraiser.fitted(found.genome)
+        if fitted is None or fitted.node.head is not sympy.Add:
+            return found
+        terms = fitted.node.args
+        kept = [term for term in terms if not _is_spike(fitted.cache.vector(term))]
+        if len(kept) == len(terms):
+            return found
+        other = self._refitted(self._language.builder.add(kept).expr, math.inf)
+        return other if other and other.description_length < found.description_length else found
 
     def _refitted(self, expr: sympy.Expr, most_error: float) -> Candidate | None:
         appraiser, data = self.appraiser, self.appraiser.data
@@ -107,3 +124,8 @@ class Promoter:
         builder = self._language.builder
         rule = partial(unwrap_powers, builder, sign_of=sign_on_rows)
         return rewritten_everywhere(builder, fitted.node, rule)
+
+
+def _is_spike(values: np.ndarray) -> bool:
+    squares = np.sort((values - np.median(values)) ** 2)
+    return bool(squares[-tuning.SPIKE_ROWS :].sum() > tuning.SPIKE_SHARE * squares.sum())

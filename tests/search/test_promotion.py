@@ -44,3 +44,20 @@ def test_an_exact_fit_comes_back_in_its_least_complex_form(disguised, plain):
     found = promoter(data).promote(parse(disguised))
     assert found.fits_doubles
     assert found.complexity == Skeletons().complexity(language.builder.canonical(parse(plain)))
+
+
+def promoted_robustly(formula, column, target):
+    data = Dataset.of(["x"], column[None], target)
+    appraiser = Appraiser(Settings().language(data), data, Precision.of(data), "robust")
+    return Promoter(appraiser, Budget()).promote(formula).genome
+
+
+def test_a_spike_through_an_outlier_is_dropped_but_a_pole_that_many_rows_show_is_not():
+    x, column = sympy.Symbol("x"), np.linspace(1, 4, 100)
+    line = 2.3 * column + 0.01 * np.random.default_rng(0).normal(size=100)
+    spike = 3 * sympy.exp(-5000 * (x - column[40]) ** 2)
+    assert not promoted_robustly(2.3 * x + spike, column, line + 3 * (column == column[40])).has(
+        sympy.exp
+    )
+    pole = 0.1 / (x - 0.999)
+    assert promoted_robustly(2.3 * x + pole, column, line + 0.1 / (column - 0.999)).has(sympy.Pow)
