@@ -1,9 +1,12 @@
 """Measure the price of each event, and rewrite the table in symgp/engine/costs.py.
 
 It runs a mix of searches and reads the processor's clock whenever an event is counted. The time
-since the last event is put down to this one. Every moment of a search thus belongs to some event,
-and the prices add up to real seconds. Each event's three prices are then fitted to its times. Run
-it on an idle machine.
+since the last event is put down to this one, or to that one if it was paid for in advance.
+Every moment of a search thus belongs to some event, and the prices add up to real seconds. Each
+event's three prices are then fitted to its times. Run it on an idle machine.
+
+Prices that decide how much fits into a time limit must be bounds, and not averages. They are
+measured and printed, but not rewritten: see that each stays well above its measured time.
 """
 
 import argparse
@@ -12,8 +15,10 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
@@ -22,16 +27,22 @@ import sympy
 
 import symgp
 from symgp.algebra.meter import Event
-from symgp.engine import costs
+from symgp.engine import costs, time_limit
 from symgp.engine.budget import Budget, Portion, price
+from symgp.engine.child_process import CallEnding
 from symgp.fitting.fitter import load_kernels
 from symgp.methods.options import PRESETS
 from symgp.operators.catalogue import CATALOGUE
 
 # An event that was seen less often than this keeps its price.
 FEWEST_SAMPLES = 3
-# These set the time that is kept free before a deadline, so they are bounds and not averages.
-RESERVES = (Event.CELLS_FINISHED, Event.FEATURES_FINISHED)
+# These set the time that learners keep free before a deadline, and the sizes of guessers' tables.
+BOUNDS = {
+    *(Event.CELLS_FINISHED, Event.FEATURES_FINISHED, Event.DEPENDENCY_SEARCH),
+    *(Event.DIFFERENCE_TABLE, Event.FORMULA_BANK, Event.FUNCTION_BANK, Event.BANK_PASS),
+    *(Event.FORMULA_SOLVED, Event.FUNCTION_SOLVED, Event.SERIES_TRANSFORMED),
+    *(Event.SERIES_EXPANDED, Event.LATTICE_REDUCTION, Event.NUMBER_TABLES),
+}
 ARITHMETIC = ["+", "-", "*", "/"]
 U = sympy.Symbol("u")
 
@@ -39,19 +50,45 @@ U = sympy.Symbol("u")
 Samples = dict[Event, list[list[float]]]
 
 
+class ThisProcess:
+    """This stands in for a child process, whose events could not be timed from here."""
+
+    def call(self, work, seconds):
+        values = [None, *work()]
+        return SimpleNamespace(ending=CallEnding.RETURNED, value=values[-1])
+
+    def close(self):
+        pass
+
+
 @contextmanager
 def recording(samples: Samples) -> Iterator[None]:
-    count, last = Budget.count, time.process_time()
+    """Time the events that are counted within the block, all in this process."""
+    count, spend, last = Budget.count, Budget.spend, time.process_time()
+    is_paying, prepaid = False, None
 
     def timed_count(budget, event, items=0, values=0):
-        nonlocal last
+        nonlocal last, prepaid
         count(budget, event, items, values)
         if isinstance(budget, Portion):  # Its whole counts the event too.
             return
-        samples[event].append([items, values, time.process_time() - last])
+        done = prepaid or (None if is_paying else (event, items, values))
+        if done is not None:
+            samples[done[0]].append([*done[1:], time.process_time() - last])
+        prepaid = (event, items, values) if is_paying else None
         last = time.process_time()
 
-    with mock.patch.object(Budget, "count", timed_count):
+    def timed_spend(budget, *arguments, **named):
+        nonlocal is_paying
+        is_paying = True
+        is_paid = spend(budget, *arguments, **named)
+        is_paying = False
+        return is_paid
+
+    with (
+        mock.patch.multiple(Budget, count=timed_count, spend=timed_spend),
+        mock.patch.object(time_limit, "_process_like_this_one", ThisProcess),
+    ):
         yield
 
 
@@ -151,7 +188,25 @@ def learners() -> Iterator[tuple[str, Callable[[], object]]]:
                 )
 
 
-WORKLOADS = {"search": default_searches, "methods": published_methods, "learners": learners}
+def guessers() -> Iterator[tuple[str, Callable[[], object]]]:
+    """Random input has no law, so every stage runs."""
+    rng = np.random.default_rng(0)
+    for count, growth in [(12, 2), (20, 3), (30, 1.2), (60, 2), (150, 1.5)]:
+        terms = [int(growth**n) + int(rng.integers(1, 100)) for n in range(count)]
+        yield f"a sequence of {count}", partial(symgp.guess_sequence, terms)
+        coefficients = [Fraction(term % 17 + 1, n + 1) for n, term in enumerate(terms)]
+        yield f"a series of {count}", partial(symgp.guess_series, coefficients)
+    for count in (12, 20, 40, 100, 300):
+        digits = "".join(map(str, rng.integers(10, size=count)))
+        yield f"a number of {count} digits", partial(symgp.identify, f"1.{digits}")
+
+
+WORKLOADS = {
+    "search": default_searches,
+    "methods": published_methods,
+    "learners": learners,
+    "guessers": guessers,
+}
 
 
 def rewrite(prices: dict[Event, np.ndarray]) -> None:
@@ -187,7 +242,7 @@ def main() -> None:
         table = np.reshape(samples[event], (-1, 3))
         priced = sum(price(event, *row[:2]) for row in table)
         print(f"{table[:, 2].sum():8.2f} {priced:7.2f} {len(table):7}  {event.name}")
-        if len(table) >= FEWEST_SAMPLES and event not in RESERVES:
+        if len(table) >= FEWEST_SAMPLES and event not in BOUNDS:
             prices[event] = fitted_prices(table)
     if options.write:
         rewrite(prices)

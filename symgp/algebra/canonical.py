@@ -312,6 +312,8 @@ class Builder(InternTable):
 
     def _fold(self, head: Any, args: Sequence[Interned]) -> Interned:
         """The value of a function of numbers."""
+        if head in (sympy.Min, sympy.Max) and len(args) > 2:  # SymPy has flattened nested ones.
+            args = [args[0], self._fold(head, args[1:])]
         function = primitive_of(head, len(args)).evaluate
         with np.errstate(all="ignore"):
             value = complex(function(*(np.float64(arg.value) for arg in args)))

@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 import mpmath
 from mpmath.libmp import from_float, round_ceiling, round_floor, to_float
 
 Piece = tuple[float, float]
-BackendName = Literal["mpmath", "pyinterval"]
+
 
 # mpmath rounds a function's approximation, not its true value, so keep spare bits beyond a double.
 PRECISION = 90

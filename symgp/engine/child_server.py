@@ -18,7 +18,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import IO, Any, NoReturn
 
 try:
@@ -54,10 +54,8 @@ def serve_forked(call: Callable[[], Any], limit: float, descriptor: int) -> NoRe
     try:
         # In a group of its own, any processes that the call starts are killed with it.
         os.setpgid(0, 0)
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.setitimer(signal.ITIMER_REAL, limit + _ORPHAN_GRACE)
         gc.freeze()  # A collection would copy every page that is shared with the parent.
-        with open(descriptor, "wb") as replies:
+        with _dying_after(limit + _ORPHAN_GRACE), open(descriptor, "wb") as replies:
             _report(call, replies)
     finally:
         os._exit(0)
@@ -79,9 +77,22 @@ def _serve_requests() -> None:
                 _send(replies, RAISED, _described(error))
                 continue
             _send(replies, LOADED)
-            # This watchdog is a C thread, so it needs neither a signal nor the interpreter's lock.
-            faulthandler.dump_traceback_later(limit + _ORPHAN_GRACE, exit=True, file=nowhere)
-            _report(call, replies)
+            with _dying_after(limit + _ORPHAN_GRACE):
+                _report(call, replies)
+
+
+@contextmanager
+def _dying_after(seconds: float) -> Iterator[None]:
+    """End this process if the block takes so long, whatever the interpreter is doing."""
+    if hasattr(signal, "setitimer"):
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        yield
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    else:  # This watchdog is a thread, for which a forked process would wait for ever.
+        with open(os.devnull, "w") as nowhere:
+            faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
+            yield
             faulthandler.cancel_dump_traceback_later()
 
 

@@ -2,6 +2,9 @@
 
 `papers/benchmarks/calibrate.py` measures the prices and rewrites this table. A search adds them up
 and never times itself, so a seed gives the same result on a slow machine as on a fast one.
+
+The prices of exact mathematics and of finishing a learner decide how much fits into a time limit,
+so they are generous bounds. The script prints their measured times, and leaves them as they are.
 """
 
 from symgp.algebra.meter import Event

@@ -67,7 +67,6 @@ class History:
         evaluations = self._budget.evaluations
         self._earlier = tuple(step for step in earlier.history if step.evaluations <= evaluations)
         self._started -= earlier.statistics.seconds
-        self._steps = []
 
     def steps(self) -> tuple[Progress, ...]:
         stride = 1 + len(self._earlier) // _MOST_STEPS

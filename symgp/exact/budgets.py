@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from symgp.algebra.meter import Event
+from symgp.algebra.sympy_internals import verified_shortcuts
 from symgp.engine.budget import Budget, price
 from symgp.engine.time_limit import best_within, checked_time
 
@@ -50,4 +51,5 @@ def best_in_time(
     budget: Budget, work: Callable[..., Iterable[T]], *arguments: Any, share: float = 1.0
 ) -> T | None:
     """The last value that `work(*arguments)` yields within a share of the time that is left."""
+    verified_shortcuts()  # Or each child would check, and warn, afresh.
     return best_within(usable_seconds(budget, share), work, *arguments).best

@@ -14,7 +14,6 @@ Many starting points descend side by side, so every array's first axis runs over
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -30,6 +29,8 @@ outputs, by point, parameter and row. A residual is the target minus the output.
 
 SINGULAR = 1e-12
 """Along a direction with a smaller singular value than this, parameters are redundant."""
+UNRESOLVED = 1e-15
+"""Below this, doubles cannot tell a direction from none."""
 
 # The dampings that are tried, as shares of the largest squared singular value.
 _DAMPINGS = np.r_[0.0, np.logspace(-28, 4, 65)]
@@ -58,8 +59,8 @@ class Stopping(NamedTuple):
     patience: int = 30
     # It is given up if even the linearised fit stays above this error.
     goal: float = math.inf
-    # It ends at this time, by the wall clock.
-    deadline: float = math.inf
+    # It ends once this says that time is up.
+    is_late: Callable[[], bool] = lambda: False
 
 
 class Decomposition(NamedTuple):
@@ -93,6 +94,8 @@ class LinearisedFit:
     jacobian: np.ndarray
     errors: np.ndarray
     norms: np.ndarray
+    # No step is taken along a direction with a smaller singular value.
+    cutoff: float
 
     @classmethod
     def at(
@@ -101,6 +104,7 @@ class LinearisedFit:
         points: np.ndarray,
         constraints: Constraints = UNCONSTRAINED,
         least_norms: np.ndarray | float = 0.0,
+        cutoff: float = SINGULAR,
     ) -> LinearisedFit:
         points = constraints.applied(points)
         residuals, jacobian = linearise(points)
@@ -108,7 +112,7 @@ class LinearisedFit:
         # The largest entry stands for a column's length, which might overflow.
         norms = np.maximum(np.abs(jacobian).max(axis=2, initial=0.0), least_norms)
         errors = sums_of_squares(residuals)
-        return cls(linearise, constraints, points, residuals, jacobian, errors, norms)
+        return cls(linearise, constraints, points, residuals, jacobian, errors, norms, cutoff)
 
     @cached_property
     def decomposition(self) -> Decomposition:
@@ -124,7 +128,7 @@ class LinearisedFit:
     def components(self) -> np.ndarray:
         """The residual's component along each direction in which the outputs can move."""
         left, singular, _, _ = self.decomposition
-        return np.where(singular > SINGULAR, (self.residuals[:, None] @ left)[:, 0], 0.0)
+        return np.where(singular > self.cutoff, (self.residuals[:, None] @ left)[:, 0], 0.0)
 
     def subset(self, is_kept: np.ndarray) -> LinearisedFit:
         if is_kept.all():
@@ -165,7 +169,7 @@ def minimise(start: LinearisedFit, stopping: Stopping, is_cautious: bool = True)
     is_running = (fit.errors < math.inf) & bool(free)
     radii, failures = np.full(count, math.inf), np.zeros(count, int)
     for taken in range(stopping.max_steps):
-        if not is_running.any() or time.time() > stopping.deadline:
+        if not is_running.any() or stopping.is_late():
             break
         here, running = fit.subset(is_running), np.flatnonzero(is_running)
         goes_on = _can_gain(here, stopping, taken)
@@ -184,7 +188,9 @@ def minimise(start: LinearisedFit, stopping: Stopping, is_cautious: bool = True)
         running, errors = running[goes_on], here.errors[goes_on]
         lengths, predicted = steps.lengths[goes_on], steps.gains[goes_on]
         least_norms = here.norms[goes_on] if is_cautious else 0.0
-        trial = LinearisedFit.at(fit.linearise, points[goes_on], fit.constraints, least_norms)
+        trial = LinearisedFit.at(
+            fit.linearise, points[goes_on], fit.constraints, least_norms, fit.cutoff
+        )
         is_better = trial.errors < errors
         if is_better.any():
             fit = fit.updated(running[is_better], trial.subset(is_better))
@@ -221,7 +227,7 @@ def _lengths(steps: np.ndarray) -> np.ndarray:
 def _steps_within(fit: LinearisedFit, radii: np.ndarray) -> _Steps:
     """The steps that lower the linearised error most, among those no longer than the radii."""
     _, singular, right, norms = fit.decomposition
-    floored = np.maximum(singular, SINGULAR)
+    floored = np.maximum(singular, fit.cutoff)
     along = fit.components / floored
     lengths = _lengths(along)
     if (lengths > radii).any():

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +12,13 @@ import sympy
 from symgp.algebra.interning import InternTable
 from symgp.algebra.meter import UNMETERED, Event, Meter
 from symgp.fitting.constraints import Constraints
-from symgp.fitting.least_squares import LinearisedFit, Stopping, minimise, sums_of_squares
+from symgp.fitting.least_squares import (
+    UNRESOLVED,
+    LinearisedFit,
+    Stopping,
+    minimise,
+    sums_of_squares,
+)
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.impact import backpropagate
 from symgp.semantics.values import Values
@@ -28,6 +33,8 @@ _POLISHING_TOLERANCE, _MANY_ROWS_TOLERANCE, _MANY_ROWS = 1e-24, 1e-13, 50_000
 _RIDGE = 1e-14
 # Every subexpression's values are kept, since the backward pass needs them all.
 _UNLIMITED_BYTES = 1 << 40
+# Projection leaves less than this share of a column only by rounding.
+_ABSORBED = 1e-10
 
 
 class Parametric:
@@ -108,13 +115,16 @@ class Parametric:
             points = minimise(start, stopping).points
         return self.projected(points)
 
-    def polished(self, point: np.ndarray, deadline: float = math.inf) -> np.ndarray:
-        """The nearest minimum, or the best point that was reached by the `deadline`."""
-        if not len(point) or time.time() > deadline:
+    def polished(
+        self, point: np.ndarray, is_late: Callable[[], bool] = lambda: False
+    ) -> np.ndarray:
+        """The nearest minimum, or the best point that was reached before it `is_late`."""
+        if not len(point) or is_late():
             return point
         tolerance = _MANY_ROWS_TOLERANCE if len(self.data) > _MANY_ROWS else _POLISHING_TOLERANCE
-        stopping = Stopping(_POLISHING_STEPS, tolerance, deadline=deadline)
-        start = LinearisedFit.at(self.linearised, point[None])
+        stopping = Stopping(_POLISHING_STEPS, tolerance, is_late=is_late)
+        # A user's formula may be as ill-conditioned as a polynomial in the calendar year.
+        start = LinearisedFit.at(self.linearised, point[None], cutoff=UNRESOLVED)
         return minimise(start, stopping).points[0]
 
     def _linearised_after_projection(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -123,7 +133,10 @@ class Parametric:
             return self.linearised(points)
         residuals, jacobian = self.linearised(self.projected(points)[0])
         terms = jacobian[:, self.linear]
-        return residuals, jacobian - _regressed(jacobian, terms) @ terms
+        left = jacobian - _regressed(jacobian, terms) @ terms
+        # Of a parameter that they make up for wholly only rounding is left, and it must not move.
+        sizes, before = (np.abs(j).max(axis=2, keepdims=True) for j in (left, jacobian))
+        return residuals, np.where(sizes < _ABSORBED * before, 0.0, left)
 
     def _values(self, points: np.ndarray) -> Values:
         return self._values_by_row(points.T.repeat(len(self.data), axis=1), len(points))

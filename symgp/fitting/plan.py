@@ -112,14 +112,7 @@ class StrictPlan(Plan):
         """The expression with these in place of its floats, in the order of `places`."""
         leaves = dict(zip(self.paths.values(), replacements, strict=True))
         ancestors = {path[:depth] for path in leaves for depth in range(len(path))}
-
-        def rebuilt(node: Interned, path: Path) -> Interned:
-            if path not in ancestors:
-                return leaves.get(path, node)
-            args = [rebuilt(arg, (*path, i)) for i, arg in enumerate(node.args)]
-            return builder.build(node.head, args)
-
-        return rebuilt(self.root, ())
+        return _rebuilt(builder, self.root, (), leaves, ancestors)
 
     def _number(self, kind: int, parent: int, role: int, number: Interned, path: Path) -> int:
         """Add a node that carries this number, in this role if it is a float and else fixed."""
@@ -307,3 +300,19 @@ class LoosePlan(Plan):
         else:
             node = self.source(index)
         return changes[index](node) if index in changes else node
+
+
+def _rebuilt(
+    builder: Builder,
+    node: Interned,
+    path: Path,
+    leaves: Mapping[Path, Interned],
+    ancestors: set[Path],
+) -> Interned:
+    """The node at a path, with new `leaves`. Only their `ancestors` are built again."""
+    if path not in ancestors:
+        return leaves.get(path, node)
+    args = [
+        _rebuilt(builder, arg, (*path, i), leaves, ancestors) for i, arg in enumerate(node.args)
+    ]
+    return builder.build(node.head, args)

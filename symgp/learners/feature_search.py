@@ -71,7 +71,7 @@ class FeatureSearch:
         return reason
 
     def features(self) -> list[Feature]:
-        """Those within the limit on size, with the best of a search that was interrupted."""
+        """The features within the limit on size, and the best of an interrupted search."""
         found = self._found
         if isinstance(self._running, ClassScoreSearch):
             found = self._contrasts(self._running.formulas)

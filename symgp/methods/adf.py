@@ -118,6 +118,7 @@ class _ADFRegression(BranchGP):
             _SLACK * language.limits.max_size,
             options.arities,
             options.hierarchical,
+            context.meter,
         )
         super().__init__(architecture, options, context)
         self.context = context

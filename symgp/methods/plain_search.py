@@ -64,7 +64,7 @@ class PlainSearch(FormulaSearch):
             return super().restore(place)
         score = self.algorithm.score
         for genome in place.front:
-            self.observe(*score(genome))
+            self.finalists.by_error.offer(*score(genome))
         self._population = [member for genome in place.population for member in score(genome)]
         self._generation = place.generation
 

@@ -95,17 +95,18 @@ class _CheckpointedSearch:
     def __init__(self, method: FormulaSearch, continuity: Continuity) -> None:
         self._method, self._continuity = method, continuity
         self._checkpoints = Checkpoints(method.budget, method.rng, continuity.every)
+        self._is_restored = continuity.earlier is None or continuity.earlier.state is None
 
     def run(self) -> StopReason:
         method, earlier = self._method, self._continuity.earlier
         # Without a state, the search repeats the earlier one from its seed.
         if earlier is not None and earlier.state is not None:
-            self._checkpoints.rewind(earlier.state)
             method.restore(earlier.state.place)
-            self._checkpoints.rewind(earlier.state)  # Rebuilding must cost nothing.
+            self._checkpoints.rewind(earlier.state)  # Afterwards, so that rebuilding costs nothing.
             method.history.continue_from(earlier)
             if self._continuity.renews_work:
                 method.budget.renew_work()
+            self._is_restored = True
         save = None if self._continuity.on_checkpoint is None else self._save
         return method.run(lambda place: self._checkpoints.mark(place, save))
 
@@ -118,7 +119,9 @@ class _CheckpointedSearch:
     def result(self, reason: StopReason) -> Result:
         method, earlier = self._method, self._continuity.earlier
         # The earlier result stands until the search is past the step in which that stopped.
-        if earlier is not None and method.budget.evaluations < earlier.statistics.evaluations:
+        if earlier is not None and (
+            not self._is_restored or method.budget.evaluations < earlier.statistics.evaluations
+        ):
             return replace(earlier, stop_reason=reason)
         conclusion = Conclusion(method.task, method.budget, polish=method.fits_constants)
         finalists = method.finalists.formulas()

@@ -68,7 +68,6 @@ class _Subproblem:
         if low_order_test(fits).value:
             self.polynomial = taylor_polynomial(best_plain(fits), is_polynomial=True).expression
         self.front = Front()
-        self._population: Population = []
         # No formula can be expected to fit more closely than the part's target is known.
         self._floor = max(self.features.fit.unexplained**2, ROUNDING_ERROR)
 

@@ -24,7 +24,7 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def short(value: float, digits: int = 17) -> str:
-    """As `number`, but without zeros at the end."""
+    """A number for math mode, without zeros at the end."""
     return _written(Decimal(repr(float(f"{value:.{digits}g}"))).normalize(_ALL_DIGITS))
 
 

@@ -107,5 +107,5 @@ def _opens_like_ours(path: Path, or_is_empty: bool = False) -> bool:
 
 
 def _digest(body: dict[str, Any]) -> str:
-    """Of the content, so that spacing, line ends and the order of keys may change."""
+    """A digest of the content, so that spacing and the order of keys may change."""
     return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()

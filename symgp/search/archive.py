@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,9 @@ from symgp.inference.description_length import rough_length
 from symgp.search import tuning
 from symgp.semantics.individual import Individual
 
+# An error of zero has no logarithm; this is below any that rounding leaves.
+_LEAST_ERROR = 1e-30
+
 
 @dataclass(slots=True, eq=False)
 class Elite(Individual):
@@ -22,6 +25,9 @@ class Elite(Individual):
     complexity: float = 0.0
     skeleton: int = 0
     visits: int = 0
+
+    def visit(self) -> None:
+        self.visits += 1
 
 
 class Archive:
@@ -57,7 +63,7 @@ class Archive:
             if child.error >= holder.error:
                 return
             if child.error > tuning.RENEWING_GAIN * holder.error:
-                child.visits = holder.visits
+                child = replace(child, visits=holder.visits)
         elif any(
             abs(e.error - child.error) < tuning.SAME_ERROR * child.error for e in level.values()
         ):
@@ -88,7 +94,7 @@ class TradeOffSelection:
         table = np.array([(elite.error, elite.complexity, elite.visits) for elite in population])
         complexity = table[:, 1]
         merit = (
-            np.log(table[:, 0] + 1e-30)
+            np.log(table[:, 0] + _LEAST_ERROR)
             + tuning.COMPLEXITY_HANDICAP * complexity
             + tuning.VISIT_HANDICAP * table[:, 2]
         )
@@ -99,6 +105,6 @@ class TradeOffSelection:
             # If all are too complex, the simplest is taken.
             index = int((merit + 1e3 * too_complex * complexity).argmin())
             merit[index] += tuning.VISIT_HANDICAP
-            population[index].visits += 1
+            population[index].visit()
             chosen.append(population[index])
         return chosen

@@ -2,7 +2,7 @@
 
 An error is a mean squared residual over the target's variance, so a fit to d digits has an error
 of about 10**(-2*d). This is the one definition that searches go by. The evidence of a result asks
-for more: see `inference.appraisal`, which checks each row.
+for more: `inference.appraisal` also holds each row to 12 digits of the numbers that make it up.
 """
 
 # Doubles have 16 digits, and evaluating an ordinary formula can lose several of them.

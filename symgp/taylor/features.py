@@ -208,7 +208,7 @@ class Features:
         return UNKNOWN
 
     def _direction_of_sorted_rows(self, axis: int) -> Assessment[str] | None:
-        """If one column alone puts the target in order, no fit is needed."""
+        """The target's direction, if this column alone puts it in order. That needs no fit."""
         column, target = self._columns[axis], self.fit.data.target
         steps = np.diff(target[np.argsort(column, kind="stable")])
         if np.count_nonzero(steps) < _FEWEST_ROWS or steps.min() < 0 < steps.max():

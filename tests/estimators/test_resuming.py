@@ -8,7 +8,9 @@ import pytest
 
 import symgp
 from symgp import GPOptions, SymbolicRegressor
+from symgp.methods.plain_search import PlainSearch
 from symgp.saving import files
+from symgp.search.default_search import DefaultSearch
 
 rng = np.random.default_rng(0)
 X = {"a": rng.uniform(1, 4, 60), "b": rng.uniform(1, 4, 60)}
@@ -123,3 +125,24 @@ def test_a_warm_start_replaces_no_unfinished_run_but_its_own(tmp_path):
     with pytest.raises(ValueError, match="unfinished run"):
         other.fit(X, -Y).fit(X, -Y, checkpoint=path)
     first.fit(X, Y, checkpoint=path)
+
+
+@pytest.mark.parametrize(("method", "search"), [("auto", DefaultSearch), ("gp", PlainSearch)])
+def test_ctrl_c_while_a_state_is_being_rebuilt_loses_nothing(method, search, tmp_path, monkeypatch):
+    path, restore = tmp_path / "run.json", search.restore
+    model = SymbolicRegressor(method, max_evaluations=1200, random_state=0)
+    before = model.fit(X, Y, checkpoint=path).result_
+
+    def interrupted(self, place):
+        restore(self, place)
+        self.budget.count_evaluations(5000, 1)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(search, "restore", interrupted)
+    after = model.set_params(max_evaluations=9000).fit(X, Y, checkpoint=path, resume=True).result_
+    assert after.stop_reason == "it was interrupted"
+    assert (after.front, after.history, after.statistics) == (
+        before.front,
+        before.history,
+        before.statistics,
+    )

@@ -92,5 +92,5 @@ def test_a_fit_that_cannot_reach_its_goal_is_given_up():
 
 
 def test_no_step_is_taken_after_the_deadline():
-    late = THOROUGH._replace(deadline=0.0)
+    late = THOROUGH._replace(is_late=lambda: True)
     assert fitted(formula(a * x + b + c, ROWS), [3, 3, 3], stopping=late).points[0, 0] == 3

@@ -4,8 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sympy
 
+import symgp
 from symgp import ADFOptions, SymbolicRegressor
+from symgp.algebra.canonical import Builder
+from symgp.algebra.meter import Event
+from symgp.engine.budget import Budget
 from symgp.semantics.case_table import CaseTable
 
 KOZA = Path(__file__).parents[2] / "papers" / "koza" / "experiment.py"
@@ -53,3 +58,15 @@ def test_the_experiment_runs(tmp_path):
     records = [json.loads(line) for line in (tmp_path / "runs.jsonl").read_text().splitlines()]
     assert len(records) == 8 and all(r["solved"] == (r["misses"] == 0) for r in records)
     assert (tmp_path / "report.tex").read_text().count("even-5-parity") == 2
+
+
+def test_nested_extremes_fold_and_are_paid_for(monkeypatch):
+    counted = []
+    monkeypatch.setattr(Budget, "count", lambda self, event, *_, **__: counted.append(event))
+    X = np.random.default_rng(0).uniform(1, 3, (20, 2))
+    options = symgp.ADFOptions(population_size=150, generations=0)
+    model = symgp.SymbolicRegressor("adf", ["+", "max"], options=options, random_state=0)
+    model.fit(X, np.sin(X[:, 0] * X[:, 1]))
+    assert Event.SYMPY_SIGNS in counted
+    builder = Builder()
+    assert builder.apply(sympy.Max, *map(builder.number, (1, 3, 2))).value == 3

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import curve_fit
 
+import symgp
 from symgp import Prior, SymbolicRegressor, fit_formula
 from symgp.methods.regression import search
 from symgp.methods.settings import Settings
@@ -125,3 +126,19 @@ def test_a_fit_that_is_cut_short_says_so_and_claims_no_more_than_it_has(monkeypa
     (full,), (rough,) = whole.constants, late.constants
     assert rough.value != full.value
     assert rough.standard_error == pytest.approx(10 * full.standard_error, rel=0.3)
+
+
+def test_a_polynomial_in_the_calendar_year_reaches_its_minimum():
+    years = np.linspace(1990, 2025, 60)
+    y = np.polynomial.chebyshev.chebval(np.linspace(-1, 1, 60), np.ones(6))
+    y += 0.05 * np.random.default_rng(0).normal(size=60)
+    model = symgp.fit_formula("a + b*x + c*x^2 + d*x^3 + f*x^4 + g*x^5", {"x": years}, y)
+    assert model.score({"x": years}, y) > 0.99
+
+
+def test_a_redundant_parameter_does_not_run_away():
+    rng = np.random.default_rng(0)
+    for _ in range(5):
+        x = rng.uniform(1, 3, 60)
+        model = symgp.fit_formula("a*b*x + c + d", {"x": x}, 2 * x + 1 + 0.01 * rng.normal(size=60))
+        assert 1e-5 < abs(model.parameters_["b"].value) < 1e5

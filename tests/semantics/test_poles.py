@@ -3,6 +3,7 @@ import pytest
 import sympy
 from sympy import atan, cos, exp, log, sin, sqrt, tan
 
+from symgp.semantics import poles
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.poles import has_unsupported_pole
 from symgp.semantics.values import evaluate
@@ -73,3 +74,8 @@ def test_units_do_not_matter(scale):
     pole = scale**2 / (x - 0.3 * scale)
     assert not has_unsupported_pole(pole, sampled(pole, rows=20, scale=scale))
     assert has_unsupported_pole(x + 1e-5 * pole, sampled(x, rows=20, scale=scale))
+
+
+def test_growth_that_cannot_be_measured_is_no_pole(monkeypatch):
+    monkeypatch.setattr(poles, "_growth", lambda *_: np.nan)
+    assert not has_unsupported_pole(x + 1e-5 / x, sampled(x, noise=0.01))

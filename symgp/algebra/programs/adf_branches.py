@@ -16,6 +16,7 @@ from sympy import Basic, Lambda
 from symgp.algebra.conditionals import NOT_REAL, applied, rebuilt
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Limits
+from symgp.algebra.meter import UNMETERED, Meter
 from symgp.algebra.programs.grammar import Grammar, Operation, Terminal
 from symgp.algebra.programs.logic import LogicBuilder, predicate_head
 from symgp.algebra.programs.program import Program
@@ -46,8 +47,9 @@ class Architecture:
         max_flat_size: int,
         arities: Sequence[int] = (),
         hierarchical: bool = True,
+        meter: Meter = UNMETERED,
     ) -> None:
-        self.builder = builder = LogicBuilder()
+        self.builder = builder = LogicBuilder(meter=meter)
         self._largest = max_flat_size
         operations, terminals = vocabulary.operations, vocabulary.terminals
         without_calls = Grammar(builder, operations, terminals, vocabulary.returns, limits)

@@ -13,6 +13,7 @@ from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
+from symgp.algebra.meter import UNMETERED, Meter
 from symgp.algebra.primitives import Defined, compared_positions
 from symgp.algebra.sympy_internals import ConnectiveOrder, Shortcuts
 
@@ -57,8 +58,8 @@ class LogicBuilder(Builder):
     ~(a & b)
     """
 
-    def __init__(self, shortcuts: Shortcuts | None = None) -> None:
-        super().__init__(shortcuts)
+    def __init__(self, shortcuts: Shortcuts | None = None, meter: Meter = UNMETERED) -> None:
+        super().__init__(shortcuts, meter)
         self.true, self.false = self.intern(sympy.true), self.intern(sympy.false)
         self._order = ConnectiveOrder()
 

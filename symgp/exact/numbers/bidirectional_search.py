@@ -221,7 +221,7 @@ def from_both_ends(digits: Digits, atoms: Atoms, budget: Budget) -> Iterator[Exp
     entries = 2 ** int(math.log2(max(1, affordable)))
     if entries < 1000 or not 1e-300 < size < 1e300:
         return
-    budget.count(Event.NUMBER_TABLES, entries)
+    budget.spend(Event.NUMBER_TABLES, entries)
     formulas = _formulas(atoms, entries)
     seed = [float(size), float(size) * (1 + _NUDGE)]
     images = _ValueTable([(seed, 0)], _BACKWARD, entries, formulas)

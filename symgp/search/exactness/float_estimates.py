@@ -172,7 +172,13 @@ class FloatEstimates:
         rows, floor = len(self.residual), self.sample.floor
         # The unit falls with the misfit, in this proportion, until that reaches the floor.
         share = _NEGLIGIBLE * min(self.unit / max(self.misfit, floor), 1.0)
-        stopping = Stopping(_MAX_STEPS, share, share * floor * rows, _PATIENCE, goal * rows)
+        stopping = Stopping(
+            max_steps=_MAX_STEPS,
+            tolerance=share,
+            negligible=share * floor * rows,
+            patience=_PATIENCE,
+            goal=goal * rows,
+        )
         # When a redundant float is set to 1, its partners may have decades to make up.
         fit = minimise(self._fit, stopping, is_cautious=False)
         return self if fit is self._fit else FloatEstimates(self.sample, self._plan, fit)

@@ -56,7 +56,7 @@ class OwnFormulaFit:
         for _ in range(noise.rounds):
             if not budget.is_late():
                 rows = noise.least_squares_rows(task.data, self._fitted(task.data))
-                self._point = self._on(rows).polished(self._point, budget.deadline)
+                self._point = self._on(rows).polished(self._point, budget.is_late)
         if not budget.is_late():
             self._settled_on = task.data
         return budget.exhausted() or StopReason.FORMULA_FITTED
