@@ -106,7 +106,8 @@ class DefaultSearch(FormulaSearch):
                 reason = leader.stop_reason(self._options.stop_at_noise) or self.budget.exhausted()
                 if reason:
                     return reason
-        return None
+        # A round of episodes has no step at all if a resumed search has no evaluations left.
+        return self.budget.exhausted()
 
     def _place(self, stage: int) -> AutoPlace:
         leader = self._leader
