@@ -147,7 +147,7 @@ PATIENCE_PER_CONSTANT = 0.5
 # Residuals are noise while their correlation is below three standard errors plus this.
 CORRELATION_ALLOWANCE = 0.02
 # The work before stopping for noise: more on a few unrounded rows, which cannot show structure.
-NOISE_PATIENCE, FEW_ROWS_PATIENCE, ROWS_TO_SHOW_STRUCTURE = 1.2, 8.0, 100
+NOISE_PATIENCE, FEW_ROWS_PATIENCE, ROWS_TO_SHOW_STRUCTURE = 1.0, 8.0, 100
 # More work for each unit of error, since neighbours cannot show a law that is still all hidden.
 PATIENCE_PER_ERROR = 8.0
 # And this many times the work that finding the best formula took.
