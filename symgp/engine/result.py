@@ -13,6 +13,7 @@ from symgp.constants.evidence import Evidence
 from symgp.engine.budget import Budget
 from symgp.engine.state import State
 from symgp.engine.stop_reason import StopReason
+from symgp.inference.noise_estimate import NoiseEstimate
 from symgp.inference.uncertainty import Constant
 
 
@@ -55,6 +56,8 @@ class Result:
     that it changed. `program` is the chosen formula with its named definitions, where the method
     has them. `claims` says how each piece of prior knowledge was found to hold. `form` is the
     user's own formula in its named parameters. `state` is where the search can go on from.
+    `noise` is the scatter about the chosen formula, and `outliers` lists the user's rows that were
+    set aside, counted from 0.
     """
 
     best: Formula
@@ -69,6 +72,8 @@ class Result:
     program: Program | None = None
     claims: tuple[str, ...] = ()
     form: sympy.Expr | None = None
+    noise: NoiseEstimate | None = None
+    outliers: tuple[int, ...] = ()
     state: State | None = field(default=None, compare=False, repr=False)
 
 

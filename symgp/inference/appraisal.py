@@ -15,7 +15,7 @@ from symgp.algebra.packing import reduce_verbatim
 from symgp.inference.description_length import (
     SHORT_DIGITS,
     FormPrior,
-    length_of_floats,
+    length_of_formula,
     significant_digits,
     small_sample_correction,
 )
@@ -141,10 +141,9 @@ class Appraiser:
         )
 
     def _description_length(self, fitted: Fitted, noise: NoiseModel, fits_doubles: bool) -> float:
-        repeats, (_, floats, effects) = self.data.repeats, fitted.floats
-        residuals, precisions = noise.negative_log_likelihood(fitted)
-        length = self._prior.length(fitted.node)
-        length += length_of_floats(floats, effects * precisions * math.sqrt(repeats))
+        repeats, floats = self.data.repeats, fitted.floats.values
+        residuals = noise.negative_log_likelihood(fitted)[0]
+        length = length_of_formula(fitted, self._prior, noise)
         if fits_doubles:  # Among these, a smaller residual is only luck in the rounding.
             models = self._noise_models
             residuals = min(m.negative_log_likelihood(fitted, perfect=True)[0] for m in models)

@@ -14,7 +14,8 @@ import sympy
 
 from symgp.algebra.interning import Interned
 from symgp.algebra.skeleton import Skeletons
-from symgp.semantics.fitted import relative_covariance
+from symgp.inference.noise_models import NoiseModel
+from symgp.semantics.fitted import Fitted, relative_covariance
 from symgp.semantics.tolerance import ROUNDING_ERROR
 from symgp.semantics.values import Values
 
@@ -93,6 +94,13 @@ class TermPrior(FormPrior):
 def length_of_set(lengths: Sequence[float]) -> float:
     """The nats for distinct parts of these lengths, whose order says nothing."""
     return sum(lengths) - math.lgamma(len(lengths) + 1)
+
+
+def length_of_formula(fitted: Fitted, prior: FormPrior, noise: NoiseModel) -> float:
+    """The nats for a formula's form and its constants, which is all but its residuals."""
+    _, floats, effects = fitted.floats
+    effects = noise.whitened(fitted, effects) * math.sqrt(fitted.data.repeats)
+    return prior.length(fitted.node) + length_of_floats(floats, effects)
 
 
 def length_of_floats(values: np.ndarray, effects: np.ndarray) -> float:

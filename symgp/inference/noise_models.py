@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from symgp.inference.noise_estimate import NoiseEstimate
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
 
@@ -71,6 +72,23 @@ class NoiseModel:
         variance = floor + (0.0 if perfect else float(data.weights @ residuals**2) / len(data))
         precisions = derivatives * np.sqrt(data.weights / variance)
         return -float(np.log(precisions * data.spread).sum()), precisions
+
+    def whitened(self, fitted: Fitted, changes: np.ndarray) -> np.ndarray:
+        """Changes to the formula's values, one in each row, in units of independent noise.
+
+        The sum of a result's squares is the chi-squared by which the data would see that change.
+        """
+        return changes * self.negative_log_likelihood(fitted)[1]
+
+    def outliers(self, fitted: Fitted) -> np.ndarray:
+        """For each row, whether it is set aside."""
+        return np.zeros(len(fitted.data), dtype=bool)
+
+    def estimate(self, fitted: Fitted) -> NoiseEstimate:
+        """The likeliest size of the noise, which does not allow for the constants fitted."""
+        data = fitted.data
+        size = np.sqrt(np.average((fitted.residuals / data.spread) ** 2, weights=data.weights))
+        return NoiseEstimate("additive", data.observations, additive=float(size) * data.spread)
 
     def row_losses(self, fitted: Fitted) -> tuple[np.ndarray, float]:
         """Each row's loss as users see it, over the square of a unit; and that unit.

@@ -40,6 +40,7 @@ _CLASSES = {
     "methods.options": "GPOptions TaylorOptions",
     "search.prior.declaration": "Prior",
     "methods.record": "Run",
+    "inference.noise_estimate": "NoiseEstimate",
     "inference.uncertainty": "Constant",
     "engine.result": "Formula Progress Result Statistics",
     "saving.values": "Unsaved",

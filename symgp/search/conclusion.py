@@ -13,7 +13,6 @@ from symgp.algebra.domain import domain_of
 from symgp.algebra.interning import InternTable
 from symgp.algebra.primitives import expand_definitions
 from symgp.algebra.programs.program import Program
-from symgp.constants.evidence import Evidence, Level
 from symgp.engine.budget import Budget
 from symgp.engine.front import undominated
 from symgp.engine.history import History
@@ -21,9 +20,9 @@ from symgp.engine.result import Formula, Result
 from symgp.engine.stop_reason import StopReason
 from symgp.fitting.fitter import MAX_FITTED_ROWS
 from symgp.inference.appraisal import Candidate
-from symgp.inference.noise_models import NoiseModel
 from symgp.inference.uncertainty import fitted_constants
 from symgp.search import tuning
+from symgp.search.assessment import assess
 from symgp.search.exactness import make_exact, shorten
 from symgp.search.prior.named_constants import with_named_constants
 from symgp.search.promotion import Promoter
@@ -34,7 +33,7 @@ from symgp.semantics.poles import has_unsupported_pole
 
 # Losses on all rows are added up in blocks, so that memory does not grow with the rows.
 _BLOCK_ROWS = 16_384
-# Enough rows to tell how many digits a constant needs, or how finely the data was recorded.
+# Enough rows to tell how many digits a constant needs.
 _ROWS_FOR_DIGITS = 2000
 _NOTHING_KEEPS_PRIOR = "No formula that keeps the prior knowledge was found; this is the mean."
 
@@ -71,7 +70,7 @@ class Conclusion:
         is_last_resort = chosen is constant and not self._keeps_prior(constant)
         explains = chosen.complexity > 0 and chosen.description_length < constant.description_length
         constants, covariance = fitted_constants(best.expression, self._sample, chosen.noise)
-        evidence = self._evidence(as_found, chosen, explains)
+        evidence = assess(task, self._appraiser, as_found, chosen, explains)
         domain = domain_of(best.expression, task.settings.positive, task.settings.integer)
         claims = (
             (_NOTHING_KEEPS_PRIOR,) if is_last_resort else task.knowledge.claims(best.expression)
@@ -197,31 +196,3 @@ class Conclusion:
             if measured and (measured[0].size > best.size or measured[0].loss > best.loss):
                 formulas.append(measured[0])
         return undominated(formulas, lambda formula: (formula.size, formula.loss))
-
-    def _evidence(self, as_found: sympy.Expr, chosen: Candidate, explains: bool) -> Evidence:
-        """The evidence, by the constants that the search found before held-out rows moved them."""
-        task = self._task
-        count = 0 if task.held_out is None else len(task.held_out)
-        rows = task.rescaled(task.held_out if task.held_out is not None else self._sample)
-        digits = digits_agreed(Fitted.of(InternTable().intern(as_found), rows), chosen.noise)
-        judged = task.appraiser(task.data.rows(slice(_ROWS_FOR_DIGITS)).joined(rows)).appraise(
-            as_found
-        )
-        if judged is not None and judged.fits_digits and chosen.fits_digits:
-            data = task.rescaled(self._data)
-            if task.missed_rows(chosen.genome, data, self._appraiser.data) is None:
-                return Evidence(Level.EXACT if count else Level.APPROXIMATE, count, digits)
-        return Evidence(Level.APPROXIMATE if explains else Level.NONE, count, digits)
-
-
-def digits_agreed(fitted: Fitted | None, noise: NoiseModel) -> float:
-    """The digits to which a formula and the target agree, with rows weighted as in a fit."""
-    if fitted is None:
-        return 0.0
-    target = fitted.data.target
-    scale = np.sqrt(noise.least_squares_rows(fitted.data, fitted).weights) / (
-        np.abs(target).max() or 1.0
-    )
-    miss = np.linalg.norm(fitted.residuals * scale)
-    relative = miss / np.linalg.norm(target * scale) if miss else 0.0
-    return max(0.0, -math.log10(relative + 1e-16)) if relative < math.inf else 0.0

@@ -149,8 +149,8 @@ def test_ctrl_c_while_a_state_is_being_rebuilt_loses_nothing(method, search, tmp
 
 
 def test_resuming_with_less_than_was_spent_ends_at_once():
-    model = SymbolicRegressor(max_evaluations=1000, random_state=0, warm_start=True)
+    model = SymbolicRegressor(max_evaluations=5000, random_state=0, warm_start=True)
     before = model.fit(X, Y).front_
-    assert model.result_.state.spent.evaluations > 1
+    assert model.result_.state.place.episodes > 1
     after = model.set_params(max_evaluations=1).fit(X, Y)
     assert (after.front_, after.result_.stop_reason) == (before, "the evaluation limit was reached")

@@ -20,7 +20,7 @@ from symgp.fitting.parameters import Parametric
 from symgp.fitting.starts import best_start
 from symgp.inference.noise_models import noise_models
 from symgp.inference.uncertainty import Constant, standard_errors
-from symgp.search.conclusion import digits_agreed
+from symgp.search.assessment import digits_agreed
 from symgp.search.prior.template import Template
 from symgp.search.task import Task
 from symgp.semantics.dataset import Dataset
