@@ -5,7 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import StrEnum
 
+from symgp.constants.diagnostics import Diagnostics, counted
+
 UNITS = ("row", "term", "point", "digit")
+# A formula that agrees to so many digits is a useful approximation, even if it is not the law.
+_CLOSE_DIGITS = 3
 
 
 class Level(StrEnum):
@@ -27,6 +31,9 @@ class Evidence:
     `unit` says what `unused_rows` counts. `is_lossless` says that the check was made in exact
     arithmetic. A proof has a `domain`, as text and as LaTeX for math mode.
 
+    A fit says nothing of its `outliers`, the number of rows that it set aside. `doubt` says why one
+    that meets every recorded digit is not called exact. `diagnostics` describe its residuals.
+
     >>> print(Evidence(Level.APPROXIMATE, unused_rows=250, digits=2.4))
     Approximate: agrees to about 2 digits on 250 rows that the search did not use.
     >>> print(Evidence.confirmed(7, "term"))
@@ -42,6 +49,9 @@ class Evidence:
     is_lossless: bool = False
     domain: str = ""
     domain_latex: str = ""
+    outliers: int = 0
+    doubt: str = ""
+    diagnostics: Diagnostics | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "level", Level(self.level))
@@ -75,27 +85,65 @@ class Evidence:
         """The sentence, for LaTeX's text mode."""
         return r"\emph{{{}}}: {}".format(*self._parts(f"${self.domain_latex}$"))
 
+    def lines(self) -> list[tuple[str, str]]:
+        """The sentence and then the diagnostics, each with a label of at most nine letters.
+
+        They are plain text and may hold a column's name, so a page must escape them.
+        """
+        details = [] if self.diagnostics is None else self.diagnostics.lines()
+        return [("Evidence", str(self)), *details]
+
     def _parts(self, domain: str) -> tuple[str, str]:
         """The heading of the sentence, and the rest of it."""
-        digits = _count(int(self.digits), "digit")
-        rows = f"{_count(self.unused_rows, self.unit)} that the search did not use"
-        if self.level is Level.NONE:
-            return "No law found", "no formula explains the data better than a constant."
         if self.level is Level.PROVED:
             return "Proved", f"satisfies the given equation for {domain}."
-        if self.level is Level.EXACT:
-            if self.unit == "row" and not self.is_lossless:
-                return "Conjecture", f"fits to the data's precision ({digits}) on {rows}."
-            unused = _count(self.unused_rows, f"unused {self.unit}")
-            if self.is_lossless:
-                return "Conjecture", f"confirmed exactly on {unused}."
-            if self.unit == "digit":
-                return "Conjecture", f"confirmed on {unused}."
-            return "Conjecture", f"confirmed to {digits} on {unused}."
+        if self.level is Level.NONE:
+            return self._no_law()
+        return self._conjecture() if self.level is Level.EXACT else self._approximation()
+
+    def _no_law(self) -> tuple[str, str]:
+        found = self.diagnostics or Diagnostics()
+        if found.has_structure:
+            return "No formula found", "the data has structure, but no formula beat a constant."
+        noise = " with correlated noise" if found.is_correlated else ""
+        return "No law found", f"no formula explains the data better than a constant{noise}."
+
+    def _conjecture(self) -> tuple[str, str]:
+        digits = counted(int(self.digits), "digit")
+        unused = counted(self.unused_rows, f"unused {self.unit}")
+        if self.is_lossless:
+            claim = f"confirmed exactly on {unused}"
+        elif self.unit == "row":
+            claim = f"fits to the data's precision ({digits}) on {self._rows()}"
+        elif self.unit == "digit":
+            claim = f"confirmed on {unused}"
+        else:
+            claim = f"confirmed to {digits} on {unused}"
+        if self.outliers:
+            claim += f", and on every other row but {counted(self.outliers, 'outlier')}"
+        return "Conjecture", f"{claim}."
+
+    def _approximation(self) -> tuple[str, str]:
+        found = self.diagnostics or Diagnostics()
+        if found.has_structure and (self.digits < _CLOSE_DIGITS or found.exceeds_errors):
+            return (
+                "Approximate at best, since the formula does not fit",
+                "the residuals have structure.",
+            )
+        digits = counted(int(self.digits), "digit")
         agreement = f"about {digits}" if self.digits >= 1 else "less than one digit"
-        fitted = f"the {self.unit}s that it was fitted to, with none held out"
-        return "Approximate", f"agrees to {agreement} on {rows if self.unused_rows else fitted}."
+        claim = f"agrees to {agreement} on {self._rows()}"
+        if self.outliers:
+            claim += f", with {counted(self.outliers, 'outlier')} set aside"
+        if self.doubt:
+            claim += f", but {self.doubt}"
+        elif found.has_structure:
+            claim += ", but the residuals have structure"
+        elif found.exceeds_errors:
+            claim += ", but the residuals are larger than the errors allow"
+        return "Approximate", f"{claim}."
 
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    def _rows(self) -> str:
+        if self.unused_rows:
+            return f"{counted(self.unused_rows, self.unit)} that the search did not use"
+        return f"the {self.unit}s that it was fitted to, with none held out"

@@ -29,6 +29,7 @@ _CLASSES = {
     "algebra.language": "Limits",
     "algebra.primitives": "Primitive",
     "algebra.programs.program": "Program",
+    "constants.diagnostics": "Diagnostics",
     "constants.evidence": "Evidence Level",
     "semantics.dataset": "Dataset",
     "operators.initialisation": "RandomTrees",
