@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -15,6 +15,7 @@ from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.algebra.meter import UNMETERED, Meter
 from symgp.algebra.primitives import Defined, Primitive, expand_definitions, resolve_primitives
+from symgp.algebra.shape_table import BREAKS, SHAPES, Shape, s, u
 
 # Formulas are walked recursively, so their limits have limits too.
 _LARGEST = {"max_size": 10_000, "max_depth": 100}
@@ -102,6 +103,8 @@ class Language:
 
     Products and whole positive powers are always allowed, since collecting like terms and
     scaling by a constant bring them about. `rule` is any further condition on a whole formula.
+    With `has_shapes`, `shapes` holds the standard shapes that it can write. With `has_breaks`, that
+    includes kinks and steps, which are then allowed without being among its `functions`.
     """
 
     def __init__(
@@ -111,7 +114,11 @@ class Language:
         limits: Limits,
         rule: Callable[[Interned], bool] | None = None,
         meter: Meter = UNMETERED,
+        *,
+        has_shapes: bool = True,
+        has_breaks: bool = False,
     ) -> None:
+        self.has_shapes, self.has_breaks = has_shapes, has_breaks
         self.symbols = tuple(symbols)
         self.primitives = tuple(primitives)
         self.limits = limits
@@ -129,7 +136,18 @@ class Language:
         self.function_bits = sum(map(self.builder.bit, self.functions))
         allowed = self.variable_bits | interning.PRODUCT | interning.DELICATE
         allowed |= arithmetic_bits(self.primitives) | self.function_bits
+        for head in BREAKS if has_breaks else ():
+            allowed |= self.builder.bit(head)
         self._forbidden = ~allowed
+
+    @cached_property
+    def shapes(self) -> tuple[Shape, ...]:
+        return _spelled_shapes(self.primitives, self.has_breaks) if self.has_shapes else ()
+
+    def in_symbols(self, symbols: Sequence[sympy.Symbol], meter: Meter) -> Language:
+        """The language of a problem in other variables, to which the `rule` does not apply."""
+        switches = {"has_shapes": self.has_shapes, "has_breaks": self.has_breaks}
+        return Language(symbols, self.primitives, self.limits, meter=meter, **switches)
 
     @property
     def variables(self) -> list[Interned]:
@@ -177,3 +195,13 @@ class Language:
             outer, inner, most = broken
             return f"nests {inner} in {outer} more than {most} deep"
         return None
+
+
+@lru_cache(maxsize=32)
+def _spelled_shapes(primitives: tuple[Primitive, ...], has_breaks: bool) -> tuple[Shape, ...]:
+    language = Language([u], primitives, Limits(), has_breaks=has_breaks)
+    return tuple(
+        shape
+        for shape in SHAPES
+        if language.can_spell(sympy.Lambda(u, shape.form.subs(s, shape.variants[0])))
+    )

@@ -25,6 +25,7 @@ class Event(StrEnum):
     BANK_BUILT = auto()  # Enumerating a bank; an item is an entry.
     DONORS_BUILT = auto()  # Tabulating a bank's entries as donors.
     SHAPES_BUILT = auto()  # Tabulating one block of standard shapes.
+    SHAPES_SCANNED = auto()  # Tabulating all standard shapes of one core; an item is a shape.
     LIBRARY_BUILT = auto()  # Tabulating the semantic operators' library.
     LIBRARY_PROVED = auto()  # Proving which of the library's trees are safe around the rows.
     LIBRARY_SEARCH = auto()  # Finding the library's best tree for one value on each row.

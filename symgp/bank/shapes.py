@@ -1,25 +1,27 @@
-"""Standard shapes: functions of one argument, each on a grid of inner constants.
+"""Shapes as donors: functions of one argument, each on a coarse grid of inner constants.
 
 Descent cannot find a frequency, a pole or a sharp peak from afar, so these are scanned. A shape is
 applied to a core, which is any expression: the core's range on the rows is mapped linearly onto a
 stretch of the shape's argument u. Each stretch gives one donor, and a fit then tunes the map.
 
-The shapes are the language's own functions of one argument, and those of `COMPOSITES` that it can
-spell. All of these tables were picked by hand, and they are an assumption of the search.
+The shapes are the language's own functions of one argument, and the donors among its standard
+shapes. `shape_scan.py` tries all the standard shapes, on finer grids and on a few cores.
 """
 
 from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 import sympy
 
-from symgp.algebra.interning import Interned
+from symgp.algebra.interning import Interned, InternTable
 from symgp.algebra.language import Language
 from symgp.algebra.primitives import Primitive
+from symgp.algebra.shape_table import Placement, Shape, s, u
+from symgp.algebra.skeleton import Skeletons
 from symgp.bank.expression_table import ExpressionTable
 
 # A stretch holds the values of u at the core's least and at its greatest value.
@@ -47,17 +49,11 @@ WAVES = tuple(
     for phase in (0, 1 / 6, 2 / 6)
 )
 
-u = sympy.Symbol("u")
-# Each shape that is not a primitive has a name, a form, a cost, and its stretches.
-COMPOSITES = (
-    ("pole", 1 / u, 1.5, BESIDE_ZERO),
-    ("root", sympy.sqrt(u), 2, BESIDE_ZERO),
-    ("inverse root", 1 / sympy.sqrt(u), 2.5, BESIDE_ZERO),
-    ("free power", u**-2.4, 3, BESIDE_ZERO),  # The exponent is a float, so a fit can change it.
-    ("parabola", u**2, 1.5, AROUND_VERTEX),
-    ("bump", 1 / (1 + u**2), 4, ACROSS_ZERO),
-    ("bell", sympy.exp(-(u**2)), 4, ACROSS_ZERO),
-)
+_STRETCHES = {
+    Placement.BESIDE: BESIDE_ZERO,
+    Placement.VERTEX: AROUND_VERTEX,
+    Placement.ACROSS: ACROSS_ZERO,
+}
 
 # A stretch is used only if the function is defined at this many even steps along it.
 _POINTS_CHECKED = 9
@@ -109,12 +105,12 @@ def _function_family(function: Primitive) -> _ShapeFamily:
     return _family(function, stretches_of(function), is_composite=False)
 
 
-@lru_cache(maxsize=1)
-def _composite_families() -> list[_ShapeFamily]:
-    return [
-        _family(Primitive(name, sympy.Lambda(u, form), cost), stretches, is_composite=True)
-        for name, form, cost, stretches in COMPOSITES
-    ]
+@cache
+def _shape_family(shape: Shape) -> _ShapeFamily:
+    form = shape.form.subs(s, shape.variants[0])
+    cost = Skeletons().complexity(InternTable().intern(form))
+    function = Primitive(shape.name, sympy.Lambda(u, form), cost)
+    return _family(function, _STRETCHES[shape.placement], is_composite=True)
 
 
 class StandardShapes:
@@ -127,7 +123,7 @@ class StandardShapes:
             functions = [function for function in functions if function.head is not sympy.cos]
         self._families = [
             *map(_function_family, functions),
-            *(each for each in _composite_families() if language.can_spell(each.function.form)),
+            *(_shape_family(shape) for shape in language.shapes if shape.is_donor),
         ]
         self._members = [
             (family, place) for family in self._families for place in range(len(family.starts))

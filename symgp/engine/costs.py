@@ -21,6 +21,7 @@ PRICES: dict[Event, tuple[float, float, float]] = {
     Event.BANK_BUILT: (3.0e-3, 7.9e-7, 5.4e-9),
     Event.DONORS_BUILT: (1.0e-4, 0, 1.9e-8),
     Event.SHAPES_BUILT: (1.4e-4, 0, 9.2e-10),
+    Event.SHAPES_SCANNED: (0, 1.5e-4, 1.5e-8),
     Event.LIBRARY_BUILT: (2.9e-3, 0, 0),
     Event.LIBRARY_PROVED: (5.7e-3, 0, 0),
     Event.LIBRARY_SEARCH: (4.1e-5, 0, 4.1e-10),

@@ -14,11 +14,11 @@ from symgp.algebra.language import Language
 from symgp.algebra.packing import reduce_verbatim
 from symgp.inference.description_length import (
     SHORT_DIGITS,
-    FormPrior,
     length_of_formula,
     significant_digits,
     small_sample_correction,
 )
+from symgp.inference.form_prior import FormPrior
 from symgp.inference.noise_models import Additive, NoiseModel, RowLoss, noise_models
 from symgp.inputs.precision import Precision
 from symgp.semantics.dataset import Dataset
@@ -83,7 +83,7 @@ class Appraiser:
         self.language, self.data = language, data
         self._noise_models = noise_models(data, loss)
         self._precision = precision
-        self._prior = FormPrior(len(data.symbols))
+        self._prior = FormPrior(len(data.symbols), language.shapes)
         self._values = Values(data.symbols, data.columns, max_bytes=8 << 20)
         commonest = int(np.unique_counts(data.target).counts.max())
         self._informative_rows = (

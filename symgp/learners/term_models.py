@@ -19,7 +19,7 @@ from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.algebra.meter import Event
 from symgp.engine.budget import Budget
-from symgp.inference.description_length import TermPrior, length_of_set
+from symgp.inference.form_prior import TermPrior, length_of_set
 from symgp.learners.cases import TINY, Cases, Likelihood
 from symgp.learners.coefficients import USUAL_PRECISION, Regression
 from symgp.semantics.safe_language import SafeLanguage

@@ -24,7 +24,7 @@ from symgp.bank.donors import DonorSupply
 from symgp.bank.enumeration import Bank
 from symgp.bank.expression_table import ExpressionTable, in_order
 from symgp.fitting.sparse import TermScores
-from symgp.inference.description_length import NATS_PER_SYMBOL
+from symgp.inference.form_prior import NATS_PER_SYMBOL
 from symgp.learners.cases import SEARCH_ROWS, TINY
 from symgp.learners.term_models import ModelScorer, TermModel
 from symgp.operators.context import Context

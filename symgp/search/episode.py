@@ -9,7 +9,6 @@ import numpy as np
 import sympy
 
 from symgp.algebra.interning import Interned
-from symgp.algebra.language import Language
 from symgp.algebra.meter import Event
 from symgp.algebra.packing import reduce_verbatim
 from symgp.bank.donors import DonorSupply
@@ -66,7 +65,7 @@ class Episode:
         view = self.problem.data.rows(rng.permutation(len(self.data))[: self.rows])
         knowledge = Knowledge(settings.prior, self.data, settings.intervals)
         original = settings.language(self.data, knowledge, budget)
-        language = Language(view.symbols, original.primitives, original.limits, meter=budget)
+        language = original.in_symbols(view.symbols, budget)
         bank = Bank(language, view.columns, tuning.EPISODE_BANK, rng)
         donors = DonorSupply(language, bank, view.columns, budget)
         context = Context(language, view, donors, meter=budget)

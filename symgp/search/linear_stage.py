@@ -33,12 +33,7 @@ class LinearStage:
         self._language, self._budget, self._rng = language, budget, rng
 
     def _language_of(self, problem: Reformulation) -> Language:
-        return Language(
-            problem.data.symbols,
-            self._language.primitives,
-            self._language.limits,
-            meter=self._budget,
-        )
+        return self._language.in_symbols(problem.data.symbols, self._budget)
 
     def _solver(self, language: Language, data: Dataset, capacity: int, rows: int) -> LinearSolver:
         bank = Bank(language, data.columns, capacity, self._rng)

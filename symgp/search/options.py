@@ -10,9 +10,11 @@ class AutoOptions:
     """These options switch off stages of "auto", mainly to measure what each adds.
 
     Without `stop_at_noise`, only a fit to the data's precision ends a search before its budget.
+    Without `shapes`, the table of standard shapes is neither searched nor favoured.
     """
 
     linear_algebra: bool = True
     symmetries: bool = True
     evolution: bool = True
     stop_at_noise: bool = True
+    shapes: bool = True

@@ -14,6 +14,7 @@ from symgp.algebra.meter import UNMETERED, Meter
 from symgp.algebra.primitives import PrimitiveLike, resolve_primitives
 from symgp.inference.noise_models import GAUSSIAN_LOSSES, LOSSES, Custom, RowLoss, noise_models
 from symgp.operators.parameters import require_number
+from symgp.search.options import AutoOptions
 from symgp.search.prior.declaration import Prior
 from symgp.search.prior.knowledge import Knowledge
 from symgp.semantics.dataset import Dataset
@@ -67,7 +68,16 @@ class Specification:
         knowledge = knowledge or Knowledge(self.prior, data, self.intervals)
         rule = knowledge.admits if knowledge.constrains else None
         primitives = dict.fromkeys((*self.primitives, *knowledge.primitives))  # type: ignore[misc]
-        return Language(data.symbols, tuple(primitives), self.limits or Limits(), rule, meter)
+        has_shapes = not isinstance(self.options, AutoOptions) or self.options.shapes
+        return Language(
+            data.symbols,
+            tuple(primitives),
+            self.limits or Limits(),
+            rule,
+            meter,
+            has_shapes=has_shapes,
+            has_breaks=has_shapes and self.primitives == resolve_primitives(),
+        )
 
     def check_against(self, data: Dataset) -> Knowledge:
         """Fail now if it does not suit the data; otherwise return the prior as applied to that."""

@@ -24,6 +24,7 @@ from symgp.search.options import AutoOptions
 from symgp.search.prior.knowledge import starting_problems
 from symgp.search.promotion import Promoter
 from symgp.search.schedule import Schedule
+from symgp.search.shape_stage import ShapeStage
 from symgp.search.task import Task
 from symgp.semantics.fitted import Fitted
 from symgp.semantics.tolerance import NEARLY_EXACT_ERROR
@@ -78,8 +79,10 @@ class Stages:
         return [
             Stage(self._first_look),
             Stage(self._outer_functions),
+            Stage(self._shapes_alone),
             Stage(self._first_episode),
             Stage(self._clean_or_noisy),
+            Stage(self._shapes_around),
             Stage(small),
             Stage(self._episodes, tuning.WORK_BEFORE_LARGEST_BANK),
             Stage(large),
@@ -125,6 +128,33 @@ class Stages:
         if self._solves:
             for problem in self._hinted:
                 yield from self._promoted(self._linear.in_depth(problem))
+
+    def _shapes_alone(self) -> Steps:
+        """Try each standard shape, if the problem has one variable or can be reduced to one."""
+        for problem in _distinct(self._whole, *self._hinted):
+            if len(problem.variables) == 1 and self._task.language.shapes:
+                yield from self._promoted(self._shape_stage(problem).alone())
+
+    def _shapes_around(self) -> Steps:
+        """Join standard shapes to the best formulas, for as long as that gives a better one."""
+        problem, leader, builder = self._whole, self._leader, self._task.language.builder
+        has_few_variables = len(problem.variables) <= tuning.MOST_VARIABLES_FOR_SHAPES
+        if not (self._task.language.shapes and has_few_variables and problem.inverse is not None):
+            return
+        tried: set[sympy.Expr] = set()
+        while leader.best.genome not in tried:
+            best = [leader.best.genome, *self._finalists.formulas()]
+            parents = [e for e in dict.fromkeys(best) if e not in tried][: tuning.SHAPE_PARENTS]
+            tried.update(parents)
+            before = leader.best.description_length
+            formulas = [problem.express(parent, builder) for parent in parents]
+            yield from self._promoted(self._shape_stage(problem).around(formulas))
+            if leader.best.description_length > before - tuning.REAL_GAIN:
+                return
+
+    def _shape_stage(self, problem: Reformulation) -> ShapeStage:
+        weighted = problem.weighted_as(self._leader.residuals().weights)
+        return ShapeStage(self._task.language, weighted, self._budget)
 
     def _first_episode(self) -> Steps:
         if self._options.evolution:

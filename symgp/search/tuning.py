@@ -46,6 +46,23 @@ DIMENSIONLESS_FORMS = 2
 # The best formula's gradient shows symmetries only if its error is below this.
 GUIDE_ERROR = 0.05
 
+# Standard shapes
+
+# Enough rows to show a narrow peak or some dozens of waves, and few enough to scan in milliseconds.
+SHAPE_ROWS = 300
+# A shape is also tried times these powers of its variable, which a fit then frees.
+SHAPE_POWERS = (1, -1, 2.9)
+# Where a shape joins something else, only so many of the closest families are fitted.
+SHAPES_FITTED = 14
+# A shape starts from a grid, so it gets more steps and a finer tolerance than a child does.
+SHAPE_TOLERANCE, SHAPE_STEPS = 3e-4, 80
+# Pruning is mild here, since promotion prunes again on all rows and under the right noise.
+NATS_PER_SHAPE_CONSTANT = 2.5
+# So many fits are proposed, among those whose rough lengths are within this many nats of the best.
+SHAPES_PROPOSED, SHAPE_MARGIN = 20, 40.0
+# Shapes are joined to so many of the best formulas, in problems with at most so many variables.
+SHAPE_PARENTS, MOST_VARIABLES_FOR_SHAPES = 3, 4
+
 # Reading the residuals
 
 # Data recorded to fewer digits than this hides the exact linear relations.

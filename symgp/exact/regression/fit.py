@@ -23,7 +23,7 @@ from symgp.exact.arithmetic.numbers import to_sympy
 from symgp.exact.regression.row_solver import RowSolver, VerifiedFormula
 from symgp.exact.regression.rows import ExactRows
 from symgp.exact.regression.shapes import promising
-from symgp.inference.description_length import FormPrior
+from symgp.inference.form_prior import FormPrior
 from symgp.methods.regression import search
 from symgp.methods.settings import Settings
 from symgp.search.prior.knowledge import with_constants

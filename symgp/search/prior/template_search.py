@@ -25,7 +25,8 @@ from symgp.engine.result import Progress
 from symgp.engine.stop_reason import StopReason
 from symgp.fitting.parameters import Parametric
 from symgp.inference.appraisal import Candidate
-from symgp.inference.description_length import FormPrior, rough_length
+from symgp.inference.description_length import rough_length
+from symgp.inference.form_prior import FormPrior
 from symgp.inputs.units import Dimensions
 from symgp.search import tuning
 from symgp.search.default_search import DefaultSearch

@@ -1,0 +1,212 @@
+"""The prior over forms: what a formula costs to write down, in nats, apart from its constants.
+
+A form pays for each symbol, and more for a function that is rare in real formulas or stands where
+real formulas rarely have one (compare Bartlett, Desmond and Ferreira 2023). A standard shape of one
+variable has a price of its own, which is lower. All prices were set by judgement.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Sequence
+from enum import Enum, auto
+from functools import lru_cache
+
+import numpy as np
+import sympy
+from sympy import Add, Mul, Pow
+
+from symgp.algebra.canonical import Builder
+from symgp.algebra.interning import Interned
+from symgp.algebra.shape_table import Placement, Shape, s, u
+from symgp.algebra.skeleton import Skeletons
+from symgp.semantics.values import Values
+
+# For one unit of a skeleton's complexity: about the choice of one symbol among six.
+NATS_PER_SYMBOL = 1.8
+# A symbol's price already covers the choice among this many columns.
+_FREE_COLUMNS = 3
+# The probability of a fraction p/q falls as this power of p*q, so that simple ones are cheap.
+_HEIGHT_EXPONENT = 1.5
+# A standard shape is priced with its usual offsets; a further one costs this much.
+_NATS_PER_EXTRA_OFFSET = 1.5
+# These need no more digits in an argument for its being large, as a wave or an exponential does.
+_SCALE_FREE = (Add, Mul, Pow, sympy.log, sympy.Abs, sympy.Min, sympy.Max)
+
+
+class _Kind(Enum):
+    """A kind of function, as far as nesting goes."""
+
+    WAVE = auto()
+    EXPONENTIAL = auto()
+    LOGARITHM = auto()
+    FREE_POWER = auto()
+    OTHER = auto()
+
+
+_KINDS = {
+    **dict.fromkeys((sympy.sin, sympy.cos, sympy.tan), _Kind.WAVE),
+    sympy.exp: _Kind.EXPONENTIAL,
+    sympy.log: _Kind.LOGARITHM,
+}
+# The extra nats for a function, by the kind of each function above it. Decays of logarithms and of
+# powers are common, and so are logarithms of sums of exponentials. Little else is nested.
+_NESTING = {
+    _Kind.WAVE: (8.0, 4.0, 4.0, 3.0, 4.0),
+    _Kind.EXPONENTIAL: (3.0, 3.0, 1.5, 0.5, 3.0),
+    _Kind.LOGARITHM: (3.0, 1.0, 3.0, 1.0, 3.0),
+    _Kind.FREE_POWER: (2.0, 1.0, 1.5, 1.5, 3.0),
+    _Kind.OTHER: (2.0, 3.0, 3.0, 2.0, 5.0),
+}
+# The extra nats for a power whose base and exponent both vary.
+_VARYING_POWER = 3.0
+# Exponents above this are rare, and their chance falls as this power of their size.
+_USUAL_EXPONENT, _EXPONENT_TAIL = 4.0, 4.0
+
+
+def _kind(node: Interned) -> _Kind | None:
+    """The kind of function at a node, or None for arithmetic and exact powers."""
+    if node.head is Pow:
+        if node.args[1].value is None:
+            return _Kind.EXPONENTIAL
+        return _Kind.FREE_POWER if isinstance(node.args[1].value, float) else None
+    return None if node.head in (Add, Mul) else _KINDS.get(node.head, _Kind.OTHER)
+
+
+class FormPrior:
+    """The prior over forms in so many columns, which favours these standard `shapes`."""
+
+    def __init__(
+        self, columns: int, shapes: tuple[Shape, ...] = (), free_columns: int = _FREE_COLUMNS
+    ) -> None:
+        self._skeletons = Skeletons()
+        self._shapes = _prices_by_outline(shapes)
+        # Among many columns, some will fit by chance: naming one must cost accordingly.
+        self.nats_per_variable = math.log(max(columns / free_columns, 1))
+
+    def complexity(self, node: Interned) -> float:
+        """About one for each symbol and operation of the skeleton; 0 for a number."""
+        return self._skeletons.of(node)[0] if node.value is None else 0.0
+
+    def skeleton(self, node: Interned) -> int:
+        """A number that is the same for formulas that differ in their constants alone."""
+        return self._skeletons.of(node)[1]
+
+    def length(self, node: Interned) -> float:
+        """The nats for its symbols, its choice of columns and its exact numbers."""
+        return NATS_PER_SYMBOL * self.complexity(node) + self._length_of_leaves(node)
+
+    def _length_of_leaves(self, node: Interned) -> float:
+        if node.args:
+            return sum(map(self._length_of_leaves, node.args))
+        if node.value is None:
+            return self.nats_per_variable
+        if isinstance(node.value, float):
+            return 0.0
+        height = abs(node.value.numerator) * node.value.denominator
+        return _HEIGHT_EXPONENT * (math.log(max(height, 2)) - math.log(2))
+
+    def length_as_law(self, node: Interned) -> float:
+        """The nats for its form, by how much it looks like a real formula."""
+        return self.length(node) + self._adjustment(node, ())
+
+    def _adjustment(self, node: Interned, above: tuple[_Kind, ...]) -> float:
+        """What nesting and large exponents add to the symbols' price, and standard shapes save."""
+        if not node.args:
+            return 0.0
+        kind = _kind(node)
+        nats = 0.0 if kind is None else _nesting(above, kind)
+        inside = above if kind is None else (*above, kind)
+        nats += sum(self._adjustment(arg, inside) for arg in node.args)
+        if node.head is Pow:
+            nats += _length_of_exponent(node)
+        if not above and self._shapes and (price := self._price_as_shape(node)) is not None:
+            nats = min(nats, price - NATS_PER_SYMBOL * self.complexity(node))
+        return nats
+
+    def _price_as_shape(self, node: Interned) -> float | None:
+        if len(node.expr.free_symbols) != 1:
+            return None
+        outline, offsets = _outline(node)
+        prices = (
+            nats + _NATS_PER_EXTRA_OFFSET * max(offsets - usual, 0)
+            for nats, usual in self._shapes.get(outline, ())
+        )
+        exponents = sum(_length_of_exponent(part) for part in _powers(node))
+        return min((price + exponents for price in prices), default=None)
+
+
+def _nesting(above: tuple[_Kind, ...], kind: _Kind) -> float:
+    return sum(_NESTING[outer][kind.value - 1] for outer in above)
+
+
+def _length_of_exponent(power: Interned) -> float:
+    base, exponent = power.args
+    if exponent.value is None:
+        return _VARYING_POWER if base.value is None else 0.0
+    return _EXPONENT_TAIL * math.log(max(abs(exponent.value) / _USUAL_EXPONENT, 1))
+
+
+def _powers(node: Interned) -> list[Interned]:
+    below = [power for arg in node.args for power in _powers(arg)]
+    return [node, *below] if node.head is Pow else below
+
+
+def _outline(node: Interned) -> tuple[Hashable, int]:
+    """A form of one variable without its coefficients and offsets, and the count of its offsets."""
+    if not node.args:
+        return "u", 0
+    parts = [_outline(arg) for arg in node.args if arg.value is None]
+    outlines, offsets = sorted((part[0] for part in parts), key=repr), sum(p[1] for p in parts)
+    if node.head is Add:
+        offsets += node.args[0].value is not None
+    if node.head in (Add, Mul) and len(parts) == 1:
+        return outlines[0], offsets
+    name = "sin" if node.head is sympy.cos else node.head.__name__
+    if node.head is Pow and (degree := node.args[1].value) is not None:
+        name = "free power" if isinstance(degree, float) else f"power {degree}"
+    return (name, *outlines), offsets
+
+
+@lru_cache(maxsize=32)
+def _prices_by_outline(shapes: Sequence[Shape]) -> dict[Hashable, list[tuple[float, int]]]:
+    """For each outline, the price of each shape that has it, and its usual count of offsets."""
+    builder = Builder()
+    prices: dict[Hashable, list[tuple[float, int]]] = {}
+    for shape in shapes:
+        shift = 0.0 if shape.placement is Placement.ORIGIN else 0.3
+        argument = builder.add([builder.intern(u), builder.number(shift)])
+        bound = {builder.intern(u): argument, builder.intern(s): builder.number(shape.variants[0])}
+        outline, offsets = _outline(builder.substitute(builder.intern(shape.form), bound))
+        prices.setdefault(outline, []).append((shape.nats, offsets))
+    return prices
+
+
+class TermPrior(FormPrior):
+    """The prior over the terms of a weighted sum, whose coefficients the evidence pays for.
+
+    A term's first symbol is free, and each column pays for the whole choice, of at least two. Terms
+    are priced before any fit, so a float inside one is taken to need the digits that so many
+    `observations` usually determine. `values` gives the sizes of arguments.
+    """
+
+    def __init__(self, columns: int, observations: float, values: Values) -> None:
+        super().__init__(max(columns, 2), free_columns=1)
+        self._nats_per_float, self._values = 0.5 * math.log1p(observations), values
+
+    def length(self, node: Interned) -> float:
+        """The nats for its form and for the digits of the floats inside it."""
+        return super().length(node) - NATS_PER_SYMBOL + self._length_of_digits(node)
+
+    def _length_of_digits(self, node: Interned) -> float:
+        if not node.args:
+            return self._nats_per_float if isinstance(node.value, float) else 0.0
+        length = sum(map(self._length_of_digits, node.args))
+        if node.head not in _SCALE_FREE:
+            length += math.log1p(float(np.abs(self._values.of(node.args[0])).mean()) / 2)
+        return length
+
+
+def length_of_set(lengths: Sequence[float]) -> float:
+    """The nats for distinct parts of these lengths, whose order says nothing."""
+    return sum(lengths) - math.lgamma(len(lengths) + 1)

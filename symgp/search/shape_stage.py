@@ -1,0 +1,156 @@
+"""Trying the standard shapes: alone, on a sloping baseline, and added to or times a formula.
+
+One matrix product finds the closest member of each shape's family. The best of those are fitted and
+pruned on a sample of the rows, and the few that stand a chance are proposed.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import sympy
+
+from symgp.algebra.interning import Interned
+from symgp.algebra.language import Language
+from symgp.algebra.meter import Event
+from symgp.bank.expression_table import ExpressionTable
+from symgp.bank.screening import DonorScreen
+from symgp.bank.shape_scan import ShapeScan
+from symgp.engine.budget import Budget
+from symgp.fitting.fitter import Fitter
+from symgp.fitting.plan import LoosePlan
+from symgp.inference.description_length import rough_length
+from symgp.inference.form_prior import NATS_PER_SYMBOL, FormPrior
+from symgp.search import tuning
+from symgp.search.child_fitting import pruning_allowance
+from symgp.semantics.dataset import Dataset
+from symgp.semantics.fitted import Fitted
+from symgp.semantics.values import Values
+from symgp.taylor.reformulation import Reformulation
+
+
+class _Site(NamedTuple):
+    """A shape f makes a site into `rest + factor*(a + b*f)`, where a and b are fitted."""
+
+    rest: Interned
+    factor: Interned
+
+
+class _Trial(NamedTuple):
+    length: float
+    node: Interned
+
+
+class ShapeStage:
+    """The shape stage proposes formulas for one form of the problem, whose weights it keeps."""
+
+    def __init__(self, language: Language, problem: Reformulation, budget: Budget) -> None:
+        self._original, self._problem, self._budget = language, problem, budget
+        self._rows: Dataset = problem.data.with_extremes(tuning.SHAPE_ROWS)
+        self._language = language.in_symbols(self._rows.symbols, budget)
+        self._builder = self._language.builder
+        self._values = Values(self._rows.symbols, self._rows.columns)
+        self._fitter = Fitter(self._rows, budget)
+        self._prior = FormPrior(len(self._rows.symbols), self._language.shapes)
+        self._families: dict[Interned, list[ExpressionTable]] = {}
+
+    def alone(self) -> Iterator[sympy.Expr]:
+        """Each shape of the only variable: on a level or sloping baseline, or times a power."""
+        builder, (variable,) = self._builder, self._language.variables
+        trials = self._trials(_Site(builder.zero, builder.one), variable, math.inf)
+        sites = [_Site(variable, builder.one)]
+        sites += [_Site(builder.zero, builder.raised(variable, p)) for p in tuning.SHAPE_POWERS]
+        for site in sites:
+            trials += self._trials(site, variable, tuning.SHAPES_FITTED)
+        return self._proposed(trials)
+
+    def around(self, formulas: Sequence[sympy.Expr]) -> Iterator[sympy.Expr]:
+        """Each formula plus or times a shape of a variable, and a shape of the formula itself."""
+        builder, trials = self._builder, []
+        for parent in map(builder.canonical, formulas):
+            offset = parent.args[0].value if parent.head is sympy.Add else None
+            varying = builder.add([parent, builder.number(-(offset or 0))])
+            for variable in self._language.variables:
+                for site in (_Site(parent, builder.one), _Site(builder.zero, varying)):
+                    trials += self._trials(site, variable, tuning.SHAPES_FITTED)
+            if len(parent.expr.free_symbols) > 1:
+                trials += self._trials(_Site(builder.zero, builder.one), varying, math.inf)
+        return self._proposed(trials)
+
+    def _families_of(self, core: Interned) -> list[ExpressionTable]:
+        if core not in self._families:
+            fitted = Fitted.of(core, self._rows, self._values)
+            tables = []
+            if fitted is not None and np.ptp(fitted.values) > 0:
+                scan = ShapeScan(self._builder, core, fitted.values)
+                tables = [table for table in map(scan.family, self._language.shapes) if len(table)]
+            self._budget.count(Event.SHAPES_SCANNED, len(tables), _size(tables))
+            self._families[core] = tables
+        return self._families[core]
+
+    @np.errstate(all="ignore")
+    def _trials(self, site: _Site, core: Interned, most: float) -> list[_Trial]:
+        """The closest member of each family at the site, fitted; but only the `most` promising."""
+        builder, screen = self._builder, self._screen(site)
+        if screen is None or self._budget.is_late():
+            return []
+        tables, closest = self._families_of(core), []
+        for table in tables:
+            indices, left = screen.shortlist(table)
+            closest.append((float(left.min()), table, int(indices[left.argmin()])))
+        self._budget.count(Event.GRAFT, 4 * len(tables), _size(tables))
+        closest.sort(key=lambda entry: entry[0])
+        trials = []
+        for _, table, index in closest[: min(most, len(closest))]:
+            slope, offset = screen.regress(table, index)
+            line = [builder.number(offset), builder.scale(slope, table.expression(index))]
+            child = builder.add([site.rest, builder.mul([site.factor, builder.add(line)])])
+            trials += self._fitted(child)
+        return trials
+
+    def _screen(self, site: _Site) -> DonorScreen | None:
+        """The screen at a site, with the rest's own constants and an offset free to adjust."""
+        rest, factor = (Fitted.of(part, self._rows, self._values) for part in site)
+        if rest is None or factor is None or not factor.values.any():
+            return None
+        scale, free = self._fitter.scale, [rest.values, *rest.floats.effects]
+        free = free if site.rest.value is None else []
+        if site.factor.value is None:
+            free = [np.ones(len(scale)), *free]
+        jacobian = np.reshape(free, (-1, len(scale))) * scale
+        screen = DonorScreen(factor.values * scale, rest.residuals * scale, jacobian)
+        return screen if 0 < screen.error < math.inf else None
+
+    def _fitted(self, child: Interned) -> list[_Trial]:
+        if not self._language.allows(child):
+            return []
+        plan, rows = LoosePlan(child, self._language), self._rows.observations
+        error = self._fitter.fit(
+            plan,
+            tolerance=tuning.SHAPE_TOLERANCE,
+            max_steps=tuning.SHAPE_STEPS,
+            allowance=pruning_allowance(rows, tuning.NATS_PER_SHAPE_CONSTANT),
+        )
+        self._budget.count(Event.CHILD_BRED, child.size)
+        self._budget.count_evaluations(1, child.size)
+        if not error < math.inf or not self._language.allows(node := plan.fitted()):
+            return []
+        complexity = self._prior.length_as_law(node) / NATS_PER_SYMBOL
+        return [_Trial(rough_length(error, rows, complexity), node)]
+
+    def _proposed(self, trials: list[_Trial]) -> Iterator[sympy.Expr]:
+        """The shortest trials of distinct skeletons, as formulas for the original target."""
+        trials.sort(key=lambda trial: trial.length)
+        distinct: dict[tuple[int, int], Interned] = {}
+        for trial in trials:
+            if trial.length < trials[0].length + tuning.SHAPE_MARGIN:
+                distinct.setdefault((self._prior.skeleton(trial.node), trial.node.size), trial.node)
+        for node in list(distinct.values())[: tuning.SHAPES_PROPOSED]:
+            yield self._problem.restore(node.expr, self._original.builder).expr
+
+
+def _size(tables: Iterable[ExpressionTable]) -> int:
+    return sum(table.values.size for table in tables)
