@@ -4,9 +4,9 @@ Let each row of E be the change in the formula's values, in units of the noise, 
 moves by the width of its prior. The data then narrows the prior by the factor sqrt(det(I + E E')).
 Its logarithm is the price of the constants' digits.
 
-Every term has a coefficient, whether or not one is written, and its prior is as wide as it is large.
-An offset is a location, whose prior is no wider than the range of what it is added to. So neither a
-change of units nor a shift of origin changes the price.
+Every term has a coefficient, whether or not one is written, and its prior is as wide as it is
+large. An offset is a location, whose prior is no wider than the range of what it is added to. So
+neither a change of units nor a shift of origin changes the price.
 """
 
 from __future__ import annotations
