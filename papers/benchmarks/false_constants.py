@@ -11,7 +11,7 @@ from tables import RESULTS, publish
 from symgp.experiments.judge import read_answer
 from symgp.experiments.methods import symgp_method
 from symgp.experiments.numerics import Array, column_symbols, evaluate
-from symgp.experiments.problems import Problem, Variable
+from symgp.experiments.problems import Problem, Variable, typed
 from symgp.experiments.runner import run_method
 from symgp.experiments.tables import ResultsTable
 
@@ -45,7 +45,7 @@ class RoundedProblem(Problem):
 
     def sample(self, seed: int = 0) -> tuple[Array, Array]:
         X, y = super().sample(seed)
-        return X, np.array([float(f"{value:.{self.digits}g}") for value in y])
+        return X, typed(y, self.digits)
 
 
 def make_problem(seed: int, index: int) -> RoundedProblem:

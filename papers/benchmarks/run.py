@@ -1,17 +1,16 @@
 """Run methods on benchmark suites, judge what they pick, and write the tables."""
 
 import argparse
-import shlex
 import sys
 from pathlib import Path
 
-from suites import SUITES, all_methods, load_problems
-from tables import RESULTS, publish
+from suites import OWN_PYTHON, SUITES, all_methods, load_problems
+from tables import RESULTS, publish, share
 
 from symgp.experiments.methods import Method
 from symgp.experiments.runner import TimedRun, load_runs, run_method
 from symgp.experiments.scoring import score_runs
-from symgp.experiments.summary import accuracy_table, recovery_table, shared_runs
+from symgp.experiments.summary import Scored, accuracy_table, recovery_table, shared_runs
 from symgp.experiments.tables import ResultsTable
 
 SECONDS, MEASURED_SECONDS = 10.0, 20.0
@@ -40,10 +39,12 @@ def make_parser() -> argparse.ArgumentParser:
     add("--random-seed", type=int, default=2027, help="of the random suite (default: 2027)")
     add("--random-count", type=positive, default=40, help="its size (default: 40)")
     add("--noise", type=float, default=0.0, help="as a share of the target's RMS")
+    add("--outliers", type=float, default=0.0, metavar="SHARE", help="of rows that are far off")
     add("--rows", type=positive, help="rows a problem, in place of the suite's own")
     add("--max-time", type=float, help="seconds a fit (default: 10, and 20 on measured data)")
     add("--workers", type=positive, default=1, help="fits at a time; give each a free core")
-    add("--pysr-python", default=shlex.quote(sys.executable), help="command of a Python with PySR")
+    add("--pysr-python", default=OWN_PYTHON, help="command of a Python with PySR")
+    add("--operon-python", default=OWN_PYTHON, help="command of a Python with pyoperon")
     add("--results", type=Path, default=RESULTS, help="where runs and tables are kept")
     add("--redo", action="store_true", help="repeat stored runs, as after a change to a method")
     add("--rejudge", action="store_true", help="judge stored runs again")
@@ -56,6 +57,7 @@ def folder_name(suite: str, options: argparse.Namespace) -> str:
         suite
         + (f"-{options.random_seed}" if suite == "random" else "")
         + (f"-noise{options.noise:g}" if options.noise and suite != "measured" else "")
+        + (f"-outliers{options.outliers:g}" if options.outliers and suite != "measured" else "")
         + (f"-rows{options.rows}" if options.rows and suite != "measured" else "")
         + (f"-{options.max_time:g}s" if options.max_time else "")
     )
@@ -64,6 +66,14 @@ def folder_name(suite: str, options: argparse.Namespace) -> str:
 def show(run: TimedRun) -> None:
     outcome = run.error or run.formula or ""
     print(f"{run.method} {run.problem} {run.seconds:.2f} s  {outcome[:100]}", file=sys.stderr)
+
+
+def naming_row(method: str, scored: Scored) -> list[str]:
+    """How often a method named outliers, or nothing if it does not say."""
+    counts = [len(run.details["outliers"]) for run, _ in scored if "outliers" in run.details]
+    if not counts:
+        return []
+    return [method, str(len(counts)), share([count > 0 for count in counts]), str(max(counts))]
 
 
 def run_suite(suite: str, methods: dict[str, Method], options: argparse.Namespace) -> None:
@@ -96,6 +106,9 @@ def run_suite(suite: str, methods: dict[str, Method], options: argparse.Namespac
         tables = [recovery_table(folder.name, results)]
         if (shared := shared_runs(results)) != results and any(shared.values()):
             tables.append(recovery_table(f"{folder.name}: problems that all methods ran", shared))
+    if naming := [row for name in results if (row := naming_row(name, results[name]))]:
+        header = ["Method", "Fits", "Name an outlier", "Most rows named"]
+        tables.append(ResultsTable(f"{folder.name}: outliers", header, naming))
     publish(folder, tables)
     misses = [
         [name, run.problem, str(run.seed), score.reason]
@@ -112,7 +125,7 @@ def run_suite(suite: str, methods: dict[str, Method], options: argparse.Namespac
 def main() -> None:
     parser = make_parser()
     options = parser.parse_args()
-    methods = all_methods(options.pysr_python)
+    methods = all_methods(options.pysr_python, options.operon_python)
     try:
         for suite in options.suites:
             run_suite(suite, methods, options)

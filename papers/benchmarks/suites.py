@@ -3,6 +3,7 @@
 import argparse
 import csv
 import shlex
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from symgp.experiments.random_formulas import random_problems
 from symgp.experiments.store import read_lines
 
 HERE = Path(__file__).resolve().parent
+OWN_PYTHON = shlex.quote(sys.executable)
 PROTOCOL_ROWS = 1000
 SUITES = (
     "feynman",
@@ -21,15 +23,21 @@ SUITES = (
     "taylorgp",
     "random",
     "laws",
+    "fresh-laws",
     "measured",
 )
 
 
-def all_methods(pysr_python: str) -> dict[str, Method]:
+def stating_method(name: str = "symgp", **options: object) -> Method:
+    """symgp, with what it states about its formula stored too."""
+    return replace(symgp_method(name, **options), function=f"{HERE / 'statements.py'}:fit")
+
+
+def all_methods(pysr_python: str, operon_python: str = OWN_PYTHON) -> dict[str, Method]:
     """Every method by name. A variant of symgp, as for an ablation, is one more line."""
     peers = HERE / "peers.py"
     methods = [
-        symgp_method("symgp"),
+        stating_method("symgp"),
         replace(symgp_method("symgp-units"), takes_units=True),
         symgp_method("symgp-gp", method="gp"),
         symgp_method("symgp-iac", method="iac"),
@@ -37,7 +45,8 @@ def all_methods(pysr_python: str) -> dict[str, Method]:
         symgp_method("symgp-no-linear-algebra", options={"linear_algebra": False}),
         symgp_method("symgp-no-symmetries", options={"symmetries": False}),
         symgp_method("symgp-no-evolution", options={"evolution": False}),
-        Method("operon", f"{peers}:fit_operon"),
+        symgp_method("symgp-no-shapes", options={"shapes": False}),
+        Method("operon", f"{peers}:fit_operon", interpreter=tuple(shlex.split(operon_python))),
         Method("pysr", f"{peers}:fit_pysr", interpreter=tuple(shlex.split(pysr_python))),
         Method("gplearn", f"{peers}:fit_gplearn"),
     ]
@@ -81,8 +90,8 @@ def load_problems(
         )
         counts = [int(name.rsplit("-", 1)[1]) + 1 for name in stored if name]
         problems = random_problems(options.random_seed, max([options.random_count, *counts]))
-    elif suite == "laws":
-        problems = load_suite(HERE / "laws.csv")
+    elif suite in ("laws", "fresh-laws"):
+        problems = load_suite(HERE / f"{suite.replace('-', '_')}.csv")
     elif options.data is None:
         raise ValueError(f"the suite {suite} needs --data")
     elif suite == "measured":
@@ -97,4 +106,7 @@ def load_problems(
     else:
         rows = PROTOCOL_ROWS if suite == "srsd" else None
         problems = load_suite(options.data / f"{suite}.csv", rows)
-    return [replace(p, noise=options.noise, rows=options.rows or p.rows) for p in problems]
+    return [
+        replace(p, noise=options.noise, outliers=options.outliers, rows=options.rows or p.rows)
+        for p in problems
+    ]

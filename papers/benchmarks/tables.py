@@ -1,10 +1,16 @@
 """Where the benchmark scripts put their tables."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from symgp.experiments.tables import ResultsTable
+from symgp.experiments.tables import MISSING, ResultsTable
 
 RESULTS = Path(__file__).resolve().parent / "results"
+
+
+def share(passes: Sequence[bool]) -> str:
+    """A cell that says how many of `passes` are true."""
+    return f"{sum(passes)}/{len(passes)} ({sum(passes) / len(passes):.1%})" if passes else MISSING
 
 
 def publish(folder: Path, tables: list[ResultsTable]) -> None:

@@ -144,7 +144,7 @@ class _CleanRows:
 
     def __init__(self, problem: Problem) -> None:
         self.truth = _precise(problem.formula, list(problem.symbols))
-        clean = replace(problem, rows=ROWS, sampling="uniform", noise=0.0)
+        clean = replace(problem, rows=ROWS, sampling="uniform", noise=0.0, outliers=0.0)
         wide = replace(clean, variables=tuple(map(_widened, problem.variables)))
         parts = [self._draw(p, JUDGE_SEED + i) for i, p in enumerate((clean, clean, wide))]
         self.X, self.y = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))

@@ -21,8 +21,9 @@ class Method:
     """A function `(X, y, max_time, seed, **options)` that returns a formula over x0, x1, ....
 
     `function` is "module:name" or "file.py:name". It runs under the command `interpreter`, gets X
-    and y as lists and returns text. A run of a `strict` method past 1.2 times the limit is a miss.
-    One that `takes_units` is also given the problem's `units`.
+    and y as lists and returns text, or a dict with that as "formula" and more to be stored. A run
+    of a `strict` method past 1.2 times the limit is a miss. One that `takes_units` is also given
+    the problem's `units`.
     """
 
     name: str
@@ -43,14 +44,19 @@ def symgp_method(name: str = "symgp", **options: Any) -> Method:
 
 
 def fit_symgp(X: list, y: list, max_time: float, seed: int, **options: Any) -> str:
-    """The formula that `SymbolicRegressor` picks. Its `options` may be given as a plain dict."""
+    """The formula that `SymbolicRegressor` picks."""
+    return formula_text(fitted_model(X, y, max_time, seed, **options).sympy())
+
+
+def fitted_model(X: list, y: list, max_time: float, seed: int, **options: Any) -> Any:
+    """A fitted `SymbolicRegressor`. Its `options` may be given as a plain dict."""
     if isinstance(fields := options.get("options"), dict):
         options["options"] = METHODS[options.get("method", "auto")].options_class(**fields)
     if units := options.pop("units", None):
         by_name = {f"x{place}": unit for place, unit in enumerate(units[:-1])}
         options["prior"] = symgp.Prior(units=by_name, target_unit=units[-1])
     model = symgp.SymbolicRegressor(max_time=max_time, random_state=seed, **options)
-    return formula_text(model.fit(np.array(X), np.array(y)).sympy())
+    return model.fit(np.array(X), np.array(y))
 
 
 class _AllDigitsPrinter(StrPrinter):

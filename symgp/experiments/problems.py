@@ -18,6 +18,7 @@ FLAGS = ("log", "pm", "neg", "int")
 MAX_REDRAWS = 200  # of all the rows, before a formula counts as hardly ever finite
 TRAINING_SHARE = 0.75
 TEST_ROWS = 500
+OUTLIER_SIZES = (3, 10)  # in deviations of the target
 _ROOT_ROUNDING = 1e-9  # so that the cube root of 1,000 is not rounded up to 11
 
 
@@ -72,6 +73,7 @@ class Problem:
 
     `sampling` is "uniform" or "grid". Noise of level p is Gaussian, with p times the target's
     root mean square as its deviation. `units`, if known, are the columns' and then the target's.
+    A share `outliers` of the rows is off by 3 to 10 of the target's deviations, either way.
 
     >>> x0, x1 = column_symbols(2)
     >>> ohm = Problem("ohm", x0 / x1, (Variable("U", 1, 5), Variable("R", 1, 5)), rows=50)
@@ -87,12 +89,15 @@ class Problem:
     sampling: str = "uniform"
     noise: float = 0.0
     units: tuple[str, ...] = ()
+    outliers: float = 0.0
 
     def __post_init__(self) -> None:
         if self.sampling not in ("uniform", "grid"):
             raise ValueError(f"sampling is 'uniform' or 'grid', not {self.sampling!r}")
         if self.rows < 1 or not self.variables:
             raise ValueError("a problem needs at least one row and one variable")
+        if not 0 <= self.outliers <= 1:
+            raise ValueError(f"outliers is a share of the rows, from 0 to 1, not {self.outliers}")
         if strangers := self.formula.free_symbols - set(self.symbols):
             raise ValueError(f"the formula uses {sorted(map(str, strangers))}, not x0, x1, ...")
 
@@ -110,6 +115,10 @@ class Problem:
         X, y = self._grid(rng) if self.sampling == "grid" else self._uniform(rng)
         if self.noise:
             y = y + self.noise * math.hypot(*y) / math.sqrt(len(y)) * rng.standard_normal(len(y))
+        if count := round(self.outliers * len(y)):
+            deviation = math.hypot(*(y - y.mean())) / math.sqrt(len(y))
+            sizes = rng.choice([-1, 1], count) * rng.uniform(*OUTLIER_SIZES, count)
+            y[rng.choice(len(y), count, replace=False)] += sizes * deviation
         return X, y
 
     def held_out(self, seed: int = 0) -> tuple[Array, Array]:
@@ -189,6 +198,15 @@ AnyProblem = Problem | MeasuredProblem
 def _generator(name: str, seed: int) -> np.random.Generator:
     """A random generator that depends on the problem's name as well as on the seed."""
     return np.random.default_rng([seed, zlib.crc32(name.encode())])
+
+
+def typed(values: Array, digits: int) -> Array:
+    """The values as they read back once written with so many significant digits.
+
+    >>> typed(np.array([np.pi, 123456.0]), 3).tolist()
+    [3.14, 123000.0]
+    """
+    return np.array([float(f"{value:.{digits}g}") for value in values])
 
 
 def read_formula(text: str, names: Sequence[str]) -> sympy.Expr:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -32,7 +32,8 @@ class TimedRun:
     """One fit: the formula that was picked, or else the error, and how long it took.
 
     `setup` is a digest of the problem, the limit and the method's options, so that a run made under
-    other conditions is never taken for the present one.
+    other conditions is never taken for the present one. `details` has whatever else the method
+    returned beside its formula.
     """
 
     method: str
@@ -44,6 +45,7 @@ class TimedRun:
     cpu_share: float | None
     formula: str | None
     error: str | None
+    details: Record = field(default_factory=dict)
 
     @property
     def key(self) -> RunKey:
@@ -109,7 +111,7 @@ def _setup(method: Method, problem: AnyProblem, max_time: float) -> str:
     data: object
     if isinstance(problem, Problem):
         law = (str(problem.formula), problem.variables, problem.rows, problem.sampling)
-        data = (law, problem.noise)
+        data = (law, problem.noise, problem.outliers) if problem.outliers else (law, problem.noise)
     else:
         table = (problem.X.tobytes(), problem.y.tobytes())
         data = table if problem.rows is None else (table, problem.rows)
@@ -144,6 +146,8 @@ def _timed_fit(
     cpu_share = None
     if result.cpu_seconds is not None and result.seconds > 0:
         cpu_share = round(result.cpu_seconds / result.seconds, 3)
+    details = result.value if isinstance(result.value, dict) else {"formula": result.value}
+    formula = details.pop("formula")
     return TimedRun(
         method=method.name,
         problem=problem.name,
@@ -152,6 +156,7 @@ def _timed_fit(
         max_time=max_time,
         seconds=round(result.seconds, 4),
         cpu_share=cpu_share,
-        formula=result.value,
+        formula=formula,
         error=error,
+        details=details,
     )

@@ -46,9 +46,10 @@ def test_false_constant_problems_are_clean_rounded_and_noisy_in_turn(script):
         assert not module.is_false(problem.formula, problem.formula)
 
 
-def test_the_textbook_laws_sample_and_pass_the_judge():
-    problems = load_suite(BENCHMARKS / "laws.csv")
-    assert len(problems) == 30
+@pytest.mark.parametrize(("file", "count"), [("laws.csv", 30), ("fresh_laws.csv", 40)])
+def test_the_textbook_laws_sample_and_pass_the_judge(file, count):
+    problems = load_suite(BENCHMARKS / file)
+    assert len(problems) == count
     for problem in problems:
         assert problem.formula.free_symbols == set(problem.symbols)
         assert problem.sample()[1].std() > 0
@@ -61,6 +62,37 @@ def test_other_row_counts_get_their_own_folder(script, tmp_path):
     options = run.make_parser().parse_args(["--suites", "laws", "--rows", "50", "--noise", "0.1"])
     assert run.folder_name("laws", options) == "laws-noise0.1-rows50"
     assert {problem.rows for problem in run.load_problems("laws", options, tmp_path)} == {50}
+
+
+def test_gross_outliers_move_their_share_of_the_rows(script, tmp_path):
+    run = script("run")
+    options = run.make_parser().parse_args(["--suites", "laws", "--outliers", "0.02"])
+    assert run.folder_name("laws", options) == "laws-outliers0.02"
+    problem = run.load_problems("laws", options, tmp_path)[4]
+    X, y = problem.sample()
+    truth = evaluate(problem.formula, X)
+    sizes = np.abs(y - truth)[y != truth] / truth.std()
+    assert len(sizes) == 20 and sizes.min() >= 3 and sizes.max() <= 10
+    assert judge(problem, problem.formula).form
+
+
+def test_tables_for_false_claims_are_finite_and_varied(script):
+    module = script("false_claims")
+    for make, fewest in ((module.function_table, 10), (module.noise_table, 20)):
+        tables = [make(0, index) for index in range(100)]
+        assert len({table.name.split("/")[0] for table in tables}) == 4
+        for X, y in (table.sample() for table in tables):
+            assert fewest <= len(y) == len(X) <= 1000
+            assert np.isfinite(y).all() and y.std() > 0
+
+
+@pytest.mark.parametrize(
+    ("answer", "holds"),
+    [("39.6*x0**3/(exp(0.527*x0) - 1)", True), ("39.6*x0**3/(exp(0.527*x0) - 0.99)", False)],
+)
+def test_a_user_case_is_checked_by_form(script, answer, holds):
+    has_form, x = script("user_case_checks").has_form, np.linspace(2, 21, 40)
+    assert has_form(read_answer(answer, 1), "a*x**3/(exp(b*x) - 1)", x, a=39.7, b=0.528) == holds
 
 
 @pytest.mark.parametrize(
