@@ -57,6 +57,13 @@ def test_errors_crashes_and_hangs_are_recorded_and_the_rest_runs(method, path):
     assert load_runs(method, [SUM], path, 0.4) == runs
 
 
+def test_what_a_method_returns_beside_its_formula_is_stored(method, path):
+    method = replace(method, options={"answer": {"formula": "x0", "outliers": [3]}})
+    run_method(method, [SUM], path)
+    (run,) = load_runs(method, [SUM], path)
+    assert (run.formula, run.details) == ("x0", {"outliers": [3]})
+
+
 def test_waiting_shows_as_a_disturbance_and_only_a_strict_method_misses_when_late(method, path):
     (lenient,) = run_method(method, [SUM], path, seeds=[4], max_time=0.5)
     (strict,) = run_method(replace(method, strict=True), [SUM], path, seeds=[4], max_time=0.5)
