@@ -224,8 +224,12 @@ class LoosePlan(Plan):
                 args = (args[0], self.builder.apply(head, *args[1:]))
             index = self._open(self._function(head, len(args)), parent, role, number, node)
             for arg in args:
+                first = len(self.kinds)
                 # An offset inside exp would only repeat the coefficient outside it.
                 self._sum(arg, index, FIXED, 1, self._offsets and head is not sympy.exp)
+                # No descent can move a step, and the level of a kink is an offset outside it.
+                if head is sympy.sign or (head in _FLATTENED and arg.value == 0):
+                    self.roles[first:] = [FIXED] * (len(self.kinds) - first)
             self.ends[index] = len(self.kinds)
 
     def source(self, index: int) -> Interned:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from sympy import Add, Mul, Pow, cos, exp, log, sin
+from sympy import Abs, Add, Max, Mul, Pow, cos, exp, log, sin
 
 from symgp.algebra.interning import Interned, Number
 from symgp.algebra.rewriting.exact_builder import (
@@ -60,6 +60,8 @@ class _Normaliser:
             node = builder.build(node.head, args)
         if node.head is Pow and isinstance(node.args[0].value, float) and builder.offers(exp):
             node = builder.apply(exp, builder.scale(math.log(node.args[0].value), node.args[1]))
+        if node.head in (Abs, Max):
+            node = self._with_scale_outside(node)
         if node.head in (Add, Mul) and isinstance(node.args[0].value, float):
             node = builder.build(node.head, [self._folded(arg) for arg in node.args])
         if node.head is Mul:
@@ -71,6 +73,17 @@ class _Normaliser:
         if self._builder.is_constant(node):
             return self._builder.number(float(self._values.of(node)))
         return node
+
+    def _with_scale_outside(self, call: Interned) -> Interned:
+        """A kink as a multiple of `Max(0, x - c)` or `Abs(x - c)`, which shows where it is."""
+        *levels, argument = call.args
+        varying = [term for term in terms_of(argument) if term.value is None]
+        if any(level.value != 0 for level in levels) or not varying or not has_float(varying[0]):
+            return call
+        builder, size = self._builder, magnitude_of(varying[0])
+        return builder.scale(
+            size, builder.apply(call.head, *levels, divided(builder, argument, size))
+        )
 
     def _with_sums_rescaled(self, product: Interned) -> Interned:
         builder = self._builder

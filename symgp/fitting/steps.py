@@ -1,0 +1,58 @@
+"""Fitting the place of a step, which no descent can move since its derivative is zero."""
+
+from __future__ import annotations
+
+import numpy as np
+import sympy
+
+from symgp.algebra.canonical import Builder
+from symgp.algebra.interning import Interned
+from symgp.algebra.sites import walk
+from symgp.semantics.fitted import Fitted
+
+# The place is written with the fewest digits that keep it within this middle share of its gap.
+_MIDDLE_SHARE = 0.6
+
+
+def with_steps_placed(fitted: Fitted, weights: np.ndarray, builder: Builder) -> Interned:
+    """The formula with each `sign(u - c)` moved to the gap between rows where it fits best.
+
+    >>> from symgp.semantics.dataset import Dataset
+    >>> rows, builder = np.arange(10.0), Builder()
+    >>> data = Dataset.of(["x"], [rows], np.sign(rows - 6.4))
+    >>> start = Fitted.of(builder.intern(sympy.sign(2.0 * data.symbols[0] - 3.0)), data)
+    >>> float(with_steps_placed(start, data.weights, builder).args[0].args[0].value)
+    -6.5
+    """
+    root = fitted.node
+    for step in dict.fromkeys(node for _, node in walk(root) if node.head is sympy.sign):
+        below, above = (
+            Fitted.of(builder.substitute(root, {step: side}), fitted.data, fitted.cache)
+            for side in (builder.minus_one, builder.one)
+        )
+        argument = step.args[0]
+        if below is None or above is None or argument.head is not sympy.Add:
+            continue
+        varying = builder.add([term for term in argument.args if term.value is None])
+        leading = varying.args[0] if varying.head is sympy.Add else varying
+        core = builder.scale(1 / abs(leading.coefficient), varying)
+        losses = weights * (below.residuals / fitted.data.spread) ** 2
+        losses -= weights * (above.residuals / fitted.data.spread) ** 2
+        if (place := _best_gap(fitted.cache.vector(core), losses)) is not None:
+            moved = builder.apply(sympy.sign, builder.add([core, builder.number(-place)]))
+            root = builder.substitute(root, {step: moved})
+    return root
+
+
+def _best_gap(values: np.ndarray, losses: np.ndarray) -> float | None:
+    """A short number between two of the values, below which the losses have the least sum."""
+    levels, which = np.unique(values, return_inverse=True)
+    if len(levels) < 2:
+        return None
+    last = int(np.cumsum(np.bincount(which, losses))[:-1].argmin())
+    low, high = levels[last : last + 2].tolist()
+    middle = (low + high) / 2
+    shortened = (float(f"{middle:.{digits}e}") for digits in range(17))
+    return next(
+        each for each in shortened if abs(each - middle) <= _MIDDLE_SHARE * (high - low) / 2
+    )
