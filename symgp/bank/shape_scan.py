@@ -122,7 +122,7 @@ class ShapeScan:
         return -centres / chosen, 1 / chosen
 
     def _from_origin(self) -> tuple[np.ndarray, np.ndarray]:
-        """Scales from below the least positive value to beyond the greatest, if none is negative."""
+        """Scales from below the least positive value to beyond the greatest."""
         gap = self._low / self._range
         if not 0 <= gap < _FURTHEST_ORIGIN:
             return np.empty(0), np.empty(0)

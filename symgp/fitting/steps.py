@@ -6,7 +6,6 @@ import numpy as np
 import sympy
 
 from symgp.algebra.canonical import Builder
-from symgp.algebra.interning import Interned
 from symgp.algebra.sites import walk
 from symgp.semantics.fitted import Fitted
 
@@ -14,17 +13,19 @@ from symgp.semantics.fitted import Fitted
 _MIDDLE_SHARE = 0.6
 
 
-def with_steps_placed(fitted: Fitted, weights: np.ndarray, builder: Builder) -> Interned:
+def with_steps_placed(fitted: Fitted, builder: Builder) -> Fitted:
     """The formula with each `sign(u - c)` moved to the gap between rows where it fits best.
 
     >>> from symgp.semantics.dataset import Dataset
     >>> rows, builder = np.arange(10.0), Builder()
     >>> data = Dataset.of(["x"], [rows], np.sign(rows - 6.4))
     >>> start = Fitted.of(builder.intern(sympy.sign(2.0 * data.symbols[0] - 3.0)), data)
-    >>> float(with_steps_placed(start, data.weights, builder).args[0].args[0].value)
+    >>> with_steps_placed(start, builder).node.args[0].args[0].value
     -6.5
     """
-    root = fitted.node
+    root, weights = fitted.node, fitted.data.weights
+    if not root.uses & builder.bit(sympy.sign):
+        return fitted
     for step in dict.fromkeys(node for _, node in walk(root) if node.head is sympy.sign):
         below, above = (
             Fitted.of(builder.substitute(root, {step: side}), fitted.data, fitted.cache)
@@ -41,7 +42,7 @@ def with_steps_placed(fitted: Fitted, weights: np.ndarray, builder: Builder) -> 
         if (place := _best_gap(fitted.cache.vector(core), losses)) is not None:
             moved = builder.apply(sympy.sign, builder.add([core, builder.number(-place)]))
             root = builder.substitute(root, {step: moved})
-    return root
+    return Fitted.of(root, fitted.data, fitted.cache) or fitted
 
 
 def _best_gap(values: np.ndarray, losses: np.ndarray) -> float | None:
@@ -51,7 +52,7 @@ def _best_gap(values: np.ndarray, losses: np.ndarray) -> float | None:
         return None
     last = int(np.cumsum(np.bincount(which, losses))[:-1].argmin())
     low, high = levels[last : last + 2].tolist()
-    middle = (low + high) / 2
+    middle, reach = (low + high) / 2, _MIDDLE_SHARE * (high - low) / 2
     shortened = (float(f"{middle:.{digits}e}") for digits in range(17))
     return next(
         each for each in shortened if abs(each - middle) <= _MIDDLE_SHARE * (high - low) / 2

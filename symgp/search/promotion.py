@@ -16,6 +16,7 @@ from symgp.algebra.simplification import least_complex
 from symgp.engine.budget import Budget
 from symgp.fitting.fitter import Fitter, fit_constants
 from symgp.fitting.plan import LoosePlan
+from symgp.fitting.steps import with_steps_placed
 from symgp.inference.appraisal import Appraiser, Candidate
 from symgp.inference.noise_models import NoiseModel
 from symgp.search import tuning
@@ -70,7 +71,7 @@ class Promoter:
         start = appraiser.fitted(self._language.builder.canonical(expr).expr)
         if start is None:
             return None
-        size = start.node.size
+        start, size = with_steps_placed(start, self._language.builder), start.node.size
         self._budget.count(Event.FORMULA_EVALUATED, size, size * len(data))
         if data.weights @ (start.residuals / data.spread) ** 2 > most_error * len(data):
             return None

@@ -22,6 +22,7 @@ from symgp.bank.shape_scan import ShapeScan
 from symgp.engine.budget import Budget
 from symgp.fitting.fitter import Fitter
 from symgp.fitting.plan import LoosePlan
+from symgp.fitting.steps import with_steps_placed
 from symgp.inference.description_length import rough_length
 from symgp.inference.form_prior import NATS_PER_SYMBOL, FormPrior
 from symgp.search import tuning
@@ -127,6 +128,10 @@ class ShapeStage:
     def _fitted(self, child: Interned) -> list[_Trial]:
         if not self._language.allows(child):
             return []
+        if child.uses & self._builder.bit(sympy.sign) and (
+            start := Fitted.of(child, self._rows, self._values)
+        ):
+            child = with_steps_placed(start, self._builder).node
         plan, rows = LoosePlan(child, self._language), self._rows.observations
         error = self._fitter.fit(
             plan,
