@@ -8,16 +8,23 @@ locally Lipschitz, so no other solution has the same initial values.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import flint
 import sympy
+from flint import arb
 
 from symgp.algebra.printing import latex, text
 from symgp.constants.evidence import Evidence
-from symgp.exact.arithmetic.balls import sign_of, value
+from symgp.exact.arithmetic.balls import Value, sign_of, value
 from symgp.exact.equations.problems import InitialValueProblem
 from symgp.exact.equations.regularity import guards, is_zero, regular_interval, unknown_part
 
 _WAVES = (sympy.sin, sympy.cos, sympy.tan, sympy.sinh, sympy.cosh, sympy.tanh)
+# A residual that the samples could not show is sought with this many bits.
+_REFUTING_BITS = 4096
+# A float was solved from the samples, so it stands for any number within this share of it.
+_FLOAT_RADIUS = 1e-15
 
 
 def proved_interval(problem: InitialValueProblem, formula: sympy.Expr) -> sympy.Interval | None:
@@ -51,6 +58,37 @@ def proved_interval(problem: InitialValueProblem, formula: sympy.Expr) -> sympy.
     if any(unknown_part(condition) is not None for condition in conditions):
         return None
     return regular_interval(conditions, x, start)
+
+
+def is_refuted(problem: InitialValueProblem, formula: sympy.Expr, points: Sequence[Value]) -> bool:
+    """Whether the formula provably misses an initial value, or the equation at one of the points.
+
+    A term of the equation may be far too small to show in the solution's values.
+
+    >>> from symgp.exact.equations.problems import read_problem
+    >>> problem = read_problem("y' = y + exp(-1000/(x^2 + 1))", ["y(0) = 1"])
+    >>> is_refuted(problem, sympy.exp(problem.x), [flint.fmpq(1, 2)])
+    True
+    """
+    x, floats = problem.x, {number: sympy.Dummy(real=True) for number in formula.atoms(sympy.Float)}
+    derivatives = [formula.xreplace(floats)]
+    for _ in problem.state:
+        derivatives.append(derivatives[-1].diff(x))
+    state = dict(zip(problem.state, derivatives, strict=False))
+    misses = [derivatives[-1] - problem.right_side.xreplace(state)]
+    if not problem.is_indefinite:
+        starts = zip(derivatives, problem.initial, strict=False)
+        misses += [d.subs(x, problem.start) - v for d, v in starts]
+    # Expanding cancels large terms, beside which no number of bits might show a small one.
+    misses += [sympy.expand_mul(miss) for miss in misses]
+    with flint.ctx.workprec(_REFUTING_BITS):
+        known = {name: value(number) * arb(1, _FLOAT_RADIUS) for number, name in floats.items()}
+        return any(
+            sign_of(value(miss, {**known, x: arb(point).mid()}))
+            for miss in dict.fromkeys(misses)
+            if unknown_part(miss) is None
+            for point in points
+        )
 
 
 def proof_evidence(interval: sympy.Interval, x: sympy.Symbol) -> Evidence:

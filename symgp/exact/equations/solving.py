@@ -18,7 +18,7 @@ from symgp.exact.arithmetic.samples import Samples
 from symgp.exact.budgets import best_in_time, time_budget, usable_seconds
 from symgp.exact.conjecture import FunctionConjecture, between
 from symgp.exact.equations.problems import InitialValueProblem, read_integrand, read_problem
-from symgp.exact.equations.proof import proof_evidence, proved_interval, sign_at
+from symgp.exact.equations.proof import is_refuted, proof_evidence, proved_interval, sign_at
 from symgp.exact.equations.regularity import regular_interval, unknown_part
 from symgp.exact.equations.trajectory import solution_samples, taylor_coefficients
 from symgp.exact.regression.refitting import solve_constants
@@ -33,6 +33,8 @@ _COEFFICIENTS, _SPARE_COEFFICIENTS = 32, 6
 # That may take so much work, in priced seconds, and so many of its guesses are tried.
 _SERIES_WORK, _MOST_GUESSES = 1.5, 3
 _CHECKED_POINTS = 24
+# An analytic residual that is not zero shows at almost any point.
+_REFUTING_POINTS = 4
 # The evaluations of a first search, which leaves time for SymPy's methods.
 _SHORT_SEARCH = 4_000
 
@@ -157,6 +159,8 @@ class _EquationSolver:
 
         for formula in map(self.plain, proposals):
             if (digits := self.agreement(formula)) is None:
+                continue
+            if is_refuted(problem, formula, self.unused.columns[problem.x][:_REFUTING_POINTS]):
                 continue
             yield solution(formula, Evidence.confirmed(len(self.unused), "point", digits))
             if (widest := proved_interval(problem, formula)) is not None:

@@ -10,8 +10,9 @@ from sympy import Interval, oo, pi
 from symgp import antiderivative, parse, solve_ivp
 from symgp.exact.equations import solving as equations
 from symgp.exact.equations.problems import read_integrand, read_problem
-from symgp.exact.equations.proof import proof_evidence, proved_interval
+from symgp.exact.equations.proof import is_refuted, proof_evidence, proved_interval
 from symgp.exact.equations.regularity import regular_interval
+from symgp.exact.equations.solving import _EquationSolver
 from symgp.exact.equations.trajectory import solution_samples, taylor_coefficients
 
 x = sympy.Symbol("x")
@@ -53,6 +54,35 @@ def test_solves_and_names_the_interval(problem, answer, interval, source):
 )
 def test_a_proof_minds_poles_branches_and_initial_values(problem, formula, interval):
     assert proved_interval(read_problem(problem, []), parse(formula)) == interval
+
+
+@pytest.mark.parametrize(
+    ("problem", "formula", "refuted"),
+    [
+        ("y' = y + exp(-1000/(x^2 + 1)), y(0) = 1", "exp(x)", True),
+        ("y' = y + exp(-2000), y(0) = 1.5", "1.5*exp(x)", True),
+        ("y' = y, y(0) = 1 + exp(-1000)", "exp(x)", True),
+        ("y' = cos(2*x) + exp(-1000), y(0) = 0", "sin(x)*cos(x)", True),
+        ("y' = cos(2*x), y(0) = 0", "sin(x)*cos(x)", False),
+        ("y' = pi*y, y(0) = 1", "exp(3.141592653589793*x)", False),
+    ],
+)
+def test_a_residual_too_small_for_the_samples_still_refutes(problem, formula, refuted):
+    formula = sympy.sympify(formula).xreplace({sympy.Symbol("x"): x})
+    assert is_refuted(read_problem(problem, []), formula, [arb(0.25)]) == refuted
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        read_problem("y' = y + exp(-1000/(x^2 + 1))", ["y(0) = 1"]),
+        read_integrand("exp(x) + exp(-1000/(x^2 + 1))", None, None),
+    ],
+)
+def test_a_refuted_formula_is_not_offered_although_the_samples_agree(problem):
+    solver = _EquationSolver(problem)
+    assert solver.agreement(sympy.exp(x)) > 30
+    assert not list(solver.solutions([sympy.exp(x)], "series"))
 
 
 @settings(max_examples=15, deadline=None)
