@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from symgp.constants.diagnostics import Diagnostics, counted
 
-UNITS = ("row", "term", "point", "digit")
+UNITS = ("row", "spare row", "term", "point", "digit")
 # A formula that agrees to so many digits is a useful approximation, even if it is not the law.
 _CLOSE_DIGITS = 3
 
@@ -113,7 +113,7 @@ class Evidence:
         unused = counted(self.unused_rows, f"unused {self.unit}")
         if self.is_lossless:
             claim = f"confirmed exactly on {unused}"
-        elif self.unit == "row":
+        elif self.unit in ("row", "spare row"):
             claim = f"fits to the data's precision ({digits}) on {self._rows()}"
         elif self.unit == "digit":
             claim = f"confirmed on {unused}"
@@ -139,11 +139,15 @@ class Evidence:
             claim += f", but {self.doubt}"
         elif found.has_structure:
             claim += ", but the residuals have structure"
+        elif found.is_correlated:
+            claim += ", but the residuals are correlated"
         elif found.exceeds_errors:
             claim += ", but the residuals are larger than the errors allow"
         return "Approximate", f"{claim}."
 
     def _rows(self) -> str:
+        if self.unit == "spare row":
+            return f"{counted(self.unused_rows, 'row')} more than its constants need"
         if self.unused_rows:
             return f"{counted(self.unused_rows, self.unit)} that the search did not use"
         return f"the {self.unit}s that it was fitted to, with none held out"

@@ -1,46 +1,119 @@
-"""The evidence for the formula that a search chose."""
+"""The evidence for a formula as it is printed."""
 
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import sympy
 
-from symgp.algebra.interning import InternTable
 from symgp.constants.evidence import Evidence, Level
 from symgp.inference.appraisal import Appraiser, Candidate
 from symgp.inference.noise_models import NoiseModel
+from symgp.search.diagnosis.imitation import doubt, float_effects
+from symgp.search.diagnosis.summary import diagnosed, root_mean_square
+from symgp.search.diagnosis.validation import left_out_together
 from symgp.search.task import Task
 from symgp.semantics.fitted import Fitted
 
-# Enough rows to tell how finely the data was recorded.
+# Enough rows to tell how far the held-out ones moved the constants.
 _ROWS_FOR_DIGITS = 2000
+# Fewer held-out rows give the error to worse than 13%, so all rows are left out in turn instead.
+_ROWS_FOR_ERROR = 30
 
 
 def assess(
-    task: Task, appraiser: Appraiser, as_found: sympy.Expr, chosen: Candidate, explains: bool
+    task: Task,
+    appraiser: Appraiser,
+    shown: sympy.Expr,
+    chosen: Candidate,
+    explains: bool,
+    is_refitted: bool = True,
 ) -> Evidence:
-    """The evidence, by the constants that the search found before held-out rows moved them."""
-    count = 0 if task.held_out is None else len(task.held_out)
-    rows = appraiser.data if task.held_out is None else task.rescaled(task.held_out)
-    digits = digits_agreed(Fitted.of(InternTable().intern(as_found), rows), chosen.noise)
-    judged = task.appraiser(task.data.rows(slice(_ROWS_FOR_DIGITS)).joined(rows)).appraise(as_found)
-    if judged is not None and judged.fits_digits and chosen.fits_digits:
-        data = task.rescaled(task.all_rows)
-        if task.missed_rows(chosen.genome, data, appraiser.data) is None:
-            return Evidence(Level.EXACT if count else Level.APPROXIMATE, count, digits)
-    return Evidence(Level.APPROXIMATE if explains else Level.NONE, count, digits)
+    """The evidence for the `chosen` formula in the form that is `shown`, on the appraiser's rows.
+
+    `explains` says that it beats a constant. If it `is_refitted` on all rows, the held-out ones are
+    judged by the constants that it would have had without them.
+    """
+    builder = task.language.builder
+    node = builder.intern(shown)
+    expr = shown if task.unit == 1 else builder.scale(1 / task.unit, node).expr
+    fitted = appraiser.fitted(expr)
+    if fitted is None:  # Rescaling it overflowed.
+        expr, fitted = chosen.genome, appraiser.fitted(chosen.genome)
+        assert fitted is not None
+    judged = appraiser.appraise(expr) if chosen.fits_digits or is_refitted else None
+    if judged is not None and judged.fits_digits and _holds_on_all_rows(task, appraiser, expr):
+        return exact_evidence(task, fitted, judged.noise)
+    noise, level = chosen.noise, Level.APPROXIMATE if explains else Level.NONE
+    outliers = noise.outliers(fitted)
+    jacobian = float_effects(fitted)
+    count, digits, error = _held_out(task, fitted, noise, is_refitted)
+    cross_validates = is_refitted and count < _ROWS_FOR_ERROR
+    found = diagnosed(fitted, noise, jacobian, cross_validates, task.unit)
+    if count and found.prediction_error is None and math.isfinite(error * task.unit):
+        found = replace(found, prediction_error=error * task.unit, predicted_rows=count)
+    return Evidence(level, count, digits, outliers=int(outliers.sum()), diagnostics=found)
 
 
-def digits_agreed(fitted: Fitted | None, noise: NoiseModel) -> float:
+def exact_evidence(task: Task, fitted: Fitted, noise: NoiseModel) -> Evidence:
+    """The evidence for a formula that meets every recorded digit, except on its outliers."""
+    outliers = noise.outliers(fitted)
+    count, digits, _ = _held_out(task, fitted, noise, is_refitted=False)
+    sound = Fitted.of(fitted.node, fitted.data.rows(~outliers)) if outliers.any() else fitted
+    assert sound is not None
+    evidence = Evidence(Level.APPROXIMATE, count, digits, outliers=int(outliers.sum()))
+    # A search that kept no rows back had too few, whereas the user's own formula needs none.
+    if task.held_out is None and task.knowledge.template is None:
+        return evidence
+    if reason := doubt(sound, task.precision):
+        return replace(evidence, doubt=reason)
+    if count:
+        return replace(evidence, level=Level.EXACT)
+    spare = len(sound.data) - len(float_effects(sound))
+    if spare < 1:
+        return evidence
+    return replace(evidence, level=Level.EXACT, unused_rows=spare, unit="spare row")
+
+
+def _holds_on_all_rows(task: Task, appraiser: Appraiser, expr: sympy.Expr) -> bool:
+    return task.missed_rows(expr, task.rescaled(task.all_rows), appraiser.data) is None
+
+
+def _held_out(
+    task: Task, fitted: Fitted, noise: NoiseModel, is_refitted: bool
+) -> tuple[int, float, float]:
+    """The held-out rows that are no outliers: their number, the digits agreed, and the error.
+
+    Where there are none, the digits are those of the fitted rows.
+    """
+    joined = None
+    if task.held_out is not None:
+        seen = task.data.rows(slice(_ROWS_FOR_DIGITS))
+        joined = Fitted.of(fitted.node, seen.joined(task.rescaled(task.held_out)))
+    if joined is not None:
+        outliers, residuals = noise.outliers(joined), joined.residuals
+        is_unused = (np.arange(len(outliers)) >= len(seen)) & ~outliers
+        # Beside more rows than these, the held-out ones barely moved the constants.
+        if is_refitted and len(seen) == len(task.data):
+            precisions = noise.negative_log_likelihood(joined)[1]
+            jacobian = float_effects(joined)
+            residuals = left_out_together(residuals, jacobian, precisions, is_unused | outliers)
+        if is_unused.any():
+            error = root_mean_square(residuals[is_unused], joined.data.weights[is_unused])
+            return int(is_unused.sum()), _digits(joined, noise, residuals, is_unused), error
+    return 0, digits_agreed(fitted, noise), math.inf
+
+
+def digits_agreed(fitted: Fitted, noise: NoiseModel) -> float:
     """The digits to which a formula and the target agree, with rows weighted as in a fit."""
-    if fitted is None:
-        return 0.0
-    target = fitted.data.target
-    scale = np.sqrt(noise.least_squares_rows(fitted.data, fitted).weights) / (
-        np.abs(target).max() or 1.0
-    )
-    miss = np.linalg.norm(fitted.residuals * scale)
-    relative = miss / np.linalg.norm(target * scale) if miss else 0.0
+    return _digits(fitted, noise, fitted.residuals, ~noise.outliers(fitted))
+
+
+def _digits(fitted: Fitted, noise: NoiseModel, residuals: np.ndarray, rows: np.ndarray) -> float:
+    weights = noise.least_squares_rows(fitted.data, fitted).weights[rows]
+    miss = root_mean_square(residuals[rows], weights)
+    size = root_mean_square(fitted.data.target[rows], weights)
+    relative = miss / size if size else math.inf if miss else 0.0
     return max(0.0, -math.log10(relative + 1e-16)) if relative < math.inf else 0.0

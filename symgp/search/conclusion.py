@@ -70,7 +70,7 @@ class Conclusion:
         is_last_resort = chosen is constant and not self._keeps_prior(constant)
         explains = chosen.complexity > 0 and chosen.description_length < constant.description_length
         constants, covariance = fitted_constants(best.expression, self._sample, chosen.noise)
-        evidence = assess(task, self._appraiser, as_found, chosen, explains)
+        evidence = assess(task, self._appraiser, best.expression, chosen, explains, self._polish)
         domain = domain_of(best.expression, task.settings.positive, task.settings.integer)
         claims = (
             (_NOTHING_KEEPS_PRIOR,) if is_last_resort else task.knowledge.claims(best.expression)

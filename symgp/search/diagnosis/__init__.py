@@ -1,0 +1,1 @@
+"""Tests of a finished formula: its residuals, its errors on unused rows, and its exactness."""

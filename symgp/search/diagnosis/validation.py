@@ -1,0 +1,43 @@
+"""The errors that a formula would make on rows, had its constants been fitted without them.
+
+These come from the linearised fit, so nothing is fitted again. Each function takes the residuals,
+a row of derivatives for each constant, and each row's precision, which is its weight in the fit.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from symgp.search.diagnosis.structure import orthonormal
+
+# A row that alone fixes a constant has a leverage of 1, and nothing predicts it.
+_LEAST_FREEDOM = 1e-9
+
+
+def left_out_in_turn(
+    residuals: np.ndarray, jacobian: np.ndarray, precisions: np.ndarray
+) -> np.ndarray:
+    """Each row's error, under the constants that all the other rows give.
+
+    >>> left_out_in_turn(np.array([-1.0, -1.0, 2.0]), np.ones((1, 3)), np.ones(3)).round(9)
+    array([-1.5, -1.5,  3. ])
+    """
+    basis, scaled = orthonormal(jacobian * precisions), residuals * precisions
+    freedom = np.maximum(1 - (basis**2).sum(axis=0), _LEAST_FREEDOM)
+    return (scaled - (basis @ scaled) @ basis) / freedom / precisions
+
+
+def left_out_together(
+    residuals: np.ndarray, jacobian: np.ndarray, precisions: np.ndarray, is_left_out: np.ndarray
+) -> np.ndarray:
+    """Every row's error, under the constants that the rows which are not left out give.
+
+    >>> last = np.array([False, False, True])
+    >>> left_out_together(np.array([-1.0, 0.0, 1.0]), np.ones((1, 3)), np.ones(3), last).round(9)
+    array([-0.5,  0.5,  1.5])
+    """
+    basis, scaled = orthonormal(jacobian * precisions), residuals * precisions
+    if not len(basis):
+        return residuals
+    steps = np.linalg.lstsq(basis[:, ~is_left_out].T, scaled[~is_left_out])[0]
+    return residuals - steps @ basis / precisions
