@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,7 +20,8 @@ from symgp.inference.description_length import (
 )
 from symgp.inference.form_prior import FormPrior
 from symgp.inference.noise_models import Additive, NoiseModel, RowLoss, noise_models
-from symgp.inputs.precision import Precision
+from symgp.inference.noise_models.outliers import WithOutliers, likeliest_outliers
+from symgp.inputs.precision import Precision, Recording
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
 from symgp.semantics.individual import Individual
@@ -33,8 +34,12 @@ _ARITHMETIC_SLACK = 1e-12
 _TYPICAL_SLACK = 3e-3
 # A formula with a larger error than this fits no data to its last digit.
 _WORTH_CHECKING = 1e-4
+# A smaller relative miss may come from arithmetic that lost digits, and makes no row an outlier.
+_LEAST_SLIP = 1e-9
 # A long constant needs this many informative rows to bear it out.
 _ROWS_PER_CONSTANT = 3
+# So many exact rows, less one, show that a miss in the last digit is a slip and not rounding.
+_ROWS_TO_SHOW_A_SLIP = 10
 # With more long constants than this, a fit to a few recorded digits could be an accident.
 _FEW_CONSTANTS = 4
 
@@ -45,7 +50,8 @@ class Candidate(Individual):
 
     `is_exact` says that it fits to about 12 digits on every row, `fits_doubles` that it fits as
     well as doubles allow, and `fits_digits` as well as the data was recorded. `long_constants`
-    counts the floats that are not short decimals.
+    counts the floats that are not short decimals. These and the error leave out the rows that its
+    `noise` sets aside.
     """
 
     complexity: float = 0.0
@@ -82,6 +88,7 @@ class Appraiser:
     ) -> None:
         self.language, self.data = language, data
         self._noise_models = noise_models(data, loss)
+        self.seeks_outliers = loss == "auto"
         self._precision = precision
         self._prior = FormPrior(len(data.symbols), language.shapes)
         self._values = Values(data.symbols, data.columns, max_bytes=8 << 20)
@@ -101,11 +108,21 @@ class Appraiser:
 
     @np.errstate(all="ignore")
     def likeliest_noise(self, fitted: Fitted) -> NoiseModel:
-        if len(self._noise_models) == 1:
-            return self._noise_models[0]
-        return min(
-            self._noise_models, key=lambda noise: _finite(noise.negative_log_likelihood(fitted)[0])
-        )
+        """The likeliest of the loss's models; under the default loss, with or without outliers."""
+        models = [self._likeliest_plain_noise(fitted)]
+        if self.seeks_outliers:
+            found = (likeliest_outliers(fitted, m, self._rounding) for m in self._noise_models)
+            models += filter(None, found)
+        return _likeliest(models, fitted)
+
+    def _likeliest_plain_noise(self, fitted: Fitted) -> NoiseModel:
+        return _likeliest(self._noise_models, fitted)
+
+    @cached_property
+    def _rounding(self) -> np.ndarray:
+        """On each row, the miss that the target's digits or arithmetic could explain."""
+        arithmetic = _LEAST_SLIP * (np.abs(self.data.target) + self._small_target)
+        return self._precision.target_step(self.data) + arithmetic
 
     @np.errstate(all="ignore")
     def appraise(self, expr: sympy.Expr) -> Candidate | None:
@@ -116,7 +133,7 @@ class Appraiser:
         fitted, data = self.fitted(expr), self.data
         if fitted is None:
             return None
-        error = float(np.mean(data.weights * (fitted.residuals / data.spread) ** 2))
+        error = _error(fitted, data.spread)
         if not error < math.inf:
             return None
         complexity, floats = self._prior.complexity(fitted.node), fitted.floats[1]
@@ -124,11 +141,9 @@ class Appraiser:
         # Where most rows share one value, only the others can bear a formula out.
         if complexity and _ROWS_PER_CONSTANT * long_constants > self._informative_rows:
             return None
-        agreement = _Agreement()
-        # With a constant for nearly every row, any formula can pass through them all.
-        if error < _WORTH_CHECKING and len(floats) < max(len(data) - 1, 3):
-            agreement = self._agreement(fitted, error)
-        noise = self.likeliest_noise(fitted)
+        noise, agreement = self._explanation(fitted)
+        if isinstance(noise, WithOutliers):
+            error = _error(noise.kept(fitted), data.spread)
         return Candidate(
             (expr,),
             error,
@@ -140,32 +155,70 @@ class Appraiser:
             **agreement._asdict(),
         )
 
+    def _explanation(self, fitted: Fitted) -> tuple[NoiseModel, _Agreement]:
+        """The likeliest noise, and how closely the formula meets the rows that this keeps."""
+        agreement = self._agreement(fitted, self._precision)
+        if agreement.is_exact:
+            return self._likeliest_plain_noise(fitted), agreement
+        if self.seeks_outliers and (lone := self._lone_slip(fitted)) is not None:
+            others = self._agreement(lone.kept(fitted), self._precision)
+            if others.fits_doubles:
+                return lone, others
+        if agreement.fits_digits:
+            return self._likeliest_plain_noise(fitted), agreement
+        noise = self.likeliest_noise(fitted)
+        # Wrong rows that lie together are more likely a part of the law that is still missing.
+        if isinstance(noise, WithOutliers) and noise.are_scattered:
+            kept = noise.kept(fitted)
+            if _error(kept, kept.data.spread) < _WORTH_CHECKING:
+                # A wrong value may have more digits than the others, which hides their rounding.
+                recording = Recording.of(kept.data.target)
+                agreement = self._agreement(kept, replace(self._precision, target=recording))
+        return noise, agreement
+
+    def _lone_slip(self, fitted: Fitted) -> WithOutliers | None:
+        """The model with the only row that is missed at all, even if rounding could explain it."""
+        if self._informative_rows < math.inf or len(self.data) < _ROWS_TO_SHOW_A_SLIP:
+            return None
+        target = np.abs(self.data.target)
+        is_missed = np.abs(fitted.residuals) > _LEAST_SLIP * (target + self._small_target)
+        if np.count_nonzero(is_missed) != 1:
+            return None
+        return WithOutliers.of(self._noise_models[0], self.data, is_missed)
+
     def _description_length(self, fitted: Fitted, noise: NoiseModel, fits_doubles: bool) -> float:
         repeats, floats = self.data.repeats, fitted.floats.values
         residuals = noise.negative_log_likelihood(fitted)[0]
         length = length_of_formula(fitted, self._prior, noise)
         if fits_doubles:  # Among these, a smaller residual is only luck in the rounding.
             models = self._noise_models
+            if isinstance(noise, WithOutliers):
+                models = [replace(noise, base=model) for model in models]
             residuals = min(m.negative_log_likelihood(fitted, perfect=True)[0] for m in models)
         else:
             length += small_sample_correction(len(floats), self.data.observations)
         return _finite(repeats * residuals + length)
 
-    def _agreement(self, fitted: Fitted, error: float) -> _Agreement:
+    def _agreement(self, fitted: Fitted, precision: Precision) -> _Agreement:
         """Compare each row's residual with what arithmetic and the data's rounding explain."""
-        data, misses = self.data, np.abs(fitted.residuals)
+        data, misses = fitted.data, np.abs(fitted.residuals)
+        error = _error(fitted, data.spread)
+        # With a constant for nearly every row, any formula can pass through them all.
+        if error >= _WORTH_CHECKING or len(fitted.floats.values) >= max(len(data) - 1, 3):
+            return _Agreement()
         # A target that is large beside its spread has fewer digits left to vary in.
         resolution = EXACT_ERROR + (1e-14 * np.abs(data.target).max() / data.spread) ** 2
-        if error >= resolution and not self._precision.is_rounded:
+        if error >= resolution and not precision.is_rounded:
             return _Agreement()
         slack = _ARITHMETIC_SLACK * (fitted.sensitivity + np.abs(data.target) + self._small_target)
         is_exact = bool(error < resolution and np.all(misses <= slack))
         fits_doubles = is_exact and bool(np.mean(misses / (slack + 1e-300)) < _TYPICAL_SLACK)
-        if fits_doubles or not self._precision.is_rounded:
+        if fits_doubles or not precision.is_rounded:
             return _Agreement(is_exact, fits_doubles, fits_doubles)
-        steps = np.hypot(self._precision.target_step(data), 1e-2 * slack)
+        steps = np.hypot(precision.target_step(data), 1e-2 * slack)
+        column_steps = self._column_steps if data is self.data else precision.column_steps(data)
         for axis, derivative in fitted.gradient.items():
-            steps = np.hypot(steps, derivative * self._column_steps[axis])
+            steps = np.hypot(steps, derivative * column_steps[axis])
         shares = misses / np.maximum(steps, 1e-300)
         # Rounding errors are uniform within half a step, so their mean square is 1/12.
         typical = (1.1 + 3 / math.sqrt(len(shares))) / 12
@@ -175,6 +228,16 @@ class Appraiser:
     @cached_property
     def _column_steps(self) -> np.ndarray:
         return self._precision.column_steps(self.data)
+
+
+def _likeliest(models: list[NoiseModel], fitted: Fitted) -> NoiseModel:
+    if len(models) == 1:
+        return models[0]
+    return min(models, key=lambda noise: _finite(noise.negative_log_likelihood(fitted)[0]))
+
+
+def _error(fitted: Fitted, spread: float) -> float:
+    return float(fitted.data.weights @ (fitted.residuals / spread) ** 2) / len(fitted.data)
 
 
 def _finite(length: float) -> float:

@@ -18,7 +18,8 @@ from symgp.fitting.fitter import Fitter, fit_constants
 from symgp.fitting.plan import LoosePlan
 from symgp.fitting.steps import with_steps_placed
 from symgp.inference.appraisal import Appraiser, Candidate
-from symgp.inference.noise_models import NoiseModel
+from symgp.inference.noise_models import NoiseModel, Robust, WithOutliers
+from symgp.inference.suspects import Influence
 from symgp.search import tuning
 from symgp.search.child_fitting import pruning_allowance
 from symgp.semantics.fitted import Fitted
@@ -31,6 +32,8 @@ class Promoter:
     def __init__(self, appraiser: Appraiser, budget: Budget) -> None:
         self.appraiser = appraiser
         self._language, self._budget = appraiser.language, budget
+        # The origins of the rows that the latest fit gave no weight.
+        self._left_out: tuple[int, ...] = ()
 
     @np.errstate(all="ignore")
     def promote(self, expr: sympy.Expr, most_error: float = math.inf) -> Candidate | None:
@@ -39,7 +42,9 @@ class Promoter:
         None if the formula is undefined on a row, is not allowed, or starts above `most_error`.
         """
         found = self._refitted(expr, most_error)
-        if found is not None and found.noise.allows_outliers:
+        if found is not None and self.appraiser.seeks_outliers:
+            found = self._unmasked(found, expr)
+        if found is not None and (self.appraiser.seeks_outliers or isinstance(found.noise, Robust)):
             found = self._without_spikes(found)
         if found is None or not found.fits_digits:
             return found
@@ -51,31 +56,72 @@ class Promoter:
             return other
         return found
 
-    def _without_spikes(self, found: Candidate) -> Candidate:
-        """The candidate without terms that rest on a row or two, if its description is shorter so.
+    def _unmasked(self, found: Candidate, expr: sympy.Expr) -> Candidate:
+        """The candidate refitted without the rows that pulled it, if that is shorter.
 
-        Pruning cannot remove such a term: a row that it meets gets full weight in the next fit.
+        The refit starts from `expr`, since the noise that they added may have had terms pruned.
+        """
+        for _ in range(tuning.UNMASKING_ROUNDS):
+            fitted = None if found.fits_doubles else self.appraiser.fitted(found.genome)
+            if fitted is None:
+                break
+            # On many rows no one row can hide itself, unless the formula has a term for it.
+            is_few = len(fitted.data) <= tuning.MOST_ROWS_TO_MASK
+            robust = Influence(fitted, found.noise).unpulled() if is_few else fitted
+            noise = self.appraiser.likeliest_noise(robust) if is_few else found.noise
+            if not isinstance(noise, WithOutliers) or noise.origins == self._left_out:
+                break
+            other = self._refitted(expr, math.inf, noise)
+            if other is None or other.description_length >= found.description_length:
+                break
+            found = other
+        return found
+
+    def _without_spikes(self, found: Candidate) -> Candidate:
+        """The candidate without the terms that rest on a row or two.
+
+        Pruning cannot remove such a term, since it meets its rows. So the formula is refitted
+        without those, and what is then pruned stays out if they turn out to be outliers.
         """
         fitted = self.appraiser.fitted(found.genome)
-        if fitted is None or fitted.node.head is not sympy.Add:
+        if fitted is None or len(fitted.floats.values) < 2 or len(fitted.data) < tuning.SPIKE_DATA:
             return found
-        terms = fitted.node.args
-        kept = [term for term in terms if not _is_spike(fitted.cache.vector(term))]
-        if len(kept) == len(terms):
+        is_lone = _lone_rows(fitted, found)
+        if not is_lone.any():
             return found
-        other = self._refitted(self._language.builder.add(kept).expr, math.inf)
-        return other if other and other.description_length < found.description_length else found
+        noise = found.noise.base if isinstance(found.noise, WithOutliers) else found.noise
+        without = WithOutliers.of(noise, fitted.data, is_lone | found.noise.outliers(fitted))
+        other = self._refitted(self._spikes_removed(fitted).expr, math.inf, without)
+        if other is None or (found.fits_digits and not other.fits_digits):
+            return found
+        named = other.noise.outliers(fitted)
+        was_planted = 0 < other.complexity < found.complexity and named[is_lone].any()
+        return (
+            other if was_planted or other.description_length < found.description_length else found
+        )
 
-    def _refitted(self, expr: sympy.Expr, most_error: float) -> Candidate | None:
+    def _spikes_removed(self, fitted: Fitted) -> Interned:
+        """The formula without its terms that vanish on all rows but a few, as no fit moves them."""
+        if fitted.node.head is not sympy.Add:
+            return fitted.node
+        kept = [term for term in fitted.node.args if not _is_spike(fitted.cache.vector(term))]
+        return self._language.builder.add(kept) if kept else fitted.node
+
+    def _refitted(
+        self, expr: sympy.Expr, most_error: float, noise: NoiseModel | None = None
+    ) -> Candidate | None:
+        """The formula fitted under this noise, or else under the likeliest as it stands."""
         appraiser, data = self.appraiser, self.appraiser.data
         start = appraiser.fitted(self._language.builder.canonical(expr).expr)
         if start is None:
             return None
         start, size = with_steps_placed(start, self._language.builder), start.node.size
         self._budget.count(Event.FORMULA_EVALUATED, size, size * len(data))
-        if data.weights @ (start.residuals / data.spread) ** 2 > most_error * len(data):
+        fitted, noise = start, noise or appraiser.likeliest_noise(start)
+        misses = np.where(noise.outliers(start), 0.0, start.residuals / data.spread)
+        if data.weights @ misses**2 > most_error * len(data):
             return None
-        fitted, noise = start, appraiser.likeliest_noise(start)
+        self._left_out = noise.origins if isinstance(noise, WithOutliers) else ()
         for remaining in reversed(range(noise.rounds)):
             is_last = not remaining or self._budget.is_late()
             fitted = self._refit(fitted, noise, prune=is_last) or fitted
@@ -125,6 +171,17 @@ class Promoter:
         builder = self._language.builder
         rule = partial(unwrap_powers, builder, sign_of=sign_on_rows)
         return rewritten_everywhere(builder, fitted.node, rule)
+
+
+def _lone_rows(fitted: Fitted, found: Candidate) -> np.ndarray:
+    """A mask of the row or two, if there are such, that alone decide some float."""
+    leverages = Influence(fitted, found.noise).leverages
+    is_lone = leverages > (
+        tuning.EXACT_SPIKE_LEVERAGE if found.fits_digits else tuning.SPIKE_LEVERAGE
+    )
+    if np.count_nonzero(is_lone) > tuning.SPIKE_ROWS:
+        is_lone &= leverages >= np.sort(leverages)[-tuning.SPIKE_ROWS]
+    return is_lone
 
 
 def _is_spike(values: np.ndarray) -> bool:

@@ -26,8 +26,11 @@ class ResidualSummary(NamedTuple):
     @classmethod
     def of(cls, best: Candidate, fitted: Fitted) -> ResidualSummary:
         weights = best.noise.least_squares_rows(fitted.data, fitted).weights
-        residuals = fitted.residuals * np.sqrt(weights)
-        correlation = neighbour_correlation(fitted.data, residuals, sorted(fitted.gradient))
+        is_kept = ~best.noise.outliers(fitted)
+        residuals = (fitted.residuals * np.sqrt(weights))[is_kept]
+        correlation = neighbour_correlation(
+            best.noise.kept(fitted).data, residuals, sorted(fitted.gradient)
+        )
         return cls(best, correlation, weights)
 
     @property

@@ -145,6 +145,13 @@ NATS_PER_CONSTANT, NATS_PER_CONSTANT_ON_FEW_ROWS = 5.0, 9.0
 PROMOTION_TOLERANCE, PROMOTION_STEPS = 1e-2, 30
 # A term with this share of its variation on so few rows may be a spike through outliers.
 SPIKE_SHARE, SPIKE_ROWS = 0.99, 2
+# A row with more leverage than this may have a term to itself. An exact fit needs more, since exact
+# laws over many decades have such rows; and with fewer rows than the last, most have.
+SPIKE_LEVERAGE, EXACT_SPIKE_LEVERAGE, SPIKE_DATA = 0.9, 1 - 1e-9, 8
+# On more rows than this, an outlier cannot pull a fit far enough to hide.
+MOST_ROWS_TO_MASK = 200
+# A fit without some outliers can show more, and is then repeated up to so many times.
+UNMASKING_ROUNDS = 3
 
 # Stopping
 

@@ -13,6 +13,8 @@ import sympy
 
 # The fractional part of the golden ratio, which Fibonacci hashing multiplies by.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
+# Enough rows for quartiles.
+_ROWS_FOR_SCALES = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +24,9 @@ class Dataset:
     `columns[i]` has the values of `symbols[i]`, and the weights average 1. `errors`, if
     uncertainties were stated, has an array for each symbol and a last one for the target. `repeats`
     is the mean number of observations behind a row.
+
+    `origins` has each row's number in the user's table, which also identifies it in any subset.
+    `copies` pairs the origins of merged rows with the numbers of their later copies.
     """
 
     symbols: tuple[sympy.Symbol, ...]
@@ -30,6 +35,8 @@ class Dataset:
     weights: np.ndarray
     errors: np.ndarray | None = None
     repeats: float = 1.0
+    origins: np.ndarray | None = None
+    copies: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -57,7 +64,10 @@ class Dataset:
             changes[1:] |= values[1:] != values[:-1]
         merged = np.add.reduceat(weights[order], np.flatnonzero(changes))
         data = data if changes.all() else data.rows(changes)
-        return replace(data, weights=merged / merged.mean(), repeats=_repeats(data, merged))
+        firsts = data.row_numbers[np.cumsum(changes)[~changes] - 1]
+        copies = np.array([firsts, order[~changes]]) if len(firsts) else None
+        repeats = _repeats(data, merged)
+        return replace(data, weights=merged / merged.mean(), repeats=repeats, copies=copies)
 
     def __len__(self) -> int:
         return len(self.target)
@@ -69,6 +79,18 @@ class Dataset:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(symbol.name for symbol in self.symbols)
+
+    @property
+    def row_numbers(self) -> np.ndarray:
+        """The origins, or the rows' own positions if they came from no table."""
+        return np.arange(len(self)) if self.origins is None else self.origins
+
+    def users_rows(self, which: np.ndarray) -> tuple[int, ...]:
+        """The numbers in the user's table of the rows in a mask, copies included, in order."""
+        numbers = self.row_numbers[which]
+        if self.copies is not None:
+            numbers = np.r_[numbers, self.copies[1, np.isin(self.copies[0], numbers)]]
+        return tuple(np.unique(numbers).tolist())
 
     @cached_property
     def fingerprint(self) -> str:
@@ -87,6 +109,22 @@ class Dataset:
         deviation = float(np.sqrt(np.average((scaled - mean) ** 2, weights=self.weights)))
         return magnitude * (deviation if deviation > 1e-15 * abs(mean) else abs(mean) or 1.0)
 
+    @cached_property
+    def middle_spread(self) -> float:
+        """The range of the middle half of the target, which outliers leave alone. Never zero."""
+        ordered = np.sort(self.target[:_ROWS_FOR_SCALES])
+        quarter = len(ordered) // 4
+        return float(ordered[-1 - quarter] - ordered[quarter]) or self.spread
+
+    def neighbours(self, rows: np.ndarray) -> np.ndarray:
+        """The two nearest other rows to each of these, with each column over its own range."""
+        distances = np.zeros((len(rows), len(self)))
+        for column in self.columns:
+            scaled = column / (np.ptp(column) or 1.0)
+            distances += (scaled - scaled[rows, None]) ** 2
+        distances[np.arange(len(rows)), rows] = np.inf
+        return np.argpartition(distances, 1, axis=1)[:, :2]
+
     def rows(self, which: slice | np.ndarray) -> Dataset:
         """A copy of the rows that a slice, mask or indices select; its weights average 1."""
         if isinstance(which, slice):
@@ -96,8 +134,9 @@ class Dataset:
         weights = self.weights[indices]
         errors = None if self.errors is None else self.errors.take(indices, axis=1)
         columns, target = self.columns.take(indices, axis=1), self.target[indices]
+        origins = indices if self.origins is None else self.origins[indices]
         return Dataset(
-            self.symbols, columns, target, weights / weights.mean(), errors, self.repeats
+            self.symbols, columns, target, weights / weights.mean(), errors, self.repeats, origins
         )
 
     def with_extremes(self, count: int) -> Dataset:
@@ -114,11 +153,12 @@ class Dataset:
 
     def blocks(self, size: int) -> Iterator[Dataset]:
         """Views of the rows in turn, which keep the whole's weights and spread."""
+        numbers = self.row_numbers
         for start in range(0, len(self), size):
             part = slice(start, start + size)
             errors = None if self.errors is None else self.errors[:, part]
             rows = (self.columns[:, part], self.target[part], self.weights[part], errors)
-            yield _DatasetBlock(self.symbols, *rows, whole=self)
+            yield _DatasetBlock(self.symbols, *rows, origins=numbers[part], whole=self)
 
     def joined(self, other: Dataset) -> Dataset:
         """These rows followed by the other's, each with the weight that it had."""
@@ -126,7 +166,7 @@ class Dataset:
         stacked: dict[str, Any] = {
             name: np.hstack([getattr(self, name), getattr(other, name)]) for name in parts
         }
-        return replace(self, **stacked)
+        return replace(self, **stacked, origins=np.r_[self.row_numbers, other.row_numbers])
 
     def with_target(self, target: np.ndarray) -> Dataset:
         return replace(self, target=target)

@@ -43,6 +43,19 @@ class Fitted:
             return None
         return cls(node, data, cache, values) if np.isfinite(values).all() else None
 
+    def without(self, mask: np.ndarray) -> Fitted:
+        """The same formula on the rows that are not in the mask."""
+        if not mask.any():
+            return self
+        data = self.data.rows(~mask)
+        return Fitted(self.node, data, Values(data.symbols, data.columns), self.values[~mask])
+
+    def with_values(self, values: np.ndarray) -> Fitted:
+        """The formula as if a small change of its floats gave it these values."""
+        moved = Fitted(self.node, self.data, self.cache, values)
+        moved.impacts, moved.floats = self.impacts, self.floats
+        return moved
+
     @cached_property
     def residuals(self) -> np.ndarray:
         return self.data.target - self.values

@@ -58,7 +58,10 @@ def register(commands: Any) -> None:
         "--primitives", metavar="NAMES", help="the operations to use, as in add,mul,div,sin"
     )
     search.add_argument(
-        "--loss", metavar="NAME", default="auto", help="auto, squared, relative, absolute or robust"
+        "--loss",
+        metavar="NAME",
+        default="auto",
+        help="auto (finds the kind of noise, and outliers), squared, relative, poisson, absolute or robust",
     )
     search.add_argument("--jobs", metavar="N", type=int, help="processes; -1 for all cores")
     _add_prior_options(fit.add_argument_group("prior knowledge"))
