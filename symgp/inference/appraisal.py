@@ -125,6 +125,20 @@ class Appraiser:
         return self._precision.target_step(self.data) + arithmetic
 
     @np.errstate(all="ignore")
+    def extended(self, noise: NoiseModel, fitted: Fitted) -> NoiseModel:
+        """A model that was chosen on this appraiser's rows, with the outliers among more rows."""
+        data = fitted.data
+        if not self.seeks_outliers or len(data) <= len(self.data):
+            return noise
+        arithmetic = _LEAST_SLIP * (np.abs(data.target) + self._small_target)
+        rounding = self._precision.target_step(data) + arithmetic
+        found = likeliest_outliers(fitted, noise.plain, rounding)
+        if found is None:
+            return noise
+        base = noise.base if isinstance(noise, WithOutliers) else noise
+        return WithOutliers.of(base, data, found.outliers(fitted) | noise.outliers(fitted))
+
+    @np.errstate(all="ignore")
     def appraise(self, expr: sympy.Expr) -> Candidate | None:
         """Judge a formula as it is, with no refitting.
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -12,12 +13,14 @@ import sympy
 from symgp.algebra.meter import UNMETERED, Meter
 from symgp.algebra.primitives import expand_definitions
 from symgp.inference.appraisal import Appraiser
+from symgp.inference.noise_estimate import NoiseEstimate
 from symgp.inference.noise_models import SCALE_FREE_LOSSES, Additive, NoiseModel, noise_models
 from symgp.inputs.precision import Precision
 from symgp.search import tuning
 from symgp.search.prior.knowledge import Knowledge
 from symgp.search.specification import Specification
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.fitted import Fitted
 from symgp.semantics.values import evaluate
 
 # A target beyond ten to this power is rescaled, so that its powers do not overflow.
@@ -78,6 +81,25 @@ class Task:
 
     def appraiser(self, data: Dataset) -> Appraiser:
         return Appraiser(self.language, data, self.precision, self.settings.loss)
+
+    def scatter_about(
+        self, expr: sympy.Expr, noise: NoiseModel, appraiser: Appraiser
+    ) -> tuple[NoiseEstimate | None, tuple[int, ...]]:
+        """The noise about one of the search's formulas, and the user's rows that are outliers.
+
+        The `noise` model was chosen by the `appraiser`, which may have seen only some of the rows.
+        """
+        fitted = appraiser.fitted(expr)
+        if fitted is None:
+            return None, ()
+        estimate = noise.estimate(fitted).scaled(self.unit)
+        share = len(self.all_rows) / len(fitted.data)
+        if share > 1:
+            estimate = replace(estimate, effective_rows=share * estimate.effective_rows)
+            fitted = Fitted.of(fitted.node, self.rescaled(self.all_rows))
+        if fitted is None:
+            return estimate, ()
+        return estimate, self.all_rows.users_rows(appraiser.extended(noise, fitted).outliers(fitted))
 
     @cached_property
     def plain_loss(self) -> NoiseModel | None:

@@ -38,6 +38,11 @@ class NoiseModel:
         """What a report calls the mean of `row_losses`."""
         return "the mean squared error"
 
+    @property
+    def plain(self) -> NoiseModel:
+        """The model of one ordinary row, apart from outliers and correlation."""
+        return self
+
     def least_squares_rows(self, data: Dataset, fitted: Fitted | None = None) -> Dataset:
         """The rows, reweighted so that least squares improves on `fitted`, or makes a first fit."""
         return data

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symgp.algebra.interning import Interned
 from symgp.inference.noise_estimate import NoiseEstimate
 from symgp.inference.noise_models.base import NoiseModel
 from symgp.semantics.dataset import Dataset
@@ -37,7 +38,7 @@ _POWERS_OF_E = 8
 _LEANING_DEVIATIONS, _LEANING_SHARE, _LEVEL_SHARE = 2.5, 0.15, 0.8
 # The nats more for a row on a slope, as on the flank of a peak that the formula lacks.
 _NATS_ON_A_SLOPE = 4.0
-# A run of slips can be so long. More rows that lean together are something that the columns explain.
+# A run of slips can be so long. More rows that lean together are a feature of the curve.
 _LONGEST_RUN = 10
 # Neighbours are found for at most so many outliers, and for fewer in a table above so many values.
 _MOST_PROBES, _PROBED_VALUES = 32, 4_000_000
@@ -67,6 +68,10 @@ class WithOutliers(NoiseModel):
     @property
     def loss_name(self) -> str:
         return self.base.loss_name
+
+    @property
+    def plain(self) -> NoiseModel:
+        return self.base.plain
 
     def _mask(self, data: Dataset) -> np.ndarray:
         numbers = data.row_numbers
@@ -143,7 +148,7 @@ def likeliest_outliers(
     A row is kept if `rounding`, which is its step, could explain its miss. Nothing is refitted.
     """
     data = fitted.data
-    most = min(int(_MOST_SHARE * len(data)), len(data) - len(fitted.floats.values) - _SPARE_ROWS)
+    most = min(int(_MOST_SHARE * len(data)), len(data) - _count_floats(fitted.node) - _SPARE_ROWS)
     # A weight may be a precision or a number of repeats, and no row is blamed for being repeated.
     scale = np.sqrt(np.minimum(data.weights, 1)) if data.repeats == 1 else 1.0
     distances = base.distances(fitted) * scale
@@ -173,7 +178,7 @@ def _best_cut(
     typical = ordered[count - 1 - np.arange(1, most + 1) // 2]
     if not (typical > _CLEARANCE * worst_kept).any() or not ordered[-1] < math.inf:
         return None
-    kept, floats = count - np.arange(1, most + 1), len(fitted.floats.values)
+    kept, floats = count - np.arange(1, most + 1), _count_floats(fitted.node)
     sums = np.cumsum((ordered / ordered[-1]) ** 2)
     floor = max(base.least_scatter / ordered[-1], 1e-100) ** 2
     variances = np.maximum(sums[kept - 1] / (kept - floats), floor)
@@ -194,6 +199,10 @@ def _best_cut(
     nats = np.where(is_clear, nats + _nats_for_names(count, most), math.inf)
     best = int(np.argmin(np.nan_to_num(nats, nan=math.inf)))
     return (rows[: best + 1], float(deviations[best])) if nats[best] < 0 else None
+
+
+def _count_floats(node: Interned) -> int:
+    return sum(map(_count_floats, node.args)) if node.args else isinstance(node.value, float)
 
 
 def _leaves_one_value(data: Dataset, rows: np.ndarray) -> bool:

@@ -24,7 +24,7 @@ class StatedErrors(NoiseModel):
     def _stated_variance(self, data: Dataset, fitted: Fitted | None) -> np.ndarray:
         assert data.errors is not None
         variance = data.errors[-1] ** 2
-        for axis, derivative in (fitted.gradient if fitted else {}).items():
+        for axis, derivative in _slopes(fitted).items():
             variance = variance + (derivative * data.errors[axis]) ** 2
         return variance
 
@@ -36,7 +36,7 @@ class StatedErrors(NoiseModel):
         assert data.errors is not None
         variance = self._stated_variance(data, fitted)
         columns, target = data.columns.copy(), data.target.copy()
-        for axis, derivative in (fitted.gradient if fitted else {}).items():
+        for axis, derivative in _slopes(fitted).items():
             assert fitted is not None
             shift = data.errors[axis] ** 2 * derivative * fitted.residuals / variance
             shift = np.clip(shift, -4 * data.errors[axis], 4 * data.errors[axis])
@@ -56,3 +56,9 @@ class StatedErrors(NoiseModel):
 
     def row_losses(self, fitted: Fitted) -> tuple[np.ndarray, float]:
         return self.standardised(fitted)[0] ** 2, 1.0
+
+
+def _slopes(fitted: Fitted | None) -> dict[int, np.ndarray]:
+    """The formula's gradient, if any input is uncertain."""
+    errors = None if fitted is None else fitted.data.errors
+    return fitted.gradient if fitted and errors is not None and errors[:-1].any() else {}
