@@ -31,7 +31,9 @@ class AutoPlace:
     `missed` holds the rows that earlier attempts added to the sample, and `reduced` the changes of
     variables that lead to each smaller problem. `finalists` starts with the best formula.
     `found_after` is the work at its last real gain, and `knows_standing` says that the best
-    formula's residuals had been examined. These names are part of the saved format.
+    formula's residuals had been examined. `suspects` holds, for each time that the stages began
+    again, the origins of the rows that they then left out. These names are part of the saved
+    format.
     """
 
     stage: int
@@ -41,6 +43,7 @@ class AutoPlace:
     finalists: tuple[sympy.Expr, ...]
     found_after: float
     knows_standing: bool
+    suspects: tuple[tuple[int, ...], ...] = ()
 
     __reduce__ = reduce_verbatim
 

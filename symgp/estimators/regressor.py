@@ -45,8 +45,9 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
     limits : `Limits` on the formula's size and depth.
     positive, integer : names of columns that only take such values.
     options : the method's own settings, such as `GPOptions`.
-    loss : "auto" (squared error, weighted to suit the noise), "squared", "relative", "absolute",
-        "robust", or a function of the target and the prediction that gives each row's loss.
+    loss : "auto" (finds the kind of noise, and sets outliers aside), "squared", "relative",
+        "poisson", "absolute", "robust", or a function of the target and the prediction that gives
+        each row's loss.
     intervals : the interval arithmetic, "mpmath" or "pyinterval".
     prior : a `Prior` with guesses, a template, units, named constants or a declared shape.
     warm_start : whether `fit` goes on from the last fit.
@@ -58,6 +59,8 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
     domain_ : a SymPy condition for where the chosen formula is defined.
     constants_, covariance_ : the chosen formula's floats with standard errors; their covariance.
     parameters_ : the constants of the user's own formula, by name.
+    noise_ : the kind and size of the scatter about the chosen formula.
+    outliers_ : the rows that were set aside, counted from 0.
     claims_ : how each piece of prior knowledge is known to hold.
     n_evaluations_ : the number of formulas scored, repeats included.
     result_ : all of these, with statistics and the reason for stopping.
@@ -217,6 +220,14 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
     @property
     def covariance_(self) -> Any:
         return self._of_each(lambda run: run.result.covariance)
+
+    @property
+    def noise_(self) -> Any:
+        return self._of_each(lambda run: run.result.noise)
+
+    @property
+    def outliers_(self) -> Any:
+        return self._of_each(lambda run: list(run.result.outliers))
 
     @property
     def claims_(self) -> Any:

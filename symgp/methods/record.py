@@ -63,6 +63,11 @@ class Run:
     def inputs(self) -> tuple[str, ...]:
         return self.names[: len(self.names) - len(self.constants)]
 
+    @property
+    def is_outlier(self) -> np.ndarray:
+        """For each row of the sample, whether it was set aside."""
+        return np.isin(self.sample.row_numbers, self.result.outliers)
+
     def formula(self, index: int | None = None) -> sympy.Expr:
         """The chosen formula, or one of the front."""
         front = self.result.front

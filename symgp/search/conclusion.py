@@ -78,6 +78,7 @@ class Conclusion:
         others = [other for _, other in ranked if other is not constant or self._keeps_prior(other)]
         front = self._front(best, chosen, others)
         best, *front = (replace(f, loss=f.loss * unit * unit) for f in (best, *front))
+        noise, outliers = task.scatter_about(chosen.genome, chosen.noise, self._appraiser)
         return Result(
             best=best,
             front=tuple(front),
@@ -90,6 +91,8 @@ class Conclusion:
             history=history.steps(),
             program=program_of(as_found),
             claims=claims,
+            noise=noise,
+            outliers=outliers,
         )
 
     def _choice(
@@ -160,7 +163,7 @@ class Conclusion:
         fitted = self._appraiser.fitted(candidate.genome)
         assert fitted is not None
         rows = candidate.noise.trusted_rows(fitted)
-        return rows if self._task.unit == 1 else replace(self._sample, weights=rows.weights)
+        return rows if self._task.unit == 1 else rows.with_target(rows.target * self._task.unit)
 
     def _measured(self, expr: sympy.Expr, candidate: Candidate) -> tuple[Formula, float] | None:
         """The formula with its loss on all rows, and the loss's unit; None if invalid on them."""

@@ -23,6 +23,7 @@ from symgp.search.formula_search import FormulaSearch
 from symgp.search.leader import Leader
 from symgp.search.options import AutoOptions
 from symgp.search.stages import Stage, Stages
+from symgp.search.steering import suspects_of, suspects_of_polynomial
 from symgp.search.task import Task
 from symgp.semantics.dataset import Dataset
 
@@ -31,7 +32,7 @@ class DefaultSearch(FormulaSearch):
     """The default search works on a sample of the rows.
 
     If a formula that is exact there fails on other rows, those join the sample, and another attempt
-    begins.
+    begins. Within an attempt, the stages begin again without any rows that look like outliers.
     """
 
     def __init__(
@@ -74,12 +75,27 @@ class DefaultSearch(FormulaSearch):
         # What an earlier attempt found was judged on other rows.
         for candidate in filter(None, map(appraiser.appraise, self.finalists.formulas())):
             leader.offer(candidate)
-        self._missed, self._sample = missed, sample
+        self._missed, self._sample, self._appraiser = missed, sample, appraiser
         self._leader, self.finalists = leader, finalists
-        self._stages = Stages(task, budget, self.rng, appraiser, leader, finalists, place)
+        self._begin_stages(() if place is None else place.suspects, place)
+
+    def _begin_stages(
+        self, suspects: tuple[tuple[int, ...], ...], place: AutoPlace | None = None
+    ) -> None:
+        """Set up the stages without the last of the `suspects`, at their start or at a place."""
+        self._suspects = suspects
+        self._is_suspect = np.isin(self._sample.row_numbers, suspects[-1] if suspects else ())
+        judges = self._appraiser, self._leader, self.finalists
+        self._stages = Stages(self.task, self.budget, self.rng, *judges, place, self._is_suspect)
         self._first_stage = 0 if place is None else place.stage
 
     def _run_stages(self, mark: Mark) -> StopReason:
+        while not isinstance(outcome := self._run_until_suspects(mark), StopReason):
+            self._begin_stages((*self._suspects, outcome))
+        return outcome
+
+    def _run_until_suspects(self, mark: Mark) -> StopReason | tuple[int, ...]:
+        """Run the stages until it is time to stop, or to begin again without some rows."""
         stages = self._stages.in_order()
         # A state from another release may count more stages; the last one runs without end.
         for number in range(min(self._first_stage, len(stages) - 1), len(stages)):
@@ -88,8 +104,20 @@ class DefaultSearch(FormulaSearch):
                 mark(self._place(number))
                 if reason := self._run_once(stage):
                     return reason
+                if suspects := self._new_suspects(is_first=number == 0):
+                    return suspects
                 runs += 1
         return StopReason.LINEAR_ALGEBRA_DONE
+
+    def _new_suspects(self, is_first: bool) -> tuple[int, ...]:
+        """The origins of the rows to leave out, if any of them are still in."""
+        if not self._appraiser.seeks_outliers or len(self._suspects) >= tuning.FRESH_STARTS:
+            return ()
+        mask = suspects_of(self._leader.best, self._appraiser)
+        if is_first and not self._suspects and not self._leader.best.fits_digits:
+            mask |= suspects_of_polynomial(self._appraiser, self.budget)
+        is_new = (mask & ~self._is_suspect).any()
+        return tuple(self._sample.row_numbers[mask].tolist()) if is_new else ()
 
     def _is_due(self, stage: Stage, runs: int) -> bool:
         if stage.until_work is None:
@@ -120,4 +148,5 @@ class DefaultSearch(FormulaSearch):
             finalists=(leader.best.genome, *self.finalists.formulas()) if has_any else (),
             found_after=leader.found_after,
             knows_standing=leader.has_examined_residuals,
+            suspects=self._suspects,
         )

@@ -62,7 +62,7 @@ class Episode:
             replace(self.limits),
             self.settings,
         )
-        view = self.problem.data.rows(rng.permutation(len(self.data))[: self.rows])
+        view = self.problem.data.rows(rng.permutation(len(self.problem.data))[: self.rows])
         knowledge = Knowledge(settings.prior, self.data, settings.intervals)
         original = settings.language(self.data, knowledge, budget)
         language = original.in_symbols(view.symbols, budget)

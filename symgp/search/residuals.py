@@ -9,6 +9,7 @@ import scipy
 
 from symgp.inference.appraisal import Candidate
 from symgp.search import tuning
+from symgp.search.steering import has_convincing_outliers
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
 
@@ -16,7 +17,8 @@ from symgp.semantics.fitted import Fitted
 class ResidualSummary(NamedTuple):
     """A summary has the `correlation` of neighbouring residuals, and the `weights` that suit them.
 
-    `best` is the formula whose residuals they are.
+    `best` is the formula whose residuals they are. Its outliers have no weight if they are
+    convincing; otherwise they may be what it has yet to explain.
     """
 
     best: Candidate
@@ -25,13 +27,17 @@ class ResidualSummary(NamedTuple):
 
     @classmethod
     def of(cls, best: Candidate, fitted: Fitted) -> ResidualSummary:
-        weights = best.noise.least_squares_rows(fitted.data, fitted).weights
-        is_kept = ~best.noise.outliers(fitted)
-        residuals = (fitted.residuals * np.sqrt(weights))[is_kept]
+        noise = best.noise if has_convincing_outliers(best.noise, fitted) else best.noise.plain
+        weights = noise.least_squares_rows(fitted.data, fitted).weights
+        residuals = (fitted.residuals * np.sqrt(weights))[~noise.outliers(fitted)]
         correlation = neighbour_correlation(
-            best.noise.kept(fitted).data, residuals, sorted(fitted.gradient)
+            noise.kept(fitted).data, residuals, sorted(fitted.gradient)
         )
         return cls(best, correlation, weights)
+
+    def without(self, mask: np.ndarray) -> ResidualSummary:
+        """The summary with weights for only the rows that are not in the mask."""
+        return self._replace(weights=self.weights[~mask])
 
     @property
     def is_noisy(self) -> bool:

@@ -13,6 +13,7 @@ from symgp.inference.appraisal import Candidate
 from symgp.inference.noise_models import noise_models
 from symgp.search import tuning
 from symgp.search.episode import Episode
+from symgp.search.prior.knowledge import starting_problems
 from symgp.search.residuals import ResidualSummary
 from symgp.search.strategies import OPENING, Form, Prospect, Start, Strategy, strategy_for
 from symgp.search.task import Task
@@ -24,7 +25,7 @@ class Schedule:
     """A schedule turns each strategy in turn into an episode. `count` is the number so far.
 
     `whole` is the problem that episodes evolve on, and `dimensionless` holds the forms of it that
-    declared units give. Their formulas are judged on `data`.
+    declared units give. They may lack suspected outliers, but formulas are judged on all of `data`.
     """
 
     def __init__(
@@ -57,6 +58,10 @@ class Schedule:
         takes_many_rows = strategy.start is Start.REFINE or (
             residuals.is_noisy and self._rng.random() < tuning.MANY_ROWS_RATE
         )
+        if self._takes_all_rows():
+            problem = starting_problems(self._task.knowledge, self._data)[0]
+            residuals = residuals._replace(weights=self._data.weights)
+            start = Start.FRESH if problem.inverse is None else strategy.start
         builder = self._task.language.builder
         episode = Episode(
             data=self._data,
@@ -72,6 +77,12 @@ class Schedule:
         )
         self.count += 1
         return episode
+
+    def _takes_all_rows(self) -> bool:
+        """Whether to look at the suspected rows again, since they may be part of the law."""
+        has_left_some_out = len(self._whole.data) < len(self._data)
+        is_due = (self.count + 1) % tuning.EPISODES_FOR_ONE_ON_ALL_ROWS == 0
+        return has_left_some_out and is_due
 
     def _prospect(self, residuals: ResidualSummary) -> Prospect:
         is_early = self.count < tuning.EPISODES_BEFORE_REFINING

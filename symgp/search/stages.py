@@ -23,6 +23,7 @@ from symgp.search.linear_stage import LinearStage
 from symgp.search.options import AutoOptions
 from symgp.search.prior.knowledge import starting_problems
 from symgp.search.promotion import Promoter
+from symgp.search.residuals import ResidualSummary
 from symgp.search.schedule import Schedule
 from symgp.search.shape_stage import ShapeStage
 from symgp.search.task import Task
@@ -46,7 +47,7 @@ class Stages:
     """The stages of one attempt on one sample of the rows, with the forms of the problem so far.
 
     They read the `leader` to decide what is worth trying. Given a saved `place`, they take up its
-    reductions and its count of episodes.
+    reductions and its count of episodes. Formulas are sought without the rows in `is_suspect`.
     """
 
     def __init__(
@@ -58,10 +59,12 @@ class Stages:
         leader: Leader,
         finalists: Finalists,
         place: AutoPlace | None,
+        is_suspect: np.ndarray,
     ) -> None:
         self._task, self._budget, self._leader, self._finalists = task, budget, leader, finalists
         self._options: AutoOptions = task.settings.options or AutoOptions()
-        self._appraiser, data = appraiser, appraiser.data
+        self._appraiser, self._is_suspect = appraiser, is_suspect
+        data = appraiser.data.rows(~is_suspect) if is_suspect.any() else appraiser.data
         self._promoter = Promoter(appraiser, budget)
         self._linear = LinearStage(task.language, budget, rng)
         self._workers = Workers(task.settings.n_jobs, budget, task.settings)
@@ -71,7 +74,9 @@ class Stages:
         evolved = self._whole, self._dimensionless
         if (shape := task.knowledge.shape) is not None and shape.parity:
             evolved = starting_problems(task.knowledge, shape.mirrored(data))
-        self.schedule = Schedule(task, data, *evolved, rng, place.episodes if place else 0)
+        self.schedule = Schedule(
+            task, appraiser.data, *evolved, rng, place.episodes if place else 0
+        )
 
     def in_order(self) -> list[Stage]:
         """A checkpoint names a stage by its position in this list."""
@@ -107,6 +112,9 @@ class Stages:
     def _hinted(self) -> list[Reformulation]:
         """The forms of the problem that are most likely to be easy."""
         return _distinct(*self._dimensionless[:1], self._smallest)
+
+    def _residuals(self) -> ResidualSummary:
+        return self._leader.residuals().without(self._is_suspect)
 
     def _first_look(self) -> Steps:
         """Try the guesses, a constant and a small bank, and look for symmetries."""
@@ -153,7 +161,7 @@ class Stages:
                 return
 
     def _shape_stage(self, problem: Reformulation) -> ShapeStage:
-        weighted = problem.weighted_as(self._leader.residuals().weights)
+        weighted = problem.weighted_as(self._residuals().weights)
         return ShapeStage(self._task.language, weighted, self._budget)
 
     def _first_episode(self) -> Steps:
@@ -171,7 +179,7 @@ class Stages:
         if leader.residuals().is_noisy or not leader.may_be_clean():
             dimensionless = self._dimensionless[: tuning.DIMENSIONLESS_FORMS]
             for problem in _distinct(*dimensionless, self._smallest, self._whole):
-                solutions = self._linear.through_noise(problem, leader.residuals().weights)
+                solutions = self._linear.through_noise(problem, self._residuals().weights)
                 yield from self._promoted(solutions, tuning.NOISY_SOLUTION_SLACK)
 
     def _all_pairs(self, capacity: int) -> Steps:
@@ -192,7 +200,7 @@ class Stages:
         episodes: list[Episode] = []
         while len(episodes) < count and evaluations > 0:
             limits = Budget(evaluations, deadline=self._budget.deadline)
-            episode = self.schedule.next(self._leader.residuals(), finalists, self._reduced, limits)
+            episode = self.schedule.next(self._residuals(), finalists, self._reduced, limits)
             episodes.append(episode)
             evaluations -= episode.limits.max_evaluations
         with closing(self._workers.run([episode.run for episode in episodes])) as outcomes:

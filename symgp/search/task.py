@@ -99,7 +99,9 @@ class Task:
             fitted = Fitted.of(fitted.node, self.rescaled(self.all_rows))
         if fitted is None:
             return estimate, ()
-        return estimate, self.all_rows.users_rows(appraiser.extended(noise, fitted).outliers(fitted))
+        return estimate, self.all_rows.users_rows(
+            appraiser.extended(noise, fitted).outliers(fitted)
+        )
 
     @cached_property
     def plain_loss(self) -> NoiseModel | None:

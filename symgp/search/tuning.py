@@ -14,6 +14,15 @@ SEARCH_ROWS = 10_000
 ATTEMPTS = 3
 # The rows where it did worst that then join the sample: enough to outweigh an imitation's gain.
 MISSED_ROWS = 200
+# The stages begin again without suspected outliers at most so often, as each may cost a second.
+FRESH_STARTS = 3
+# Outliers steer the search only if no more than this share of the other rows' variance is left.
+# Otherwise they may be the only rows where the law rises above the noise.
+ERROR_TO_SUSPECT = 0.5
+# A polynomial shows outliers only on this many rows, and is refitted without this share of them.
+ROWS_FOR_POLYNOMIAL, TRIMMED_SHARE = 40, 0.05
+# While rows are left out, one of so many episodes works on all of them.
+EPISODES_FOR_ONE_ON_ALL_ROWS = 6
 
 # Stages of linear algebra
 

@@ -43,7 +43,8 @@ def test_reweighted_least_squares_improves_the_likelihood(model):
 @pytest.mark.parametrize("name", LOSSES)
 def test_every_loss_finds_a_law_through_mild_noise(name):
     x = np.linspace(1, 4, 120)
-    y = (2.3 * x + 1.7 / x) * (1 + 0.002 * np.random.default_rng(1).normal(size=len(x)))
+    y = (2.3e4 * x + 1.7e4 / x) * (1 + 0.002 * np.random.default_rng(1).normal(size=len(x)))
+    y = y.round()
     model = symgp.SymbolicRegressor(loss=name, max_evaluations=300, random_state=0).fit({"x": x}, y)
     assert {*map(str, model.sympy().expand().as_coefficients_dict())} == {"x", "1/x"}
 

@@ -61,7 +61,8 @@ def register(commands: Any) -> None:
         "--loss",
         metavar="NAME",
         default="auto",
-        help="auto (finds the kind of noise, and outliers), squared, relative, poisson, absolute or robust",
+        help="auto (finds the kind of noise, and outliers), squared, relative, poisson, "
+        "absolute or robust",
     )
     search.add_argument("--jobs", metavar="N", type=int, help="processes; -1 for all cores")
     _add_prior_options(fit.add_argument_group("prior knowledge"))

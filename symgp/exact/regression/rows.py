@@ -221,8 +221,8 @@ class ExactRows:
     @cached_property
     def dataset(self) -> Dataset:
         """The rows that doubles can hold, for the search and for plots."""
-        table = self.doubles[:, self.in_range] if self.in_range.any() else self.doubles
-        return Dataset.of(self.names, table[:-1], table[-1])
+        weights = self.in_range if self.in_range.any() else None
+        return Dataset.of(self.names, self.doubles[:-1], self.doubles[-1], weights)
 
 
 def read_columns(data: Any) -> tuple[tuple[str, ...], bool, tuple[NumberColumn, ...]] | None:
