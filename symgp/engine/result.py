@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,7 +15,21 @@ from symgp.engine.budget import Budget
 from symgp.engine.state import State
 from symgp.engine.stop_reason import StopReason
 from symgp.inference.noise_estimate import NoiseEstimate
+from symgp.inference.rivals import NextMeasurement, Rival
 from symgp.inference.uncertainty import Constant
+
+# Beyond ten to this power, the squares of a target's residuals could leave the range of doubles.
+_LARGEST_MAGNITUDE = 100
+
+
+def loss_unit_for(spread: float) -> float:
+    """The power of ten in which residuals are measured for a loss: 1, unless they are extreme.
+
+    >>> loss_unit_for(3e20), loss_unit_for(2e200)
+    (1.0, 1e+200)
+    """
+    magnitude = math.floor(math.log10(spread))
+    return float(f"1e{max(magnitude, -307)}") if abs(magnitude) > _LARGEST_MAGNITUDE else 1.0
 
 
 @dataclass(frozen=True)
@@ -57,7 +72,9 @@ class Result:
     has them. `claims` says how each piece of prior knowledge was found to hold. `form` is the
     user's own formula in its named parameters. `state` is where the search can go on from.
     `noise` is the scatter about the chosen formula, and `outliers` lists the user's rows that were
-    set aside, counted from 0.
+    set aside, counted from 0. `rivals` starts with the chosen formula, and `next_measurement` is
+    where to tell them apart. Every loss is that of the target divided by `loss_unit`.
+    `is_users_choice` says that the user chose the formula, and not the search.
     """
 
     best: Formula
@@ -74,6 +91,10 @@ class Result:
     form: sympy.Expr | None = None
     noise: NoiseEstimate | None = None
     outliers: tuple[int, ...] = ()
+    rivals: tuple[Rival, ...] = ()
+    next_measurement: NextMeasurement | None = None
+    loss_unit: float = 1.0
+    is_users_choice: bool = False
     state: State | None = field(default=None, compare=False, repr=False)
 
 

@@ -32,8 +32,8 @@ class AutoPlace:
     variables that lead to each smaller problem. `finalists` starts with the best formula.
     `found_after` is the work at its last real gain, and `knows_standing` says that the best
     formula's residuals had been examined. `suspects` holds, for each time that the stages began
-    again, the origins of the rows that they then left out. These names are part of the saved
-    format.
+    again, the origins of the rows that they then left out. `pool` holds the possible rivals.
+    These names are part of the saved format.
     """
 
     stage: int
@@ -44,6 +44,7 @@ class AutoPlace:
     found_after: float
     knows_standing: bool
     suspects: tuple[tuple[int, ...], ...] = ()
+    pool: tuple[sympy.Expr, ...] = ()
 
     __reduce__ = reduce_verbatim
 

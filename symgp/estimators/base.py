@@ -31,6 +31,7 @@ class SymbolicEstimator(BaseEstimator):
         name = next(c.__name__ for c in type(self).__mro__ if c.__module__.startswith("symgp."))
         parameters = self.get_params(deep=False)
         learnt = {key: value for key, value in vars(self).items() if key not in parameters}
+        learnt.pop("_targets", None)  # The regressor holds its rows only in memory.
         if not isinstance(parameters["random_state"], Integral):
             parameters["random_state"] = None
         files.write(path, files.Saved(name, parameters, learnt))

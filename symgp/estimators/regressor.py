@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -19,15 +20,18 @@ from symgp.algebra.primitives import PrimitiveLike
 from symgp.algebra.printing import latex
 from symgp.engine.result import Progress
 from symgp.estimators.base import SymbolicEstimator
+from symgp.estimators.choosing import chosen_run
 from symgp.estimators.job import Job
 from symgp.estimators.presentation import Presentation
 from symgp.estimators.targets import targets_of
 from symgp.inference.noise_models import RowLoss
 from symgp.inputs.validation import column_labels
+from symgp.methods.choosing import Choice
 from symgp.methods.record import Output, Run, run_for
 from symgp.methods.settings import Settings
 from symgp.report.notebook import live_progress
 from symgp.saving.files import PathLike
+from symgp.saving.values import Unsaved
 from symgp.search.prior.declaration import Prior
 
 
@@ -55,6 +59,9 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
     Attributes
     ----------
     front_ : the best `Formula` at each size, smallest first.
+    rivals_ : the distinct formulas that the data cannot rule out, the chosen one first, each with
+        its `expression` and `probability`.
+    next_measurement_ : where one more row would best separate the rivals; None if there is one.
     evidence_ : how well the data supports the chosen formula.
     domain_ : a SymPy condition for where the chosen formula is defined.
     constants_, covariance_ : the chosen formula's floats with standard errors; their covariance.
@@ -149,6 +156,7 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
             if not (resume and job.resume()) and self.warm_start and hasattr(self, "runs_"):
                 job.warm_start(self.runs_)
             self.runs_ = job.run()
+        self._targets = targets
         self._remember_columns(targets[0].data.names, is_labelled)
         return self
 
@@ -163,14 +171,80 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
         """What `sympy` gives, for LaTeX's math mode."""
         return self._of_each(lambda run: latex(run.formula(index), run.names), output)
 
-    def predict(self, X: Any, index: int | None = None) -> np.ndarray:
-        """The values of the chosen formula, or `front_[index]`; NaN outside its domain."""
+    def predict(
+        self, X: Any, index: int | None = None, *, return_std: bool = False, noise: bool = True
+    ) -> Any:
+        """The values of the chosen formula, or `front_[index]`; NaN outside its domain.
+
+        With `return_std`, a pair: those, and the standard deviation about them of a new
+        measurement, or without `noise` of the true curve. It allows for the constants and rivals.
+        """
         check_is_fitted(self)
         columns, values = self._matched_columns(X), []
         # A comprehension is a frame of its own before Python 3.12, and would misplace warnings.
         for run in self.runs_:
+            if return_std and run.formula(index) != run.formula():
+                raise ValueError(f"only the chosen formula has errors; call choose({index}) first")
             values.append(run.predict(columns, index))
-        return values[0] if len(values) == 1 else np.column_stack(values)
+        if not return_std:
+            return _side_by_side(values)
+        deviations = _side_by_side([run.deviations(columns, noise) for run in self.runs_])
+        return _side_by_side(values), np.where(np.isnan(_side_by_side(values)), np.nan, deviations)
+
+    def predict_interval(
+        self, X: Any, level: float = 0.95, noise: bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The low and high ends of the band that holds a new measurement with this probability.
+
+        Without `noise`, it is the band for the true curve itself. It allows for the errors of the
+        constants and for the rivals.
+
+        >>> x = np.arange(1.0, 7.0)
+        >>> model = fit_formula("a*x", {"x": x}, [2.1, 3.9, 6.2, 7.8, 10.1, 11.9])
+        >>> np.round(model.predict_interval({"x": [10.0]}, noise=False), 1).tolist()
+        [[19.5], [20.4]]
+        """
+        check_is_fitted(self)
+        columns, ends = self._matched_columns(X), []
+        for run in self.runs_:
+            ends.append(run.interval(columns, level, noise))
+        lows, highs = zip(*ends, strict=True)
+        return _side_by_side(lows), _side_by_side(highs)
+
+    def choose(
+        self,
+        formula: Choice,
+        X: Any = None,
+        y: Any = None,
+        *,
+        output: Output = None,
+        sample_weight: Any = None,
+        y_error: Any = None,
+        X_error: Any = None,
+    ) -> Self:
+        """Make another formula the model, refitted and made exact, with errors and evidence.
+
+        `formula` is an index into `front_`, a member of `front_` or `rivals_`, or any formula in
+        the columns, as text or in SymPy. `output` picks one of several targets.
+
+        It is refitted on the rows that `fit` was given. A model that has been saved or pickled may
+        not hold them all, and then needs X, y and the other arguments of that `fit` again.
+        """
+        run = self._run(output)
+        place = next(place for place, each in enumerate(self.runs_) if each is run)
+        targets = getattr(self, "_targets", None)
+        if any(given is not None for given in (X, y, sample_weight, y_error, X_error)):
+            if X is None or y is None:
+                raise ValueError("give both X and y, as they were given to fit, or neither")
+            targets = targets_of(X, y, sample_weight, y_error, X_error)
+            if len(targets) != len(self.runs_):
+                raise ValueError(f"y must hold the {len(self.runs_)} targets that were fitted")
+        if isinstance(run.settings.loss, Unsaved):
+            run = replace(run, settings=replace(run.settings, loss=self.loss))
+        target = None if targets is None else targets[place]
+        run = chosen_run(run, formula, target, "pass X and y to choose, as they were given to fit")
+        self.runs_ = (*self.runs_[:place], run, *self.runs_[place + 1 :])
+        return self
 
     def predict_exactly(self, X: Any, index: int | None = None, digits: int | None = None) -> Any:
         """The predictions without rounding, as ints and Fractions where they are rational.
@@ -187,7 +261,7 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
 
         columns = self._columns_as_given(X)
         values = [exact_predictions(run, columns, index, digits) for run in self.runs_]
-        return values[0] if len(values) == 1 else np.column_stack(values)
+        return _side_by_side(values)
 
     @property
     def run_(self) -> Any:
@@ -200,6 +274,14 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
     @property
     def front_(self) -> Any:
         return self._of_each(lambda run: run.result.front)
+
+    @property
+    def rivals_(self) -> Any:
+        return self._of_each(lambda run: run.rivals)
+
+    @property
+    def next_measurement_(self) -> Any:
+        return self._of_each(lambda run: run.result.next_measurement)
 
     @property
     def evidence_(self) -> Any:
@@ -251,10 +333,19 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
         check_is_fitted(self)
         return run_for(self.runs_, output)
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A pickle should be neither as large nor as private as the data.
+        return {name: value for name, value in super().__getstate__().items() if name != "_targets"}
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+
+def _side_by_side(columns: Sequence[Any]) -> Any:
+    """One target's column as it is, or a table of several."""
+    return columns[0] if len(columns) == 1 else np.column_stack(columns)
 
 
 def fit_formula(

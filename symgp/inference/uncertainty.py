@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
+import scipy  # Its subpackages load on first use.
 import sympy
 
 from symgp.algebra.interning import InternTable
@@ -13,42 +16,98 @@ from symgp.inference.noise_models import NoiseModel, StatedErrors
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted, relative_covariance
 
+# Correlated rows may count for fewer than the constants, yet they still show the noise's size.
+_LEAST_FREEDOM = 3
+
 
 @dataclass(frozen=True)
 class Constant:
     """A float of the chosen formula, its standard error, and the paths to where it stands.
 
-    A parameter of the user's own formula has a `name` instead of paths.
+    A parameter of the user's own formula has a `name` instead of paths. `degrees_of_freedom` is
+    how many spare rows the noise's size was taken from, and is infinite if that size was stated.
     """
 
     value: float
     standard_error: float
     paths: tuple[tuple[int, ...], ...]
     name: str = ""
+    degrees_of_freedom: float = math.inf
+
+    def interval(self, level: float = 0.95) -> tuple[float, float]:
+        """The confidence interval of this level, from Student's t.
+
+        >>> [round(end, 2) for end in Constant(10.0, 1.0, (), "a", 3).interval()]
+        [6.82, 13.18]
+        """
+        reach = scipy.special.stdtrit(self.degrees_of_freedom or 1, 1 - tail_of(level))
+        half_width = float(reach) * self.standard_error
+        return self.value - half_width, self.value + half_width
+
+
+def tail_of(level: float) -> float:
+    """The probability beyond each end of a central interval of this level."""
+    if not isinstance(level, Real) or not 0 < level < 1:
+        raise ValueError(f"level must be between 0 and 1, such as 0.95, not {level!r}")
+    return (1 - float(level)) / 2
+
+
+class NoiseScale(NamedTuple):
+    """A noise scale says how far to trust the likeliest size of the noise about a fitted formula.
+
+    Fitted constants take up some of the noise, so it is really `inflation` times that size.
+    """
+
+    inflation: float
+    degrees_of_freedom: float
+
+    @classmethod
+    def of(cls, fitted: Fitted, noise: NoiseModel, constants: int) -> NoiseScale:
+        """Stated uncertainties are believed, unless the residuals are larger."""
+        data = fitted.data
+        rows = data.observations - data.repeats * int(noise.outliers(fitted).sum())
+        spare = max(rows - constants, 0)
+        inflation = math.sqrt(rows / spare) if spare else math.inf
+        if isinstance(noise, StatedErrors):
+            stated = noise.standardised(fitted)[1] * np.sqrt(data.weights)
+            ratio = float(np.median(noise.negative_log_likelihood(fitted)[1] / stated))
+            if ratio >= inflation or not spare:
+                return cls(ratio, math.inf)
+        independent = noise.estimate(fitted).effective_rows - constants
+        return cls(inflation, min(spare, max(independent, _LEAST_FREEDOM)))
+
+
+def fitted_in_unit(expr: sympy.Expr, data: Dataset, unit: float) -> Fitted:
+    """A formula over a unit, on rows where it is defined and whose target is in that unit."""
+    scaled = expr if unit == 1 else sympy.Mul(sympy.Float(1 / unit), expr, evaluate=False)
+    fitted = Fitted.of(InternTable().intern(scaled), data)
+    assert fitted is not None
+    return fitted
 
 
 def fitted_constants(
-    expr: sympy.Expr, data: Dataset, noise: NoiseModel
+    expr: sympy.Expr, data: Dataset, noise: NoiseModel, unit: float = 1.0
 ) -> tuple[tuple[Constant, ...], np.ndarray]:
     """A formula's floats with their standard errors, and their covariance.
 
     These come from the linearised fit, with the noise's size taken from the residuals.
     Stated uncertainties are believed, unless the residuals are larger. A value that stands in
-    several places, with either sign, is one constant.
+    several places, with either sign, is one constant. The target of `data` is in this `unit`.
     """
-    fitted = Fitted.of(InternTable().intern(expr), data)
-    assert fitted is not None
-    paths, values, effects = fitted.floats
+    own = fitted_in_unit(expr, data, 1.0)
+    fitted = own if unit == 1 else fitted_in_unit(expr, data, unit)
+    paths, values, effects = own.floats
     groups: dict[float, list[int]] = {}
     for index, value in enumerate(np.abs(values).tolist()):
         groups.setdefault(value, []).append(index)
     if not groups:
         return (), np.zeros((0, 0))
-    merged = np.array([effects[group].sum(axis=0) for group in groups.values()])
+    merged = np.array([effects[group].sum(axis=0) for group in groups.values()]) / unit
     leaders = values[[group[0] for group in groups.values()]]
     errors, covariance = standard_errors(leaders, merged, fitted, noise)
+    freedom = NoiseScale.of(fitted, noise, len(groups)).degrees_of_freedom
     constants = tuple(
-        Constant(float(value), float(error), tuple(paths[index] for index in group))
+        Constant(float(value), float(error), tuple(paths[index] for index in group), "", freedom)
         for value, error, group in zip(leaders, errors, groups.values(), strict=True)
     )
     return constants, covariance
@@ -58,13 +117,9 @@ def standard_errors(
     values: np.ndarray, effects: np.ndarray, fitted: Fitted, noise: NoiseModel
 ) -> tuple[np.ndarray, np.ndarray]:
     """Standard errors and covariance, given a row of each constant times its derivative."""
-    data = fitted.data
-    spare = data.observations - len(values)
-    precisions = noise.negative_log_likelihood(fitted)[1] * math.sqrt(max(spare, 0) / len(data))
-    if isinstance(noise, StatedErrors):
-        stated = noise.standardised(fitted)[1] * np.sqrt(data.weights * data.repeats)
-        precisions = np.minimum(precisions, stated) if spare > 0 else stated
-    relative = relative_covariance(effects * precisions)
-    if not precisions.any():
+    inflation = NoiseScale.of(fitted, noise, len(values)).inflation
+    whitened = noise.whitened(fitted, effects) * (math.sqrt(fitted.data.repeats) / inflation)
+    relative = relative_covariance(whitened)
+    if inflation == math.inf:
         relative[:] = math.inf
     return np.abs(values) * np.sqrt(np.diagonal(relative)), relative * np.outer(values, values)

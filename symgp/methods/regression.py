@@ -124,6 +124,6 @@ class _CheckpointedSearch:
         ):
             return replace(earlier, stop_reason=reason)
         conclusion = Conclusion(method.task, method.budget, polish=method.fits_constants)
-        finalists = method.finalists.formulas()
-        result = conclusion.result(finalists, method.history, reason, method.program_of)
+        finalists, pool = method.finalists.formulas(), method.finalists.pool()
+        result = conclusion.result(finalists, method.history, reason, method.program_of, pool)
         return replace(result, state=self._checkpoints.state)

@@ -42,6 +42,8 @@ _CLASSES = {
     "search.prior.declaration": "Prior",
     "methods.record": "Run",
     "inference.noise_estimate": "NoiseEstimate",
+    "inference.curve_error": "CurveError",
+    "inference.rivals": "NextMeasurement Rival",
     "inference.uncertainty": "Constant",
     "engine.result": "Formula Progress Result Statistics",
     "saving.values": "Unsaved",

@@ -1,56 +1,55 @@
-"""After the search: refit on all rows, choose, make exact, and state the evidence."""
+"""After the search: refit on all rows, choose, make exact, and state the evidence.
+
+This file puts the result together. Its parts are in `choice/`.
+"""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import sympy
 
 from symgp.algebra.domain import domain_of
-from symgp.algebra.interning import InternTable
-from symgp.algebra.primitives import expand_definitions
 from symgp.algebra.programs.program import Program
 from symgp.engine.budget import Budget
-from symgp.engine.front import undominated
 from symgp.engine.history import History
 from symgp.engine.result import Formula, Result
 from symgp.engine.stop_reason import StopReason
 from symgp.fitting.fitter import MAX_FITTED_ROWS
 from symgp.inference.appraisal import Candidate
+from symgp.inference.rivals import Rival, next_measurement, points_around, with_probabilities
 from symgp.inference.uncertainty import fitted_constants
 from symgp.search import tuning
 from symgp.search.assessment import assess
-from symgp.search.exactness import make_exact, shorten
-from symgp.search.prior.named_constants import with_named_constants
-from symgp.search.promotion import Promoter
+from symgp.search.choice.families import Families
+from symgp.search.choice.ranking import Contender, Ranker
+from symgp.search.choice.shortlist import Shortlist, Shown, front_around
+from symgp.search.choice.showing import Presenter
+from symgp.search.finalists import form_of
 from symgp.search.task import Task
-from symgp.semantics.dataset import Dataset
-from symgp.semantics.fitted import Fitted
-from symgp.semantics.poles import has_unsupported_pole
 
-# Losses on all rows are added up in blocks, so that memory does not grow with the rows.
-_BLOCK_ROWS = 16_384
-# Enough rows to tell how many digits a constant needs.
-_ROWS_FOR_DIGITS = 2000
 _NOTHING_KEEPS_PRIOR = "No formula that keeps the prior knowledge was found; this is the mean."
 
 
 class Conclusion:
-    """The conclusion turns a search's finalists into a result.
+    """The conclusion turns a search's finalists, or a user's choice, into a result.
 
     With `polish`, constants are refitted and made exact, and the choice is by description length.
-    Without it the formulas stay as they are, and the first finalist is chosen.
+    Without it the formulas stay as they are, and the first finalist is chosen and has no rival.
     """
 
+    @np.errstate(all="ignore")
     def __init__(self, task: Task, budget: Budget, polish: bool) -> None:
-        self._task, self._data, self._polish = task, task.all_rows, polish
-        self._budget = budget
-        self._template = task.knowledge.template
-        self._sample = self._data.with_extremes(MAX_FITTED_ROWS)
-        self._appraiser = task.appraiser(task.rescaled(self._sample))
+        self._task, self._polish = task, polish
+        self._sample = task.all_rows.with_extremes(MAX_FITTED_ROWS)
+        self._appraiser = appraiser = task.appraiser(task.rescaled(self._sample))
+        self._ranker = Ranker(task, appraiser, budget, polish)
+        self._presenter = Presenter(task, appraiser, self._sample)
+        self._families = Families(appraiser, budget)
+        self._shortlist = Shortlist(self._presenter, self._families, budget)
 
     @np.errstate(all="ignore")
     def result(
@@ -59,143 +58,103 @@ class Conclusion:
         history: History,
         stop_reason: StopReason,
         program_of: Callable[[sympy.Expr], Program | None] = lambda _: None,
+        pool: Sequence[sympy.Expr] = (),
     ) -> Result:
-        """The result for these finalists, the best first. The mean competes with them."""
-        task, data = self._task, self._data
-        mean = float(np.average(data.target / task.unit, weights=data.weights))
-        constant = self._appraiser.appraise(task.language.builder.number(mean).expr)
-        assert constant is not None
-        ranked = self._ranked(finalists, constant)
-        as_found, chosen, best, unit = self._choice(ranked)
-        is_last_resort = chosen is constant and not self._keeps_prior(constant)
-        explains = chosen.complexity > 0 and chosen.description_length < constant.description_length
-        constants, covariance = fitted_constants(best.expression, self._sample, chosen.noise)
-        evidence = assess(task, self._appraiser, best.expression, chosen, explains, self._polish)
-        domain = domain_of(best.expression, task.settings.positive, task.settings.integer)
-        claims = (
-            (_NOTHING_KEEPS_PRIOR,) if is_last_resort else task.knowledge.claims(best.expression)
-        )
-        others = [other for _, other in ranked if other is not constant or self._keeps_prior(other)]
-        front = self._front(best, chosen, others)
-        best, *front = (replace(f, loss=f.loss * unit * unit) for f in (best, *front))
-        noise, outliers = task.scatter_about(chosen.genome, chosen.noise, self._appraiser)
+        """The result for these finalists, the best first. The mean and the pool compete too."""
+        ranker, shortlist = self._ranker, self._shortlist
+        ranked = ranker.ranked(finalists, pool)
+        as_found, chosen = self._choice(ranked)
+        ranked = [c for c in ranked if c.judged is not ranker.mean or ranker.mean_keeps_prior]
+        if self._polish:
+            shown = shortlist.rivals(chosen, [contender.judged for contender in ranked])
+            front = shortlist.front(shown, [c.judged for c in ranked if not c.is_from_pool])
+        else:
+            shown, front = [chosen], shortlist.whole_front(chosen, [c.judged for c in ranked])
+        rivals = [self._presenter.as_rival(formula, candidate) for candidate, formula in shown]
         return Result(
-            best=best,
+            **self._statements(chosen, with_probabilities(rivals)),
             front=tuple(front),
-            evidence=evidence,
-            domain=domain,
-            constants=constants,
-            covariance=covariance,
             statistics=history.statistics(),
             stop_reason=stop_reason,
             history=history.steps(),
             program=program_of(as_found),
-            claims=claims,
-            noise=noise,
-            outliers=outliers,
         )
 
-    def _choice(
-        self, ranked: list[tuple[sympy.Expr, Candidate]]
-    ) -> tuple[sympy.Expr, Candidate, Formula, float]:
-        """The first that may be chosen: as found, as judged and as shown, and its loss's unit."""
-        for as_found, candidate in ranked:
-            if (finished := self._finished(candidate)) is not None:
-                return as_found, candidate, *finished
+    @np.errstate(all="ignore")
+    def with_choice(self, earlier: Result, expr: sympy.Expr) -> Result:
+        """An earlier result on the same rows, with this formula in place of the one it chose."""
+        presenter = self._presenter
+        if (candidate := self._ranker.refitted(self._in_search_units(expr))) is None:
+            raise ValueError("is undefined on some rows, or has more constants than they can bear")
+        same = next((rival for rival in earlier.rivals if rival.expression == expr), None)
+        others = [rival.expression for rival in earlier.rivals if same and rival is not same]
+        best = self._shortlist.unlike(candidate, others) or presenter.as_it_is(candidate)
+        if best is None:
+            raise ValueError("is undefined on some rows, or is larger than the limits allow")
+        same = same or next((r for r in earlier.rivals if self._is_same(r, candidate, best)), None)
+        if same is not None:
+            best = replace(best, description_length=same.description_length)
+        # An earlier choice of the user's stays only if it is a rival in its own right.
+        least = tuning.LEAST_ODDS * max(rival.probability for rival in earlier.rivals)
+        kept = [r for r in earlier.rivals if r is not same and r.probability >= least]
+        kept.sort(key=lambda rival: rival.description_length)
+        rivals = with_probabilities([presenter.as_rival(best, candidate), *kept])
+        replaced = expr if same is None else same.expression
+        return replace(
+            earlier,
+            **self._statements(Shown(candidate, best), rivals),
+            front=front_around(best, earlier.front, replaced),
+            program=None,
+            is_users_choice=True,
+        )
+
+    def _statements(self, shown: Shown, rivals: tuple[Rival, ...]) -> dict[str, Any]:
+        """The fields of a result that are about its chosen formula."""
+        task, (chosen, best), mean = self._task, shown, self._ranker.mean
+        settings, expr = task.settings, best.expression
+        is_last_resort = chosen is mean and not self._ranker.mean_keeps_prior
+        explains = chosen.complexity > 0 and chosen.description_length < mean.description_length
+        rows = self._appraiser.data
+        constants, covariance = fitted_constants(expr, rows, chosen.noise, task.unit)
+        noise, outliers = task.scatter_about(chosen.genome, chosen.noise, self._appraiser)
+        advice = None
+        if len(rivals) > 1:
+            names, points = self._sample.names, points_around(self._sample, settings.integer)
+            inputs = [name for name in names if name not in task.knowledge.prior.constants]
+            advice = next_measurement(rivals, names, points, inputs)
+        return {
+            "best": best,
+            "evidence": assess(task, self._appraiser, expr, chosen, explains, self._polish),
+            "domain": domain_of(expr, settings.positive, settings.integer),
+            "constants": constants,
+            "covariance": covariance,
+            "claims": (_NOTHING_KEEPS_PRIOR,) if is_last_resort else task.knowledge.claims(expr),
+            "noise": noise,
+            "outliers": outliers,
+            "rivals": rivals,
+            "next_measurement": advice,
+            "loss_unit": self._presenter.loss_unit,
+        }
+
+    def _choice(self, ranked: Sequence[Contender]) -> tuple[sympy.Expr, Shown]:
+        """The first that may be chosen, as it was found and as it is shown."""
+        presenter = self._presenter
+        for as_found, candidate, _ in ranked:
+            if self._polish and presenter.has_stray_pole(candidate):
+                continue
+            show = presenter.made_exact if self._polish else presenter.as_it_is
+            if (formula := show(candidate)) is not None:
+                return as_found, Shown(candidate, formula)
         raise ValueError("the loss is not finite for any formula found, nor for the mean")
 
-    def _ranked(
-        self, finalists: Sequence[sympy.Expr], constant: Candidate
-    ) -> list[tuple[sympy.Expr, Candidate]]:
-        """Each finalist as it was found and as it stands now, the best first."""
-        promoter = Promoter(self._appraiser, self._budget)
-        ranked: list[tuple[sympy.Expr, Candidate]] = []
-        for place, expr in enumerate(finalists):
-            if ranked and self._budget.is_late(tuning.RANKING_GRACE):
-                break
-            refit = self._polish and place < tuning.REFITTED_FINALISTS and self._template is None
-            judged = promoter.promote(expr) if refit else self._appraiser.appraise(expr)
-            if judged is not None and (not self._polish or self._is_presentable(judged)):
-                ranked.append((expr, judged))
-        is_rival = self._keeps_prior(constant)
-        ranked += [(constant.genome, constant)] if is_rival else []
-        if self._polish:
-            ranked.sort(key=lambda pair: pair[1].description_length)
-        return ranked if is_rival else [*ranked, (constant.genome, constant)]
+    def _is_same(self, rival: Rival, candidate: Candidate, formula: Formula) -> bool:
+        """Whether a rival has the form of a candidate, which is shown as this formula."""
+        if form_of(rival.expression) == form_of(formula.expression):
+            return True
+        other = self._ranker.refitted(self._in_search_units(rival.expression))
+        contains = self._families.contains
+        return other is not None and contains(candidate, other) and contains(other, candidate)
 
-    def _keeps_prior(self, candidate: Candidate) -> bool:
-        node = InternTable().intern(candidate.genome)
-        return self._template is None and self._task.knowledge.admits(node)
-
-    def _is_presentable(self, candidate: Candidate) -> bool:
-        """Whether it is neither a constant nor an imitation by huge numbers that cancel."""
-        fitted = self._appraiser.fitted(candidate.genome)
-        if fitted is None or candidate.fits_digits or not candidate.complexity:
-            return fitted is not None and (candidate.complexity > 0 or self._template is not None)
-        columns, inherent = fitted.data.columns, np.abs(fitted.data.target)
-        for axis, derivative in fitted.gradient.items():
-            inherent = inherent + np.abs(derivative * columns[axis])
-        return fitted.sensitivity.max() < tuning.MOST_CANCELLATION * inherent.max()
-
-    def _finished(self, candidate: Candidate) -> tuple[Formula, float] | None:
-        """The formula to show, or None if it must not be the chosen one."""
-        task, settings = self._task, self._task.settings
-        expr = task.in_units(candidate.genome)
-        if not self._polish:
-            return self._measured(expr, candidate)
-        if candidate.needs_pole_check and has_unsupported_pole(
-            expr, self._sample, settings.intervals
-        ):
-            return None
-        # Making constants exact moves each on its own, which would part those of one unknown.
-        if self._template and self._template.repeats_an_unknown and not candidate.fits_digits:
-            return self._measured(expr, candidate)
-        rows = self._working_rows(candidate)
-        forms = [make_exact(expr, rows, task.language, settings.positive, settings.integer), expr]
-        if task.knowledge.prior.constants:
-            named = with_named_constants(forms[0], task.knowledge.prior.constants, rows)
-            forms[:0] = (
-                [named] if task.language.allows(task.language.builder.canonical(named)) else []
-            )
-        return next(filter(None, (self._measured(form, candidate) for form in forms)), None)
-
-    def _working_rows(self, candidate: Candidate) -> Dataset:
-        fitted = self._appraiser.fitted(candidate.genome)
-        assert fitted is not None
-        rows = candidate.noise.trusted_rows(fitted)
-        return rows if self._task.unit == 1 else rows.with_target(rows.target * self._task.unit)
-
-    def _measured(self, expr: sympy.Expr, candidate: Candidate) -> tuple[Formula, float] | None:
-        """The formula with its loss on all rows, and the loss's unit; None if invalid on them."""
-        data, node = self._data, InternTable().intern(expand_definitions(expr))
-        if node.size > self._task.language.limits.max_size:
-            return None
-        total, unit = 0.0, 1.0
-        for block in data.blocks(_BLOCK_ROWS):
-            if (fitted := Fitted.of(node, block)) is None:
-                return None
-            losses, unit = candidate.noise.row_losses(fitted)
-            total += float(block.weights @ losses)
-        # A conditional is one node to the search, but is shown written out.
-        size = sum(1 for _ in sympy.preorder_traversal(node.expr))
-        formula = Formula(node.expr, size, total / len(data), candidate.description_length)
-        return (formula, unit) if total < math.inf else None
-
-    def _front(self, best: Formula, chosen: Candidate, ranked: list[Candidate]) -> list[Formula]:
-        others = undominated(ranked, lambda c: (c.size, c.error))
-        others += [candidate for candidate in ranked if candidate not in others]
-        formulas = [best]
-        for other in others:
-            if other is chosen or (chosen.fits_digits and other.fits_digits and self._polish):
-                continue
-            if self._budget.is_late(grace=1.0):
-                break
-            expr = self._task.in_units(other.genome)
-            if self._polish and not self._budget.is_late(tuning.SHORTENING_GRACE):
-                short = shorten(expr, self._working_rows(other).rows(slice(_ROWS_FOR_DIGITS)))
-                expr = short if self._task.knowledge.admits(InternTable().intern(short)) else expr
-            measured = self._measured(expr, other)
-            # One that beats the choice in size and in loss lost on its poles or on its noise model.
-            if measured and (measured[0].size > best.size or measured[0].loss > best.loss):
-                formulas.append(measured[0])
-        return undominated(formulas, lambda formula: (formula.size, formula.loss))
+    def _in_search_units(self, expr: sympy.Expr) -> sympy.Expr:
+        builder = self._task.language.builder
+        return builder.scale(1 / self._task.unit, builder.canonical(expr)).expr

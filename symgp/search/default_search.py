@@ -149,4 +149,5 @@ class DefaultSearch(FormulaSearch):
             found_after=leader.found_after,
             knows_standing=leader.has_examined_residuals,
             suspects=self._suspects,
+            pool=tuple(self.finalists.pool()),
         )

@@ -14,7 +14,7 @@ from symgp.algebra.programs.program import Program
 from symgp.engine.budget import Budget
 from symgp.engine.checkpoints import Mark
 from symgp.engine.history import History
-from symgp.engine.result import Progress
+from symgp.engine.result import Progress, loss_unit_for
 from symgp.engine.state import Place
 from symgp.engine.stop_reason import StopReason
 from symgp.search.finalists import Finalists
@@ -44,6 +44,7 @@ class FormulaSearch(ABC):
         self.task, self.budget, self.rng = task, budget, rng
         self.finalists = Finalists()
         unit = task.data.spread * task.unit if self.fits_constants else task.plain_error_unit
+        unit /= loss_unit_for(unit)
         self.history = History(budget, partial(task.shown, error_unit=unit), on_progress)
 
     @classmethod

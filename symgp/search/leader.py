@@ -40,6 +40,8 @@ class Leader:
         candidates = list(filter(None, map(self._appraiser.appraise, place.finalists)))
         for candidate in candidates:
             self._finalists.keep(candidate)
+        for candidate in filter(None, map(self._appraiser.appraise, place.pool)):
+            self._finalists.add_to_pool(candidate)
         self.best = candidates[0] if candidates else self.best
         self.found_after = place.found_after
         if place.knows_standing:
@@ -48,6 +50,7 @@ class Leader:
     def offer(self, candidate: Candidate) -> None:
         """Keep a candidate that improves a front, unless it has a pole that the data lacks."""
         if not self._finalists.would_keep(candidate):
+            self._finalists.add_to_pool(candidate)
             return
         # Past the deadline this is left to the conclusion, which checks only what it chooses.
         if candidate.needs_pole_check and not self._budget.is_late():

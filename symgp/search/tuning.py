@@ -188,8 +188,16 @@ PATIENCE_PER_WORK = 2.0
 
 # The conclusion
 
-# The best few finalists are refitted on all rows; the others are only appraised there.
-REFITTED_FINALISTS = 3
+# The best few finalists are refitted and pruned on all rows; the others are only appraised there.
+PROMOTED_FINALISTS = 3
+# The pool keeps so many forms, since most turn out to repeat each other or to be patches on noise.
+POOL_SIZE = 40
+# It keeps those within so many nats of the best, which the held-out rows could still make up.
+POOL_REACH = 12.0
+# A rival has at least these odds against the likeliest formula. More rivals would not be read.
+LEAST_ODDS, MOST_RIVALS = 0.01, 8
+# The shares of the grace period after which the pool is not refitted, nor rivals made exact.
+POOL_GRACE, RIVAL_EXACTNESS_GRACE = 0.2, 0.5
 # The shares of the grace period after which no more finalists are ranked, and no more of the
 # front's constants are shortened. After all of it, the front is cut short.
 RANKING_GRACE, SHORTENING_GRACE = 0.3, 0.6

@@ -24,6 +24,7 @@ from symgp.exact.regression.row_solver import RowSolver, VerifiedFormula
 from symgp.exact.regression.rows import ExactRows
 from symgp.exact.regression.shapes import promising
 from symgp.inference.form_prior import FormPrior
+from symgp.inference.rivals import Rival
 from symgp.methods.regression import search
 from symgp.methods.settings import Settings
 from symgp.search.prior.knowledge import with_constants
@@ -66,6 +67,11 @@ def fit_exact(
             "needs rows whose inputs are between 1e-300 and 1e300 in size"
         )
     found = _for_all_rows(search(rows.dataset, settings, seed, on_progress, started), rows)
+    return verified(found, solver, budget)
+
+
+def verified(found: Result, solver: RowSolver, budget: Budget) -> Result:
+    """A result in doubles, with its formula and evidence as they stand at full precision."""
     verification = _Verification(found, solver, budget)
     return drive(verification.run, verification.result, budget)
 
@@ -104,7 +110,8 @@ class _Verification:
         """The result with an exact formula at the end of its front."""
         best = _exact_formula(expression, self._solver.rows)
         smaller = (formula for formula in found.front if formula.size < best.size)
-        return replace(found, best=best, front=(*smaller, best))
+        front, rivals = (*smaller, best), (Rival.of(best),)
+        return replace(found, best=best, front=front, rivals=rivals, next_measurement=None)
 
 
 def _seconds_left(budget: Budget) -> float:
@@ -127,6 +134,7 @@ def _decided_result(
         covariance=np.zeros((0, 0)),
         statistics=Statistics(1, seconds, best.size, 0.0),
         stop_reason=StopReason.DECIDED_EXACTLY,
+        rivals=(Rival.of(best),),
     )
 
 
@@ -143,7 +151,7 @@ def _for_all_rows(found: Result, rows: ExactRows) -> Result:
         replace(f, expression=f.expression * unit, size=_size(f.expression * unit))
         for f in (found.best, *found.front)
     )
-    found = _without_fitted_constants(found)
+    found = replace(_without_fitted_constants(found), rivals=(), next_measurement=None)
     return replace(found, best=best, front=tuple(front), history=(), program=None)
 
 

@@ -14,12 +14,14 @@ from symgp.algebra.printing import text
 from symgp.algebra.reading import with_numbers
 from symgp.constants.evidence import Evidence, Level
 from symgp.engine.budget import Budget
-from symgp.engine.result import Formula, Result, Statistics
+from symgp.engine.result import Formula, Result, Statistics, loss_unit_for
 from symgp.engine.stop_reason import StopReason
 from symgp.fitting.parameters import Parametric
 from symgp.fitting.starts import best_start
+from symgp.inference.curve_error import CurveError
 from symgp.inference.noise_models import noise_models
-from symgp.inference.uncertainty import Constant, standard_errors
+from symgp.inference.rivals import Rival
+from symgp.inference.uncertainty import Constant, NoiseScale, standard_errors
 from symgp.search.assessment import digits_agreed
 from symgp.search.prior.template import Template
 from symgp.search.task import Task
@@ -72,8 +74,10 @@ class OwnFormulaFit:
         # Values that were not settled on all rows are only as sure as the sample makes them.
         settled = fitted if self._settled_on is data else self._fitted(self._sample)
         constants, covariance = self._constants(self._point, settled)
+        named = {constant.name: constant.value for constant in constants}
+        error = CurveError.of(self._template.outer, settled, noise, parameters=named)
         losses, unit = noise.row_losses(fitted)
-        loss = float(data.weights @ losses) / len(data) * unit * unit
+        loss = float(data.weights @ losses) / len(data) * (unit / loss_unit_for(unit)) ** 2
         appraised = task.appraiser(self._sample).appraise(expr)
         length = math.inf if appraised is None else appraised.description_length
         formula = Formula(expr, fitted.node.size, loss, length)
@@ -89,6 +93,8 @@ class OwnFormulaFit:
             stop_reason=stop_reason,
             claims=task.knowledge.claims(expr),
             form=self._template.outer,
+            rivals=(Rival.of(formula, error),),
+            loss_unit=loss_unit_for(unit),
         )
 
     def _on(self, rows: Dataset) -> Parametric:
@@ -109,7 +115,9 @@ class OwnFormulaFit:
         effects = self._on(fitted.data).jacobian(point) * sizes[:, None]
         errors, covariance = standard_errors(sizes, effects, fitted, self._noise)
         rows = zip(point.tolist(), errors.tolist(), self._template.parameters, strict=True)
-        return tuple(Constant(value, error, (), p.name) for value, error, p in rows), covariance
+        freedom = NoiseScale.of(fitted, self._noise, len(point)).degrees_of_freedom
+        constants = (Constant(value, error, (), p.name, freedom) for value, error, p in rows)
+        return tuple(constants), covariance
 
     def _beats_the_mean(self, fitted: Fitted) -> bool:
         data, nats = fitted.data, self._noise.negative_log_likelihood

@@ -1,0 +1,113 @@
+"""Putting a search's finalists in order, by their description lengths on all rows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import sympy
+
+from symgp.algebra.interning import InternTable
+from symgp.engine.budget import Budget
+from symgp.fitting.fitter import fit_constants
+from symgp.inference.appraisal import Appraiser, Candidate
+from symgp.search import tuning
+from symgp.search.finalists import form_of
+from symgp.search.promotion import Promoter
+from symgp.search.task import Task
+
+
+class Contender(NamedTuple):
+    """A contender is a formula as the search found it, and as it stands on all rows."""
+
+    as_found: sympy.Expr
+    judged: Candidate
+    is_from_pool: bool = False
+
+
+class Ranker:
+    """A ranker judges formulas on its appraiser's rows. With `polish`, it refits them first."""
+
+    def __init__(self, task: Task, appraiser: Appraiser, budget: Budget, polish: bool) -> None:
+        self._task, self._appraiser, self._budget, self._polish = task, appraiser, budget, polish
+        self._template = task.knowledge.template
+        # A refit would not keep a template's form.
+        self._refits = polish and self._template is None
+        data = task.all_rows
+        value = float(np.average(data.target / task.unit, weights=data.weights))
+        mean = appraiser.appraise(task.language.builder.number(value).expr)
+        assert mean is not None
+        self.mean = mean
+        self.mean_keeps_prior = self._template is None and task.knowledge.admits(
+            InternTable().intern(mean.genome)
+        )
+
+    def ranked(
+        self, finalists: Sequence[sympy.Expr], pool: Sequence[sympy.Expr] = ()
+    ) -> list[Contender]:
+        """The finalists, the pool and the mean, the best first; without `polish`, as they came.
+
+        A mean that breaks the prior knowledge comes last.
+        """
+        ranked = self._finalists(finalists)
+        if self._polish:
+            ranked += self._pool(pool, ranked)
+        last_resort = [Contender(self.mean.genome, self.mean)]
+        if self.mean_keeps_prior:
+            ranked, last_resort = ranked + last_resort, []
+        if self._polish:
+            ranked.sort(key=lambda contender: contender.judged.description_length)
+        return ranked + last_resort
+
+    def _finalists(self, finalists: Sequence[sympy.Expr]) -> list[Contender]:
+        promoter = Promoter(self._appraiser, self._budget)
+        ranked: list[Contender] = []
+        for place, expr in enumerate(finalists):
+            if ranked and self._budget.is_late(tuning.RANKING_GRACE):
+                break
+            promotes = self._refits and place < tuning.PROMOTED_FINALISTS
+            judged = promoter.promote(expr) if promotes else self._appraiser.appraise(expr)
+            if judged is not None and (not self._polish or self._is_presentable(judged)):
+                ranked.append(Contender(expr, judged))
+        return ranked
+
+    def _pool(self, pool: Sequence[sympy.Expr], ranked: Sequence[Contender]) -> list[Contender]:
+        """The pool's formulas, each refitted in its own form, unless promotion has done that."""
+        refitted = (c.judged.genome for c in ranked if c.judged.genome is not c.as_found)
+        done, added = set(map(form_of, refitted)), []
+        for expr in pool:
+            if self._budget.is_late(tuning.POOL_GRACE):
+                break
+            if form_of(expr) not in done:
+                judged = self.refitted(expr)
+                if judged is not None and self._is_presentable(judged):
+                    added.append(Contender(expr, judged, is_from_pool=True))
+        return added
+
+    def refitted(self, expr: sympy.Expr) -> Candidate | None:
+        """The formula with its floats refitted, and none added or pruned."""
+        appraiser = self._appraiser
+        fitted = appraiser.fitted(expr)
+        if fitted is None or not self._refits or not len(fitted.floats.values):
+            return appraiser.appraise(expr)
+        rounds, language = 0, self._task.language
+        while rounds < (noise := appraiser.likeliest_noise(fitted)).rounds:
+            rows = noise.least_squares_rows(fitted.data, fitted)
+            fit = fit_constants(fitted.node.expr, rows, self._budget)
+            better = appraiser.fitted(fit.expression) if fit.loss < math.inf else None
+            if better is None or not language.allows(better.node):
+                break
+            fitted, rounds = better, rounds + 1
+        return appraiser.appraise(fitted.node.expr)
+
+    def _is_presentable(self, candidate: Candidate) -> bool:
+        """Whether it is neither a constant nor an imitation by huge numbers that cancel."""
+        fitted = self._appraiser.fitted(candidate.genome)
+        if fitted is None or candidate.fits_digits or not candidate.complexity:
+            return fitted is not None and (candidate.complexity > 0 or self._template is not None)
+        columns, inherent = fitted.data.columns, np.abs(fitted.data.target)
+        for axis, derivative in fitted.gradient.items():
+            inherent = inherent + np.abs(derivative * columns[axis])
+        return fitted.sensitivity.max() < tuning.MOST_CANCELLATION * inherent.max()

@@ -1,0 +1,99 @@
+"""From a candidate to the formula that users see: in their units, readable, with its loss."""
+
+from __future__ import annotations
+
+import math
+
+import sympy
+
+from symgp.algebra.interning import InternTable
+from symgp.algebra.primitives import expand_definitions
+from symgp.engine.result import Formula, loss_unit_for
+from symgp.inference.appraisal import Appraiser, Candidate
+from symgp.inference.curve_error import CurveError
+from symgp.inference.rivals import Rival
+from symgp.inference.uncertainty import fitted_in_unit
+from symgp.search.exactness import make_exact, shorten
+from symgp.search.prior.named_constants import with_named_constants
+from symgp.search.task import Task
+from symgp.semantics.dataset import Dataset
+from symgp.semantics.fitted import Fitted
+from symgp.semantics.poles import has_unsupported_pole
+
+# Losses on all rows are added up in blocks, so that memory does not grow with the rows.
+_BLOCK_ROWS = 16_384
+# Enough rows to tell how many digits a constant needs.
+_ROWS_FOR_DIGITS = 2000
+
+
+class Presenter:
+    """A presenter shows candidates as they are, with short floats, or made exact.
+
+    Each method gives None for a formula that is too large, or is invalid on some row. `sample`
+    holds the appraiser's rows in the user's units. Losses are over the square of `loss_unit`.
+    """
+
+    def __init__(self, task: Task, appraiser: Appraiser, sample: Dataset) -> None:
+        self._task, self._appraiser, self._sample = task, appraiser, sample
+        self.loss_unit = 1.0
+
+    def has_stray_pole(self, candidate: Candidate) -> bool:
+        """Whether it has a pole among the rows that the data does not show."""
+        expr, intervals = self._task.in_units(candidate.genome), self._task.settings.intervals
+        return candidate.needs_pole_check and has_unsupported_pole(expr, self._sample, intervals)
+
+    def as_it_is(self, candidate: Candidate) -> Formula | None:
+        return self._measured(self._task.in_units(candidate.genome), candidate)
+
+    def shortened(self, candidate: Candidate) -> Formula | None:
+        expr = self._task.in_units(candidate.genome)
+        short = shorten(expr, self._working_rows(candidate).rows(slice(_ROWS_FOR_DIGITS)))
+        is_admitted = self._task.knowledge.admits(InternTable().intern(short))
+        return self._measured(short if is_admitted else expr, candidate)
+
+    def made_exact(self, candidate: Candidate) -> Formula | None:
+        task, settings, template = self._task, self._task.settings, self._task.knowledge.template
+        # Making constants exact moves each on its own, which would part those of one unknown.
+        if template and template.repeats_an_unknown and not candidate.fits_digits:
+            return self.as_it_is(candidate)
+        expr, rows = task.in_units(candidate.genome), self._working_rows(candidate)
+        forms = [make_exact(expr, rows, task.language, settings.positive, settings.integer), expr]
+        if task.knowledge.prior.constants:
+            named = with_named_constants(forms[0], task.knowledge.prior.constants, rows)
+            if task.language.allows(task.language.builder.canonical(named)):
+                forms.insert(0, named)
+        return next(filter(None, (self._measured(form, candidate) for form in forms)), None)
+
+    def as_rival(self, formula: Formula, candidate: Candidate) -> Rival:
+        """A formula that was shown for a candidate, with the error of its values."""
+        expr, unit = formula.expression, self._task.unit
+        fitted = fitted_in_unit(expr, self._appraiser.data, unit)
+        error = CurveError.of(
+            expr, fitted, candidate.noise, is_settled=candidate.is_exact, unit=unit
+        )
+        return Rival.of(formula, error)
+
+    def _working_rows(self, candidate: Candidate) -> Dataset:
+        fitted = self._appraiser.fitted(candidate.genome)
+        assert fitted is not None
+        rows = candidate.noise.trusted_rows(fitted)
+        return rows if self._task.unit == 1 else rows.with_target(rows.target * self._task.unit)
+
+    def _measured(self, expr: sympy.Expr, candidate: Candidate) -> Formula | None:
+        """The formula with its loss on all rows."""
+        data, node = self._task.all_rows, InternTable().intern(expand_definitions(expr))
+        if node.size > self._task.language.limits.max_size:
+            return None
+        total, unit = 0.0, 1.0
+        for block in data.blocks(_BLOCK_ROWS):
+            if (fitted := Fitted.of(node, block)) is None:
+                return None
+            losses, unit = candidate.noise.row_losses(fitted)
+            total += float(block.weights @ losses)
+        if not total < math.inf:
+            return None
+        self.loss_unit = loss_unit_for(unit)
+        loss = total / len(data) * (unit / self.loss_unit) ** 2
+        # A conditional is one node to the search, but is shown written out.
+        size = sum(1 for _ in sympy.preorder_traversal(node.expr))
+        return Formula(node.expr, size, loss, candidate.description_length)
