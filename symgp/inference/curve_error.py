@@ -115,10 +115,10 @@ class CurveError:
         limits = _largest_changes(node, values, omitted)
         extra = _omissions(changes[len(free) :], limits, residuals, root, basis)
         whole = np.hstack([own, extra])
-        is_used = whole.any(axis=1)
-        directions = tuple(d for d, used in zip([*free, *omitted], is_used, strict=True) if used)
+        used = np.flatnonzero(whole.any(axis=1))
+        directions = tuple([*free, *omitted][place] for place in used)
         size = _scaled(noise.estimate(fitted), inflation, unit)
-        return cls(form, named, directions, whole[is_used], freedom, size)
+        return cls(form, named, directions, whole[used], freedom, size)
 
 
 def _scaled(noise: NoiseEstimate, inflation: float, unit: float) -> NoiseEstimate:

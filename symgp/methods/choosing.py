@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from numbers import Integral
+from typing import TypeAlias
 
 import sympy
 
@@ -24,7 +25,7 @@ from symgp.search.prior.knowledge import with_constants
 from symgp.search.task import Task
 from symgp.semantics.dataset import Dataset
 
-Choice = int | str | sympy.Expr | Formula | Rival
+Choice: TypeAlias = int | str | sympy.Expr | Formula | Rival
 
 
 def formula_meant(run: Run, choice: Choice) -> sympy.Expr:
@@ -83,7 +84,7 @@ def chosen_result(run: Run, data: Dataset, expr: sympy.Expr) -> Result:
 
 
 def _listed_formulas(run: Run) -> list[sympy.Expr]:
-    return [member.expression for member in (*run.result.front, *run.result.rivals)]
+    return [f.expression for f in run.result.front] + [r.expression for r in run.result.rivals]
 
 
 def _with_free_coefficients(root: Interned, builder: Builder) -> Interned:

@@ -97,7 +97,7 @@ class Shortlist:
     def whole_front(self, chosen: Shown, ranked: Sequence[Candidate]) -> list[Formula]:
         """The front of a method that ranks formulas by their loss alone, with all as they are."""
         first = undominated(ranked, lambda candidate: (candidate.size, candidate.error))
-        formulas = []
+        formulas: list[Formula] = []
         for candidate in (*first, *(other for other in ranked if other not in first)):
             if candidate is not chosen.candidate and not self._budget.is_late(grace=1.0):
                 formulas += filter(None, [self._presenter.as_it_is(candidate)])
