@@ -12,6 +12,7 @@ from symgp.engine.state import AutoPlace
 from symgp.engine.stop_reason import StopReason
 from symgp.inference.appraisal import Appraiser, Candidate
 from symgp.search import tuning
+from symgp.search.diagnosis.computed import looks_computed
 from symgp.search.finalists import Finalists
 from symgp.search.residuals import ResidualSummary
 from symgp.search.stopping import patience
@@ -34,6 +35,7 @@ class Leader:
         self.best = Candidate((sympy.S.Zero,), math.inf, 1)
         self.found_after = budget.work
         self._summary = ResidualSummary(self.best, 1.0, appraiser.data.weights)
+        self._computed = self.best, False
 
     def restore(self, place: AutoPlace) -> None:
         """Take in a saved place's finalists, which have been through `offer` before."""
@@ -79,15 +81,30 @@ class Leader:
 
     def may_be_clean(self) -> bool:
         """Whether the data may be free of noise and have nearly all its digits, or be whole."""
-        recording = self._task.precision.target
-        digits = max(recording.digits or 0, recording.decimals or 0)
-        if recording.single or 0 < digits < tuning.CLEAN_DIGITS:
+        if self._is_typed():
             return False
         return (
             len(self._appraiser.data) < tuning.FEWEST_ROWS_TO_SEE_NOISE
             or self.best.error > tuning.WORST_ERROR_TO_SEE_NOISE
             or self.residuals().correlation > tuning.PURE_NOISE
+            or self._looks_computed()
         )
+
+    def _is_typed(self) -> bool:
+        """Whether the target has too few digits to have come straight from a computation."""
+        recording = self._task.precision.target
+        digits = max(recording.digits or 0, recording.decimals or 0)
+        return recording.single or 0 < digits < tuning.CLEAN_DIGITS
+
+    def _looks_computed(self) -> bool:
+        """Whether the target has all its digits, and the best formula leaves no usual noise."""
+        best, target = self.best, self._appraiser.data.target
+        if self._computed[0] is not best:
+            is_measured = self._is_typed() or not (target % 1).any()
+            fitted = None if is_measured else self._appraiser.fitted(best.genome)
+            explains = best.error < tuning.WORST_ERROR_TO_SEE_NOISE
+            self._computed = best, bool(fitted and looks_computed(fitted, best.noise, explains))
+        return self._computed[1]
 
     def stop_reason(self, stop_at_noise: bool) -> StopReason | None:
         """Why the search need not go on, once its patience has run out."""
@@ -99,4 +116,7 @@ class Leader:
         correlation = 0.0 if best.fits_digits else self.residuals().correlation
         rows, is_rounded = len(self._appraiser.data), self._task.precision.is_rounded
         allowed = patience(best, correlation, rows, is_rounded, self.found_after)
-        return allowed.reason if allowed is not None and idle >= allowed.work else None
+        if allowed is None or idle < allowed.work:
+            return None
+        is_mistaken = allowed.reason is StopReason.ONLY_NOISE_LEFT and self._looks_computed()
+        return None if is_mistaken else allowed.reason
