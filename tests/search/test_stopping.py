@@ -69,6 +69,10 @@ def test_a_search_says_why_it_stopped(monkeypatch):
     assert stopped(noisy) is StopReason.ONLY_NOISE_LEFT
     assert stopped(noisy, options=AutoOptions(stop_at_noise=False)) is StopReason.WORK_DONE
     assert stopped(noisy, max_evaluations=3) is StopReason.EVALUATION_LIMIT
+    wild = noisy.with_target(clean.target + np.sin(9e4 * clean.columns.prod(axis=0)) / 100)
+    assert stopped(wild) is StopReason.WORK_DONE
+    typed = wild.with_target(wild.target.round(5))
+    assert stopped(typed) is StopReason.ONLY_NOISE_LEFT
     wave = sample(sympy.sin(7.7 * x * y + z), rows=200)
     assert stopped(wave, options=AutoOptions(evolution=False), max_evaluations=10**6) is (
         StopReason.LINEAR_ALGEBRA_DONE
