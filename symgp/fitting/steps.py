@@ -54,6 +54,4 @@ def _best_gap(values: np.ndarray, losses: np.ndarray) -> float | None:
     low, high = levels[last : last + 2].tolist()
     middle, reach = (low + high) / 2, _MIDDLE_SHARE * (high - low) / 2
     shortened = (float(f"{middle:.{digits}e}") for digits in range(17))
-    return next(
-        each for each in shortened if abs(each - middle) <= _MIDDLE_SHARE * (high - low) / 2
-    )
+    return next(each for each in shortened if abs(each - middle) <= reach)

@@ -58,8 +58,9 @@ _NESTING = {
     _Kind.FREE_POWER: (2.0, 1.0, 1.5, 1.5, 3.0),
     _Kind.OTHER: (2.0, 3.0, 3.0, 2.0, 5.0),
 }
-# The extra nats for a power whose base and exponent both vary.
-_VARYING_POWER = 3.0
+# The extra nats for a power whose base and exponent both vary, and for an exponential of what
+# itself grows faster than a line.
+_VARYING_POWER, _EXPLOSION = 3.0, 4.0
 # Exponents above this are rare, and their chance falls as this power of their size.
 _USUAL_EXPONENT, _EXPONENT_TAIL = 4.0, 4.0
 
@@ -120,6 +121,7 @@ class FormPrior:
         nats += sum(self._adjustment(arg, inside) for arg in node.args)
         if node.head is Pow:
             nats += _length_of_exponent(node)
+        nats += _EXPLOSION * _explodes(node)
         if not above and self._shapes and (price := self._price_as_shape(node)) is not None:
             nats = min(nats, price - NATS_PER_SYMBOL * self.complexity(node))
         return nats
@@ -165,7 +167,17 @@ def _outline(node: Interned) -> tuple[Hashable, int]:
     name = "sin" if node.head is sympy.cos else node.head.__name__
     if node.head is Pow and (degree := node.args[1].value) is not None:
         name = "free power" if isinstance(degree, float) else f"power {degree}"
-    return (name, *outlines), offsets
+    return ("explosion" if _explodes(node) else name, *outlines), offsets
+
+
+def _explodes(node: Interned) -> bool:
+    """Whether it grows faster than an exponential, as `exp(u**2)` does and real formulas do not."""
+    if node.head is not sympy.exp or node.args[0].coefficient < 0:
+        return False
+    inner = node.args[0].unscaled or node.args[0]
+    if isinstance(inner, tuple):
+        return False
+    return inner.head is sympy.exp or (inner.head is Pow and (inner.args[1].value or 0) > 1)
 
 
 @lru_cache(maxsize=32)

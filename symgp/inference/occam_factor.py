@@ -31,6 +31,8 @@ _NATS_PER_CONSTANT = 0.7
 # each end, the chance falls as this power of the share.
 _FAINT, _FAINT_TAIL = 0.1, 0.5
 _STRONG, _STRONG_TAIL = 3.0, 1.0
+# A constant with no effect at all pays as one with this share.
+_NO_EFFECT = 1e-12
 # The widths of the priors of a phase and of a free exponent.
 _PHASE_WIDTH, _EXPONENT_WIDTH = 1.8, 1.5
 # A wave that turns more than half a cycle from one row to the next can pass through any rows.
@@ -38,7 +40,7 @@ _NATS_FOR_ALIASING = 12.0
 
 _WAVES = (sympy.sin, sympy.cos, sympy.tan)
 # The scale of such a function's argument moves outside it, so it is no constant of its own.
-_HOMOGENEOUS = (sympy.log, sympy.Abs, sympy.sign, sympy.Min, sympy.Max)
+_HOMOGENEOUS = (sympy.log, sympy.Abs, sympy.Min, sympy.Max)
 
 
 class _Constant(NamedTuple):
@@ -67,7 +69,7 @@ def length_of_constants(fitted: Fitted, noise: NoiseModel) -> float:
     if fitted.node.value is None and variation > 0:
         shares = np.linalg.norm(_without(changes, whitened[1:2]), axis=1) / variation
         # The outermost offset has no effect on the variation, and is not faint for that.
-        shares = shares[[constant.change is not sites.level for constant in constants]] + 1e-300
+        shares = shares[[constant.change is not sites.level for constant in constants]] + _NO_EFFECT
         nats += _FAINT_TAIL * float(np.log(np.maximum(_FAINT / shares, 1)).sum())
         nats += _STRONG_TAIL * float(np.log(np.maximum(shares / _STRONG, 1)).sum())
     return nats
@@ -140,8 +142,11 @@ class _Sites:
                 scaling = self._impacts[path] * self._values(node)
                 yield _Constant(self._impacts[(*path, 1)] * _EXPONENT_WIDTH * self._ones, scaling)
             yield from self._up_to_scale(args[0], (*path, 0))
+        elif head is sympy.sign:  # A step lies in one of the gaps between rows.
+            self.surcharge += math.log(len(self._ones))
         else:
-            self._charge_for_call(node)
+            if head in _WAVES and self._is_aliased(args[0]):
+                self.surcharge += _NATS_FOR_ALIASING
             for place, arg in enumerate(args):
                 if arg.value is not None:
                     continue
@@ -157,11 +162,6 @@ class _Sites:
         self.redundant += 1
         return self._of_sum(node, path, Mul)
 
-    def _charge_for_call(self, node: Interned) -> None:
-        rows = len(self._ones)
-        if node.head is sympy.sign:  # A step lies in one of the gaps between rows.
-            self.surcharge += math.log(rows)
-        if node.head in _WAVES:
-            gaps = np.diff(np.unique(self._values(node.args[0])))
-            if len(gaps) and np.median(gaps) > math.pi:
-                self.surcharge += _NATS_FOR_ALIASING
+    def _is_aliased(self, angle: Interned) -> bool:
+        gaps = np.diff(np.unique(self._values(angle)))
+        return bool(len(gaps) and np.median(gaps) > math.pi)
