@@ -117,23 +117,25 @@ class CurveError:
         whole = np.hstack([own, extra])
         used = np.flatnonzero(whole.any(axis=1))
         directions = tuple([*free, *omitted][place] for place in used)
-        size = _scaled(noise.estimate(fitted), inflation, unit)
+        size = _inflated(noise.estimate(fitted), inflation).scaled(unit)
         return cls(form, named, directions, whole[used], freedom, size)
 
 
-def _scaled(noise: NoiseEstimate, inflation: float, unit: float) -> NoiseEstimate:
+def _inflated(noise: NoiseEstimate, inflation: float) -> NoiseEstimate:
+    if noise.kind == "stated":  # Its size is already that of the stated errors, at the least.
+        inflation = max(noise.factor * inflation, 1) / max(noise.factor, 1)
     return replace(
         noise,
-        additive=noise.additive * inflation * unit,
+        additive=noise.additive * inflation,
         relative=noise.relative * inflation,
-        per_count=noise.per_count * inflation**2 * unit,
+        per_count=noise.per_count * inflation**2,
     )
 
 
 def _working_residuals(fitted: Fitted, noise: NoiseModel) -> np.ndarray:
     """The residuals in the target's units, on the scale where the noise has a mean of zero."""
     standardised, derivatives = noise.standardised(fitted)
-    return standardised / derivatives
+    return np.where(derivatives > 0, standardised / derivatives, 0.0)
 
 
 def _floats(node: Interned) -> list[Direction]:

@@ -63,17 +63,18 @@ class NoiseScale(NamedTuple):
 
     @classmethod
     def of(cls, fitted: Fitted, noise: NoiseModel, constants: int) -> NoiseScale:
-        """Stated uncertainties are believed, unless the residuals are larger."""
-        data = fitted.data
-        rows = data.observations - data.repeats * int(noise.outliers(fitted).sum())
-        spare = max(rows - constants, 0)
-        inflation = math.sqrt(rows / spare) if spare else math.inf
-        if isinstance(noise, StatedErrors):
-            stated = noise.standardised(fitted)[1] * np.sqrt(data.weights)
-            ratio = float(np.median(noise.negative_log_likelihood(fitted)[1] / stated))
+        """Stated uncertainties and those of counts are believed, unless residuals are larger."""
+        kept, estimate = noise.kept(fitted), noise.estimate(fitted)
+        if estimate.per_count == 1:
+            return cls(1.0, math.inf)
+        spare = max(kept.data.observations - constants, 0)
+        inflation = math.sqrt(kept.data.observations / spare) if spare else math.inf
+        if isinstance(plain := noise.plain, StatedErrors):
+            stated = plain.standardised(kept)[1] * np.sqrt(kept.data.weights)
+            ratio = float(np.median(plain.negative_log_likelihood(kept)[1] / stated))
             if ratio >= inflation or not spare:
                 return cls(ratio, math.inf)
-        independent = noise.estimate(fitted).effective_rows - constants
+        independent = estimate.effective_rows - constants
         return cls(inflation, min(spare, max(independent, _LEAST_FREEDOM)))
 
 

@@ -84,7 +84,8 @@ class Conclusion:
     def with_choice(self, earlier: Result, expr: sympy.Expr) -> Result:
         """An earlier result on the same rows, with this formula in place of the one it chose."""
         presenter = self._presenter
-        if (candidate := self._ranker.refitted(self._in_search_units(expr))) is None:
+        candidate = self._ranker.refitted(self._in_search_units(expr), earlier.outliers)
+        if candidate is None:
             raise ValueError("is undefined on some rows, or has more constants than they can bear")
         same = next((rival for rival in earlier.rivals if rival.expression == expr), None)
         others = [rival.expression for rival in earlier.rivals if same and rival is not same]

@@ -194,6 +194,8 @@ PROMOTED_FINALISTS = 3
 POOL_SIZE = 40
 # It keeps those within so many nats of the best, which the held-out rows could still make up.
 POOL_REACH = 12.0
+# A form is refitted until its noise model settles, or so many times; heavy tails take eight.
+MOST_REFITS = 10
 # A rival has at least these odds against the likeliest formula. More rivals would not be read.
 LEAST_ODDS, MOST_RIVALS = 0.01, 8
 # The shares of the grace period after which the pool is not refitted, nor rivals made exact.

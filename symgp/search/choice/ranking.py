@@ -13,10 +13,12 @@ from symgp.algebra.interning import InternTable
 from symgp.engine.budget import Budget
 from symgp.fitting.fitter import fit_constants
 from symgp.inference.appraisal import Appraiser, Candidate
+from symgp.inference.noise_models import NoiseModel, WithOutliers
 from symgp.search import tuning
 from symgp.search.finalists import form_of
 from symgp.search.promotion import Promoter
 from symgp.search.task import Task
+from symgp.semantics.fitted import Fitted
 
 
 class Contender(NamedTuple):
@@ -86,20 +88,27 @@ class Ranker:
                     added.append(Contender(expr, judged, is_from_pool=True))
         return added
 
-    def refitted(self, expr: sympy.Expr) -> Candidate | None:
-        """The formula with its floats refitted, and none added or pruned."""
-        appraiser = self._appraiser
+    def refitted(self, expr: sympy.Expr, suspects: Sequence[int] = ()) -> Candidate | None:
+        """The formula with its floats refitted, and none added or pruned.
+
+        The first fit leaves out the `suspects`, which are numbers of the user's rows.
+        """
+        appraiser, language = self._appraiser, self._task.language
         fitted = appraiser.fitted(expr)
         if fitted is None or not self._refits or not len(fitted.floats.values):
             return appraiser.appraise(expr)
-        rounds, language = 0, self._task.language
-        while rounds < (noise := appraiser.likeliest_noise(fitted)).rounds:
+        noise, rounds = appraiser.likeliest_noise(fitted), 0
+        noise = WithOutliers(noise.plain, tuple(suspects)) if suspects else noise
+        for _ in range(tuning.MOST_REFITS):
             rows = noise.least_squares_rows(fitted.data, fitted)
             fit = fit_constants(fitted.node.expr, rows, self._budget)
             better = appraiser.fitted(fit.expression) if fit.loss < math.inf else None
             if better is None or not language.allows(better.node):
                 break
-            fitted, rounds = better, rounds + 1
+            fitted, before, noise = better, noise, appraiser.likeliest_noise(better)
+            rounds = rounds + 1 if _are_alike(noise, before, fitted) else 0
+            if rounds >= noise.rounds or self._budget.is_late(tuning.POOL_GRACE):
+                break
         return appraiser.appraise(fitted.node.expr)
 
     def _is_presentable(self, candidate: Candidate) -> bool:
@@ -111,3 +120,10 @@ class Ranker:
         for axis, derivative in fitted.gradient.items():
             inherent = inherent + np.abs(derivative * columns[axis])
         return fitted.sensitivity.max() < tuning.MOST_CANCELLATION * inherent.max()
+
+
+def _are_alike(noise: NoiseModel, other: NoiseModel, fitted: Fitted) -> bool:
+    """Whether two models are of one kind, and set the same rows aside."""
+    return noise.plain == other.plain and np.array_equal(
+        noise.outliers(fitted), other.outliers(fitted)
+    )
