@@ -15,13 +15,14 @@ from rich.text import Text
 
 from symgp.algebra.printing import text
 from symgp.cli.files import open_table
-from symgp.cli.output import as_json, as_text
+from symgp.cli.output import as_json
 from symgp.cli.search_options import settings_from
 from symgp.engine.result import Progress
 from symgp.estimators.job import Job
 from symgp.estimators.targets import targets_of
 from symgp.inputs.names import find_column, find_columns
 from symgp.inputs.validation import listed
+from symgp.report.printed import as_text
 
 _SECONDS_BETWEEN_UPDATES = 0.2
 

@@ -1,4 +1,4 @@
-"""A result as text for people, and as JSON and CSV for programs."""
+"""A result as JSON and CSV, for programs."""
 
 from __future__ import annotations
 
@@ -11,57 +11,12 @@ from dataclasses import asdict
 from itertools import chain
 from typing import Any
 
-import sympy
+import numpy as np
 
-from symgp.algebra.parsing import spell
-from symgp.algebra.printing import latex, sympy_aliases, sympy_text, text
+from symgp.algebra.printing import latex, sympy_aliases, sympy_text
 from symgp.engine.result import Formula
-from symgp.inference.uncertainty import Constant
+from symgp.inference.rivals import Rival
 from symgp.methods.record import Run
-
-
-def as_text(run: Run) -> str:
-    """The front, the chosen formula and what is known of it, as `symgp fit` prints them.
-
-    Formulas are never wrapped or cut, so that they can be copied.
-    """
-    result, target, names = run.result, run.target, run.names
-    best, spent = result.best.expression, result.statistics
-    front = [
-        f"{'*' if formula.expression == best else ' '} {formula.size:>4}  {formula.loss:<10.4g}"
-        f"  {text(formula.expression, names)}"
-        for formula in result.front
-    ]
-    domain = "all real values" if result.domain is sympy.true else text(result.domain, names)
-    constants = ", ".join(map(_constant_text, result.constants))
-    program = [] if result.program is None else result.program.text(names).splitlines()
-    return "\n".join(
-        [
-            f"  size  {'loss':<10}  formula",
-            *front,
-            "",
-            f"{spell(target)} = {text(best, names)}",
-            "",
-            f"LaTeX     {latex(best, names)}",
-            *([f"Constants {constants}"] if constants else []),
-            *_labelled("Program", program),
-            f"Evidence  {result.evidence}",
-            *_labelled("Prior", result.claims),
-            f"Domain    {domain}",
-            f"Stopped   {result.stop_reason} "
-            f"({spent.evaluations:,} formulas in {spent.seconds:.2f} s)",
-        ]
-    )
-
-
-def _constant_text(constant: Constant) -> str:
-    estimate = f"{constant.value!r} +- {constant.standard_error:.2g}"
-    return f"{spell(constant.name)} = {estimate}" if constant.name else estimate
-
-
-def _labelled(label: str, lines: Sequence[str]) -> list[str]:
-    """The lines in a column, with the label to the left of the first."""
-    return [f"{'' if place else label:<10}{line}" for place, line in enumerate(lines)]
 
 
 def as_csv(columns: Mapping[str, Sequence[Any]]) -> str:
@@ -79,7 +34,7 @@ def as_csv(columns: Mapping[str, Sequence[Any]]) -> str:
 
 def as_json(runs: Sequence[Run]) -> str:
     """The runs as JSON: one object, or a list of them for several targets."""
-    documents = list(map(_document, runs))
+    documents = [_finite(_document(run)) for run in runs]
     return json.dumps(documents if len(runs) > 1 else documents[0], indent=2)
 
 
@@ -87,13 +42,13 @@ def _document(run: Run) -> dict[str, Any]:
     result, target, names = run.result, run.target, run.names
     aliases = sympy_aliases(names)
 
-    def record(formula: Formula) -> dict[str, Any]:
+    def record(formula: Formula | Rival) -> dict[str, Any]:
         return {
             "formula": sympy_text(formula.expression, aliases),
             "latex": latex(formula.expression, names),
             "size": formula.size,
-            "loss": _finite(formula.loss),
-            "description_length": _finite(formula.description_length),
+            "loss": formula.loss,
+            "description_length": formula.description_length,
         }
 
     return {
@@ -104,12 +59,18 @@ def _document(run: Run) -> dict[str, Any]:
             {
                 **({"name": constant.name} if constant.name else {}),
                 "value": constant.value,
-                "standard_error": _finite(constant.standard_error),
+                "standard_error": constant.standard_error,
             }
             for constant in result.constants
         ],
-        "covariance": [list(map(_finite, row)) for row in result.covariance],
+        "covariance": result.covariance.tolist(),
         "evidence": {**asdict(result.evidence), "statement": str(result.evidence)},
+        "noise": result.noise and {**asdict(result.noise), "statement": str(result.noise)},
+        "outliers": result.outliers,
+        "rivals": [{**record(rival), "probability": rival.probability} for rival in run.rivals],
+        "next_measurement": result.next_measurement and asdict(result.next_measurement),
+        "is_users_choice": result.is_users_choice,
+        "loss_unit": result.loss_unit,
         "domain": sympy_text(result.domain, aliases),
         "claims": list(result.claims),
         "program": result.program and result.program.text(names),
@@ -119,6 +80,12 @@ def _document(run: Run) -> dict[str, Any]:
     }
 
 
-def _finite(value: float) -> float | None:
-    """The value, or None for infinity, which JSON lacks and a huge error's square can be."""
-    return float(value) if math.isfinite(value) else None
+def _finite(value: Any) -> Any:
+    """The value with None for each infinity, which JSON lacks and a huge error's square can be."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_finite, value))
+    if isinstance(value, np.generic):
+        value = value.item()
+    return None if isinstance(value, float) and not math.isfinite(value) else value

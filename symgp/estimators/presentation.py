@@ -11,6 +11,7 @@ from symgp.methods.record import Output, Run
 from symgp.report import notebook
 from symgp.report.equations import LINE_EMS, Typesetter
 from symgp.report.export import NumpyFunction, export
+from symgp.report.printed import as_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -73,6 +74,18 @@ class Presentation:
         """The front as a booktabs table, which floats if it has a caption."""
         return Typesetter(self._run(output), symbols, width).front_table(caption, label)
 
+    def latex_rivals(
+        self,
+        *,
+        caption: str | None = None,
+        label: str | None = None,
+        symbols: Symbols = None,
+        width: float = LINE_EMS,
+        output: Output = None,
+    ) -> str:
+        """`rivals_` with their probabilities as a booktabs table."""
+        return Typesetter(self._run(output), symbols, width).rivals_table(caption, label)
+
     def latex_constants(
         self,
         *,
@@ -113,7 +126,10 @@ class Presentation:
         ax: Axes | None = None,
         output: Output = None,
     ) -> Figure:
-        """The "fit", "residuals", "front" or "convergence", a "summary" of those, or the "tree"."""
+        """The "fit", "residuals", "front" or "convergence", a "summary" of those, or more.
+
+        The others are the "rivals" and the "tree".
+        """
         from symgp.report.plots import plot
 
         return plot(self._run(output), kind, index, ax)
@@ -138,6 +154,10 @@ class Presentation:
     def _runs(self) -> Sequence[Run]:
         """The run of each target, or none before fitting."""
         return getattr(self, "runs_", ())
+
+    def __str__(self) -> str:
+        """What `symgp fit` prints, or before fitting the parameters."""
+        return "\n\n".join(map(as_text, self._runs())) or repr(self)
 
     def _repr_latex_(self) -> str | None:
         return "\n\n".join(map(notebook.as_latex, self._runs())) or None

@@ -30,6 +30,7 @@ from symgp.methods.choosing import Choice
 from symgp.methods.record import Output, Run, run_for
 from symgp.methods.settings import Settings
 from symgp.report.notebook import live_progress
+from symgp.report.printed import front_of, rivals_of
 from symgp.saving.files import PathLike
 from symgp.saving.values import Unsaved
 from symgp.search.prior.declaration import Prior
@@ -273,11 +274,11 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
 
     @property
     def front_(self) -> Any:
-        return self._of_each(lambda run: run.result.front)
+        return self._of_each(front_of)
 
     @property
     def rivals_(self) -> Any:
-        return self._of_each(lambda run: run.rivals)
+        return self._of_each(rivals_of)
 
     @property
     def next_measurement_(self) -> Any:

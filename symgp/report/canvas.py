@@ -9,6 +9,8 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 
 POINTS, FORMULA, FAINT = "#1f5fa8", "#d1541e", "#8a8a8a"
+OUTLIERS = "#222222"
+RIVALS = ("#2a9d6f", "#8e5bb5", "#b8960c")
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 """The options for any label that holds a user's name, which must not be read as LaTeX."""
 

@@ -78,6 +78,7 @@ def _contents(
         own = {name: symbol for name, symbol in symbols.items() if name not in others}
         setter = Typesetter(run, own, _LINE_EMS)
         kinds = ["summary", "tree"] if 1 < run.result.best.size <= _LARGEST_TREE else ["summary"]
+        kinds += ["rivals"] if len(run.result.rivals) > 1 else []
         prefix = f"{stem}-{place}" if several else stem
         files = {kind: f"{prefix}-{kind}.pdf" for kind in kinds}
         figures |= {file: _drawn(run, kind) for kind, file in files.items()}

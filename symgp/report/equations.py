@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import sympy
 
@@ -11,6 +11,7 @@ from symgp.algebra.programs.program import Program
 from symgp.inference.uncertainty import Constant
 from symgp.methods.record import Run
 from symgp.report import tex
+from symgp.report.findings import prediction_digits, probability_text
 from symgp.report.lines import LineBreaker, width
 from symgp.report.notation import ColumnSymbol, Notation
 from symgp.report.numbers import measurement, number, short
@@ -20,7 +21,7 @@ from symgp.report.tex import Tex
 LINE_EMS = 34.0
 """The width of a line in LaTeX's standard article class."""
 _NARROWEST_LINE = 12.0
-_EQUATION_NUMBER_EMS, _FRONT_NUMBERS_EMS = 4.0, 12.0
+_EQUATION_NUMBER_EMS, _NUMBER_COLUMN_EMS = 4.0, 6.0
 _SMALLEST_PERCENTAGE = 1e-4  # A smaller relative error reads better as a power of ten.
 
 
@@ -121,25 +122,60 @@ class Typesetter:
         return Tex(f"\\begin{{align}}\n{body}\n\\end{{align}}")
 
     def front_table(
-        self, caption: str | None = None, label: str | None = None, long: bool = False
+        self,
+        caption: str | None = None,
+        label: str | None = None,
+        long: bool = False,
+        numbered: bool = False,
     ) -> Tex:
         """The best formula at each size with its loss. A star marks the chosen one."""
-        result = self.run.result
-        limit = max(self._line - _FRONT_NUMBERS_EMS, _NARROWEST_LINE / 2)
+        front, best = self.run.result.front, self.run.result.best.expression
+        columns = {
+            "Index": [str(index) for index in range(len(front))],
+            "Size": [rf"\star\ {f.size}" if f.expression == best else str(f.size) for f in front],
+            "Loss": [number(formula.loss) for formula in front],
+        }
+        if not numbered:
+            del columns["Index"]
+        header, rows = self._formula_rows(columns, [formula.expression for formula in front])
+        align = "rrll" if numbered else "rll"
+        return tex.table(header, rows, align=align, caption=caption, label=label, long=long)
+
+    def rivals_table(
+        self,
+        caption: str | None = None,
+        label: str | None = None,
+        long: bool = False,
+        predicting: bool = False,
+    ) -> Tex:
+        """The rivals with their probabilities, and if `predicting`, their next measurements."""
+        rivals, advice = self.run.rivals, self.run.result.next_measurement
+        columns = {"Probability": [probability_text(rival.probability) for rival in rivals]}
+        if predicting and advice is not None:
+            digits = prediction_digits(self.run)
+            columns["Predicts"] = [number(value, digits) for value in advice.predictions]
+        header, rows = self._formula_rows(columns, [rival.expression for rival in rivals])
+        align = "r" * len(columns) + "l"
+        return tex.table(header, rows, align=align, caption=caption, label=label, long=long)
+
+    def _formula_rows(
+        self, columns: Mapping[str, Sequence[str]], formulas: Sequence[sympy.Expr]
+    ) -> tuple[list[str], list[list[str]]]:
+        """A table's header and rows: columns of math, then formulas that are broken over lines."""
+        limit = max(self._line - _NUMBER_COLUMN_EMS * len(columns), _NARROWEST_LINE / 2)
         breaker = LineBreaker(self.notation, limit)
         rows: list[list[str]] = []
-        for formula in result.front:
-            star = r"\star\ " if formula.expression == result.best.expression else ""
-            lead = [tex.math(f"{star}{formula.size}"), tex.math(number(formula.loss))]
-            lines, parts = breaker.broken(formula.expression)
+        for formula, *cells in zip(formulas, *columns.values(), strict=True):
+            lead = [tex.math(cell) for cell in cells]
+            if rows:
+                lead[0] = Tex(rf"\addlinespace {lead[0]}")
+            lines, parts = breaker.broken(formula)
             for symbol, (first, *rest) in parts:
                 lines += [f"{symbol} = {first}", *(rf"\quad {line}" for line in rest)]
             for place, line in enumerate(lines):
-                space = r"\addlinespace " if rows and not place else ""
-                size, loss = ("", "") if place else lead
-                rows.append([Tex(space + size), loss, tex.math(rf"\displaystyle {line}")])
-        header = ["Size", "Loss", tex.join("Formula for ", tex.math(self.notation.target.symbol))]
-        return tex.table(header, rows, align="rll", caption=caption, label=label, long=long)
+                numbers = [""] * len(lead) if place else lead
+                rows.append([*numbers, tex.math(rf"\displaystyle {line}")])
+        return [*columns, tex.join("Formula for ", tex.math(self.notation.target.symbol))], rows
 
     def constants_table(
         self, caption: str | None = None, label: str | None = None, long: bool = False
@@ -159,8 +195,9 @@ class Typesetter:
         return tex.table(header, rows, align="cll", caption=caption, label=label, long=long)
 
     def unobvious(self) -> list[ColumnSymbol]:
-        """The target and the columns on the front whose symbols are not their names."""
-        formulas = [self.with_named_constants(), *(f.expression for f in self.run.result.front)]
+        """The target and the listed formulas' columns whose symbols are not their names."""
+        listed = (*self.run.result.front, *self.run.result.rivals)
+        formulas = [self.with_named_constants(), *(member.expression for member in listed)]
         used = {symbol.name for formula in formulas for symbol in formula.free_symbols}
         return [
             entry

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from html import escape
 
@@ -11,6 +11,7 @@ from symgp.algebra.printing import text
 from symgp.engine.result import Progress
 from symgp.methods.record import Run
 from symgp.report.equations import Typesetter
+from symgp.report.findings import findings, prediction_digits, probability_text, where_to_measure
 from symgp.report.numbers import measurement, number
 
 _SECONDS_BETWEEN_UPDATES = 0.25
@@ -26,7 +27,7 @@ def as_latex(run: Run) -> str:
 
 
 def as_html(run: Run) -> str:
-    """The equation with its constants, evidence and legend, above the front."""
+    """The equation with its constants, legend and evidence, above the rivals and the front."""
     result, setter = run.result, Typesetter(run)
     notation = setter.notation
     equation = f"{notation.target.symbol} = {notation.show(setter.with_named_constants())}"
@@ -42,25 +43,55 @@ def as_html(run: Run) -> str:
         ", ".join(constants),
         ", ".join(legend),
         _math(program.latex(run.names)) if program and program.definitions else "",
-        escape(str(result.evidence)),
-        *map(_text, result.claims),
     ]
-    rows = [
-        f"<tr><td>{index}{' ★' if formula.expression == result.best.expression else ''}</td>"
-        f"<td>{formula.size}</td><td>{_math(number(formula.loss))}</td>"
-        f"<td{_LEFT}>{_math(notation.show(formula.expression))}</td></tr>"
+    front = [
+        (
+            f"{index}{' ★' if formula.expression == result.best.expression else ''}",
+            str(formula.size),
+            _math(number(formula.loss)),
+            _math(notation.show(formula.expression)),
+        )
         for index, formula in enumerate(result.front)
     ]
     return "\n".join(
         [
             "<div>",
             *(f"<p>{paragraph}</p>" for paragraph in paragraphs if paragraph),
-            f"<table><thead><tr><th>index</th><th>size</th><th>loss</th><th{_LEFT}>formula</th>",
-            "</tr></thead><tbody>",
-            *rows,
-            "</tbody></table></div>",
+            _table((), [(f"<b>{label}</b>", _prose(words)) for label, words in findings(run)]),
+            *(f"<p>{_text(claim)}</p>" for claim in result.claims),
+            *(_rivals(setter) if len(result.rivals) > 1 else []),
+            _table(("index", "size", "loss", "formula"), front),
+            "</div>",
         ]
     )
+
+
+def _rivals(setter: Typesetter) -> Iterator[str]:
+    run, advice = setter.run, setter.run.result.next_measurement
+    columns = {"probability": [escape(probability_text(r.probability)) for r in run.rivals]}
+    if advice is not None:
+        digits = prediction_digits(run)
+        columns["predicts"] = [_math(number(value, digits)) for value in advice.predictions]
+    columns["rival"] = [_math(setter.notation.show(rival.expression)) for rival in run.rivals]
+    yield _table(tuple(columns), zip(*columns.values(), strict=True))
+    if advice is not None:
+        yield f"<p>{_prose(where_to_measure(run))}</p>"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """A table of HTML cells, whose last column is set left."""
+
+    def line(cells: Sequence[str], tag: str) -> str:
+        first = "".join(f"<{tag}>{cell}</{tag}>" for cell in cells[:-1])
+        return f"<tr>{first}<{tag}{_LEFT}>{cells[-1]}</{tag}></tr>"
+
+    head = f"<thead>{line(header, 'th')}</thead>" if header else ""
+    return "\n".join([f"<table>{head}<tbody>", *(line(r, "td") for r in rows), "</tbody></table>"])
+
+
+def _prose(sentence: str) -> str:
+    """A sentence that may hold a column's name, as code if MathJax could take that for math."""
+    return _text(sentence) if "$" in sentence or "\\" in sentence else escape(sentence)
 
 
 def _math(source: str) -> str:

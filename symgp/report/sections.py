@@ -16,6 +16,7 @@ from symgp.inference.noise_models import noise_models
 from symgp.methods.record import Run
 from symgp.report import tex
 from symgp.report.equations import Typesetter
+from symgp.report.findings import findings, where_to_measure
 from symgp.report.numbers import number, short
 from symgp.report.tex import Tex
 from symgp.taylor.analysis import analyze
@@ -33,11 +34,12 @@ def sections(setter: Typesetter, figures: Mapping[str, str]) -> Iterator[tuple[s
     yield "Formula", list(_formula(setter))
     evidence = list(_evidence(setter, figures["summary"]))
     tree = [_tree(figures["tree"])] if "tree" in figures else []
-    if len(setter.run.result.front) > 1:
-        yield "Evidence", evidence
+    has_front = len(setter.run.result.front) > 1
+    yield "Evidence", evidence if has_front else evidence + tree
+    if "rivals" in figures:
+        yield "Rivals", list(_rivals(setter, figures["rivals"]))
+    if has_front:
         yield "Simpler and closer formulas", [*_front(setter), *tree]
-    else:
-        yield "Evidence", evidence + tree
     yield "Data", list(_data(setter))
     yield "Taylor features of the data", list(_taylor(setter))
     yield "Repeating the search", list(_repeating(setter))
@@ -85,19 +87,40 @@ def _evidence(setter: Typesetter, figure: str) -> Iterator[str]:
     run = setter.run
     loss = tex.math(number(run.result.best.loss))
     yield f"{run.result.evidence.latex()} On all rows the loss, {_loss_name(run)}, is {loss}."
+    if details := findings(run)[1:]:
+        yield _centred(tex.table([], details, align=f"l{_RAGGED % 0.8}"))
     if run.result.claims:
         items = "\n".join(rf"\item{{}} {tex.escape(claim)}" for claim in run.result.claims)
         yield f"Of what was declared beforehand:\n\\begin{{itemize}}\n{items}\n\\end{{itemize}}"
     shown = len(run.sample)
     sample = f", on {shown:,} of the {run.rows:,} rows" if shown < run.rows else ""
+    marks = _marks(run)
     if run.result.form is not None:
-        yield _figure(figure, f"The fit and its residuals{sample}.")
+        yield _figure(figure, f"The fit and its residuals{sample}.{marks}")
         return
     yield _figure(
         figure,
-        f"Above, the fit and its residuals{sample}. Below, the least loss at each size, with a "
-        "star on the chosen formula, and the loss of the best formula as the search went on.",
+        f"Above, the fit and its residuals{sample}.{marks} Below, the least loss at each size, "
+        "with a star on the chosen formula, and the best formula's loss as the search went on.",
     )
+
+
+def _marks(run: Run) -> str:
+    """What a caption must say of the outliers' marks, after a space."""
+    if not run.is_outlier.any():
+        return ""
+    return " Outliers are crosses, or triangles at the frame if they are off the scale."
+
+
+def _rivals(setter: Typesetter, figure: str) -> Iterator[str]:
+    yield (
+        "The data cannot rule out these formulas, of which the first was chosen. Each has the "
+        "probability that its form is the right one, if one of them is. The bands allow for them."
+    )
+    if advice := where_to_measure(setter.run):
+        yield tex.escape(f"{advice} The table has what each predicts there.")
+    yield setter.rivals_table(long=True, predicting=True)
+    yield _figure(figure, "The likeliest rivals, with their probabilities.")
 
 
 def _loss_name(run: Run) -> str:
@@ -119,7 +142,7 @@ def _front(setter: Typesetter) -> Iterator[str]:
         "No formula that was found is both smaller and closer to the data than one of these. "
         r"The size counts the nodes of its tree, and $\star$ marks the chosen one."
     )
-    yield setter.front_table(long=True)
+    yield setter.front_table(long=True, numbered=True)
 
 
 def _data(setter: Typesetter) -> Iterator[str]:

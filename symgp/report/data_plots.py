@@ -1,0 +1,230 @@
+"""Plots of the rows: the fit, the residuals and the rivals, with error bands and outliers."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import sympy
+from matplotlib.axes import Axes
+
+from symgp.algebra.printing import text
+from symgp.methods.record import Run
+from symgp.report.canvas import AS_TEXT, FAINT, FORMULA, OUTLIERS, POINTS, RIVALS, legible
+from symgp.report.findings import probability_text
+from symgp.semantics.values import evaluate
+
+_CURVE_POINTS = 600
+# Data gets a logarithmic axis if it spans this ratio, and its median is this far below its top.
+_WIDE_RANGE, _LOW_MEDIAN = 1e3, 20
+_CROWD = 200  # More points than this are drawn smaller and fainter.
+_MOST_NUMBERED = 8  # The row numbers of more outliers would hide each other.
+# The axis grows by at most this share of its height, each way, to hold an outlier.
+_OUTLIER_REACH = 0.6
+_EDGE = 0.03  # A farther outlier is drawn this share of the height inside the frame.
+_RIVALS_BEYOND = 0.25  # Rivals are drawn this share of the range beyond the rows.
+_LEGEND = {"edgecolor": "0.85", "fontsize": "small", "handlelength": 1.4, "labelspacing": 0.3}
+_UNDER_THE_AXES = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2)}
+
+
+def draw_fit(ax: Axes, run: Run, expr: sympy.Expr) -> None:
+    """The curve through the data, or with several variables the data against the formula."""
+    data, abscissa = run.sample, _Abscissa(run, [expr])
+    abscissa.label(ax, run.target)
+    if _is_wide(data.target[~run.is_outlier]):
+        ax.set_yscale("log")
+    _scatter(ax, run, abscissa.values, data.target, expected=abscissa.predicted)
+    places, columns = abscissa.points()
+    curve = evaluate(expr, data.names, columns)
+    ax.plot(places, curve, color=FORMULA, linewidth=1.2, label="formula", zorder=3)
+    _bands(ax, run, expr, abscissa)
+    ax.legend(**_LEGEND)
+
+
+def draw_residuals(ax: Axes, run: Run, expr: sympy.Expr) -> None:
+    """The data less the formula. Noise that grows with the value is taken as the unit."""
+    data, abscissa, noise = run.sample, _Abscissa(run, [expr]), run.result.noise
+    curve = evaluate(expr, data.names, abscissa.points()[1])
+    residuals, label, unit = data.target - abscissa.predicted, "data \N{MINUS SIGN} formula", None
+    if noise is not None and (noise.relative or noise.per_count) and _has_bands(run, expr):
+        deviations = noise.deviations(abscissa.predicted)
+        if data.errors is None and deviations.all():
+            residuals, label = residuals / deviations, f"({label}) / noise"
+            unit = noise.deviations(curve)
+    abscissa.label(ax, label)
+    _bands(ax, run, expr, abscissa, about=curve, unit=unit)
+    _scatter(ax, run, abscissa.values, residuals, expected=np.zeros(len(data)))
+    ax.axhline(0, color=FORMULA, linewidth=1.2)
+    ax.ticklabel_format(axis="y", scilimits=(-3, 4), useMathText=True)
+
+
+def draw_rivals(ax: Axes, run: Run, _: sympy.Expr) -> None:
+    """The likeliest rivals, out to where they part; with several variables, less the chosen one."""
+    data, advice = run.sample, run.result.next_measurement
+    rivals = run.rivals[: 1 + len(RIVALS)]
+    abscissa = _Abscissa(run, [rival.expression for rival in rivals])
+    is_curve, name = abscissa.name is not None, abscissa.name
+    next_place = advice.point[name] if advice is not None and name is not None else None
+    places, columns = abscissa.points(_RIVALS_BEYOND, next_place)
+    curves = np.array([evaluate(rival.expression, data.names, columns) for rival in rivals])
+    abscissa.label(ax, run.target if is_curve else "rival \N{MINUS SIGN} formula")
+    if is_curve:
+        if _is_wide(data.target[~run.is_outlier]):
+            ax.set_yscale("log")
+        if advice is not None and next_place is not None:
+            ax.update_datalim([(next_place, value) for value in advice.predictions[: len(rivals)]])
+        _scatter(ax, run, abscissa.values, data.target, abscissa.predicted)
+    else:
+        curves = curves - curves[0]
+    for rival, curve, colour in zip(rivals, curves, (FORMULA, *RIVALS), strict=False):
+        style = "-" if rival is rivals[0] else "--" if is_curve else "."
+        label = f"{probability_text(rival.probability)}: {text(rival.expression, run.names)}"
+        ax.plot(places, curve, style, color=colour, lw=1.2, ms=2, label=legible(label, 60))
+    if next_place is not None:
+        ax.axvline(next_place, color=FAINT, linestyle=":", label="next measurement")
+    for label in ax.legend(**_LEGEND, **_UNDER_THE_AXES).get_texts():
+        label.set(**AS_TEXT)
+
+
+class _Abscissa:
+    """What runs along the horizontal axis: the only variable, or else the first formula's value."""
+
+    def __init__(self, run: Run, formulas: Sequence[sympy.Expr]) -> None:
+        self._run, data = run, run.sample
+        symbols = {symbol.name for formula in formulas for symbol in formula.free_symbols}
+        used = [name for name in run.inputs if name in symbols] or run.inputs[:1]
+        self.name = used[0] if len(used) == 1 else None
+        self.predicted = evaluate(formulas[0], data.names, data.columns)
+        self.values = (
+            self.predicted if self.name is None else data.columns[data.names.index(self.name)]
+        )
+        self._title = legible(self.name or f"{legible(run.target, 24)} by the formula")
+
+    def label(self, ax: Axes, ylabel: str) -> None:
+        if _is_wide(self.values):
+            ax.set_xscale("log")
+        ax.set_xlabel(self._title, **AS_TEXT)
+        ax.set_ylabel(legible(ylabel), **AS_TEXT)
+
+    def points(
+        self, beyond: float = 0.0, including: float | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Rising places on the axis, and the columns there: a fine grid, or else the rows.
+
+        The grid reaches a share `beyond` of the range further each way, but does not cross zero.
+        """
+        data = self._run.sample
+        if self.name is None:
+            order = np.argsort(self.values)
+            return self.values[order], data.columns[:, order]
+        low, high = self.values.min(), self.values.max()
+        margin = beyond * (high - low)
+        ends = [
+            max(low - margin, low / 2) if low >= 0 and beyond else low - margin,
+            min(high + margin, high / 2) if high <= 0 and beyond else high + margin,
+            *([] if including is None else [including]),
+        ]
+        spaced = np.geomspace if _is_wide(self.values) and min(ends) > 0 else np.linspace
+        grid = spaced(min(ends), max(ends), _CURVE_POINTS)
+        if self.name in self._run.settings.integer:
+            grid = np.unique(grid.round())
+        # Other columns matter only as named constants, or to a rival in the band.
+        typical = np.quantile(data.columns, 0.5, axis=1, method="lower", keepdims=True)
+        columns = np.repeat(typical, len(grid), axis=1)
+        columns[data.names.index(self.name)] = grid
+        return grid, columns
+
+
+def _has_bands(run: Run, expr: sympy.Expr) -> bool:
+    """Whether this is the chosen formula, on data that is not exact."""
+    return (
+        expr == run.formula() and run.result.evidence.level != "exact" and not run.is_beyond_doubles
+    )
+
+
+def _bands(
+    ax: Axes,
+    run: Run,
+    expr: sympy.Expr,
+    abscissa: _Abscissa,
+    about: np.ndarray | None = None,
+    unit: np.ndarray | None = None,
+) -> None:
+    """The 95% bands, or for residuals their distances from the curve that they are `about`."""
+    if not _has_bands(run, expr):
+        return
+    places, columns = abscissa.points()
+    bands = {"95% of measurements": (True, 0.1), "95% band of the curve": (False, 0.28)}
+    for label, (noise, alpha) in bands.items():
+        # Stated errors are drawn as bars, and the curve has no band without an axis of its own.
+        if (run.sample.errors is not None) if noise else (abscissa.name is None):
+            continue
+        with warnings.catch_warnings(action="ignore"):  # A gap in the domain shows as a gap.
+            ends = np.array(run.interval(columns[: len(run.inputs)], noise=noise))
+            ends = ends if about is None else (ends - about) / (1.0 if unit is None else unit)
+        is_known = np.isfinite(ends).all(axis=0)
+        if not is_known.any():
+            continue
+        limits = ax.dataLim.frozen()
+        ax.fill_between(places, *ends, is_known, color=FORMULA, alpha=alpha, lw=0, label=label)
+        if about is not None:  # Its usual width sets the scale, and not its width at a pole.
+            ax.dataLim.set(limits)
+            ax.update_datalim([(places[0], y) for y in np.median(ends[:, is_known], axis=1)])
+
+
+def _scatter(ax: Axes, run: Run, x: np.ndarray, y: np.ndarray, expected: np.ndarray) -> None:
+    """Draw the rows and fix the vertical axis on them, so that no outlier or pole flattens them.
+
+    `expected` is where the formula puts each row.
+    """
+    errors, is_crowded, is_outlier = run.sample.errors, len(x) > _CROWD, run.is_outlier
+    ax.errorbar(
+        x[~is_outlier],
+        y[~is_outlier],
+        None if errors is None else errors[-1][~is_outlier],
+        fmt="o",
+        color=POINTS,
+        markersize=2 if is_crowded else 3.5,
+        markeredgewidth=0,
+        elinewidth=0.6,
+        alpha=0.5 if is_crowded else 0.9,
+        label="data",
+    )
+    ax.update_datalim(np.column_stack([x, expected])[is_outlier])
+    ax.autoscale_view()
+    if is_outlier.any():
+        _mark_outliers(ax, x[is_outlier], y[is_outlier], run.sample.row_numbers[is_outlier])
+    ax.set_autoscaley_on(False)
+
+
+def _mark_outliers(ax: Axes, x: np.ndarray, y: np.ndarray, rows: np.ndarray) -> None:
+    """A cross on each outlier, or a triangle at the frame for one that is far off the scale."""
+    scale = ax.yaxis.get_transform()
+    low, high = scale.transform(np.array(ax.get_ylim()))
+    heights = (scale.transform(y) - low) / (high - low)
+    is_above, is_below = heights > 1 + _OUTLIER_REACH, heights < -_OUTLIER_REACH
+    at_frame = ax.get_xaxis_transform()
+    groups = (
+        (~is_above & ~is_below, y, ax.transData, "x", "outlier"),
+        (is_above, np.full(len(y), 1 - _EDGE), at_frame, "^", "outlier, above the scale"),
+        (is_below, np.full(len(y), _EDGE), at_frame, "v", "outlier, below the scale"),
+    )
+    for members, levels, transform, marker, label in groups:
+        if not members.any():
+            continue
+        places = x[members], levels[members]
+        ax.plot(*places, marker, color=OUTLIERS, ms=4.5, transform=transform, label=label)
+        if len(rows) <= _MOST_NUMBERED:
+            for row, *place in zip(rows[members], *places, strict=True):
+                offset = (0, 5) if marker == "v" else (0, -11)
+                style = {"ha": "center", "fontsize": "x-small", "color": OUTLIERS}
+                ax.annotate(str(row), place, offset, transform, "offset points", **style)
+    ax.set_ymargin(0.1)  # room for the numbers, and for the triangles apart from the other rows
+    ax.autoscale_view()
+
+
+def _is_wide(values: np.ndarray) -> bool:
+    """Whether they are positive and spread over decades, not just near zero now and then."""
+    least, middle, most = values.min(), np.median(values), values.max()
+    return bool(least > 0 and most / _WIDE_RANGE > least and middle < most / _LOW_MEDIAN)

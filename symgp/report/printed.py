@@ -1,0 +1,101 @@
+"""A result as text for a terminal. No formula is wrapped or cut, so that each can be copied."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
+
+import sympy
+
+from symgp.algebra.parsing import spell
+from symgp.algebra.printing import latex, text
+from symgp.inference.uncertainty import Constant
+from symgp.methods.record import Run
+from symgp.report.findings import findings, prediction_digits, probability_text, where_to_measure
+
+
+class PrintedTuple(tuple):
+    """A printed tuple is a tuple that shows itself as a table. A slice or a copy is a plain one."""
+
+    _table: Callable[[], str]
+
+    @classmethod
+    def of(cls, members: Iterable[Any], table: Callable[[], str]) -> Self:
+        printed = cls(members)
+        printed._table = table
+        return printed
+
+    def __repr__(self) -> str:
+        return self._table() if hasattr(self, "_table") else super().__repr__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (tuple(self),)
+
+
+def front_of(run: Run) -> PrintedTuple:
+    return PrintedTuple.of(run.result.front, lambda: front_text(run))
+
+
+def rivals_of(run: Run) -> PrintedTuple:
+    return PrintedTuple.of(run.rivals, lambda: rivals_text(run))
+
+
+def as_text(run: Run) -> str:
+    """The front, the chosen formula and what is known of it, as `symgp fit` prints them."""
+    result, target, names = run.result, run.target, run.names
+    best, spent = result.best.expression, result.statistics
+    domain = "all real values" if result.domain is sympy.true else text(result.domain, names)
+    constants = ", ".join(map(_constant_text, result.constants))
+    program = [] if result.program is None else result.program.text(names).splitlines()
+    rivals = rivals_text(run).splitlines() if len(result.rivals) > 1 else []
+    return "\n".join(
+        [
+            front_text(run),
+            "",
+            f"{spell(target)} = {text(best, names)}",
+            "",
+            f"LaTeX     {latex(best, names)}",
+            *([f"Constants {constants}"] if constants else []),
+            *_labelled("Program", program),
+            *(f"{label:<10}{sentence}" for label, sentence in findings(run)),
+            *_labelled("Rivals", rivals),
+            *_labelled("Prior", result.claims),
+            f"Domain    {domain}",
+            f"Stopped   {result.stop_reason} "
+            f"({spent.evaluations:,} formulas in {spent.seconds:.2f} s)",
+        ]
+    )
+
+
+def front_text(run: Run) -> str:
+    """The front as a table, with the numbers that `choose` takes and a star on the chosen one."""
+    best = run.result.best.expression
+    rows = [
+        f"{'*' if formula.expression == best else ' '} {index:>5}  {formula.size:>4}"
+        f"  {formula.loss:<10.4g}  {text(formula.expression, run.names)}"
+        for index, formula in enumerate(run.result.front)
+    ]
+    return "\n".join([f"  index  size  {'loss':<10}  formula", *rows])
+
+
+def rivals_text(run: Run) -> str:
+    """The rivals as a table, with what each predicts where the next measurement should be."""
+    rivals, advice = run.rivals, run.result.next_measurement
+    columns = [["probability", *(probability_text(rival.probability) for rival in rivals)]]
+    if advice is not None:
+        digits = prediction_digits(run)
+        columns.append(["predicts", *(f"{value:.{digits}g}" for value in advice.predictions)])
+    padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
+    formulas = ["formula", *(text(rival.expression, run.names) for rival in rivals)]
+    rows = ["  ".join(cells) for cells in zip(*padded, formulas, strict=True)]
+    return "\n".join(filter(None, [*rows, where_to_measure(run)]))
+
+
+def _constant_text(constant: Constant) -> str:
+    estimate = f"{constant.value!r} +- {constant.standard_error:.2g}"
+    return f"{spell(constant.name)} = {estimate}" if constant.name else estimate
+
+
+def _labelled(label: str, lines: Sequence[str]) -> list[str]:
+    """The lines in a column, with the label to the left of the first."""
+    return [f"{'' if place else label:<10}{line}" for place, line in enumerate(lines)]
