@@ -10,10 +10,12 @@ import numpy as np
 
 from symgp.exact.regression.rows import ExactRows, exact_rows
 from symgp.inputs.validation import (
+    checked_covariance,
     checked_errors,
     checked_target,
     checked_weights,
     column_labels,
+    is_covariance,
     named_columns,
     split_targets,
 )
@@ -56,8 +58,15 @@ def targets_of(
         )
         own_error = y_error if is_alone else _error_of(y_error, name, place, len(given))
         weights = checked_weights(sample_weight, rows)
+        correlations = None
+        if own_error is not None and is_covariance(own_error, rows):
+            own_error, correlations = checked_covariance(own_error, rows)
+            if weights is not None or x_error is not None:
+                raise ValueError(
+                    "a covariance matrix as y_error cannot be combined with sample_weight or X_error"
+                )
         errors = checked_errors(own_error, x_error, names, rows)
-        data = Dataset.of(names, columns, target, weights, errors)
+        data = Dataset.of(names, columns, target, weights, errors, correlations)
         targets.append(Target(_unused(name, names), data, rows))
     return targets
 
@@ -75,5 +84,8 @@ def _error_of(y_error: Any, name: str, place: int, count: int) -> Any:
     if np.ndim(y_error) == 0:
         return y_error
     if np.shape(y_error)[1:] != (count,):
-        raise ValueError("y_error must be one number, have the shape of y, or be given by name")
+        raise ValueError(
+            "y_error must be one number, have the shape of y, or be given by name, "
+            "as covariance matrices for several targets must be"
+        )
     return np.asarray(y_error)[:, place]

@@ -20,6 +20,7 @@ from symgp.inference.description_length import (
 )
 from symgp.inference.form_prior import FormPrior
 from symgp.inference.noise_models import Additive, NoiseModel, RowLoss, noise_models
+from symgp.inference.noise_models.correlated import Axis, correlation_about, likeliest_correlation
 from symgp.inference.noise_models.outliers import WithOutliers, likeliest_outliers
 from symgp.inputs.precision import Precision, Recording
 from symgp.semantics.dataset import Dataset
@@ -90,6 +91,7 @@ class Appraiser:
         self._noise_models = noise_models(data, loss)
         self.seeks_outliers = loss == "auto"
         self._precision = precision
+        self._axis: Axis | None = None
         self._prior = FormPrior(len(data.symbols), language.shapes)
         self._values = Values(data.symbols, data.columns, max_bytes=8 << 20)
         commonest = int(np.unique_counts(data.target).counts.max())
@@ -156,6 +158,8 @@ class Appraiser:
         if complexity and _ROWS_PER_CONSTANT * long_constants > self._informative_rows:
             return None
         noise, agreement = self._explanation(fitted)
+        if self._axis is not None and not agreement.fits_digits:
+            noise = self._with_correlation(noise, fitted, self._axis)
         if isinstance(noise, WithOutliers):
             error = _error(noise.kept(fitted), data.spread)
         return Candidate(
@@ -168,6 +172,31 @@ class Appraiser:
             long_constants=long_constants,
             **agreement._asdict(),
         )
+
+    @np.errstate(all="ignore")
+    def allow_correlation(self, best: sympy.Expr) -> None:
+        """Let noise be correlated from now on, if it is so about the `best` formula of a search.
+
+        A search does not allow it, since nearly all its formulas leave misfit that would pass for it.
+        """
+        fitted = self.fitted(best) if self.seeks_outliers else None
+        if fitted is None:
+            return
+        noise, agreement = self._explanation(fitted)
+        if not (agreement.fits_digits or agreement.is_exact):
+            found = correlation_about(noise.kept(fitted), noise.plain)
+            self._axis = None if found is None else found.axis
+
+    def _with_correlation(self, noise: NoiseModel, fitted: Fitted, axis: Axis) -> NoiseModel:
+        """The likeliest model, given the likeliest for independent noise."""
+        kept, models = noise.kept(fitted), [noise]
+        # The size of a random walk can happen to follow its level, so additive noise is tried too.
+        for base in dict.fromkeys((noise.plain, self._noise_models[0])):
+            found = likeliest_correlation(kept, base, axis.column)
+            if found.gain(kept) > 0 and not found.is_misfit(kept):
+                has_outliers = isinstance(noise, WithOutliers)
+                models.append(replace(noise, base=found) if has_outliers else found)
+        return _likeliest(models, fitted)
 
     def _explanation(self, fitted: Fitted) -> tuple[NoiseModel, _Agreement]:
         """The likeliest noise, and how closely the formula meets the rows that this keeps."""

@@ -8,6 +8,12 @@ from typing import Any
 
 import numpy as np
 
+# The work with a covariance matrix grows as the cube of its rows.
+_MOST_CORRELATED_ROWS = 2000
+# A matrix that was written out to six digits is symmetric to this; and no row's error may be so
+# nearly settled by the others' that less than the second share of it is left.
+_ASYMMETRY, _LEAST_OWN_ERROR = 1e-5, 1e-7
+
 
 def default_names(count: int) -> tuple[str, ...]:
     return tuple(f"x{index}" for index in range(count))
@@ -125,6 +131,49 @@ def checked_errors(
     if not errors[-1].all():
         raise ValueError(f"y_error must be above 0, but is 0 in row {int(errors[-1].argmin())}")
     return errors
+
+
+def is_covariance(y_error: Any, rows: int) -> bool:
+    """Whether the uncertainties of one target are a matrix, and not one number for each row."""
+    shape = _array(y_error, "y_error").shape
+    return len(shape) == 2 and shape[1] > 1 and (rows > 1 or shape[0] > 1)
+
+
+def checked_covariance(y_error: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """The standard uncertainties and the correlations of a covariance matrix.
+
+    >>> checked_covariance([[4, 3], [3, 9]], 2)
+    (array([2., 3.]), array([[1. , 0.5],
+           [0.5, 1. ]]))
+    """
+    table, label = _array(y_error, "y_error"), "the covariance matrix y_error"
+    if table.shape != (rows, rows):
+        raise ValueError(
+            f"y_error has shape {table.shape}, but must have one number for each of the {rows} "
+            f"rows, or be their covariance matrix, of shape {(rows, rows)}"
+        )
+    if rows > _MOST_CORRELATED_ROWS:
+        raise ValueError(
+            f"{label} has {rows:,} rows, and the most is {_MOST_CORRELATED_ROWS:,}; "
+            "average neighbouring rows, or give the roots of its diagonal"
+        )
+    matrix = np.array([_vector(column, f"column {i} of {label}") for i, column in enumerate(table.T)])
+    if (variances := np.diagonal(matrix)).min() <= 0:
+        row = int(variances.argmin())
+        raise ValueError(f"{label} needs a diagonal above 0, but has {variances[row]:g} in row {row}")
+    deviations = np.sqrt(variances)
+    matrix = matrix / deviations / deviations[:, None]
+    if (differences := np.abs(matrix - matrix.T)).max() > _ASYMMETRY:
+        row, column = divmod(int(differences.argmax()), rows)
+        raise ValueError(f"{label} is not symmetric, as in row {row} and column {column}")
+    correlations = (matrix + matrix.T) / 2
+    try:
+        is_definite = np.diagonal(np.linalg.cholesky(correlations)).min() > _LEAST_OWN_ERROR
+    except np.linalg.LinAlgError:
+        is_definite = False
+    if not is_definite:
+        raise ValueError(f"{label} is not positive definite; each row needs some error of its own")
+    return deviations, correlations
 
 
 def check_names(names: Sequence[str]) -> None:

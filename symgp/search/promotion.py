@@ -133,7 +133,9 @@ class Promoter:
         if allowed is None and self._language.allows(start.node):
             allowed = self._strictly_refitted(start, noise)
         found = None if allowed is None else appraiser.appraise(allowed.expr)
-        self._budget.count(Event.FORMULA_PROMOTED, size, size * len(data))
+        # A stated covariance costs a triangular solve in each round.
+        solved = 0 if data.correlations is None else 2 * len(data) ** 2
+        self._budget.count(Event.FORMULA_PROMOTED, size, size * len(data) + solved)
         return found
 
     def _strictly_refitted(self, start: Fitted, noise: NoiseModel) -> Interned:

@@ -27,6 +27,7 @@ class Dataset:
 
     `origins` has each row's number in the user's table, which also identifies it in any subset.
     `copies` pairs the origins of merged rows with the numbers of their later copies.
+    `correlations`, if a covariance was stated, are those of the target's errors, indexed by origin.
     """
 
     symbols: tuple[sympy.Symbol, ...]
@@ -37,6 +38,7 @@ class Dataset:
     repeats: float = 1.0
     origins: np.ndarray | None = None
     copies: np.ndarray | None = None
+    correlations: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -46,18 +48,21 @@ class Dataset:
         target: np.ndarray,
         weights: np.ndarray | None = None,
         errors: np.ndarray | None = None,
+        correlations: np.ndarray | None = None,
     ) -> Dataset:
         """Put checked data in a form that does not depend on the order of its rows.
 
         Rows are sorted by a hash of their content, so any prefix is a fair sample. Rows of weight
         zero go, and identical rows merge, so that a weight of two is the same as a repeat and
-        held-out rows really are unseen.
+        held-out rows really are unseen. Rows with `correlations` stay apart, as those differ.
         """
         columns, target = np.asarray(columns, dtype=float), np.asarray(target, dtype=float)
         weights = np.ones(len(target)) if weights is None else np.asarray(weights, dtype=float)
         order = np.argsort(_row_hashes(columns, target), kind="stable")
         order = order[weights[order] > 0]
         data = cls(tuple(map(sympy.Symbol, names)), columns, target, weights, errors).rows(order)
+        if correlations is not None:
+            return replace(data, correlations=correlations)
         changes = np.zeros(len(order), dtype=bool)
         changes[0] = True
         for values in (data.target, *data.columns, *(() if data.errors is None else data.errors)):
@@ -96,7 +101,7 @@ class Dataset:
     def fingerprint(self) -> str:
         """A hash of the names and all the numbers, by which the same data is known again."""
         digest = hashlib.sha256(repr(self.names).encode())
-        for table in (self.columns, self.target, self.weights, self.errors):
+        for table in (self.columns, self.target, self.weights, self.errors, self.correlations):
             digest.update(b"" if table is None else np.ascontiguousarray(table, "<f8").data)
         return digest.hexdigest()
 
@@ -135,9 +140,8 @@ class Dataset:
         errors = None if self.errors is None else self.errors.take(indices, axis=1)
         columns, target = self.columns.take(indices, axis=1), self.target[indices]
         origins = indices if self.origins is None else self.origins[indices]
-        return Dataset(
-            self.symbols, columns, target, weights / weights.mean(), errors, self.repeats, origins
-        )
+        parts = columns, target, weights / weights.mean(), errors, self.repeats, origins
+        return Dataset(self.symbols, *parts, correlations=self.correlations)
 
     def with_extremes(self, count: int) -> Dataset:
         """A sample, and the rows where a formula fitted to it would most likely break down."""
@@ -158,7 +162,7 @@ class Dataset:
             part = slice(start, start + size)
             errors = None if self.errors is None else self.errors[:, part]
             rows = (self.columns[:, part], self.target[part], self.weights[part], errors)
-            yield _DatasetBlock(self.symbols, *rows, origins=numbers[part], whole=self)
+            yield _DatasetBlock(self.symbols, *rows, origins=numbers[part], correlations=self.correlations, whole=self)
 
     def joined(self, other: Dataset) -> Dataset:
         """These rows followed by the other's, each with the weight that it had."""

@@ -10,7 +10,7 @@ from symgp.inference.noise_models.base import NoiseModel
 from symgp.inference.noise_models.counts import Poisson, are_counts
 from symgp.inference.noise_models.gaussian import Additive, Relative
 from symgp.inference.noise_models.other_losses import Custom, Robust, RowLoss, absolute_error
-from symgp.inference.noise_models.stated import StatedErrors
+from symgp.inference.noise_models.stated import StatedCovariance, StatedErrors
 from symgp.semantics.dataset import Dataset
 
 # With a larger share of zeros among counts, relative noise would win by its density at zero alone.
@@ -81,5 +81,5 @@ def noise_models(data: Dataset, loss: str | RowLoss = "auto") -> list[NoiseModel
     if callable(loss):
         return [Custom(loss)]
     if data.errors is not None and loss in GAUSSIAN_LOSSES:
-        return [StatedErrors()]
+        return [StatedErrors() if data.correlations is None else StatedCovariance()]
     return LOSSES[loss](data)

@@ -30,6 +30,8 @@ _FEWEST_ROWS, _MOST_ROWS = 20, 2000
 _SHORTEST, _LENGTH_STEP, _WHITE_RATIOS = 0.7, 2.0, (0.0, 0.3, 1.0, 3.0)
 # The nats for the length, and for a share of white noise.
 _NATS_FOR_LENGTH, _NATS_FOR_WHITE = 3.0, 2.0
+# The likeness of neighbouring rows is clear above so many standard errors, and faint above so many.
+_CLEAR, _FAINT = 2.5, 0.5
 # A column with fewer distinct values than this share has replicates, whose likeness is misfit.
 _DISTINCT_SHARE = 0.8
 # The rows lie along a path if neighbours in the table are this alike in every column.
@@ -200,24 +202,43 @@ def likeliest_correlation(fitted: Fitted, base: NoiseModel, column: int | None) 
     return best
 
 
-def most_alike(fitted: Fitted, base: NoiseModel) -> tuple[int | None, float]:
-    """The column along which neighbouring residuals are most alike, or None for the table's order.
+def correlation_about(fitted: Fitted, base: NoiseModel) -> Correlated | None:
+    """The correlation that the residuals of the best formula for independent noise show, if any.
 
-    The second value is their correlation in standard errors.
+    That formula may have taken up most of a random walk. So a little likeness is enough along an
+    axis where the target itself has much.
     """
-    data, residuals = fitted.data, _residuals(fitted, base)
-    if len(data) < _FEWEST_ROWS:
-        return None, 0.0
+    data = fitted.data
+    if len(data) < _FEWEST_ROWS or data.correlations is not None or not fitted.residuals.any():
+        return None
+    orders = _orders(data)
+    left = _likenesses(_residuals(fitted, base), orders)
+    whole = _likenesses(data.target, orders)
+    columns = [c for c in orders if left[c] > _CLEAR or (left[c] > _FAINT and whole[c] > _CLEAR)]
+    if not columns:
+        return None
+    best = max(columns, key=lambda column: left[column] + whole[column])
+    found = likeliest_correlation(fitted, base, best)
+    return None if found.is_misfit(fitted) else found
+
+
+def _orders(data: Dataset) -> dict[int | None, np.ndarray]:
+    """The orders of the rows along which noise could be correlated, by the column of each."""
     orders: dict[int | None, np.ndarray] = {}
     for place, column in enumerate(data.columns[:_MOST_COLUMNS]):
-        order = np.argsort(column, kind="stable")
+        order = np.argsort(column)
         if np.count_nonzero(np.diff(column[order])) >= _DISTINCT_SHARE * len(data):
             orders[place] = order
     if _lie_along_a_path(data, order := np.argsort(data.row_numbers)):
         orders[None] = order
-    likeness = {column: _likeness(residuals[order]) for column, order in orders.items()}
-    best = max(likeness, key=likeness.__getitem__, default=None)
-    return best, likeness.get(best, 0.0) * math.sqrt(len(data))
+    return orders
+
+
+def _likenesses(
+    values: np.ndarray, orders: dict[int | None, np.ndarray]
+) -> dict[int | None, float]:
+    """The correlation of neighbours in each order, in standard errors."""
+    return {key: _likeness(values[order]) * math.sqrt(len(order)) for key, order in orders.items()}
 
 
 def _lie_along_a_path(data: Dataset, order: np.ndarray) -> bool:

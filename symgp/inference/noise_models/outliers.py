@@ -83,12 +83,16 @@ class WithOutliers(NoiseModel):
         return self._mask(fitted.data)
 
     def least_squares_rows(self, data: Dataset, fitted: Fitted | None = None) -> Dataset:
-        rows, mask = self.base.least_squares_rows(data, fitted), self._mask(data)
-        if mask.all():  # This can happen to a few rows that were held out.
-            return rows
-        # The values go too, since even with no weight a huge one would overflow.
-        target = np.where(mask, rows.target[mask.argmin()], rows.target)
-        return rows.with_target(target).reweighted(1.0 - mask)
+        mask = self._mask(data)
+        if mask.all() or not mask.any():  # The first can happen to a few rows that were held out.
+            return self.base.least_squares_rows(data, fitted)
+        kept = None if fitted is None else fitted.without(mask)
+        rows = self.base.least_squares_rows(data.rows(~mask) if kept is None else kept.data, kept)
+        # The wrong values go too, since even with no weight a huge one would overflow.
+        target, weights = np.full(len(data), rows.target[0]), np.zeros(len(data))
+        columns = data.columns.copy()
+        target[~mask], weights[~mask], columns[:, ~mask] = rows.target, rows.weights, rows.columns
+        return replace(data, columns=columns, target=target, weights=weights / weights.mean())
 
     def trusted_rows(self, fitted: Fitted) -> Dataset:
         return self.base.trusted_rows(self.kept(fitted))
@@ -122,10 +126,12 @@ class WithOutliers(NoiseModel):
 
     def row_losses(self, fitted: Fitted) -> tuple[np.ndarray, float]:
         """The losses, scaled so that their mean over all rows is that of the rows kept."""
-        losses, unit = self.base.row_losses(fitted)
         mask, weights = self.outliers(fitted), fitted.data.weights
-        share = weights[~mask].sum() / weights.sum()
-        return np.where(mask, 0.0, losses) / (share or 1.0), unit
+        losses, unit = np.zeros(len(mask)), 1.0
+        if not mask.all():
+            losses[~mask], unit = self.base.row_losses(fitted.without(mask))
+            losses *= weights.sum() / weights[~mask].sum()
+        return losses, unit
 
 
 def _nats_for_names(rows: int, most: int) -> np.ndarray:
