@@ -63,7 +63,7 @@ def targets_of(
             own_error, correlations = checked_covariance(own_error, rows)
             if weights is not None or x_error is not None:
                 raise ValueError(
-                    "a covariance matrix as y_error cannot be combined with sample_weight or X_error"
+                    "a covariance matrix as y_error cannot go with sample_weight or X_error"
                 )
         errors = checked_errors(own_error, x_error, names, rows)
         data = Dataset.of(names, columns, target, weights, errors, correlations)

@@ -126,6 +126,12 @@ class Appraiser:
         arithmetic = _LEAST_SLIP * (np.abs(self.data.target) + self._small_target)
         return self._precision.target_step(self.data) + arithmetic
 
+    def outliers_of_constant(self) -> tuple[int, ...]:
+        """The origins of the rows that a constant would set aside."""
+        fitted = self.fitted(sympy.Float(float(np.median(self.data.target))))
+        noise = None if fitted is None else self.likeliest_noise(fitted)
+        return noise.origins if isinstance(noise, WithOutliers) else ()
+
     @np.errstate(all="ignore")
     def extended(self, noise: NoiseModel, fitted: Fitted) -> NoiseModel:
         """A model that was chosen on this appraiser's rows, with the outliers among more rows."""
@@ -177,7 +183,7 @@ class Appraiser:
     def allow_correlation(self, best: sympy.Expr) -> None:
         """Let noise be correlated from now on, if it is so about the `best` formula of a search.
 
-        A search does not allow it, since nearly all its formulas leave misfit that would pass for it.
+        A search does not allow it, since the misfit of most of its formulas would pass for it.
         """
         fitted = self.fitted(best) if self.seeks_outliers else None
         if fitted is None:

@@ -157,10 +157,14 @@ def checked_covariance(y_error: Any, rows: int) -> tuple[np.ndarray, np.ndarray]
             f"{label} has {rows:,} rows, and the most is {_MOST_CORRELATED_ROWS:,}; "
             "average neighbouring rows, or give the roots of its diagonal"
         )
-    matrix = np.array([_vector(column, f"column {i} of {label}") for i, column in enumerate(table.T)])
+    matrix = np.array(
+        [_vector(column, f"column {i} of {label}") for i, column in enumerate(table.T)]
+    )
     if (variances := np.diagonal(matrix)).min() <= 0:
         row = int(variances.argmin())
-        raise ValueError(f"{label} needs a diagonal above 0, but has {variances[row]:g} in row {row}")
+        raise ValueError(
+            f"{label} needs a diagonal above 0, but has {variances[row]:g} in row {row}"
+        )
     deviations = np.sqrt(variances)
     matrix = matrix / deviations / deviations[:, None]
     if (differences := np.abs(matrix - matrix.T)).max() > _ASYMMETRY:

@@ -46,6 +46,7 @@ class Conclusion:
         self._task, self._polish = task, polish
         self._sample = task.all_rows.with_extremes(MAX_FITTED_ROWS)
         self._appraiser = appraiser = task.appraiser(task.rescaled(self._sample))
+        appraiser.seeks_outliers &= polish  # The other methods minimised the loss on all rows.
         self._ranker = Ranker(task, appraiser, budget, polish)
         self._presenter = Presenter(task, appraiser, self._sample)
         self._families = Families(appraiser, budget)
@@ -84,9 +85,12 @@ class Conclusion:
     def with_choice(self, earlier: Result, expr: sympy.Expr) -> Result:
         """An earlier result on the same rows, with this formula in place of the one it chose."""
         presenter = self._presenter
+        if earlier.noise is not None and earlier.noise.correlation:
+            self._ranker.allow_correlation(self._in_search_units(earlier.best.expression))
         candidate = self._ranker.refitted(self._in_search_units(expr), earlier.outliers)
         if candidate is None:
             raise ValueError("is undefined on some rows, or has more constants than they can bear")
+        presenter.measure_scatter(candidate)
         same = next((rival for rival in earlier.rivals if rival.expression == expr), None)
         others = [rival.expression for rival in earlier.rivals if same and rival is not same]
         best = self._shortlist.unlike(candidate, others) or presenter.as_it_is(candidate)
@@ -117,7 +121,7 @@ class Conclusion:
         explains = chosen.complexity > 0 and chosen.description_length < mean.description_length
         rows = self._appraiser.data
         constants, covariance = fitted_constants(expr, rows, chosen.noise, task.unit)
-        noise, outliers = task.scatter_about(chosen.genome, chosen.noise, self._appraiser)
+        noise, outliers = self._presenter.noise, self._presenter.outliers
         advice = None
         if len(rivals) > 1:
             names, points = self._sample.names, points_around(self._sample, settings.integer)
@@ -143,6 +147,7 @@ class Conclusion:
         for as_found, candidate, _ in ranked:
             if self._polish and presenter.has_stray_pole(candidate):
                 continue
+            presenter.measure_scatter(candidate)
             show = presenter.made_exact if self._polish else presenter.as_it_is
             if (formula := show(candidate)) is not None:
                 return as_found, Shown(candidate, formula)

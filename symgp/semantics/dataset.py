@@ -162,7 +162,13 @@ class Dataset:
             part = slice(start, start + size)
             errors = None if self.errors is None else self.errors[:, part]
             rows = (self.columns[:, part], self.target[part], self.weights[part], errors)
-            yield _DatasetBlock(self.symbols, *rows, origins=numbers[part], correlations=self.correlations, whole=self)
+            yield _DatasetBlock(
+                self.symbols,
+                *rows,
+                origins=numbers[part],
+                correlations=self.correlations,
+                whole=self,
+            )
 
     def joined(self, other: Dataset) -> Dataset:
         """These rows followed by the other's, each with the weight that it had."""

@@ -25,9 +25,9 @@ from symgp.semantics.fitted import Fitted
 
 # Fewer rows cannot tell correlation from a curve. Its size is taken from a run of at most so many.
 _FEWEST_ROWS, _MOST_ROWS = 20, 2000
-# The lengths that are tried run from this many gaps between rows to the whole range, in steps of
+# The lengths that are tried run from this many gaps between rows to so many ranges, in steps of
 # this factor. Each is tried with white noise of these multiples of one step's variance.
-_SHORTEST, _LENGTH_STEP, _WHITE_RATIOS = 0.7, 2.0, (0.0, 0.3, 1.0, 3.0)
+_SHORTEST, _LONGEST, _LENGTH_STEP, _WHITE_RATIOS = 0.7, 4.0, 2.0, (0.0, 0.3, 1.0, 3.0)
 # The nats for the length, and for a share of white noise.
 _NATS_FOR_LENGTH, _NATS_FOR_WHITE = 3.0, 2.0
 # The likeness of neighbouring rows is clear above so many standard errors, and faint above so many.
@@ -177,7 +177,7 @@ class Correlated(NoiseModel):
 
 
 def _gain_of_polynomial(table: np.ndarray, nats_per_degree: float) -> float:
-    """The most nats that the first terms gain over a constant, in explaining the table's last row."""
+    """The most nats that the first terms gain over a constant, in explaining the last row."""
     # The last column of R has what each degree explains, and in the end what none does.
     left = np.cumsum(np.linalg.qr(table.T, "r")[::-1, -1] ** 2)[::-1]
     degrees = np.arange(1, len(table) - 1)
@@ -191,7 +191,7 @@ def likeliest_correlation(fitted: Fitted, base: NoiseModel, column: int | None) 
     for axis in (Axis(column), Axis(column, is_even=True)):
         order, gaps = axis.laid_out(fitted.data)
         run, gaps = residuals[order[:_MOST_ROWS]], gaps[: _MOST_ROWS - 1]
-        count = math.ceil(math.log(gaps.sum() / _SHORTEST, _LENGTH_STEP))
+        count = math.ceil(math.log(_LONGEST * gaps.sum() / _SHORTEST, _LENGTH_STEP))
         for length, ratio in product(_SHORTEST * _LENGTH_STEP ** np.arange(count), _WHITE_RATIOS):
             white = 1 - 1 / (1 - ratio * math.expm1(-2 / length))
             if (gain := _gain(run, gaps, length, white)) > most or best is None:

@@ -38,13 +38,19 @@ class Ranker:
         # A refit would not keep a template's form.
         self._refits = polish and self._template is None
         data = task.all_rows
-        value = float(np.average(data.target / task.unit, weights=data.weights))
+        is_kept = ~np.isin(data.row_numbers, appraiser.outliers_of_constant())
+        value = float(np.average(data.target[is_kept] / task.unit, weights=data.weights[is_kept]))
         mean = appraiser.appraise(task.language.builder.number(value).expr)
         assert mean is not None
         self.mean = mean
         self.mean_keeps_prior = self._template is None and task.knowledge.admits(
             InternTable().intern(mean.genome)
         )
+
+    def allow_correlation(self, best: sympy.Expr) -> None:
+        """Let all formulas have correlated noise, if the `best` without it shows that."""
+        self._appraiser.allow_correlation(best)
+        self.mean = self._appraiser.appraise(self.mean.genome) or self.mean
 
     def ranked(
         self, finalists: Sequence[sympy.Expr], pool: Sequence[sympy.Expr] = ()
@@ -53,6 +59,7 @@ class Ranker:
 
         A mean that breaks the prior knowledge comes last.
         """
+        self.allow_correlation(finalists[0] if finalists else self.mean.genome)
         ranked = self._finalists(finalists)
         if self._polish:
             ranked += self._pool(pool, ranked)

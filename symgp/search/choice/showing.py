@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
 import sympy
 
 from symgp.algebra.interning import InternTable
@@ -11,6 +12,7 @@ from symgp.algebra.primitives import expand_definitions
 from symgp.engine.result import Formula, loss_unit_for
 from symgp.inference.appraisal import Appraiser, Candidate
 from symgp.inference.curve_error import CurveError
+from symgp.inference.noise_estimate import NoiseEstimate
 from symgp.inference.rivals import Rival
 from symgp.inference.uncertainty import fitted_in_unit
 from symgp.search.exactness import make_exact, shorten
@@ -36,6 +38,13 @@ class Presenter:
     def __init__(self, task: Task, appraiser: Appraiser, sample: Dataset) -> None:
         self._task, self._appraiser, self._sample = task, appraiser, sample
         self.loss_unit = 1.0
+        self.noise: NoiseEstimate | None = None
+        self.outliers: tuple[int, ...] = ()
+
+    def measure_scatter(self, chosen: Candidate) -> None:
+        """Find the chosen formula's `noise` and `outliers`. Losses then leave those rows out."""
+        scatter = self._task.scatter_about(chosen.genome, chosen.noise, self._appraiser)
+        self.noise, self.outliers = scatter
 
     def has_stray_pole(self, candidate: Candidate) -> bool:
         """Whether it has a pole among the rows that the data does not show."""
@@ -80,20 +89,22 @@ class Presenter:
         return rows if self._task.unit == 1 else rows.with_target(rows.target * self._task.unit)
 
     def _measured(self, expr: sympy.Expr, candidate: Candidate) -> Formula | None:
-        """The formula with its loss on all rows."""
+        """The formula with its loss on all rows but the outliers."""
         data, node = self._task.all_rows, InternTable().intern(expand_definitions(expr))
         if node.size > self._task.language.limits.max_size:
             return None
-        total, unit = 0.0, 1.0
+        total, weight = 0.0, 0.0
         for block in data.blocks(_BLOCK_ROWS):
             if (fitted := Fitted.of(node, block)) is None:
                 return None
-            losses, unit = candidate.noise.row_losses(fitted)
-            total += float(block.weights @ losses)
-        if not total < math.inf:
+            if (is_outlier := np.isin(block.row_numbers, self.outliers)).all():
+                continue
+            losses, unit = candidate.noise.plain.row_losses(fitted.without(is_outlier))
+            self.loss_unit = self.loss_unit if weight else loss_unit_for(unit)
+            total += float(block.weights[~is_outlier] @ losses) * (unit / self.loss_unit) ** 2
+            weight += float(block.weights[~is_outlier].sum())
+        if not (loss := total / weight) < math.inf:
             return None
-        self.loss_unit = loss_unit_for(unit)
-        loss = total / len(data) * (unit / self.loss_unit) ** 2
         # A conditional is one node to the search, but is shown written out.
         size = sum(1 for _ in sympy.preorder_traversal(node.expr))
         return Formula(node.expr, size, loss, candidate.description_length)

@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 
 from symgp.constants.diagnostics import Diagnostics
-from symgp.inference.noise_models import NoiseModel, StatedErrors
+from symgp.inference.noise_models import NoiseModel
 from symgp.search.diagnosis.structure import structure_p_value
 from symgp.search.diagnosis.validation import left_out_in_turn
 from symgp.semantics.fitted import Fitted
@@ -60,8 +60,8 @@ def _chi_squared(fitted: Fitted, noise: NoiseModel, sound: np.ndarray) -> float 
     data = fitted.data
     if data.errors is None:
         return None
-    squares = StatedErrors().standardised(fitted)[0] ** 2
-    total = float(data.repeats * data.weights[sound] @ squares[sound])
+    squares = noise.plain.row_losses(fitted.without(~sound))[0]
+    total = float(data.repeats * data.weights[sound] @ squares)
     return total if math.isfinite(total) else None
 
 
