@@ -32,6 +32,9 @@ _SHORTEST, _LONGEST, _LENGTH_STEP, _WHITE_RATIOS = 0.7, 4.0, 2.0, (0.0, 0.3, 1.0
 _NATS_FOR_LENGTH, _NATS_FOR_WHITE = 3.0, 2.0
 # The likeness of neighbouring rows is clear above so many standard errors, and faint above so many.
 _CLEAR, _FAINT = 2.5, 0.5
+# The nats more for any formula but a constant. One random walk in five seems to have a trend, and
+# seldom by more than this (compare Dickey and Fuller 1979).
+_NATS_FOR_A_TREND = 4.0
 # A column with fewer distinct values than this share has replicates, whose likeness is misfit.
 _DISTINCT_SHARE = 0.8
 # The rows lie along a path if neighbours in the table are this alike in every column.
@@ -139,7 +142,10 @@ class Correlated(NoiseModel):
         self, fitted: Fitted, perfect: bool = False
     ) -> tuple[float, np.ndarray]:
         nats, precisions = self.base.negative_log_likelihood(fitted, perfect)
-        return nats if perfect else nats - self.gain(fitted), precisions
+        if perfect:
+            return nats, precisions
+        is_constant = fitted.node.value is not None
+        return nats - self.gain(fitted) + (0.0 if is_constant else _NATS_FOR_A_TREND), precisions
 
     def whitened(self, fitted: Fitted, changes: np.ndarray) -> np.ndarray:
         order, gaps = self.axis.laid_out(fitted.data)
