@@ -19,8 +19,9 @@ from symgp.cli.output import as_json
 from symgp.cli.search_options import settings_from
 from symgp.engine.result import Progress
 from symgp.estimators.job import Job
-from symgp.estimators.targets import targets_of
+from symgp.estimators.targets import Target, targets_of
 from symgp.inputs.names import find_column, find_columns
+from symgp.inputs.table import Table
 from symgp.inputs.validation import listed
 from symgp.report.printed import as_text
 
@@ -33,22 +34,9 @@ def fit(arguments: argparse.Namespace) -> str:
         raise ValueError(f"--seed must not be negative, but is {arguments.seed}")
     path = _checkpoint_path(arguments)
     table = open_table(arguments, arguments.ignore)
-    columns: dict[str, Any] = dict(zip(table.names, table.columns, strict=True))
-    stated = _take_errors(arguments.error, columns)
-    chosen = find_columns(arguments.target, tuple(columns)) or list(columns)[-1:]
-    if len(columns) <= len(set(chosen)):
-        raise ValueError(f"a fit needs at least two columns, but found {listed(columns) or 'none'}")
-    if table.exact and not stated:
-        columns = {name: table.exact[name] for name in columns}
-    outputs = {name: columns.pop(name) for name in dict.fromkeys(chosen)}
-    y_errors = {name: stated.pop(name, None) for name in outputs}
-    y_error: Any = y_errors
-    if len(outputs) == 1:
-        y_error = y_errors[chosen[0]]
-    elif all(error is None for error in y_errors.values()):
-        y_error = None
-    targets = targets_of(columns, outputs, None, y_error, stated or None)
-    settings = settings_from(arguments, list(columns), list(outputs))
+    targets = targets_in(table, arguments.target, arguments.error)
+    inputs, outputs = list(targets[0].data.names), [target.name for target in targets]
+    settings = settings_from(arguments, inputs, outputs)
     with _live_progress() as on_progress:
         job = Job(
             targets,
@@ -64,6 +52,25 @@ def fit(arguments: argparse.Namespace) -> str:
             print(f"symgp: {path} is not there yet, so the search starts afresh", file=sys.stderr)
         runs = job.run()
     return as_json(runs) if arguments.json else "\n\n".join(map(as_text, runs))
+
+
+def targets_in(table: Table, names: list[str], errors: list[str]) -> list[Target]:
+    """The targets that --target names, or else the last column, with what --error states."""
+    columns: dict[str, Any] = dict(zip(table.names, table.columns, strict=True))
+    stated = _take_errors(errors, columns)
+    chosen = find_columns(names, tuple(columns)) or list(columns)[-1:]
+    if len(columns) <= len(set(chosen)):
+        raise ValueError(f"a fit needs at least two columns, but found {listed(columns) or 'none'}")
+    if table.exact and not stated:
+        columns = {name: table.exact[name] for name in columns}
+    outputs = {name: columns.pop(name) for name in dict.fromkeys(chosen)}
+    y_errors = {name: stated.pop(name, None) for name in outputs}
+    y_error: Any = y_errors
+    if len(outputs) == 1:
+        y_error = y_errors[chosen[0]]
+    elif all(error is None for error in y_errors.values()):
+        y_error = None
+    return targets_of(columns, outputs, None, y_error, stated or None)
 
 
 def _checkpoint_path(arguments: argparse.Namespace) -> str | None:

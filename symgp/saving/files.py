@@ -10,6 +10,7 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +58,16 @@ def undoing(path: PathLike) -> Callable[[], None]:
     if target.exists():
         return partial(_replace, target, target.read_bytes())
     return partial(target.unlink, missing_ok=True)
+
+
+def keep_copy(path: PathLike) -> Path | None:
+    """Copy a file to the first free name of `run.1.json`, `run.2.json`, ..., if it is there."""
+    source = Path(path)
+    if not source.exists() or not source.stat().st_size:
+        return None
+    names = (source.with_name(f"{source.stem}.{number}{source.suffix}") for number in count(1))
+    copy = next(name for name in names if not os.path.lexists(name))
+    return Path(shutil.copy2(source, copy))
 
 
 def _replace(path: PathLike, content: bytes) -> None:

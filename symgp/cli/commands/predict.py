@@ -9,6 +9,7 @@ from symgp.cli.files import add_table_options, open_table
 
 _DIGITS_OF_A_DOUBLE = 17
 _FEWEST_DIGITS = 15  # as many as mpmath prints
+_USUAL_LEVEL = 0.95
 
 
 def register(commands: Any) -> None:
@@ -21,6 +22,17 @@ def register(commands: Any) -> None:
     parser.add_argument("saved", metavar="RUN", help="a file from `symgp fit --save`")
     parser.add_argument("file", metavar="FILE", help="a table; - for standard input")
     parser.add_argument("--index", metavar="N", type=int, help="a formula of the front, from 0")
+    parser.add_argument(
+        "--interval",
+        metavar="LEVEL",
+        nargs="?",
+        type=float,
+        const=_USUAL_LEVEL,
+        help="add the ends of the band that holds a new measurement (default level: 0.95)",
+    )
+    parser.add_argument(
+        "--curve", action="store_true", help="give the band for the true curve, without the noise"
+    )
     add_table_options(parser)
     parser.set_defaults(run=_predict)
 
@@ -46,14 +58,28 @@ def _predict(arguments: argparse.Namespace) -> str:
 
         return [_written(value) for value in exact_predictions(run, table.exact, arguments.index)]
 
+    def band(run: Run) -> dict[str, list[float]]:
+        if arguments.interval is None and not arguments.curve:
+            return {}
+        if run.formula(arguments.index) != run.formula():
+            raise ValueError("only the chosen formula has a band; use `symgp choose` first")
+        level = _USUAL_LEVEL if arguments.interval is None else arguments.interval
+        low, high = run.interval(table.columns, level, noise=not arguments.curve)
+        ends = {f"{run.target}_low": low.tolist(), f"{run.target}_high": high.tolist()}
+        if clashes := ends.keys() & {other.target for other in runs}:
+            raise ValueError(f"the band's column {min(clashes)!r} would hide a target")
+        return ends
+
+    values: dict[str, list[Any]] = {}
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            values = {run.target: predicted(run) for run in runs}
+            for run in runs:
+                values |= {run.target: predicted(run), **band(run)}
         except IndexError as error:
             raise ValueError(f"--{error}") from None
-    for warning in caught:
-        print(f"symgp: {warning.message}", file=sys.stderr)
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        print(f"symgp: {message}", file=sys.stderr)
     return as_csv(values)
 
 

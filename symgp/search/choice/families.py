@@ -47,7 +47,7 @@ class Families:
         nats = [c.noise.negative_log_likelihood(f)[0] for c, f in ((other, its), (candidate, own))]
         gain = (nats[0] - nats[1]) * own.data.repeats
         is_chance = other.fits_digits or 2 * gain < scipy.special.chdtri(extra, _CHANCE)
-        return is_chance and self.contains(candidate, other)
+        return bool(is_chance) and self.contains(candidate, other)
 
     def contains(self, candidate: Candidate, other: Candidate) -> bool:
         """Whether the candidate's floats can be set so that it gives the other's values."""
