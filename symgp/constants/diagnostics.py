@@ -25,6 +25,7 @@ class Diagnostics:
     `prediction_error` is the root mean square error on `predicted_rows` rows, with the constants
     fitted without them. If `is_cross_validated`, each row was left out in turn. `probability` is
     that of the chosen form, beside its `rivals`, of which the best has `next_probability`.
+    `suspects` counts the rows that look like outliers, in a fit that sets none aside.
 
     >>> for label, sentence in Diagnostics(structure_p_value=0.4, prediction_error=0.0213,
     ...                                    predicted_rows=32).lines():
@@ -45,6 +46,7 @@ class Diagnostics:
     probability: float | None = None
     next_probability: float = 0.0
     rivals: int = 0
+    suspects: int = 0
 
     @property
     def has_structure(self) -> bool:
@@ -62,6 +64,7 @@ class Diagnostics:
             "Noise": self.noise and f"{self.noise[0].upper()}{self.noise[1:].rstrip('.')}.",
             "Fit": self._fit(),
             "Residuals": self._residuals(),
+            "Suspects": self._suspects(),
             "Error": self._error(),
             "Form": self._form(),
         }
@@ -90,6 +93,11 @@ class Diagnostics:
                 f"misses. No other structure was found ({chance})."
             )
         return f"No structure was found ({chance})."
+
+    def _suspects(self) -> str:
+        if not self.suspects:
+            return ""
+        return f"The fit includes {counted(self.suspects, 'row')} far from the others' curve."
 
     def _error(self) -> str:
         if self.prediction_error is None:

@@ -48,6 +48,8 @@ class NoiseEstimate:
         if self.kind == "Poisson":
             wider = f", with {_rounded(self.per_count)} times its variance"
             return "Poisson" + (wider if self.per_count > 1 else "")
+        if self.kind == "proportional":
+            return f"uneven, with a variance of {_rounded(self.per_count)} times the value"
         if self.kind == "relative":
             floor = f", and at least {_rounded(self.additive)}" if self.additive else ""
             return f"relative, {_rounded(100 * self.relative)}% of the value{floor}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 from numbers import Real
 from typing import NamedTuple
 
@@ -93,7 +94,8 @@ def fitted_constants(
 
     These come from the linearised fit, with the noise's size taken from the residuals.
     Stated uncertainties are believed, unless the residuals are larger. A value that stands in
-    several places, with either sign, is one constant. The target of `data` is in this `unit`.
+    several places, with either sign, is one constant. A column's fractional exponent may have been
+    rounded, and they allow for that. The target of `data` is in this `unit`.
     """
     own = fitted_in_unit(expr, data, 1.0)
     fitted = own if unit == 1 else fitted_in_unit(expr, data, unit)
@@ -106,12 +108,43 @@ def fitted_constants(
     merged = np.array([effects[group].sum(axis=0) for group in groups.values()]) / unit
     leaders = values[[group[0] for group in groups.values()]]
     errors, covariance = standard_errors(leaders, merged, fitted, noise)
+    if 0 < len(exponents := _rounded_exponents(own) / unit) < len(data) - len(groups):
+        errors, covariance = _allowing_for(exponents, leaders, merged, fitted, noise)
     freedom = NoiseScale.of(fitted, noise, len(groups)).degrees_of_freedom
     constants = tuple(
         Constant(float(value), float(error), tuple(paths[index] for index in group), "", freedom)
         for value, error, group in zip(leaders, errors, groups.values(), strict=True)
     )
     return constants, covariance
+
+
+def _rounded_exponents(fitted: Fitted) -> np.ndarray:
+    """The formula's derivative in each fractional exponent of a column: 3/2 may be 1.529."""
+    derivatives = [
+        impact * fitted.cache.of(part) * np.log(np.abs(fitted.cache.of(part.args[0])))
+        for _, part, impact in fitted.impacts
+        if part.head is sympy.Pow
+        and part.args[0].expr.is_Symbol
+        and isinstance(part.args[1].value, Fraction)
+        and np.ptp(fitted.cache.of(part.args[0]))
+    ]
+    return np.nan_to_num(derivatives, posinf=0.0, neginf=0.0)
+
+
+def _allowing_for(
+    others: np.ndarray, values: np.ndarray, effects: np.ndarray, fitted: Fitted, noise: NoiseModel
+) -> tuple[np.ndarray, np.ndarray]:
+    """The errors and covariance of floats that were fitted with other constants held fixed.
+
+    They are those of a fit that frees the others, with the distance to that fit added.
+    """
+    count, effects = len(values), np.vstack([effects, others])
+    errors, covariance = standard_errors(
+        np.r_[values, np.ones(len(others))], effects, fitted, noise
+    )
+    whitened = np.nan_to_num(noise.whitened(fitted, np.vstack([effects, fitted.residuals])))
+    moves = values * np.linalg.lstsq(whitened[:-1].T, whitened[-1])[0][:count]
+    return np.hypot(errors[:count], moves), covariance[:count, :count] + np.outer(moves, moves)
 
 
 def standard_errors(

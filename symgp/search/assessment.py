@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -44,25 +45,38 @@ def assess(
         expr, fitted = chosen.genome, appraiser.fitted(chosen.genome)
         assert fitted is not None
     judged = appraiser.appraise(expr) if chosen.fits_digits or is_refitted else None
-    if judged is not None and judged.fits_digits and _holds_on_all_rows(task, appraiser, expr):
+    if judged is not None and holds_on_all_rows(task, appraiser, judged):
         return exact_evidence(task, fitted, judged.noise)
-    noise, level = chosen.noise, Level.APPROXIMATE if explains else Level.NONE
+    # Making its constants exact may have left no more than a constant.
+    noise, level = chosen.noise, Level.APPROXIMATE if explains and fitted.gradient else Level.NONE
     outliers = noise.outliers(fitted)
     jacobian = float_effects(fitted)
     count, digits, error = _held_out(task, fitted, noise, is_refitted)
     cross_validates = is_refitted and count < _ROWS_FOR_ERROR
-    found = diagnosed(fitted, noise, jacobian, cross_validates, task.unit)
+    found = diagnosed(fitted, noise, jacobian, cross_validates, unit=task.unit)
     if count and found.prediction_error is None and math.isfinite(error * task.unit):
         found = replace(found, prediction_error=error * task.unit, predicted_rows=count)
     return Evidence(level, count, digits, outliers=int(outliers.sum()), diagnostics=found)
+
+
+def in_context(evidence: Evidence, outliers: int, probabilities: Sequence[float]) -> Evidence:
+    """The evidence with the count of outliers among all rows, and the chosen form's standing.
+
+    `probabilities` are those of the rivals, the chosen one first, or none if no others were sought.
+    """
+    found = evidence.diagnostics
+    if found is not None and probabilities and evidence.level is not Level.NONE:
+        own, *others = probabilities
+        best = max(others, default=0.0)
+        found = replace(found, probability=own, next_probability=best, rivals=len(others))
+    return replace(evidence, outliers=outliers, diagnostics=found)
 
 
 def exact_evidence(task: Task, fitted: Fitted, noise: NoiseModel) -> Evidence:
     """The evidence for a formula that meets every recorded digit, except on its outliers."""
     outliers = noise.outliers(fitted)
     count, digits, _ = _held_out(task, fitted, noise, is_refitted=False)
-    sound = Fitted.of(fitted.node, fitted.data.rows(~outliers)) if outliers.any() else fitted
-    assert sound is not None
+    sound = noise.kept(fitted)
     evidence = Evidence(Level.APPROXIMATE, count, digits, outliers=int(outliers.sum()))
     # A search that kept no rows back had too few, whereas the user's own formula needs none.
     if task.held_out is None and task.knowledge.template is None:
@@ -77,8 +91,11 @@ def exact_evidence(task: Task, fitted: Fitted, noise: NoiseModel) -> Evidence:
     return replace(evidence, level=Level.EXACT, unused_rows=spare, unit="spare row")
 
 
-def _holds_on_all_rows(task: Task, appraiser: Appraiser, expr: sympy.Expr) -> bool:
-    return task.missed_rows(expr, task.rescaled(task.all_rows), appraiser.data) is None
+def holds_on_all_rows(task: Task, appraiser: Appraiser, judged: Candidate) -> bool:
+    """Whether a formula meets every recorded digit, on the appraiser's rows and on the others."""
+    if not judged.fits_digits:
+        return False
+    return task.missed_rows(judged.genome, task.rescaled(task.all_rows), appraiser.data) is None
 
 
 def _held_out(

@@ -23,7 +23,7 @@ from symgp.inference.appraisal import Candidate
 from symgp.inference.rivals import Rival, next_measurement, points_around, with_probabilities
 from symgp.inference.uncertainty import fitted_constants
 from symgp.search import tuning
-from symgp.search.assessment import assess
+from symgp.search.assessment import assess, in_context
 from symgp.search.choice.families import Families
 from symgp.search.choice.ranking import Contender, Ranker
 from symgp.search.choice.shortlist import Shortlist, Shown, front_around
@@ -122,6 +122,8 @@ class Conclusion:
         rows = self._appraiser.data
         constants, covariance = fitted_constants(expr, rows, chosen.noise, task.unit)
         noise, outliers = self._presenter.noise, self._presenter.outliers
+        evidence = assess(task, self._appraiser, expr, chosen, explains, self._polish)
+        probabilities = [rival.probability for rival in rivals] if self._polish else []
         advice = None
         if len(rivals) > 1:
             names, points = self._sample.names, points_around(self._sample, settings.integer)
@@ -129,7 +131,7 @@ class Conclusion:
             advice = next_measurement(rivals, names, points, inputs)
         return {
             "best": best,
-            "evidence": assess(task, self._appraiser, expr, chosen, explains, self._polish),
+            "evidence": in_context(evidence, len(outliers), probabilities),
             "domain": domain_of(expr, settings.positive, settings.integer),
             "constants": constants,
             "covariance": covariance,

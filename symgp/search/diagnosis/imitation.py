@@ -55,6 +55,7 @@ def doubt(fitted: Fitted, precision: Precision) -> str:
     lead = _lead_over_series(fitted, errors, constants)
     if not lead >= 1:
         return GENERIC
+    floats = floats[np.abs(floats).max(axis=1) > 1]  # The others are as good as zero.
     # An approximation ends with a constant that only just shows, which is why it needs no more.
     rungs = np.log(np.linalg.svd(floats, compute_uv=False) / math.sqrt(len(errors)) + 1e-300)
     step = -np.diff(rungs).min(initial=0.0) if lead < _OVERWHELMING else 0.0

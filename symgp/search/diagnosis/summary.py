@@ -10,6 +10,7 @@ import numpy as np
 import scipy
 
 from symgp.constants.diagnostics import Diagnostics
+from symgp.inference.noise_estimate import NoiseEstimate
 from symgp.inference.noise_models import NoiseModel
 from symgp.search.diagnosis.structure import structure_p_value
 from symgp.search.diagnosis.validation import left_out_in_turn
@@ -17,28 +18,38 @@ from symgp.semantics.fitted import Fitted
 
 # More rows would only show structure too faint to matter.
 _ROWS_FOR_STRUCTURE = 2000
+# Rows that expect fewer counts are left out of chi-squared, since one count there would own it.
+_LEAST_MEAN = 0.5
 
 
 def diagnosed(
-    fitted: Fitted, noise: NoiseModel, jacobian: np.ndarray, cross_validates: bool, unit: float = 1
+    fitted: Fitted,
+    noise: NoiseModel,
+    jacobian: np.ndarray,
+    cross_validates: bool,
+    *,
+    unit: float = 1.0,
+    fitted_by: NoiseModel | None = None,
 ) -> Diagnostics:
     """What the residuals say, given a row of derivatives for each fitted constant.
 
-    The fitted rows' target is in this `unit`.
+    The target is in this `unit`. The fit was under the same `noise`, unless it was `fitted_by`
+    another model.
     """
     sound = ~noise.outliers(fitted)
-    spare = int(sound.sum()) - len(jacobian)
-    if spare < 1:
+    if sound.sum() <= len(jacobian):
         return Diagnostics()
-    found = Diagnostics(structure_p_value=_structure(fitted, noise, jacobian))
-    if (chi_squared := _chi_squared(fitted, noise, sound)) is not None:
-        freedom = round(sound.sum() * fitted.data.repeats) - len(jacobian)
-        p_value = float(scipy.special.chdtrc(freedom, chi_squared))
-        found = replace(
-            found, chi_squared=chi_squared, degrees_of_freedom=freedom, chi_squared_p_value=p_value
-        )
+    estimate = noise.estimate(fitted).scaled(unit)
+    found = _with_chi_squared(noise.kept(fitted), estimate, len(jacobian))
+    # Correlation is no excuse for residuals that the stated errors do not allow.
+    is_correlated = bool(estimate.correlation) and not found.exceeds_errors
+    ignores_correlation = bool(estimate.correlation) and not is_correlated
+    p_value = _structure(fitted, noise, jacobian, ignores_correlation)
+    found = replace(found, structure_p_value=p_value, is_correlated=is_correlated)
+    if not found.has_structure:  # Otherwise the scatter is misfit, and no noise.
+        found = replace(found, noise=str(estimate))
     if cross_validates:
-        precisions = noise.negative_log_likelihood(fitted)[1][sound]
+        precisions = (fitted_by or noise).negative_log_likelihood(fitted)[1][sound]
         errors = left_out_in_turn(fitted.residuals[sound], jacobian[:, sound], precisions)
         error = root_mean_square(errors, fitted.data.weights[sound]) * unit
         if math.isfinite(error):
@@ -48,21 +59,38 @@ def diagnosed(
     return found
 
 
-def _structure(fitted: Fitted, noise: NoiseModel, jacobian: np.ndarray) -> float | None:
+def _structure(
+    fitted: Fitted, noise: NoiseModel, jacobian: np.ndarray, ignores_correlation: bool
+) -> float | None:
     if len(fitted.data) > _ROWS_FOR_STRUCTURE:
         fewer = Fitted.of(fitted.node, fitted.data.rows(slice(_ROWS_FOR_STRUCTURE)))
         assert fewer is not None
         fitted, jacobian = fewer, jacobian[:, :_ROWS_FOR_STRUCTURE]
+    if ignores_correlation:
+        jacobian, fitted = jacobian[:, ~noise.outliers(fitted)], noise.kept(fitted)
+        noise = noise.plain
     return structure_p_value(fitted, jacobian, partial(noise.whitened, fitted))
 
 
-def _chi_squared(fitted: Fitted, noise: NoiseModel, sound: np.ndarray) -> float | None:
-    data = fitted.data
-    if data.errors is None:
-        return None
-    squares = noise.plain.row_losses(fitted.without(~sound))[0]
-    total = float(data.repeats * data.weights[sound] @ squares)
-    return total if math.isfinite(total) else None
+def _with_chi_squared(fitted: Fitted, estimate: NoiseEstimate, constants: int) -> Diagnostics:
+    """Diagnostics with only chi-squared, if the noise's size is known apart from the residuals."""
+    data, excess = fitted.data, 1.0
+    if data.errors is not None:
+        total, rows = data.observations * estimate.factor**2, data.observations
+    elif estimate.kind == "Poisson" and (is_counted := fitted.values >= _LEAST_MEAN).any():
+        means, repeats = fitted.values[is_counted], data.repeats * data.weights[is_counted]
+        total, rows = repeats @ (fitted.residuals[is_counted] ** 2 / means), repeats.sum()
+        # A count with the mean m adds 2 + 1/m to the sum's variance, where a Gaussian adds 2.
+        excess += float(np.mean(0.5 / means))
+    else:
+        return Diagnostics()
+    freedom = round(rows) - constants
+    if freedom < 1 or not math.isfinite(total):
+        return Diagnostics()
+    p_value = float(scipy.special.chdtrc(freedom / excess, total / excess))
+    return Diagnostics(
+        chi_squared=float(total), degrees_of_freedom=freedom, chi_squared_p_value=p_value
+    )
 
 
 def root_mean_square(values: np.ndarray, weights: np.ndarray) -> float:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from dataclasses import replace
 
 import numpy as np
 import sympy
@@ -19,10 +20,12 @@ from symgp.engine.stop_reason import StopReason
 from symgp.fitting.parameters import Parametric
 from symgp.fitting.starts import best_start
 from symgp.inference.curve_error import CurveError
-from symgp.inference.noise_models import noise_models
+from symgp.inference.noise_models import NoiseModel, noise_models
 from symgp.inference.rivals import Rival
 from symgp.inference.uncertainty import Constant, NoiseScale, standard_errors
-from symgp.search.assessment import digits_agreed
+from symgp.search.assessment import digits_agreed, exact_evidence, holds_on_all_rows
+from symgp.search.diagnosis.summary import diagnosed
+from symgp.search.prior.own_scatter import Scatter, sandwich_root
 from symgp.search.prior.template import Template
 from symgp.search.task import Task
 from symgp.semantics.dataset import Dataset
@@ -35,7 +38,7 @@ _FIRST_ROWS = 20_000
 class OwnFormulaFit:
     """This fits a template without unknown functions on all rows, and rounds no constant.
 
-    It is by least squares, unless another loss is asked for.
+    It is by least squares, unless another loss is asked for. Outliers are named but still fitted.
     """
 
     def __init__(
@@ -73,19 +76,24 @@ class OwnFormulaFit:
             raise ValueError(f"the fitted formula, {text(expr, data.names):.200}, {fault}")
         # Values that were not settled on all rows are only as sure as the sample makes them.
         settled = fitted if self._settled_on is data else self._fitted(self._sample)
-        constants, covariance = self._constants(self._point, settled)
-        named = {constant.name: constant.value for constant in constants}
-        error = CurveError.of(self._template.outer, settled, noise, parameters=named)
+        appraiser, sample = task.appraiser(self._sample), self._fitted(self._sample)
+        jacobian = self._on(self._sample).jacobian(self._point)
+        scatter = Scatter.of(sample, noise, jacobian, appraiser)
+        suspects = data.users_rows(appraiser.extended(scatter.suspects, fitted).outliers(fitted))
+        constants, covariance, error = self._uncertainty(self._point, settled, scatter.noise)
         losses, unit = noise.row_losses(fitted)
         loss = float(data.weights @ losses) / len(data) * (unit / loss_unit_for(unit)) ** 2
-        appraised = task.appraiser(self._sample).appraise(expr)
+        appraised = appraiser.appraise(expr)
         length = math.inf if appraised is None else appraised.description_length
         formula = Formula(expr, fitted.node.size, loss, length)
-        level = Level.APPROXIMATE if self._beats_the_mean(fitted) else Level.NONE
+        if appraised and not suspects and holds_on_all_rows(task, appraiser, appraised):
+            evidence = exact_evidence(task, sample, appraised.noise)
+        else:
+            evidence = self._evidence(sample, jacobian, scatter.noise, len(suspects))
         return Result(
             best=formula,
             front=(formula,),
-            evidence=Evidence(level, 0, digits_agreed(fitted, noise)),
+            evidence=evidence,
             domain=domain_of(expr, task.settings.positive, task.settings.integer),
             constants=constants,
             covariance=covariance,
@@ -93,6 +101,8 @@ class OwnFormulaFit:
             stop_reason=stop_reason,
             claims=task.knowledge.claims(expr),
             form=self._template.outer,
+            noise=scatter.noise.estimate(settled),
+            outliers=suspects,
             rivals=(Rival.of(formula, error),),
             loss_unit=loss_unit_for(unit),
         )
@@ -108,16 +118,33 @@ class OwnFormulaFit:
             raise ValueError("the formula is undefined on some rows")
         return fitted
 
-    def _constants(
-        self, point: np.ndarray, fitted: Fitted
-    ) -> tuple[tuple[Constant, ...], np.ndarray]:
-        sizes = np.where(point == 0, 1, point)
-        effects = self._on(fitted.data).jacobian(point) * sizes[:, None]
-        errors, covariance = standard_errors(sizes, effects, fitted, self._noise)
-        rows = zip(point.tolist(), errors.tolist(), self._template.parameters, strict=True)
-        freedom = NoiseScale.of(fitted, self._noise, len(point)).degrees_of_freedom
-        constants = (Constant(value, error, (), p.name, freedom) for value, error, p in rows)
-        return tuple(constants), covariance
+    def _uncertainty(
+        self, point: np.ndarray, fitted: Fitted, noise: NoiseModel
+    ) -> tuple[tuple[Constant, ...], np.ndarray, CurveError]:
+        """The unknowns with their errors, their covariance and the curve's error, under `noise`."""
+        sizes, jacobian = np.where(point == 0, 1, point), self._on(fitted.data).jacobian(point)
+        errors, covariance = standard_errors(sizes, jacobian * sizes[:, None], fitted, self._noise)
+        names = [parameter.name for parameter in self._template.parameters]
+        named = dict(zip(names, point.tolist(), strict=True))
+        error = CurveError.of(self._template.outer, fitted, noise, parameters=named)
+        # An unknown that the rows leave open keeps its huge error.
+        if noise != self._noise and error.root.shape[1:] == (len(point) + 1,):
+            root = sandwich_root(fitted, jacobian, noise)
+            error = replace(error, root=root) if len(error.root) == len(root) else error
+            errors, covariance = np.hypot.reduce(root, axis=1, initial=0.0), root @ root.T
+        freedom = NoiseScale.of(fitted, noise, len(point)).degrees_of_freedom
+        rows = zip(named.items(), errors.tolist(), strict=True)
+        constants = (Constant(value, own, (), name, freedom) for (name, value), own in rows)
+        return tuple(constants), covariance, error
+
+    def _evidence(
+        self, fitted: Fitted, jacobian: np.ndarray, noise: NoiseModel, suspects: int
+    ) -> Evidence:
+        """The evidence of a fit that is not exact. No row was held out, and none set aside."""
+        level = Level.APPROXIMATE if self._beats_the_mean(fitted) else Level.NONE
+        found = diagnosed(fitted, noise, jacobian, cross_validates=True, fitted_by=self._noise)
+        digits = digits_agreed(fitted, self._noise)
+        return Evidence(level, 0, digits, diagnostics=replace(found, suspects=suspects))
 
     def _beats_the_mean(self, fitted: Fitted) -> bool:
         data, nats = fitted.data, self._noise.negative_log_likelihood

@@ -1,0 +1,100 @@
+"""The scatter about a user's own formula, which least squares fitted as if it were even."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from symgp.inference.appraisal import Appraiser
+from symgp.inference.noise_estimate import NoiseEstimate
+from symgp.inference.noise_models import Additive, NoiseModel, Poisson, noise_models
+from symgp.inference.suspects import Influence
+from symgp.inference.uncertainty import NoiseScale
+from symgp.search.diagnosis.validation import left_out_together
+from symgp.semantics.fitted import Fitted
+
+# Users compare the textbook's errors with other programs', so only odds of 20 overrule those.
+_NATS_FOR_UNEVEN = math.log(20)
+# Noise whose size varies by less than this factor is still served fairly by those errors.
+_WIDE_RATIO = 6
+# Rows where the formula nears zero are taken to have at least this share of the largest variance.
+_LEAST_SHARE = 1e-3
+
+
+@dataclass(frozen=True)
+class Proportional(NoiseModel):
+    """Proportional noise has a variance that grows with the value, as a rate of counts has."""
+
+    def standardised(self, fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
+        sizes = np.abs(fitted.values)
+        derivatives = np.maximum(sizes, _LEAST_SHARE * sizes.max() + 1e-300) ** -0.5
+        return fitted.residuals * derivatives, derivatives
+
+    def estimate(self, fitted: Fitted) -> NoiseEstimate:
+        variance = self._variance(fitted, self.standardised(fitted)[0])
+        return NoiseEstimate("proportional", fitted.data.observations, per_count=variance)
+
+
+class Scatter(NamedTuple):
+    """A scatter is the `noise` that the residuals show, and a model that sets `suspects` aside."""
+
+    noise: NoiseModel
+    suspects: NoiseModel
+
+    @classmethod
+    def of(
+        cls, fitted: Fitted, fitted_by: NoiseModel, jacobian: np.ndarray, appraiser: Appraiser
+    ) -> Scatter:
+        """Judge the residuals of a fit under one model, given its derivative in each unknown."""
+        if not appraiser.seeks_outliers:
+            return cls(fitted_by, fitted_by)
+        unpulled = Influence(fitted, fitted_by, jacobian).unpulled()
+        suspects = appraiser.likeliest_noise(unpulled)
+        if not isinstance(fitted_by, Additive):
+            return cls(fitted_by, suspects)
+        # Judged on all rows, an outlier where the formula is large would pass for uneven noise.
+        sound = suspects.kept(unpulled) if suspects.outliers(fitted).any() else fitted
+        even, *uneven = *noise_models(fitted.data), Proportional()
+        least = _nats(even, sound)
+        shown = [model for model in uneven if _nats(model, sound) < least]
+        if not shown:
+            return cls(fitted_by, suspects)
+        # Least squares neglects the small values, so each model is compared at its own best fit.
+        effects = jacobian[:, ~suspects.outliers(fitted)]
+        return cls(min(shown, key=lambda m: _nats(m, _refitted(sound, m, effects))), suspects)
+
+
+def _refitted(fitted: Fitted, model: NoiseModel, jacobian: np.ndarray) -> Fitted:
+    """The formula with the values that a step of fitting under the model would give it."""
+    precisions, nothing = model.negative_log_likelihood(fitted)[1], np.zeros(len(fitted.data), bool)
+    residuals = left_out_together(fitted.residuals, jacobian, precisions, nothing)
+    return fitted.with_values(fitted.data.target - residuals)
+
+
+def _nats(model: NoiseModel, fitted: Fitted) -> float:
+    """Minus the log of a model's posterior probability."""
+    nats, precisions = model.negative_log_likelihood(fitted)
+    deviations = np.sqrt(fitted.data.weights) / precisions
+    is_wide = deviations.max() > _WIDE_RATIO * deviations.min()
+    if not math.isfinite(nats) or (isinstance(model, Proportional) and not is_wide):
+        return math.inf
+    if isinstance(model, Poisson):  # Least squares hides much of the largest counts' scatter.
+        return nats - _NATS_FOR_UNEVEN * is_wide
+    return nats if isinstance(model, Additive) else nats + _NATS_FOR_UNEVEN
+
+
+def sandwich_root(fitted: Fitted, jacobian: np.ndarray, noise: NoiseModel) -> np.ndarray:
+    """A square root of the covariance of least-squares estimates under uneven `noise`.
+
+    The estimates are a linear map A of the target, so their covariance is A V A' if the rows have
+    the variances V (Huber 1967). Those come from the model, which is steadier than the residuals.
+    """
+    data, scale = fitted.data, np.sqrt(fitted.data.weights)
+    norms = np.maximum(np.abs(jacobian).max(axis=1, keepdims=True), 1e-300)
+    response = np.linalg.pinv((jacobian / norms * scale).T, rcond=0) * scale / norms
+    inflation = NoiseScale.of(fitted, noise, len(jacobian)).inflation
+    deviations = inflation / noise.negative_log_likelihood(fitted)[1] / math.sqrt(data.repeats)
+    return np.linalg.qr((response * deviations).T, mode="r").T
