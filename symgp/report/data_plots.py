@@ -24,7 +24,9 @@ _MOST_NUMBERED = 8  # The row numbers of more outliers would hide each other.
 _OUTLIER_REACH = 0.6
 _EDGE = 0.03  # A farther outlier is drawn this share of the height inside the frame.
 _RIVALS_BEYOND = 0.25  # Rivals are drawn this share of the range beyond the rows.
-_LEGEND = {"edgecolor": "0.85", "fontsize": "small", "handlelength": 1.4, "labelspacing": 0.3}
+_LEGEND = {"frameon": False, "fontsize": "small", "handlelength": 1.4, "labelspacing": 0.3}
+# A legend within the axes could hide an outlier.
+_OVER_THE_AXES = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "columnspacing": 1, "ncols": 3}
 _UNDER_THE_AXES = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2)}
 
 
@@ -39,7 +41,7 @@ def draw_fit(ax: Axes, run: Run, expr: sympy.Expr) -> None:
     curve = evaluate(expr, data.names, columns)
     ax.plot(places, curve, color=FORMULA, linewidth=1.2, label="formula", zorder=3)
     _bands(ax, run, expr, abscissa)
-    ax.legend(**_LEGEND)
+    ax.legend(**_LEGEND, **_OVER_THE_AXES)
 
 
 def draw_residuals(ax: Axes, run: Run, expr: sympy.Expr) -> None:
@@ -155,7 +157,7 @@ def _bands(
     if not _has_bands(run, expr):
         return
     places, columns = abscissa.points()
-    bands = {"95% of measurements": (True, 0.1), "95% band of the curve": (False, 0.28)}
+    bands = {"95% of data": (True, 0.1), "95% for the curve": (False, 0.28)}
     for label, (noise, alpha) in bands.items():
         # Stated errors are drawn as bars, and the curve has no band without an axis of its own.
         if (run.sample.errors is not None) if noise else (abscissa.name is None):
@@ -207,8 +209,8 @@ def _mark_outliers(ax: Axes, x: np.ndarray, y: np.ndarray, rows: np.ndarray) -> 
     at_frame = ax.get_xaxis_transform()
     groups = (
         (~is_above & ~is_below, y, ax.transData, "x", "outlier"),
-        (is_above, np.full(len(y), 1 - _EDGE), at_frame, "^", "outlier, above the scale"),
-        (is_below, np.full(len(y), _EDGE), at_frame, "v", "outlier, below the scale"),
+        (is_above, np.full(len(y), 1 - _EDGE), at_frame, "^", "far outlier"),
+        (is_below, np.full(len(y), _EDGE), at_frame, "v", "far outlier"),
     )
     for members, levels, transform, marker, label in groups:
         if not members.any():

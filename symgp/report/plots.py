@@ -16,7 +16,7 @@ from symgp.report.tree import TreeDrawing
 _WIDE_LOSSES = 10
 _LOWEST_DECADE = -300  # Matplotlib's transforms need some room above the least double.
 # Sizes in inches.
-_SUMMARY_WIDTH, _SUMMARY_ROW_HEIGHT = 8, 2.7
+_SUMMARY_WIDTH, _SUMMARY_ROW_HEIGHT = 8, 2.9
 _SINGLE_SIZE, _RIVALS_SIZE = (4.8, 3.6), (5.4, 4.4)
 
 

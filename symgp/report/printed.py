@@ -84,7 +84,8 @@ def rivals_text(run: Run) -> str:
     columns = [["probability", *(probability_text(rival.probability) for rival in rivals)]]
     if advice is not None:
         digits = prediction_digits(run)
-        columns.append(["predicts", *(f"{value:.{digits}g}" for value in advice.predictions)])
+        values = [f"{value:#.{digits}g}".removesuffix(".") for value in advice.predictions]
+        columns.append(["predicts", *values])
     padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
     formulas = ["formula", *(text(rival.expression, run.names) for rival in rivals)]
     rows = ["  ".join(cells) for cells in zip(*padded, formulas, strict=True)]

@@ -86,7 +86,8 @@ def _correlations(setter: Typesetter) -> Iterator[str]:
 def _evidence(setter: Typesetter, figure: str) -> Iterator[str]:
     run = setter.run
     loss = tex.math(number(run.result.best.loss))
-    yield f"{run.result.evidence.latex()} On all rows the loss, {_loss_name(run)}, is {loss}."
+    rows = "all rows but the outliers" if run.result.evidence.outliers else "all rows"
+    yield f"{run.result.evidence.latex()} On {rows} the loss, {_loss_name(run)}, is {loss}."
     if details := findings(run)[1:]:
         yield _centred(tex.table([], details, align=f"l{_RAGGED % 0.8}"))
     if run.result.claims:
