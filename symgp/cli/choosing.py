@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from symgp.cli.files import open_table
 from symgp.cli.fitting import targets_in
-from symgp.cli.output import as_json, as_text
+from symgp.cli.output import as_json
 from symgp.estimators.choosing import chosen_run
 from symgp.estimators.job import read_runs
 from symgp.estimators.targets import Target
@@ -18,6 +18,7 @@ from symgp.inputs.names import find_column
 from symgp.inputs.validation import listed
 from symgp.methods.choosing import Choice
 from symgp.methods.record import Run
+from symgp.report.printed import as_text
 from symgp.saving import files
 
 
