@@ -77,7 +77,7 @@ def chosen_result(run: Run, data: Dataset, expr: sympy.Expr) -> Result:
     try:
         result = drive(lambda: earlier.stop_reason, conclude, budget)
     except ValueError as error:
-        raise ValueError(f"cannot choose {shown}: it {error}") from None
+        raise ValueError(f"cannot choose {shown}: {error}") from None
     if not is_listed and (fault := knowledge.fault(builder.intern(result.best.expression))):
         raise ValueError(f"cannot choose {shown}: it {fault}")
     return result

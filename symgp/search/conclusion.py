@@ -89,13 +89,13 @@ class Conclusion:
             self._ranker.allow_correlation(self._in_search_units(earlier.best.expression))
         candidate = self._ranker.refitted(self._in_search_units(expr), earlier.outliers)
         if candidate is None:
-            raise ValueError("is undefined on some rows, or has more constants than they can bear")
+            raise ValueError("it is undefined on some rows, or has too many constants for them")
         presenter.measure_scatter(candidate)
         same = next((rival for rival in earlier.rivals if rival.expression == expr), None)
         others = [rival.expression for rival in earlier.rivals if same and rival is not same]
         best = self._shortlist.unlike(candidate, others) or presenter.as_it_is(candidate)
         if best is None:
-            raise ValueError("is undefined on some rows, or is larger than the limits allow")
+            raise ValueError("it is undefined on some rows, or is larger than the limits allow")
         same = same or next((r for r in earlier.rivals if self._is_same(r, candidate, best)), None)
         if same is not None:
             best = replace(best, description_length=same.description_length)
