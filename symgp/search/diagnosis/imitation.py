@@ -42,7 +42,7 @@ _LONGEST_FIRST_STEP = 7.0
 # The most symbols that a formula may spend on one term of a series, if it is that series.
 _SYMBOLS_PER_TERM = 6
 # A float or a function must show in the rows by this many nats more than their rounding.
-_VISIBLE = 1.5
+_VISIBLE = 2.0
 
 
 def doubt(fitted: Fitted, precision: Precision) -> str:
@@ -58,7 +58,8 @@ def doubt(fitted: Fitted, precision: Precision) -> str:
     floats = floats[np.abs(floats).max(axis=1) > 1]  # The others are as good as zero.
     # An approximation ends with a constant that only just shows, which is why it needs no more.
     rungs = np.log(np.linalg.svd(floats, compute_uv=False) / math.sqrt(len(errors)) + 1e-300)
-    step = -np.diff(rungs).min(initial=0.0) if lead < _OVERWHELMING else 0.0
+    size = math.log(np.mean((fitted.data.target / errors) ** 2)) / 2
+    step = -np.diff(np.r_[size, rungs]).min(initial=0.0) if lead < _OVERWHELMING else 0.0
     is_determined = not len(rungs) or rungs[-1] > _VISIBLE + step
     return "" if is_determined and _functions_bend(fitted, errors) else UNDETERMINED
 
@@ -110,10 +111,12 @@ def _lead_over_series(fitted: Fitted, errors: np.ndarray, constants: int) -> flo
     data, symbols = fitted.data, Skeletons().of(fitted.node)[0]
     needed = _MARGIN + _LUCK_PER_SYMBOL * symbols
     rows = np.union1d(np.arange(min(len(data), _ROWS + 2 * constants)), data.extremes)
-    columns = data.columns[_varying(fitted)][:, rows]
+    axes, factor = _without_plain_factors(fitted)
+    columns, factor = data.columns[axes][:, rows], factor[rows]
     widest = np.max(np.ptp(columns, axis=1) / np.maximum(np.abs(columns).max(axis=1), 1e-300))
     least_step = _LEAST_STEP - math.log(min(widest, 1.0) + 1e-300)
-    ladders = _ladders(columns, data.target[rows], errors[rows], constants + _FURTHER_TERMS)
+    target, scale = data.target[rows] / factor, errors[rows] / np.abs(factor)
+    ladders = _ladders(columns, target, scale, constants + _FURTHER_TERMS)
     lead = float(ladders[:, constants:].sum(axis=1).min()) / needed
     calls = {part.head for _, part, _ in fitted.impacts if len(part.args) == 1}
     if lead < _OVERWHELMING and calls <= {sympy.exp, sympy.log, sympy.Abs}:
@@ -130,6 +133,22 @@ def _lead_over_series(fitted: Fitted, errors: np.ndarray, constants: int) -> flo
         listed = np.log(np.maximum(np.abs(data.target - values[counts.argmax()]) / errors, 1))
         lead = min(lead, np.sort(listed)[::-1][constants:].sum() / needed)
     return lead
+
+
+def _without_plain_factors(fitted: Fitted) -> tuple[list[int], np.ndarray]:
+    """The columns that a series needs, and the factor that the others make, as z does in z*f(x)."""
+    node, axes, factor = fitted.node, _varying(fitted), np.ones(len(fitted.data))
+    parts = node.args if node.head is sympy.Mul else ()
+    for part in parts:
+        is_power = part.head is sympy.Pow and part.args[1].expr.is_Rational
+        base = part.args[0] if is_power else part
+        if not base.expr.is_Symbol:
+            continue
+        axis, values = fitted.data.symbols.index(base.expr), fitted.cache.vector(part)
+        is_alone = sum(bool(other.uses & base.uses) for other in parts) == 1
+        if is_alone and axis in axes and values.all():
+            axes, factor = [other for other in axes if other != axis], factor * values
+    return (axes, factor) if axes else (_varying(fitted), np.ones(len(fitted.data)))
 
 
 def _continued(ladder: np.ndarray, least_step: float) -> np.ndarray:
