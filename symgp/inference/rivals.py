@@ -116,7 +116,10 @@ def next_measurement(
     if len(rivals) < 2:
         return None
     values = np.array([evaluate(rival.expression, names, points) for rival in rivals])
-    scatter = np.maximum(rivals[0].error.noise.deviations(values[0]), 1e-15 * np.abs(values[0]))
+    noise = rivals[0].error.noise
+    # Where no count is expected, one would still be only a little surprising.
+    expected = np.maximum(values[0], noise.per_count) if noise.per_count else values[0]
+    scatter = np.maximum(noise.deviations(expected), 1e-15 * np.abs(expected))
     spreads = [np.hypot(scatter, rival.error.deviations(names, points)) for rival in rivals]
     gain = np.zeros(points.shape[1])
     for i, j in combinations(range(len(rivals)), 2):

@@ -17,6 +17,7 @@ from symgp.engine.stop_reason import StopReason
 from symgp.fitting.fitter import load_kernels
 from symgp.methods.registry import METHODS
 from symgp.methods.settings import Settings
+from symgp.search import tuning
 from symgp.search.conclusion import Conclusion
 from symgp.search.formula_search import FormulaSearch
 from symgp.search.prior.knowledge import with_constants
@@ -78,7 +79,14 @@ def search(
         starts=continuity.starts,
     )
     regression = _CheckpointedSearch(method(task, budget, rng, on_progress), continuity)
-    return drive(regression.run, regression.result, budget, n_jobs=settings.n_jobs)
+    kept_back = min(tuning.RIVALS_SHARE * (settings.max_time or 0), tuning.RIVALS_SECONDS)
+    budget.reserve(kept_back, settings.max_time)
+
+    def conclude(reason: StopReason) -> Result:
+        budget.postpone(kept_back)
+        return regression.result(reason)
+
+    return drive(regression.run, conclude, budget, n_jobs=settings.n_jobs)
 
 
 def unstarted(data: Dataset, settings: Settings) -> Result:

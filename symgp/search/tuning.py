@@ -196,6 +196,10 @@ POOL_SIZE = 40
 POOL_REACH = 12.0
 # A form is refitted until its noise model settles, or so many times; heavy tails take eight.
 MOST_REFITS = 10
+# Formulas that are exact on so many rows are taken for one law, which spares clean fits the test.
+ROWS_TO_SETTLE_A_LAW = 20
+# This share of a time limit, up to so many seconds, is kept from the search to weigh the rivals.
+RIVALS_SHARE, RIVALS_SECONDS = 0.03, 0.4
 # A rival has at least these odds against the likeliest formula. More rivals would not be read.
 LEAST_ODDS, MOST_RIVALS = 0.01, 8
 # The shares of the grace period after which the pool is not refitted, nor rivals made exact.

@@ -18,6 +18,7 @@ from symgp.engine.budget import Budget
 from symgp.fitting.fitter import fit_constants
 from symgp.inference.appraisal import Appraiser, Candidate
 from symgp.inference.rivals import points_around
+from symgp.search import tuning
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
 from symgp.semantics.values import evaluate
@@ -42,6 +43,9 @@ class Families:
 
     def repeats(self, candidate: Candidate, other: Candidate) -> bool:
         """Whether a candidate is the other in a new spelling, or with idle parts added."""
+        has_many_rows = len(self._appraiser.data) >= tuning.ROWS_TO_SETTLE_A_LAW
+        if candidate.is_exact and other.is_exact and has_many_rows:
+            return True
         own, its = self._fitted(candidate), self._fitted(other)
         extra = max(len(own.floats.values) - len(its.floats.values), 1)
         nats = [c.noise.negative_log_likelihood(f)[0] for c, f in ((other, its), (candidate, own))]

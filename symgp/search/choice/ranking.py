@@ -61,7 +61,9 @@ class Ranker:
         """
         self.allow_correlation(finalists[0] if finalists else self.mean.genome)
         ranked = self._finalists(finalists)
-        if self._polish:
+        has_many_rows = len(self._appraiser.data) >= tuning.ROWS_TO_SETTLE_A_LAW
+        is_settled = has_many_rows and ranked and ranked[0].judged.is_exact
+        if self._polish and not is_settled:
             ranked += self._pool(pool, ranked)
         last_resort = [Contender(self.mean.genome, self.mean)]
         if self.mean_keeps_prior:
