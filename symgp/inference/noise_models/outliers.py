@@ -40,6 +40,12 @@ _LEANING_DEVIATIONS, _LEANING_SHARE, _LEVEL_SHARE = 2.5, 0.15, 0.8
 _NATS_ON_A_SLOPE = 4.0
 # A run of slips can be so long. More rows that lean together are a feature of the curve.
 _LONGEST_RUN = 10
+# Chance is taken to give company to no outlier if it would to fewer than this on average, and never
+# to more than this share of them.
+_NEGLIGIBLE_CHANCE, _MOST_BY_CHANCE = 0.25, 0.5
+# So many outliers share a unit if the logarithms of their factors are above the second number and
+# within the third of each other.
+_ROWS_IN_ANOTHER_UNIT, _LEAST_FACTOR, _FACTOR_WIDTH = 4, 0.7, 0.4
 # Neighbours are found for at most so many outliers, and for fewer in a table above so many values.
 _MOST_PROBES, _PROBED_VALUES = 32, 4_000_000
 
@@ -48,8 +54,8 @@ _MOST_PROBES, _PROBED_VALUES = 32, 4_000_000
 class WithOutliers(NoiseModel):
     """This is the `base` model on all rows but those with these `origins`, in any subset of them.
 
-    `surcharge` is the nats for how much they look like misfit. They `are_scattered` if they lie no
-    closer together than chance would put them.
+    `surcharge` is the nats for how much they look like misfit, less what a common factor saves.
+    They `are_scattered` if they lie no closer together than chance would put them.
     """
 
     base: NoiseModel
@@ -166,7 +172,7 @@ def likeliest_outliers(
             continue
         company = _Company.of(data, distances, rows, deviation)
         if company.leaning <= _LONGEST_RUN and not _leaves_one_value(data, rows):
-            surcharge = _NATS_ON_A_SLOPE * company.on_a_slope
+            surcharge = _NATS_ON_A_SLOPE * company.on_a_slope - _saving_by_unit(fitted, rows)
             model = WithOutliers.of(base, data, np.sort(rows))
             return replace(model, surcharge=surcharge, are_scattered=company.leaning <= 0)
         most = 2 * len(rows) // 3
@@ -207,6 +213,25 @@ def _best_cut(
     return (rows[: best + 1], float(deviations[best])) if nats[best] < 0 else None
 
 
+def _saving_by_unit(fitted: Fitted, rows: np.ndarray) -> float:
+    """The nats saved if some rows are off by one factor, as when recorded in another unit."""
+    if len(rows) < _ROWS_IN_ANOTHER_UNIT:
+        return 0.0
+    target = fitted.data.target[rows]
+    factors = np.log(target / fitted.values[rows])
+    order = np.argsort(factors)
+    order = order[np.isfinite(factors[order]) & (np.abs(factors[order]) > _LEAST_FACTOR)]
+    ends = np.searchsorted(factors[order], factors[order] + _FACTOR_WIDTH)
+    counts = ends - np.arange(len(order))
+    if counts.max(initial=0) < _ROWS_IN_ANOTHER_UNIT:
+        return 0.0
+    # The first of them pays in full, and so gives the factor.
+    others = order[counts.argmax() + 1 : ends[counts.argmax()]]
+    alone = _nats_for_values(fitted.residuals[rows[others]], fitted.data)
+    together = np.log(_FACTOR_WIDTH * np.abs(target[others]) / math.sqrt(2 * math.pi * math.e))
+    return max(float((alone - together).sum()) - _NATS_FOR_ANY, 0.0)
+
+
 def _count_floats(node: Interned) -> int:
     return sum(map(_count_floats, node.args)) if node.args else isinstance(node.value, float)
 
@@ -236,9 +261,10 @@ class _Company(NamedTuple):
         ratios = np.minimum(shares, 1 / shares)
         leans = (shares > _LEANING_SHARE) & (np.abs(beside) > _LEANING_DEVIATIONS * deviation)
         slopes = leans & (ratios > _LEANING_SHARE) & (ratios < _LEVEL_SHARE)
-        # Each of two neighbours may be another outlier by chance, and so may a pair more.
+        # Each of two neighbours may be another outlier by chance.
         by_chance = 2 * (len(rows) - 1) / len(data) * len(probes)
-        allowed = by_chance + 2 * math.sqrt(by_chance) if by_chance > 0.25 else 0.0
+        allowed = min(by_chance + 2 * math.sqrt(by_chance), _MOST_BY_CHANCE * len(probes))
+        allowed = allowed if by_chance > _NEGLIGIBLE_CHANCE else 0.0
         leaning, sloping = leans.any(axis=1).sum(), slopes.any(axis=1).sum()
         each = len(rows) / len(probes)
         return cls(float(each * (leaning - allowed)), float(each * max(sloping - by_chance / 2, 0)))

@@ -15,6 +15,13 @@ from symgp.inference.noise_models.base import NoiseModel
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
 
+# In units of the share of an input's variance that is error: how much steeper than its plain fit a
+# trend is taken to be, which is twice what is needed on average; and the most nats a row that come
+# from flattening.
+_STEEPENING, _MOST_FLATTENING = 2.0, 3.0
+# The outermost inputs lie within so many errors of either end, and a fold gains up to so many nats
+# on each.
+_OUTER, _NATS_PER_FOLDED_ROW = 4.0, 2.0
 # Factors of a covariance are kept for so many sets of rows: all, and all but some outliers.
 _KEPT_FACTORS = 3
 
@@ -52,6 +59,54 @@ class StatedErrors(NoiseModel):
     def standardised(self, fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
         derivatives = self._stated_variance(fitted.data, fitted) ** -0.5
         return fitted.residuals * derivatives, derivatives
+
+    def negative_log_likelihood(
+        self, fitted: Fitted, perfect: bool = False
+    ) -> tuple[float, np.ndarray]:
+        nats, precisions = super().negative_log_likelihood(fitted, perfect)
+        if _slopes(fitted):
+            nats += self._gain_by_flattening(fitted) + self._gain_by_folding(fitted)
+        return nats, precisions
+
+    def _gain_by_folding(self, fitted: Fitted) -> float:
+        """The nats that a formula may gain by turning back only among the outermost inputs.
+
+        Those were most likely measured too far out, and a fold meets them where they are.
+        """
+        data, rows = fitted.data, 0.0
+        assert data.errors is not None
+        variance = self._stated_variance(data, fitted)
+        for axis, slopes in _slopes(fitted).items():
+            column, errors = data.columns[axis], data.errors[axis]
+            is_outer = np.minimum(column - column.min(), column.max() - column) < _OUTER * errors
+            is_folded = slopes * np.median(slopes) < 0
+            if is_outer[is_folded].all():
+                rows += float(((slopes * errors) ** 2 / variance)[is_folded].sum())
+        return _NATS_PER_FOLDED_ROW * rows
+
+    def _gain_by_flattening(self, fitted: Fitted) -> float:
+        """The nats that a formula gains only by being flatter than the trend that it describes.
+
+        Errors spread the inputs beyond their true range, so a line seems to level off at both ends,
+        and a formula that does so claims a smaller variance. Without that gain, formulas near the
+        trend compete by chi-squared alone. The cap leaves the rest to a real curve.
+        """
+        data, axes = fitted.data, list(_slopes(fitted))
+        assert data.errors is not None
+        variance = self._stated_variance(data, fitted)
+        true_values = data.target - fitted.residuals * data.errors[-1] ** 2 / variance
+        columns = data.columns[axes] - data.columns[axes].mean(axis=1, keepdims=True)
+        widths = np.maximum(columns.std(axis=1, keepdims=True), 1e-300)
+        errors = data.errors[axes] / widths
+        # This is the share of each column's variance that is error, by which it flattens a trend.
+        shares = np.minimum(np.mean(errors**2, axis=1), 1.0)
+        if not np.isfinite(true_values.sum()):
+            return 0.0
+        trend = np.linalg.lstsq((columns / widths).T, true_values - true_values.mean())[0]
+        trend *= 1 + _STEEPENING * shares
+        of_trend = data.errors[-1] ** 2 + trend**2 @ errors**2
+        gain = float(np.log(of_trend / variance).mean()) / 2
+        return len(data) * min(max(gain, 0.0), _MOST_FLATTENING * float(shares.max()))
 
     def estimate(self, fitted: Fitted) -> NoiseEstimate:
         residuals, derivatives = self.standardised(fitted)
