@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
-from symgp.cli.files import open_table
+from symgp.cli.files import open_table, read_matrix
 from symgp.cli.fitting import targets_in
 from symgp.cli.output import as_json
 from symgp.estimators.choosing import chosen_run
@@ -31,8 +31,9 @@ def choose(arguments: argparse.Namespace) -> str:
     if arguments.target is None and len(runs) > 1:
         raise ValueError(f"the run has the targets {listed(names)}; choose one with --target")
     place = names.index(find_column(arguments.target or names[0], names))
-    if arguments.error and arguments.file is None:
-        raise ValueError("--error describes a table, so it needs --data")
+    if (arguments.error or arguments.covariance) and arguments.file is None:
+        option = "--error" if arguments.error else "--covariance"
+        raise ValueError(f"{option} describes a table, so it needs --data")
     target = None if arguments.file is None else _targets(arguments, runs)[place]
     choice = _choice(arguments, runs[place])
     runs[place] = run = chosen_run(runs[place], choice, target, "name their table with --data")
@@ -64,7 +65,7 @@ def _targets(arguments: argparse.Namespace, runs: Sequence[Run]) -> list[Target]
     sources = [option.rpartition("=")[2] for option in arguments.error if "=" in option]
     errors = [source for source in sources if not _is_number(source)]
     table = open_table(arguments, columns=list(dict.fromkeys([*runs[0].inputs, *names, *errors])))
-    return targets_in(table, names, arguments.error)
+    return targets_in(table, names, arguments.error, read_matrix(arguments))
 
 
 def _is_number(text: str) -> bool:

@@ -9,6 +9,8 @@ from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from symgp.inputs.table import Table
 
 
@@ -21,6 +23,19 @@ def add_table_options(group: Any) -> None:
     group.add_argument(
         "--drop-missing", action="store_true", help="leave out rows that lack a value"
     )
+
+
+def read_matrix(arguments: argparse.Namespace) -> np.ndarray | None:
+    """The matrix in the file that --covariance names, if it names one."""
+    from symgp.inputs.table import read_table
+
+    path = arguments.covariance
+    try:
+        return None if path is None else read_table(path, decimal=arguments.decimal).columns.T
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
 
 
 def open_table(

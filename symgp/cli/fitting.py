@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.text import Text
 
 from symgp.algebra.printing import text
-from symgp.cli.files import open_table
+from symgp.cli.files import open_table, read_matrix
 from symgp.cli.output import as_json
 from symgp.cli.search_options import settings_from
 from symgp.engine.result import Progress
@@ -34,7 +34,7 @@ def fit(arguments: argparse.Namespace) -> str:
         raise ValueError(f"--seed must not be negative, but is {arguments.seed}")
     path = _checkpoint_path(arguments)
     table = open_table(arguments, arguments.ignore)
-    targets = targets_in(table, arguments.target, arguments.error)
+    targets = targets_in(table, arguments.target, arguments.error, read_matrix(arguments))
     inputs, outputs = list(targets[0].data.names), [target.name for target in targets]
     settings = settings_from(arguments, inputs, outputs)
     with _live_progress() as on_progress:
@@ -51,22 +51,34 @@ def fit(arguments: argparse.Namespace) -> str:
         if arguments.resume is not None and not job.resume():
             print(f"symgp: {path} is not there yet, so the search starts afresh", file=sys.stderr)
         runs = job.run()
+    if arguments.drop_missing and any(run.result.outliers for run in runs):
+        print("symgp: rows are counted without any that were dropped", file=sys.stderr)
     return as_json(runs) if arguments.json else "\n\n".join(map(as_text, runs))
 
 
-def targets_in(table: Table, names: list[str], errors: list[str]) -> list[Target]:
-    """The targets that --target names, or else the last column, with what --error states."""
+def targets_in(
+    table: Table, names: list[str], errors: list[str], covariance: np.ndarray | None
+) -> list[Target]:
+    """The targets that --target names, or else the last column, with their uncertainties."""
     columns: dict[str, Any] = dict(zip(table.names, table.columns, strict=True))
     stated = _take_errors(errors, columns)
     chosen = find_columns(names, tuple(columns)) or list(columns)[-1:]
     if len(columns) <= len(set(chosen)):
         raise ValueError(f"a fit needs at least two columns, but found {listed(columns) or 'none'}")
-    if table.exact and not stated:
+    if table.exact and not stated and covariance is None:
         columns = {name: table.exact[name] for name in columns}
     outputs = {name: columns.pop(name) for name in dict.fromkeys(chosen)}
     y_errors = {name: stated.pop(name, None) for name in outputs}
     y_error: Any = y_errors
-    if len(outputs) == 1:
+    if covariance is not None:
+        if len(outputs) > 1 or y_errors[chosen[0]] is not None:
+            raise ValueError("--covariance is for one target, and takes the place of its --error")
+        rows = len(outputs[chosen[0]])
+        if covariance.shape != (rows, rows):
+            found = "{:,} by {:,}".format(*covariance.shape)
+            raise ValueError(f"--covariance is {found}, but the table has {rows:,} rows")
+        y_error = covariance
+    elif len(outputs) == 1:
         y_error = y_errors[chosen[0]]
     elif all(error is None for error in y_errors.values()):
         y_error = None

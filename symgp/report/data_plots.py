@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from symgp.algebra.printing import text
 from symgp.methods.record import Run
 from symgp.report.canvas import AS_TEXT, FAINT, FORMULA, OUTLIERS, POINTS, RIVALS, legible
-from symgp.report.findings import probability_text
+from symgp.report.findings import are_set_aside, probability_text
 from symgp.semantics.values import evaluate
 
 _CURVE_POINTS = 600
@@ -196,11 +196,12 @@ def _scatter(ax: Axes, run: Run, x: np.ndarray, y: np.ndarray, expected: np.ndar
     ax.update_datalim(np.column_stack([x, expected])[is_outlier])
     ax.autoscale_view()
     if is_outlier.any():
-        _mark_outliers(ax, x[is_outlier], y[is_outlier], run.sample.row_numbers[is_outlier])
+        rows, kind = run.sample.row_numbers, "outlier" if are_set_aside(run) else "suspect"
+        _mark_outliers(ax, x[is_outlier], y[is_outlier], rows[is_outlier], kind)
     ax.set_autoscaley_on(False)
 
 
-def _mark_outliers(ax: Axes, x: np.ndarray, y: np.ndarray, rows: np.ndarray) -> None:
+def _mark_outliers(ax: Axes, x: np.ndarray, y: np.ndarray, rows: np.ndarray, kind: str) -> None:
     """A cross on each outlier, or a triangle at the frame for one that is far off the scale."""
     scale = ax.yaxis.get_transform()
     low, high = scale.transform(np.array(ax.get_ylim()))
@@ -208,9 +209,9 @@ def _mark_outliers(ax: Axes, x: np.ndarray, y: np.ndarray, rows: np.ndarray) -> 
     is_above, is_below = heights > 1 + _OUTLIER_REACH, heights < -_OUTLIER_REACH
     at_frame = ax.get_xaxis_transform()
     groups = (
-        (~is_above & ~is_below, y, ax.transData, "x", "outlier"),
-        (is_above, np.full(len(y), 1 - _EDGE), at_frame, "^", "far outlier"),
-        (is_below, np.full(len(y), _EDGE), at_frame, "v", "far outlier"),
+        (~is_above & ~is_below, y, ax.transData, "x", kind),
+        (is_above, np.full(len(y), 1 - _EDGE), at_frame, "^", f"far {kind}"),
+        (is_below, np.full(len(y), _EDGE), at_frame, "v", f"far {kind}"),
     )
     for members, levels, transform, marker, label in groups:
         if not members.any():

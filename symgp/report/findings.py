@@ -21,7 +21,9 @@ def findings(run: Run) -> list[tuple[str, str]]:
     """
     result = run.result
     evidence, *diagnostics = result.evidence.lines()
-    lines = [evidence, *([("Outliers", _outliers(run))] if result.outliers else []), *diagnostics]
+    # The evidence only counts the suspect rows, which are listed here.
+    listed = dict([_outliers(run)] if result.outliers else [])
+    lines = [evidence, *listed.items(), *(line for line in diagnostics if line[0] not in listed)]
     if result.is_users_choice:
         lines.append(("Choice", "The user chose this formula in place of the search's."))
     if result.loss_unit != 1:
@@ -29,15 +31,21 @@ def findings(run: Run) -> list[tuple[str, str]]:
     return lines
 
 
-def _outliers(run: Run) -> str:
+def _outliers(run: Run) -> tuple[str, str]:
     rows = run.result.outliers
     if len(rows) == 1:
         named = f"Row {rows[0]}, counted from 0, was"
     else:
         named = f"Rows {abridged(rows)}, counted from 0, were"
-    if run.result.evidence.outliers or run.result.form is None:
-        return f"{named} set aside."
-    return f"{named} fitted like the rest, but may be wrong."
+    if are_set_aside(run):
+        return "Outliers", f"{named} set aside."
+    return "Suspects", f"{named} fitted like the rest, though far from the others' curve."
+
+
+def are_set_aside(run: Run) -> bool:
+    """Whether there are outliers that the fit left out, and not just suspect rows that it kept."""
+    diagnostics = run.result.evidence.diagnostics
+    return bool(run.result.outliers) and not (diagnostics and diagnostics.suspects)
 
 
 def abridged(rows: Sequence[int]) -> str:

@@ -68,11 +68,14 @@ def as_html(run: Run) -> str:
 
 def _rivals(setter: Typesetter) -> Iterator[str]:
     run, advice = setter.run, setter.run.result.next_measurement
-    columns = {"probability": [escape(probability_text(r.probability)) for r in run.rivals]}
+    columns = {
+        "rival": [str(place) for place in range(len(run.rivals))],
+        "probability": [escape(probability_text(rival.probability)) for rival in run.rivals],
+    }
     if advice is not None:
         digits = prediction_digits(run)
         columns["predicts"] = [_math(number(value, digits)) for value in advice.predictions]
-    columns["rival"] = [_math(setter.notation.show(rival.expression)) for rival in run.rivals]
+    columns["formula"] = [_math(setter.notation.show(rival.expression)) for rival in run.rivals]
     yield _table(tuple(columns), zip(*columns.values(), strict=True))
     if advice is not None:
         yield f"<p>{_prose(where_to_measure(run))}</p>"

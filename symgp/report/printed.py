@@ -81,7 +81,10 @@ def front_text(run: Run) -> str:
 def rivals_text(run: Run) -> str:
     """The rivals as a table, with what each predicts where the next measurement should be."""
     rivals, advice = run.rivals, run.result.next_measurement
-    columns = [["probability", *(probability_text(rival.probability) for rival in rivals)]]
+    columns = [
+        ["rival", *map(str, range(len(rivals)))],
+        ["probability", *(probability_text(rival.probability) for rival in rivals)],
+    ]
     if advice is not None:
         digits = prediction_digits(run)
         values = [f"{value:#.{digits}g}".removesuffix(".") for value in advice.predictions]

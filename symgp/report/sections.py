@@ -16,7 +16,7 @@ from symgp.inference.noise_models import noise_models
 from symgp.methods.record import Run
 from symgp.report import tex
 from symgp.report.equations import Typesetter
-from symgp.report.findings import findings, where_to_measure
+from symgp.report.findings import are_set_aside, findings, where_to_measure
 from symgp.report.numbers import number, short
 from symgp.report.tex import Tex
 from symgp.taylor.analysis import analyze
@@ -86,7 +86,7 @@ def _correlations(setter: Typesetter) -> Iterator[str]:
 def _evidence(setter: Typesetter, figure: str) -> Iterator[str]:
     run = setter.run
     loss = tex.math(number(run.result.best.loss))
-    rows = "all rows but the outliers" if run.result.evidence.outliers else "all rows"
+    rows = "all rows but the outliers" if are_set_aside(run) else "all rows"
     yield f"{run.result.evidence.latex()} On {rows} the loss, {_loss_name(run)}, is {loss}."
     if details := findings(run)[1:]:
         yield _centred(tex.table([], details, align=f"l{_RAGGED % 0.8}"))
@@ -110,7 +110,8 @@ def _marks(run: Run) -> str:
     """What a caption must say of the outliers' marks, after a space."""
     if not run.is_outlier.any():
         return ""
-    return " Outliers are crosses, or triangles at the frame if they are off the scale."
+    kind = "Outliers" if are_set_aside(run) else "Suspect rows"
+    return f" {kind} are crosses, or triangles at the frame if they are off the scale."
 
 
 def _rivals(setter: Typesetter, figure: str) -> Iterator[str]:

@@ -41,6 +41,24 @@ def test_the_users_own_formula(run):
     assert {c["name"]: round(c["value"], 3) for c in result["constants"]} == {"a": 2.006, "p": 0.5}
 
 
+def test_a_covariance_matrix_is_read_from_a_file(run):
+    line = ("--formula", "a + b*L")
+    np.savetxt("own.csv", 0.01 * np.eye(30), delimiter=",")
+    np.savetxt("shared.csv", 0.01 * np.eye(30) + 4, delimiter=",")
+    own, shared = (fitted(run, *line, "--covariance", f) for f in ("own.csv", "shared.csv"))
+    # An error that all rows share adds to the offset's variance, and leaves the slope's alone.
+    added = np.subtract(shared["covariance"], own["covariance"])
+    assert added[0, 0] >= 3.99 and abs(added[1, 1]) < 1e-6
+    np.savetxt("small.csv", 0.01 * np.eye(4), delimiter=",")
+    for options, cause in (
+        (("small.csv",), "is 4 by 4, but the table has 30 rows"),
+        (("absent.csv",), "cannot read absent.csv"),
+        (("own.csv", "--error", "=T=1"), "takes the place of its --error"),
+    ):
+        status, _, err = run("fit", "pendulum.csv", *line, "--covariance", *options)
+        assert status == 2 and cause in err
+
+
 def test_operators_by_name(run):
     operators = ("--crossover", "ssc", "--mutation", "hoist", "--selection", "lexicase")
     fitted(run, *operators, "--population", "20", "--generations", "2", "--save", "run.json")

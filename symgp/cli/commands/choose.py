@@ -30,6 +30,7 @@ def register(commands: Any) -> None:
     table.add_argument(
         "--error", metavar="NAME=SOURCE", action="append", default=[], help="as for `symgp fit`"
     )
+    table.add_argument("--covariance", metavar="FILE", help="as for `symgp fit`")
     add_table_options(table)
     parser.set_defaults(run=_run)
 

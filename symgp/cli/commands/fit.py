@@ -43,6 +43,9 @@ def register(commands: Any) -> None:
         default=[],
         help="a column's standard uncertainty, as a number or another column, as in y=dy",
     )
+    table.add_argument(
+        "--covariance", metavar="FILE", help="a table with the covariance matrix of the target"
+    )
     add_table_options(table)
 
     search = fit.add_argument_group("the search")
