@@ -10,6 +10,7 @@ import sympy
 from matplotlib.axes import Axes
 
 from symgp.algebra.printing import text
+from symgp.inference.noise_estimate import NoiseEstimate
 from symgp.methods.record import Run
 from symgp.report.canvas import AS_TEXT, FAINT, FORMULA, OUTLIERS, POINTS, RIVALS, legible
 from symgp.report.findings import are_set_aside, probability_text
@@ -45,48 +46,65 @@ def draw_fit(ax: Axes, run: Run, expr: sympy.Expr) -> None:
 
 
 def draw_residuals(ax: Axes, run: Run, expr: sympy.Expr) -> None:
-    """The data less the formula. Noise that grows with the value is taken as the unit."""
-    data, abscissa, noise = run.sample, _Abscissa(run, [expr]), run.result.noise
-    curve = evaluate(expr, data.names, abscissa.points()[1])
-    residuals, label, unit = data.target - abscissa.predicted, "data \N{MINUS SIGN} formula", None
-    if noise is not None and (noise.relative or noise.per_count) and _has_bands(run, expr):
-        deviations = noise.deviations(abscissa.predicted)
-        if data.errors is None and deviations.all():
-            residuals, label = residuals / deviations, f"({label}) / noise"
-            unit = noise.deviations(curve)
-    abscissa.label(ax, label)
-    _bands(ax, run, expr, abscissa, about=curve, unit=unit)
-    _scatter(ax, run, abscissa.values, residuals, expected=np.zeros(len(data)))
+    """The data less the formula, within the bands."""
+    abscissa = _Abscissa(run, [expr])
+    curve = evaluate(expr, run.names, abscissa.points()[1])
+    _bands(ax, run, expr, abscissa, about=curve)
+    _scatter_residuals(ax, run, expr, abscissa)
     ax.axhline(0, color=FORMULA, linewidth=1.2)
-    ax.ticklabel_format(axis="y", scilimits=(-3, 4), useMathText=True)
 
 
 def draw_rivals(ax: Axes, run: Run, _: sympy.Expr) -> None:
-    """The likeliest rivals, out to where they part; with several variables, less the chosen one."""
-    data, advice = run.sample, run.result.next_measurement
-    rivals = run.rivals[: 1 + len(RIVALS)]
+    """The likeliest rivals less the chosen formula, over its residuals and out to where they part.
+
+    The curves themselves would lie on top of one another.
+    """
+    advice, rivals, chosen = (
+        run.result.next_measurement,
+        run.rivals[: 1 + len(RIVALS)],
+        run.formula(),
+    )
     abscissa = _Abscissa(run, [rival.expression for rival in rivals])
-    is_curve, name = abscissa.name is not None, abscissa.name
-    next_place = advice.point[name] if advice is not None and name is not None else None
+    next_place = advice.point[abscissa.name] if advice and abscissa.name is not None else None
     places, columns = abscissa.points(_RIVALS_BEYOND, next_place)
-    curves = np.array([evaluate(rival.expression, data.names, columns) for rival in rivals])
-    abscissa.label(ax, run.target if is_curve else "rival \N{MINUS SIGN} formula")
-    if is_curve:
-        if _is_wide(data.target[~run.is_outlier]):
-            ax.set_yscale("log")
-        if advice is not None and next_place is not None:
-            ax.update_datalim([(next_place, value) for value in advice.predictions[: len(rivals)]])
-        _scatter(ax, run, abscissa.values, data.target, abscissa.predicted)
-    else:
-        curves = curves - curves[0]
-    for rival, curve, colour in zip(rivals, curves, (FORMULA, *RIVALS), strict=False):
-        style = "-" if rival is rivals[0] else "--" if is_curve else "."
-        label = f"{probability_text(rival.probability)}: {text(rival.expression, run.names)}"
-        ax.plot(places, curve, style, color=colour, lw=1.2, ms=2, label=legible(label, 60))
+    curves = np.array([evaluate(rival.expression, run.names, columns) for rival in rivals])
+    with np.errstate(all="ignore"):
+        curves = (curves - curves[0]) / _residual_unit(run, chosen, curves[0])
     if next_place is not None:
         ax.axvline(next_place, color=FAINT, linestyle=":", label="next measurement")
-    for label in ax.legend(**_LEGEND, **_UNDER_THE_AXES).get_texts():
-        label.set(**AS_TEXT)
+        nearest = np.abs(places - next_place).argmin()
+        ax.update_datalim([(next_place, difference) for difference in curves[:, nearest]])
+    _scatter_residuals(ax, run, chosen, abscissa)
+    for rival, curve, colour in zip(rivals, curves, (FORMULA, *RIVALS), strict=False):
+        style = "-" if rival is rivals[0] else "." if abscissa.name is None else "--"
+        label = f"{probability_text(rival.probability)}: {text(rival.expression, run.names)}"
+        ax.plot(places, curve, style, color=colour, lw=1.2, ms=2, label=legible(label, 60))
+    for entry in ax.legend(**_LEGEND, **_UNDER_THE_AXES).get_texts():
+        entry.set(**AS_TEXT)
+
+
+def _scatter_residuals(ax: Axes, run: Run, expr: sympy.Expr, abscissa: _Abscissa) -> None:
+    unit = _residual_unit(run, expr, abscissa.predicted)
+    residuals = (run.sample.target - abscissa.predicted) / unit
+    label = "data \N{MINUS SIGN} formula"
+    abscissa.label(ax, label if _uneven_noise(run, expr) is None else f"({label}) / noise")
+    _scatter(ax, run, abscissa.values, residuals, expected=np.zeros(len(residuals)))
+    ax.ticklabel_format(axis="y", scilimits=(-3, 4), useMathText=True)
+
+
+def _uneven_noise(run: Run, expr: sympy.Expr) -> NoiseEstimate | None:
+    """The noise, if it grows with the value, so that small residuals would vanish beside large."""
+    noise, data = run.result.noise, run.sample
+    if noise is None or not (noise.relative or noise.per_count) or data.errors is not None:
+        return None
+    is_never_zero = noise.deviations(evaluate(expr, data.names, data.columns)).all()
+    return noise if is_never_zero and _has_bands(run, expr) else None
+
+
+def _residual_unit(run: Run, expr: sympy.Expr, values: np.ndarray) -> np.ndarray | float:
+    """What residuals are divided by, where the formula has these values."""
+    noise = _uneven_noise(run, expr)
+    return 1.0 if noise is None else noise.deviations(values)
 
 
 class _Abscissa:
@@ -151,7 +169,6 @@ def _bands(
     expr: sympy.Expr,
     abscissa: _Abscissa,
     about: np.ndarray | None = None,
-    unit: np.ndarray | None = None,
 ) -> None:
     """The 95% bands, or for residuals their distances from the curve that they are `about`."""
     if not _has_bands(run, expr):
@@ -164,7 +181,7 @@ def _bands(
             continue
         with warnings.catch_warnings(action="ignore"):  # A gap in the domain shows as a gap.
             ends = np.array(run.interval(columns[: len(run.inputs)], noise=noise))
-            ends = ends if about is None else (ends - about) / (1.0 if unit is None else unit)
+            ends = ends if about is None else (ends - about) / _residual_unit(run, expr, about)
         is_known = np.isfinite(ends).all(axis=0)
         if not is_known.any():
             continue

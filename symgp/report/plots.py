@@ -55,6 +55,7 @@ def _front(ax: Axes, run: Run, expr: sympy.Expr) -> None:
         ax.annotate(str(index), place, (4, 4), textcoords="offset points", **style)
         if formula.expression == expr:
             ax.plot(formula.size, formula.loss, "*", color=FORMULA, markersize=13, clip_on=False)
+    ax.margins(0.08)  # room for the indices
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     _loss_axis(ax, losses, "size of the formula")
 

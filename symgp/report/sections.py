@@ -121,8 +121,10 @@ def _rivals(setter: Typesetter, figure: str) -> Iterator[str]:
     )
     if advice := where_to_measure(setter.run):
         yield tex.escape(f"{advice} The table has what each predicts there.")
-    yield setter.rivals_table(long=True, predicting=True)
-    yield _figure(figure, "The likeliest rivals, with their probabilities.")
+    table = setter.rivals_table(predicting=True)
+    is_long = table.count(r"\\") > _MOST_UNBROKEN_ROWS
+    yield setter.rivals_table(long=True, predicting=True) if is_long else _centred(table)
+    yield _figure(figure, "The likeliest rivals and the data, each less the chosen formula.")
 
 
 def _loss_name(run: Run) -> str:

@@ -123,7 +123,7 @@ def test_names_stay_text_in_a_notebook_and_a_report(tmp_path):
 @pytest.mark.parametrize(("slip", "marker"), [(1e6, "^"), (-1e6, "v")])
 def test_a_far_outlier_is_marked_at_the_frame_and_leaves_the_axis_alone(kind, slip, marker):
     ax = plot(doubtful(slip=slip), kind).axes[0]
-    assert np.ptp(ax.get_ylim()) < (1 if kind == "residuals" else 12)
+    assert np.ptp(ax.get_ylim()) < (12 if kind == "fit" else 1)
     assert labelled(ax, "far outlier").get_marker() == marker
     assert [text.get_text() for text in ax.texts] == ["7"]
 
@@ -154,6 +154,13 @@ def test_residuals_under_relative_noise_are_in_units_of_it():
     ratios = run.sample.target / (3 * run.sample.columns[0])
     assert np.allclose(ax.lines[0].get_ydata(), (ratios - 1) / 0.01)
     assert ax.get_ylabel().endswith("/ noise")
+
+
+def test_rivals_are_drawn_less_the_chosen_formula_out_to_the_next_measurement():
+    ax = plot(doubtful(), "rivals").axes[0]
+    x, difference = labelled(ax, "0.30: 2.9*x**1.04").get_xydata().T
+    assert np.allclose(difference, 2.9 * x**1.04 - 3 * x) and x[-1] >= 3.5
+    assert labelled(ax, "next measurement").get_xdata()[0] == 3.5
 
 
 @pytest.mark.filterwarnings("error")
