@@ -19,9 +19,9 @@ def fit(X: list, y: list, max_time: float, seed: int, doubts: bool = False, **op
     stated = {
         "formula": formula_text(model.sympy()),
         "level": str(model.evidence_.level),
-        "outliers": [int(row) for row in model.result_.outliers],
+        "outliers": [int(row) for row in model.outliers_],
     }
-    if doubts and len(X[0]) == 1 and hasattr(model, "rivals_"):
+    if doubts and len(X[0]) == 1:
         points = band_points(np.array(X))[:, None]
         band = model.predict_interval(points, level=BAND_LEVEL, noise=False)
         stated["band"] = [[float(f"{value:.7g}") for value in side] for side in band]

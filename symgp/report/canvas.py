@@ -13,6 +13,7 @@ OUTLIERS = "#222222"
 RIVALS = ("#2a9d6f", "#8e5bb5", "#b8960c")
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 """The options for any label that holds a user's name, which must not be read as LaTeX."""
+BESIDE_A_POINT: dict[str, Any] = {"textcoords": "offset points", "fontsize": "x-small"}
 
 
 class NotebookFigure(Figure):

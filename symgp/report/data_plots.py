@@ -12,7 +12,16 @@ from matplotlib.axes import Axes
 from symgp.algebra.printing import text
 from symgp.inference.noise_estimate import NoiseEstimate
 from symgp.methods.record import Run
-from symgp.report.canvas import AS_TEXT, FAINT, FORMULA, OUTLIERS, POINTS, RIVALS, legible
+from symgp.report.canvas import (
+    AS_TEXT,
+    BESIDE_A_POINT,
+    FAINT,
+    FORMULA,
+    OUTLIERS,
+    POINTS,
+    RIVALS,
+    legible,
+)
 from symgp.report.findings import are_set_aside, probability_text
 from symgp.semantics.values import evaluate
 
@@ -20,15 +29,20 @@ _CURVE_POINTS = 600
 # Data gets a logarithmic axis if it spans this ratio, and its median is this far below its top.
 _WIDE_RANGE, _LOW_MEDIAN = 1e3, 20
 _CROWD = 200  # More points than this are drawn smaller and fainter.
-_MOST_NUMBERED = 8  # The row numbers of more outliers would hide each other.
+_MOST_NUMBERED = 5  # The row numbers of more outliers would hide each other.
 # The axis grows by at most this share of its height, each way, to hold an outlier.
 _OUTLIER_REACH = 0.6
 _EDGE = 0.03  # A farther outlier is drawn this share of the height inside the frame.
 _RIVALS_BEYOND = 0.25  # Rivals are drawn this share of the range beyond the rows.
-_LEGEND = {"frameon": False, "fontsize": "small", "handlelength": 1.4, "labelspacing": 0.3}
-# A legend within the axes could hide an outlier.
-_OVER_THE_AXES = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "columnspacing": 1, "ncols": 3}
-_UNDER_THE_AXES = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2)}
+_LEGEND = {
+    "loc": "lower center",
+    "bbox_to_anchor": (0.5, 1),  # over the axes, since within them it could hide an outlier
+    "frameon": False,
+    "fontsize": "small",
+    "handlelength": 1.4,
+    "labelspacing": 0.3,
+    "columnspacing": 1,
+}
 
 
 def draw_fit(ax: Axes, run: Run, expr: sympy.Expr) -> None:
@@ -42,7 +56,7 @@ def draw_fit(ax: Axes, run: Run, expr: sympy.Expr) -> None:
     curve = evaluate(expr, data.names, columns)
     ax.plot(places, curve, color=FORMULA, linewidth=1.2, label="formula", zorder=3)
     _bands(ax, run, expr, abscissa)
-    ax.legend(**_LEGEND, **_OVER_THE_AXES)
+    ax.legend(**_LEGEND, ncols=3)
 
 
 def draw_residuals(ax: Axes, run: Run, expr: sympy.Expr) -> None:
@@ -79,7 +93,7 @@ def draw_rivals(ax: Axes, run: Run, _: sympy.Expr) -> None:
         style = "-" if rival is rivals[0] else "." if abscissa.name is None else "--"
         label = f"{probability_text(rival.probability)}: {text(rival.expression, run.names)}"
         ax.plot(places, curve, style, color=colour, lw=1.2, ms=2, label=legible(label, 60))
-    for entry in ax.legend(**_LEGEND, **_UNDER_THE_AXES).get_texts():
+    for entry in ax.legend(**_LEGEND).get_texts():
         entry.set(**AS_TEXT)
 
 
@@ -186,7 +200,9 @@ def _bands(
         if not is_known.any():
             continue
         limits = ax.dataLim.frozen()
-        ax.fill_between(places, *ends, is_known, color=FORMULA, alpha=alpha, lw=0, label=label)
+        ax.fill_between(
+            places, ends[0], ends[1], is_known, color=FORMULA, alpha=alpha, lw=0, label=label
+        )
         if about is not None:  # Its usual width sets the scale, and not its width at a pole.
             ax.dataLim.set(limits)
             ax.update_datalim([(places[0], y) for y in np.median(ends[:, is_known], axis=1)])
@@ -236,10 +252,9 @@ def _mark_outliers(ax: Axes, x: np.ndarray, y: np.ndarray, rows: np.ndarray, kin
         places = x[members], levels[members]
         ax.plot(*places, marker, color=OUTLIERS, ms=4.5, transform=transform, label=label)
         if len(rows) <= _MOST_NUMBERED:
-            for row, *place in zip(rows[members], *places, strict=True):
-                offset = (0, 5) if marker == "v" else (0, -11)
-                style = {"ha": "center", "fontsize": "x-small", "color": OUTLIERS}
-                ax.annotate(str(row), place, offset, transform, "offset points", **style)
+            offset = (0, 5) if marker == "v" else (0, -11)
+            for row, place in zip(rows[members], zip(*places, strict=True), strict=True):
+                ax.annotate(str(row), place, offset, transform, ha="center", **BESIDE_A_POINT)
     ax.set_ymargin(0.1)  # room for the numbers, and for the triangles apart from the other rows
     ax.autoscale_view()
 

@@ -196,8 +196,8 @@ class Typesetter:
 
     def unobvious(self) -> list[ColumnSymbol]:
         """The target and the listed formulas' columns whose symbols are not their names."""
-        listed = (*self.run.result.front, *self.run.result.rivals)
-        formulas = [self.with_named_constants(), *(member.expression for member in listed)]
+        formulas = [self.with_named_constants(), *(f.expression for f in self.run.result.front)]
+        formulas += [rival.expression for rival in self.run.result.rivals]
         used = {symbol.name for formula in formulas for symbol in formula.free_symbols}
         return [
             entry

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from symgp.methods.record import Run
-from symgp.report.canvas import FAINT, FORMULA, POINTS, new_figure
+from symgp.report.canvas import BESIDE_A_POINT, FAINT, FORMULA, POINTS, new_figure
 from symgp.report.data_plots import draw_fit, draw_residuals, draw_rivals
 from symgp.report.tree import TreeDrawing
 
@@ -51,8 +51,7 @@ def _front(ax: Axes, run: Run, expr: sympy.Expr) -> None:
     sizes, losses = [formula.size for formula in front], [formula.loss for formula in front]
     ax.step(sizes, losses, "o-", where="post", color=POINTS, markersize=4, linewidth=1)
     for index, formula in enumerate(run.result.front):
-        place, style = (formula.size, formula.loss), {"fontsize": "x-small", "color": FAINT}
-        ax.annotate(str(index), place, (4, 4), textcoords="offset points", **style)
+        ax.annotate(str(index), (formula.size, formula.loss), (4, 4), color=FAINT, **BESIDE_A_POINT)
         if formula.expression == expr:
             ax.plot(formula.size, formula.loss, "*", color=FORMULA, markersize=13, clip_on=False)
     ax.margins(0.08)  # room for the indices
