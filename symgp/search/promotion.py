@@ -66,9 +66,10 @@ class Promoter:
             if fitted is None:
                 break
             # On many rows no one row can hide itself, unless the formula has a term for it.
-            is_few = len(fitted.data) <= tuning.MOST_ROWS_TO_MASK
-            robust = Influence(fitted, found.noise).unpulled() if is_few else fitted
-            noise = self.appraiser.likeliest_noise(robust) if is_few else found.noise
+            noise = found.noise
+            if len(fitted.data) <= tuning.MOST_ROWS_TO_MASK:
+                noise = self.appraiser.likeliest_noise(Influence(fitted, noise).unpulled())
+                self._budget.count(Event.FORMULA_PROMOTED, found.size)
             if not isinstance(noise, WithOutliers) or noise.origins == self._left_out:
                 break
             other = self._refitted(expr, math.inf, noise)

@@ -47,7 +47,7 @@ def suspects_of_polynomial(appraiser: Appraiser, meter: Meter) -> np.ndarray:
         fitted = constant.with_values(fit_quickly(rows).predict(data.columns))
         meter.count(Event.REDUCTION_TEST)
         noise = appraiser.likeliest_noise(fitted)
-        if not isinstance(noise, WithOutliers):
+        if not isinstance(noise, WithOutliers) and np.abs(fitted.residuals).max() < data.spread:
             return mask
         # The first fit was pulled by the outliers, so a second is made on the rows nearest to it.
         sizes = np.abs(noise.plain.distances(fitted))

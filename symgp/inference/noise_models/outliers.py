@@ -43,6 +43,8 @@ _LONGEST_RUN = 10
 # Chance is taken to give company to no outlier if it would to fewer than this on average, and never
 # to more than this share of them.
 _NEGLIGIBLE_CHANCE, _MOST_BY_CHANCE = 0.25, 0.5
+# Outliers are scattered if no more than this share have company, or if they are only a pair.
+_SCATTERED_SHARE, _PAIR = 0.2, 2
 # So many outliers share a unit if the logarithms of their factors are above the second number and
 # within the third of each other.
 _ROWS_IN_ANOTHER_UNIT, _LEAST_FACTOR, _FACTOR_WIDTH = 4, 0.7, 0.4
@@ -55,7 +57,7 @@ class WithOutliers(NoiseModel):
     """This is the `base` model on all rows but those with these `origins`, in any subset of them.
 
     `surcharge` is the nats for how much they look like misfit, less what a common factor saves.
-    They `are_scattered` if they lie no closer together than chance would put them.
+    They `are_scattered` if they lie little closer together than chance would put them.
     """
 
     base: NoiseModel
@@ -174,7 +176,8 @@ def likeliest_outliers(
         if company.leaning <= _LONGEST_RUN and not _leaves_one_value(data, rows):
             surcharge = _NATS_ON_A_SLOPE * company.on_a_slope - _saving_by_unit(fitted, rows)
             model = WithOutliers.of(base, data, np.sort(rows))
-            return replace(model, surcharge=surcharge, are_scattered=company.leaning <= 0)
+            are_scattered = len(rows) <= _PAIR or company.leaning <= _SCATTERED_SHARE * len(rows)
+            return replace(model, surcharge=surcharge, are_scattered=are_scattered)
         most = 2 * len(rows) // 3
     return None
 

@@ -21,7 +21,7 @@ from symgp.semantics.fitted import Fitted
 _STEEPENING, _MOST_FLATTENING = 2.0, 3.0
 # The outermost inputs lie within so many errors of either end, and a fold gains up to so many nats
 # on each.
-_OUTER, _NATS_PER_FOLDED_ROW = 4.0, 2.0
+_OUTER, _NATS_PER_FOLDED_ROW = 4.0, 3.0
 # Factors of a covariance are kept for so many sets of rows: all, and all but some outliers.
 _KEPT_FACTORS = 3
 
