@@ -21,7 +21,9 @@ def outcome(method="auto", n_jobs=1, seed=3):
     model = SymbolicRegressor(method, max_evaluations=1500, n_jobs=n_jobs, random_state=seed)
     with mock.patch.object(workers, "_WORK_BEFORE_WORKERS", 0):
         model.fit(X, Y)
-    return repr((model.n_evaluations_, [(m.expression, m.loss) for m in model.front_]))
+    # Once patches on noise are gone, two searches may well end with the same front.
+    counts = model.n_evaluations_, model.result_.statistics.mean_size
+    return repr((counts, [(m.expression, m.loss) for m in (*model.front_, *model.rivals_)]))
 
 
 @pytest.fixture(scope="module")
