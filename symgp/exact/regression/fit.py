@@ -33,6 +33,8 @@ from symgp.search.prior.knowledge import with_constants
 _LONGEST = 120.0
 # Linear algebra may take this share of the time, which leaves the rest for the search.
 _LINEAR_ALGEBRA_SHARE = 0.5
+# An approximation that only just met the doubles would not hold for so many digits more.
+_FURTHER_DIGITS = 8
 
 
 def fit_exact(
@@ -95,10 +97,16 @@ class _Verification:
     def result(self, reason: StopReason) -> Result:
         found = replace(self._found, stop_reason=reason)
         if self._verified is None:
-            if found.evidence.level is not Level.EXACT:
+            target = self._solver.rows.target
+            # Outliers fail the check of every row, but doubles held all the others in full.
+            is_settled = found.outliers and target.is_whole and not target.exceeds_doubles
+            if found.evidence.level is not Level.EXACT or is_settled:
                 return found
             return replace(found, evidence=replace(found.evidence, level=Level.APPROXIMATE))
         expression, evidence = self._verified
+        is_borne_out = evidence.digits >= found.evidence.digits + _FURTHER_DIGITS
+        if found.evidence.doubt and not (evidence.is_lossless or is_borne_out):
+            evidence = replace(evidence, level=Level.APPROXIMATE, doubt=found.evidence.doubt)
         found = replace(found, evidence=evidence)
         if expression is None or expression == found.best.expression:
             return self._with_best(found, found.best.expression) if evidence.is_lossless else found
