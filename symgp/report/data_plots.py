@@ -36,7 +36,8 @@ _EDGE = 0.03  # A farther outlier is drawn this share of the height inside the f
 _RIVALS_BEYOND = 0.25  # Rivals are drawn this share of the range beyond the rows.
 _LEGEND = {
     "loc": "lower center",
-    "bbox_to_anchor": (0.5, 1),  # over the axes, since within them it could hide an outlier
+    # Within the axes it could hide an outlier, and just over them the axis's power of ten.
+    "bbox_to_anchor": (0.5, 1.05),
     "frameon": False,
     "fontsize": "small",
     "handlelength": 1.4,
