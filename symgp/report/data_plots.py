@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import sympy
@@ -34,7 +35,7 @@ _MOST_NUMBERED = 5  # The row numbers of more outliers would hide each other.
 _OUTLIER_REACH = 0.6
 _EDGE = 0.03  # A farther outlier is drawn this share of the height inside the frame.
 _RIVALS_BEYOND = 0.25  # Rivals are drawn this share of the range beyond the rows.
-_LEGEND = {
+_LEGEND: dict[str, Any] = {
     "loc": "lower center",
     # Within the axes it could hide an outlier, and just over them the axis's power of ten.
     "bbox_to_anchor": (0.5, 1.05),
