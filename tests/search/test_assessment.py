@@ -74,8 +74,9 @@ def test_many_rows_are_judged_by_those_held_out():
 
 def test_no_law_is_said_only_of_data_without_structure():
     assert str(searched(X, noise()).evidence_).startswith("No law found")
-    hump = searched(X, 99 - (X - 5.5) ** 2 + noise(), limits=Limits(max_size=1)).evidence_
-    assert str(hump).startswith("No formula found: the data has structure")
+    for y in (99 - (X - 5.5) ** 2 + noise(), (X - 3) ** 2 + 0.25 * noise()):
+        evidence = searched(X, y, limits=Limits(max_size=1)).evidence_
+        assert str(evidence).startswith("No formula found: the data has structure")
 
 
 @pytest.mark.parametrize(

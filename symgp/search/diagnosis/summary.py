@@ -11,7 +11,8 @@ import scipy
 
 from symgp.constants.diagnostics import Diagnostics
 from symgp.inference.noise_estimate import NoiseEstimate
-from symgp.inference.noise_models import NoiseModel
+from symgp.inference.noise_models import Additive, NoiseModel, Relative, WithOutliers
+from symgp.inference.noise_models.correlated import Correlated
 from symgp.search.diagnosis.structure import structure_p_value
 from symgp.search.diagnosis.validation import left_out_in_turn
 from symgp.semantics.fitted import Fitted
@@ -69,7 +70,16 @@ def _structure(
     if ignores_correlation:
         jacobian, fitted = jacobian[:, ~noise.outliers(fitted)], noise.kept(fitted)
         noise = noise.plain
+    if not fitted.gradient:
+        noise = _made_even(noise)
     return structure_p_value(fitted, jacobian, partial(noise.whitened, fitted))
+
+
+def _made_even(noise: NoiseModel) -> NoiseModel:
+    """The model with additive noise for relative, which about a constant would hide any trend."""
+    if isinstance(noise, WithOutliers | Correlated):
+        return replace(noise, base=_made_even(noise.base))
+    return Additive() if isinstance(noise, Relative) else noise
 
 
 def _with_chi_squared(fitted: Fitted, estimate: NoiseEstimate, constants: int) -> Diagnostics:
