@@ -51,6 +51,9 @@ _ACCENTS = {
     "\u030c": "check",
 }
 
+# Enough for a round origin thousands of ranges from zero, and too few to arise by chance.
+_ORIGIN_DIGITS = 7
+
 _SUBSCRIPT_DIGITS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
 
 
@@ -121,6 +124,24 @@ def _digits(number: sympy.Float) -> str:
     return sympy.sstr(number, full_prec=False)
 
 
+def about_origin(exponent: sympy.Expr) -> sympy.Expr:
+    """An exponent `a + b*x` with an exact `a`, as `b*(x - origin)` if that origin is short.
+
+    >>> x = sympy.Symbol("x")
+    >>> text(about_origin(sympy.Rational("52.65") - 0.027 * x))
+    '-0.027*(x - 1950)'
+    """
+    offset, term = exponent.as_coeff_Add()
+    slope, variable = term.as_coeff_Mul()
+    if not (offset and offset.is_Rational and slope.is_Float and variable.is_Symbol):
+        return exponent
+    origin = -offset / sympy.Rational(_digits(slope))
+    if sympy.Rational(f"{float(origin):.{_ORIGIN_DIGITS}g}") != origin:
+        return exponent
+    shown = origin if origin.is_Integer else sympy.Float(float(origin))
+    return sympy.Mul(slope, variable - shown, evaluate=False)
+
+
 class _SympyTextPrinter(StrPrinter):
     """A printer of text that SymPy reads, with every digit and with given spellings of names."""
 
@@ -139,6 +160,9 @@ class _SympyTextPrinter(StrPrinter):
 
 class _ParserTextPrinter(_SympyTextPrinter):
     """A printer of text that `parse` reads, and of conditions in words."""
+
+    def _print_exp(self, call: sympy.Expr) -> str:
+        return f"exp({self._print(about_origin(call.args[0]))})"
 
     def _print_Exp1(self, _: Any) -> str:
         return "exp(1)" if "E" in self.spellings else "E"
@@ -194,7 +218,7 @@ class FormulaLatexPrinter(LatexPrinter):
         return r"\mathrm{e}" if "e" in self.spellings else "e"
 
     def _print_ExpBase(self, call: sympy.Expr, exp: str | None = None) -> str:
-        growth = f"{self._print_Exp1()}^{{{self._print(call.args[0])}}}"
+        growth = f"{self._print_Exp1()}^{{{self._print(about_origin(call.args[0]))}}}"
         return growth if exp is None else f"{bracketed(growth)}^{{{exp}}}"
 
     def parenthesize(self, item: Any, level: int, *args: Any, **options: Any) -> str:

@@ -13,6 +13,7 @@ import scipy  # Its subpackages load on first use.
 import sympy
 
 from symgp.algebra.interning import InternTable
+from symgp.algebra.printing import about_origin
 from symgp.inference.noise_models import NoiseModel, StatedErrors
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted, relative_covariance
@@ -99,7 +100,8 @@ def fitted_constants(
     """
     own = fitted_in_unit(expr, data, 1.0)
     fitted = own if unit == 1 else fitted_in_unit(expr, data, unit)
-    paths, values, effects = own.floats
+    paths, values, _ = own.floats
+    effects = _about_origins(own)
     groups: dict[float, list[int]] = {}
     for index, value in enumerate(np.abs(values).tolist()):
         groups.setdefault(value, []).append(index)
@@ -116,6 +118,17 @@ def fitted_constants(
         for value, error, group in zip(leaders, errors, groups.values(), strict=True)
     )
     return constants, covariance
+
+
+def _about_origins(fitted: Fitted) -> np.ndarray:
+    """The floats' effects, where the rate in `exp(k*(x - origin))` leaves the origin in place."""
+    paths, _, effects = fitted.floats
+    effects = effects.copy()
+    for path, site, impact in fitted.impacts:
+        if site.head is sympy.exp and about_origin(site.args[0].expr) is not site.args[0].expr:
+            change = impact * fitted.cache.of(site) * fitted.cache.of(site.args[0])
+            effects[paths.index((*path, 0, 1, 0))] = change
+    return effects
 
 
 def _rounded_exponents(fitted: Fitted) -> np.ndarray:

@@ -104,6 +104,8 @@ class Schedule:
         problem = self._whole if strategy.form is Form.WHOLE else self._hinted(reduced)
         if strategy.form is Form.REGROUPED:
             problem = self._regrouped(problem)
+        if (centred := problem.centred()) and self._rng.random() < tuning.CENTRED_RATE:
+            problem = centred
         if strategy.peel and (inner := list(problem.peeled(self._task.language, powers_only=True))):
             problem = self._favouring_the_first(inner)
         return problem

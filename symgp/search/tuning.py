@@ -108,6 +108,8 @@ MANY_ROWS_RATE = 0.7
 STATED_WEIGHTS_RATE = 0.8
 # A reduction can be wrong, so this share of the episodes on one take an earlier reduction.
 ANY_REDUCTION_RATE = 0.25
+# Where a variable's zero is far from its values, this share of the episodes work about its middle.
+CENTRED_RATE = 0.6
 # Declared units are surer than symmetries read from data, which then get only this share.
 REDUCTION_BESIDE_UNITS_RATE = 0.2
 # Episodes start short, since easy problems need few children, and grow up to a limit, since a

@@ -27,6 +27,9 @@ _POWERS = [
     for exponent in map(sympy.Rational, ("-1", "1/2", "-1/2", "2", "-2", "3", "-3"))
 ]
 
+# A variable's zero is far off if its middle lies more than so many of its ranges from it.
+_DISTANT = 2.5
+
 # New variables, and a factor to divide the target by.
 Change = tuple[tuple[sympy.Expr, ...], sympy.Expr]
 
@@ -117,6 +120,21 @@ class Reformulation:
             self.stretch * table[0],
             changes=(*self.changes, (tuple(variables), factor)),
         )
+
+    def centred(self) -> Reformulation | None:
+        """The problem about the middle of each variable whose zero is far off; None if none is."""
+        columns, builder = self.data.columns, Builder()
+        middles, ranges = (columns.max(axis=1) + columns.min(axis=1)) / 2, np.ptp(columns, axis=1)
+        shifts = np.where((np.abs(middles) > _DISTANT * ranges) & (ranges > 0), middles, 0.0)
+        pairs = [*zip(map(builder.intern, self.data.symbols), shifts.tolist(), strict=True)]
+        forth = [builder.add([x, builder.number(-shift)]).expr for x, shift in pairs]
+        problem = self.with_variables(forth) if shifts.any() else None
+        if problem is None or self.inverse is None:
+            return problem
+        back = {x: builder.add([x, builder.number(shift)]) for x, shift in pairs}
+        inverse = self.inverse or zip(self.data.symbols, self.data.symbols, strict=True)
+        moved = ((s, builder.substitute(builder.intern(e), back).expr) for s, e in inverse)
+        return replace(problem, inverse=tuple(moved))
 
     def inside(self, outer: Primitive) -> Reformulation | None:
         """The problem of what stands inside an outer function, if the target can be inverted."""

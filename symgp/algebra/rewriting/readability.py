@@ -11,7 +11,7 @@ import math
 from decimal import Decimal
 from functools import lru_cache
 
-from sympy import Add, Expr, Mul, Pow
+from sympy import Add, Expr, Mul, Pow, exp
 
 from symgp.algebra.interning import Interned, Number
 from symgp.algebra.rewriting.exact_builder import coefficient_of, factors_of, magnitude
@@ -28,6 +28,8 @@ _STACKED_FRACTION = 3.0
 _SHORT_EXPONENT, _PER_DEGREE = 1.5, 0.02
 # People write sqrt(1 - u) even where it is not the shortest form.
 _ROOT_OF_ONE_MINUS = -2.5
+# And they write a logistic curve with its height above the line.
+_LOGISTIC = -2.5
 # Between forms that are written with as many signs, these prefer the smaller tree, and then the
 # one that repeats fewer variables.
 _NODE, _VARIABLE = 0.1, 0.15
@@ -66,6 +68,13 @@ def number_cost(value: Number) -> float:
 def _is_one_minus(node: Interned) -> bool:
     is_pair = node.head is Add and len(node.args) == 2
     return is_pair and node.args[0].value == 1 and node.args[1].coefficient < 0
+
+
+def _is_logistic(terms: tuple[Interned, ...]) -> bool:
+    """Whether the sum is `1 + c*exp(u)` with a measured `c`."""
+    if len(terms) != 2 or terms[0].value != 1 or not isinstance(terms[1].coefficient, float):
+        return False
+    return getattr(terms[1].unscaled, "head", None) is exp
 
 
 def _is_divisor(factor: Interned) -> bool:
@@ -107,7 +116,7 @@ class Readability:
         signs = -_MINUS * sum(term.coefficient < 0 for term in terms)
         if all(coefficient_of(term) < 0 for term in terms):
             signs += 2 * _MINUS
-        return sum(map(self, terms)) + len(terms) - 1 + signs
+        return sum(map(self, terms)) + len(terms) - 1 + signs + _LOGISTIC * _is_logistic(terms)
 
     def _product(self, factors: tuple[Interned, ...]) -> float:
         cost = _MINUS if (factors[0].value or 0) < 0 else 0.0

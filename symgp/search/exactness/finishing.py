@@ -30,6 +30,7 @@ from symgp.search.exactness.gauges import Gauges
 from symgp.search.exactness.imitations import straightened, unsigned
 from symgp.search.exactness.noise import best_estimate, weighted_sample
 from symgp.search.exactness.normal_form import normalised, without_aliases
+from symgp.search.exactness.origins import about_near_origins
 from symgp.search.exactness.rounding import FREE_DISTANCE, LOSS_ALLOWANCE, rounded
 from symgp.search.exactness.snapping import Snapped, simplest_tie, snapped
 from symgp.semantics.dataset import Dataset
@@ -70,6 +71,18 @@ def make_exact(
     >>> make_exact(0.159155 * data.symbols[0] ** -0.99999997, data, language)
     1/(2*pi*r)
     """
+    finish = partial(_made_exact, language=language, positive=positive, integer=integer)
+    plain = finish(expr, data)
+    if not plain.has(sympy.Float) or language.rule is not None:
+        return plain
+    # A shifted column need not be positive or whole.
+    near = about_near_origins(expr, data, partial(finish, positive=(), integer=()))
+    return near if near is not None and language.allows(language.builder.intern(near)) else plain
+
+
+def _made_exact(
+    expr: sympy.Expr, data: Dataset, language: Language, positive: Names, integer: Names
+) -> sympy.Expr:
     observed = (name for name, c in zip(data.names, data.columns, strict=True) if c.min() > 0)
     positive, integer = {*map(str, positive), *observed}, set(map(str, integer))
     builder = ExactBuilder(language, positive)
@@ -88,7 +101,7 @@ def make_exact(
         result = builder.intern(builder.export(_written(form, builder, integer)))
         if language.allows(result) and whole.sample.estimate(result).misfit <= goal:
             return result.expr
-    short = shorten(expr, data)
+    short = _shortened(expr, data)
     return short if language.rule is None or language.rule(builder.intern(short)) else expr
 
 
@@ -101,6 +114,11 @@ def shorten(expr: sympy.Expr, data: Dataset) -> sympy.Expr:
     >>> float(shorten(1.6136456789 * data.symbols[0], data).args[0])
     1.6
     """
+    near = about_near_origins(expr, data, _shortened)
+    return _shortened(expr, data) if near is None else near
+
+
+def _shortened(expr: sympy.Expr, data: Dataset) -> sympy.Expr:
     builder = Builder()
     sample = weighted_sample(fitted_rows(data), data.observations)
     estimate = sample.estimate(builder.intern(expr))

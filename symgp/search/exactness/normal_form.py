@@ -39,6 +39,10 @@ def has_float(term: Interned) -> bool:
     return isinstance(coefficient_of(term), float)
 
 
+def _is_exponential(term: Interned) -> bool:
+    return getattr(term.unscaled or term, "head", None) is exp
+
+
 def normalised(root: Interned, builder: ExactBuilder, data: Dataset) -> Interned:
     """Give a coefficient of 1 to a term of each sum whose scale another float can take up."""
     return _Normaliser(builder, data).of(root)
@@ -104,7 +108,13 @@ class _Normaliser:
         return node
 
     def _leading_size(self, total: Interned) -> Number:
-        """The coefficient of the largest term, as a tiny one may be about to be pruned."""
+        """The coefficient of the largest term, as a tiny one may be about to be pruned.
+
+        Beside an exponential it is the offset, as in a logistic curve.
+        """
+        first, *others = terms_of(total)
+        if first.value is not None and len(others) == 1 and _is_exponential(others[0]):
+            return magnitude_of(first)
         largest = max(terms_of(total), key=lambda term: np.abs(self._values.of(term)).max())
         return magnitude_of(largest)
 

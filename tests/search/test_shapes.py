@@ -1,0 +1,95 @@
+import pickle
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sympy
+
+import symgp
+from symgp.algebra.printing import text
+from symgp.algebra.shape_table import SHAPES
+from symgp.semantics.dataset import Dataset
+from symgp.semantics.values import evaluate
+from symgp.taylor.reformulation import Reformulation
+
+NO_EVOLUTION = symgp.AutoOptions(evolution=False)
+
+
+def fit(x, law, noise=0.01, options=NO_EVOLUTION, **parameters):
+    clean = evaluate(symgp.parse(law), ["x"], x[None])
+    y = clean + noise * clean.std() * np.random.default_rng(1).normal(size=len(x))
+    model = symgp.SymbolicRegressor(options=options, random_state=0, **parameters)
+    return model.fit({"x": x}, y)
+
+
+def worst_miss(model, x, law):
+    wide = np.linspace(x.min(), x.max() + np.ptp(x) / 2, 301)
+    truth = evaluate(symgp.parse(law), ["x"], wide[None])
+    return np.abs(model.predict({"x": wide}) - truth).max() / truth.std()
+
+
+@pytest.mark.parametrize(
+    ("law", "shown"),
+    [
+        ("10 + 100*exp(-(x - 1582)^2/18)", r"exp\(-0\.05\d*\*\(x - 158[12]\.\d+\)\*\*2\)"),
+        ("10 + 900/((x - 1582)^2 + 9)", r"/\(\(x - 158[12]\.\d+\)\*\*2 \+ [89]\.\d+\)"),
+        ("2 + 7*exp(-(x - 1560)/11)", r"[67]\.\d+\*exp\(-0\.0[89]\d*\*\(x - 1560\)\)"),
+        ("80/(1 + exp(-(x - 1581)/4))", r"exp\(-0\.2\d*\*\(x - 1580\)\) \+ 1\)"),
+    ],
+)
+def test_a_shape_far_from_zero_is_found_and_written_about_its_place(law, shown):
+    x = np.linspace(1560, 1600, 90)
+    model = fit(x, law)
+    assert re.search(shown, text(model.sympy())), text(model.sympy())
+    assert worst_miss(model, x, law) < 0.05
+    assert all(c.standard_error < 0.1 * abs(c.value) for c in model.constants_)
+    expr = model.sympy()
+    assert pickle.loads(pickle.dumps(expr)) == expr.func(*expr.args) == expr
+    np.testing.assert_allclose(
+        evaluate(symgp.parse(text(expr)), ["x"], x[None]), model.predict({"x": x}), rtol=1e-10
+    )
+
+
+def test_without_the_table_the_shape_is_not_found_so_soon():
+    x, law = np.linspace(1560, 1600, 90), "10 + 100*exp(-(x - 1582)^2/18)"
+    model = fit(x, law, options=symgp.AutoOptions(evolution=False, shapes=False))
+    assert worst_miss(model, x, law) > 0.2
+
+
+def test_shapes_are_joined_to_each_other():
+    x, law = np.linspace(0, 10, 150), "3*exp(-2*(x - 3)^2) + 1/((x - 7)^2 + 0.5)"
+    assert worst_miss(fit(x, law), x, law) < 0.05
+
+
+@pytest.mark.parametrize(
+    ("law", "head"),
+    [("max(0, 1.7*(x - 4.2))", sympy.Max), ("3 + 1.5*sign(x - 6.13) + 0.2*x", sympy.sign)],
+)
+def test_kinks_and_steps_are_found_unasked_but_not_beyond_given_primitives(law, head):
+    x = np.linspace(0, 10, 301)
+    model = fit(x, law, 0.02)
+    assert model.sympy().has(head) and model.result_.best.size <= 11
+    assert np.abs(model.predict({"x": x}) - evaluate(symgp.parse(law), ["x"], x[None])).max() < 0.05
+    assert not fit(x, law, 0.02, primitives=["+", "*", "/", "exp"]).sympy().has(head)
+
+
+def test_a_smooth_curve_gets_no_kink():
+    model = fit(np.linspace(0.2, 10, 100), "2*x/(1.5 + x)", 0.02)
+    assert not model.sympy().has(sympy.Max, sympy.Abs, sympy.sign)
+
+
+def test_a_centred_problem_gives_formulas_back_and_takes_them_in():
+    columns = np.array([np.linspace(100, 110, 9), np.linspace(0, 1, 9)])
+    whole = Reformulation.identity(Dataset.of(["a", "b"], columns, columns.sum(axis=0)))
+    problem, builder = whole.centred(), symgp.algebra.canonical.Builder()
+    assert (problem.data.columns[0].min(), problem.data.columns[1].min()) == (-5, 0)
+    formula = symgp.parse("b*(a - 103.5)^2")
+    assert problem.express(formula, builder) == symgp.parse("b*(a + 1.5)^2")
+    assert problem.restore(problem.express(formula, builder), builder).expr == formula
+    assert problem.centred() is None
+
+
+def test_the_manual_names_every_shape():
+    manual = (Path(__file__).parents[2] / "docs" / "shapes.md").read_text()
+    assert [shape.name for shape in SHAPES if f"| {shape.name} |" not in manual] == []
