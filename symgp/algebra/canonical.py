@@ -29,6 +29,8 @@ _by_order = attrgetter("order")
 _MAX_EXPONENT = 1000
 # A higher power of a fraction is computed in floats, since it would be long.
 _MAX_EXACT_DEGREE = 16
+# An exponent's offset stays inside between these. Past the second, a double has no fraction left.
+_LARGE_OFFSET, _HUGE_OFFSET = 30, 1e15
 # SymPy leaves these functions of a variable alone, except to take out a sign or undo an inverse.
 _PLAIN_HEADS = {
     *(sympy.sin, sympy.cos, sympy.tan, sympy.asin, sympy.acos, sympy.atan),
@@ -296,11 +298,22 @@ class Builder(InternTable):
         return self.node(head, args)
 
     def _exponential(self, argument: Interned) -> Interned:
-        """`exp` of the argument, with numbers and multiples of logarithms taken out as factors."""
+        """`exp` of the argument, with numbers and multiples of logarithms taken out as factors.
+
+        A large offset stays inside as an exact number, where SymPy leaves it. Its factor could
+        overflow, and a fit could hardly move the rate without it.
+        """
         pulled_out, kept = [], []
         for term in argument.args if argument.head is Add else (argument,):
             rest = term.unscaled or term
-            if term.value is not None:
+            if term is not argument and _LARGE_OFFSET < abs(term.value or 0) < _HUGE_OFFSET:
+                whole = round(term.value) if isinstance(term.value, float) else term.value
+                kept.append(self.number(whole))
+                if whole != term.value:
+                    pulled_out.append(self.number(math.exp(term.value - whole)))
+                elif kept[-1] is not term:
+                    pulled_out.append(self.one)
+            elif term.value is not None:
                 pulled_out.append(self._fold(exp, (term,)))
             elif not isinstance(rest, tuple) and rest.head is log:
                 pulled_out.append(self.raised(rest.args[0], term.coefficient))

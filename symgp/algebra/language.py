@@ -15,7 +15,7 @@ from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.algebra.meter import UNMETERED, Meter
 from symgp.algebra.primitives import Defined, Primitive, expand_definitions, resolve_primitives
-from symgp.algebra.shape_table import BREAKS, SHAPES, Shape, s, u
+from symgp.algebra.shape_table import BREAKS, SHAPES, StandardShape, s, u
 
 # Formulas are walked recursively, so their limits have limits too.
 _LARGEST = {"max_size": 10_000, "max_depth": 100}
@@ -141,7 +141,7 @@ class Language:
         self._forbidden = ~allowed
 
     @cached_property
-    def shapes(self) -> tuple[Shape, ...]:
+    def shapes(self) -> tuple[StandardShape, ...]:
         return _spelled_shapes(self.primitives, self.has_breaks) if self.has_shapes else ()
 
     def in_symbols(self, symbols: Sequence[sympy.Symbol], meter: Meter) -> Language:
@@ -198,7 +198,9 @@ class Language:
 
 
 @lru_cache(maxsize=32)
-def _spelled_shapes(primitives: tuple[Primitive, ...], has_breaks: bool) -> tuple[Shape, ...]:
+def _spelled_shapes(
+    primitives: tuple[Primitive, ...], has_breaks: bool
+) -> tuple[StandardShape, ...]:
     language = Language([u], primitives, Limits(), has_breaks=has_breaks)
     return tuple(
         shape

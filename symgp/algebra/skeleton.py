@@ -7,7 +7,7 @@ gives every term one. The digits of constants are charged elsewhere.
 
 from __future__ import annotations
 
-from sympy import Add, Mul, Pow
+from sympy import Add, Mul, Pow, exp
 
 from symgp.algebra.interning import Interned, Number
 from symgp.algebra.primitives import primitive_of
@@ -76,6 +76,8 @@ class Skeletons:
             complexity += _PRODUCT * (len(keys) - 1)
         else:
             primitive = primitive_of(head, len(args))
+            if head is exp and args[0].head is Add and args[0].args[0].value is not None:
+                complexity -= _OFFSET  # It is only the coefficient outside, written another way.
             name = int.from_bytes(primitive.name.encode())
             return complexity + primitive.cost + numbers, hash((name, *keys))
         if len(keys) == 1:

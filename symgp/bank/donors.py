@@ -19,7 +19,7 @@ from symgp.algebra.language import Language
 from symgp.algebra.meter import UNMETERED, Event, Meter
 from symgp.bank.enumeration import Bank
 from symgp.bank.expression_table import ExpressionTable
-from symgp.bank.shapes import StandardShapes
+from symgp.bank.shapes import DonorShapes
 
 _CORES_PER_BLOCK = 30
 # A block takes 12 kB for each row, so fewer are kept where there are many rows.
@@ -93,8 +93,8 @@ class DonorSupply:
         return block
 
     @cached_property
-    def _shapes(self) -> StandardShapes:
-        return StandardShapes(self._language)
+    def _shapes(self) -> DonorShapes:
+        return DonorShapes(self._language)
 
     @cached_property
     @np.errstate(all="ignore")

@@ -14,7 +14,7 @@ import sympy
 
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned, InternTable
-from symgp.algebra.shape_table import Placement, Shape, s, u
+from symgp.algebra.shape_table import Placement, StandardShape, s, u
 from symgp.bank.expression_table import ExpressionTable
 from symgp.semantics.values import Values
 
@@ -67,7 +67,7 @@ class ShapeScan:
         self._levels = np.unique(self._z)
 
     @np.errstate(all="ignore")
-    def family(self, shape: Shape) -> ExpressionTable:
+    def family(self, shape: StandardShape) -> ExpressionTable:
         """The shape's members that are finite and vary, on the unit interval."""
         starts, lengths = self._grid(shape)
         arguments = starts[:, None] + lengths[:, None] * self._z
@@ -79,14 +79,16 @@ class ShapeScan:
 
         return ExpressionTable(values, np.zeros(len(values)), expression).on_unit_interval()
 
-    def _member(self, shape: Shape, variant: float, start: float, length: float) -> Interned:
+    def _member(
+        self, shape: StandardShape, variant: float, start: float, length: float
+    ) -> Interned:
         builder, slope = self._builder, float(length / self._range)
         offset = 0.0 if shape.placement is Placement.ORIGIN else float(start - slope * self._low)
         argument = builder.add([builder.scale(slope, self._core), builder.number(offset)])
         bound = {builder.intern(u): argument, builder.intern(s): builder.number(variant)}
         return builder.substitute(builder.intern(shape.form), bound)
 
-    def _grid(self, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+    def _grid(self, shape: StandardShape) -> tuple[np.ndarray, np.ndarray]:
         """The start and the length of u for each member."""
         match shape.placement:
             case Placement.ACROSS:

@@ -20,7 +20,7 @@ import sympy
 from symgp.algebra.interning import Interned, InternTable
 from symgp.algebra.language import Language
 from symgp.algebra.primitives import Primitive
-from symgp.algebra.shape_table import Placement, Shape, s, u
+from symgp.algebra.shape_table import Placement, StandardShape, s, u
 from symgp.algebra.skeleton import Skeletons
 from symgp.bank.expression_table import ExpressionTable
 
@@ -106,14 +106,14 @@ def _function_family(function: Primitive) -> _ShapeFamily:
 
 
 @cache
-def _shape_family(shape: Shape) -> _ShapeFamily:
+def _shape_family(shape: StandardShape) -> _ShapeFamily:
     form = shape.form.subs(s, shape.variants[0])
     cost = Skeletons().complexity(InternTable().intern(form))
     function = Primitive(shape.name, sympy.Lambda(u, form), cost)
     return _family(function, _STRETCHES[shape.placement], is_composite=True)
 
 
-class StandardShapes:
+class DonorShapes:
     """These are the shapes that one language can write, with a member for each stretch."""
 
     def __init__(self, language: Language) -> None:

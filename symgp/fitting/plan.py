@@ -230,6 +230,10 @@ class LoosePlan(Plan):
                 # No descent can move a step, and the level of a kink is an offset outside it.
                 if head is sympy.sign or (head in _FLATTENED and arg.value == 0):
                     self.roles[first:] = [FIXED] * (len(self.kinds) - first)
+            if head is sympy.exp and self.kinds[index + 2] == ONE:
+                # A large offset does stand inside. It is the better of the two to fit, unless the
+                # coefficient is outermost, and so is solved for.
+                self.roles[index if role == COEFFICIENT and parent else index + 2] = FIXED
             self.ends[index] = len(self.kinds)
 
     def source(self, index: int) -> Interned:
@@ -246,7 +250,7 @@ class LoosePlan(Plan):
             if role == FIXED and self.roles[index] == EXPONENT and numbers[index] % 0.5 == 0:
                 halves = round(2 * numbers[index])
                 numbers[index] = Fraction(halves, 2) if halves % 2 else halves // 2
-            elif self.roles[index] == FIXED:
+            elif self.roles[index] == FIXED and numbers[index] == float(self.given_numbers[index]):
                 numbers[index] = self.given_numbers[index]
         return self._rebuild(0, numbers)
 

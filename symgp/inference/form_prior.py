@@ -18,7 +18,7 @@ from sympy import Add, Mul, Pow
 
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
-from symgp.algebra.shape_table import Placement, Shape, s, u
+from symgp.algebra.shape_table import Placement, StandardShape, s, u
 from symgp.algebra.skeleton import Skeletons
 from symgp.semantics.values import Values
 
@@ -78,7 +78,10 @@ class FormPrior:
     """The prior over forms in so many columns, which favours these standard `shapes`."""
 
     def __init__(
-        self, columns: int, shapes: tuple[Shape, ...] = (), free_columns: int = _FREE_COLUMNS
+        self,
+        columns: int,
+        shapes: tuple[StandardShape, ...] = (),
+        free_columns: int = _FREE_COLUMNS,
     ) -> None:
         self._skeletons = Skeletons()
         self._shapes = _prices_by_outline(shapes)
@@ -98,6 +101,9 @@ class FormPrior:
         return NATS_PER_SYMBOL * self.complexity(node) + self._length_of_leaves(node)
 
     def _length_of_leaves(self, node: Interned) -> float:
+        if node.head is sympy.exp and node.args[0].head is Add:
+            terms = (term for term in node.args[0].args if term.value is None)
+            return sum(map(self._length_of_leaves, terms))
         if node.args:
             return sum(map(self._length_of_leaves, node.args))
         if node.value is None:
@@ -162,6 +168,8 @@ def _outline(node: Interned) -> tuple[Hashable, int]:
     outlines, offsets = sorted((part[0] for part in parts), key=repr), sum(p[1] for p in parts)
     if node.head is Add:
         offsets += node.args[0].value is not None
+    if node.head is sympy.exp and node.args[0].head is Add:  # That offset is a coefficient.
+        offsets -= node.args[0].args[0].value is not None
     if node.head in (Add, Mul) and len(parts) == 1:
         return outlines[0], offsets
     name = "sin" if node.head is sympy.cos else node.head.__name__
@@ -181,7 +189,7 @@ def _explodes(node: Interned) -> bool:
 
 
 @lru_cache(maxsize=32)
-def _prices_by_outline(shapes: Sequence[Shape]) -> dict[Hashable, list[tuple[float, int]]]:
+def _prices_by_outline(shapes: Sequence[StandardShape]) -> dict[Hashable, list[tuple[float, int]]]:
     """For each outline, the price of each shape that has it, and its usual count of offsets."""
     builder = Builder()
     prices: dict[Hashable, list[tuple[float, int]]] = {}

@@ -43,7 +43,7 @@ _WAVES = (sympy.sin, sympy.cos, sympy.tan)
 _HOMOGENEOUS = (sympy.log, sympy.Abs, sympy.Min, sympy.Max)
 
 
-class _Constant(NamedTuple):
+class _Effect(NamedTuple):
     """A constant's `change` to the values, and the change that another can make up for."""
 
     change: np.ndarray
@@ -52,7 +52,7 @@ class _Constant(NamedTuple):
 
 def length_of_constants(fitted: Fitted, noise: NoiseModel) -> float:
     """The nats for the values of a formula's constants. Use it within `np.errstate`."""
-    data, sites = fitted.data, _Sites(fitted)
+    data, sites = fitted.data, _EffectWalk(fitted)
     constants = list(sites.constants())
     level = np.ones(len(data))
     table = [fitted.values, level, *(c.change for c in constants)]
@@ -82,7 +82,7 @@ def _without(vectors: np.ndarray, directions: np.ndarray) -> np.ndarray:
     return vectors - along[:, None] * units
 
 
-class _Sites:
+class _EffectWalk:
     """A walk over a formula that lists its constants.
 
     It also counts those that are `redundant`, and adds up a `surcharge` for what derivatives do not
@@ -95,25 +95,26 @@ class _Sites:
         self.redundant, self.surcharge = 0, 0.0
         self.level: np.ndarray | None = None
 
-    def constants(self) -> Iterator[_Constant]:
+    def constants(self) -> Iterator[_Effect]:
         return self._of_sum(self._fitted.node, (), None)
 
     def _values(self, node: Interned) -> np.ndarray:
         return self._fitted.cache.vector(node)
 
-    def _of_sum(self, node: Interned, path: Path, head: Any) -> Iterator[_Constant]:
+    def _of_sum(self, node: Interned, path: Path, head: Any) -> Iterator[_Effect]:
         """The coefficients and offset of a sum or a single term, which is an argument of `head`."""
         impact = self._impacts[path] * self._ones
         terms = [(node, path)]
         if node.head is Add:
             terms = [(term, (*path, place)) for place, term in enumerate(node.args)]
         has_offset = terms[0][0].value is not None
-        if has_offset:
-            yield _Constant(self._offset_change(node, terms.pop(0)[0], impact, head))
-        # A factor outside an exponential is an offset inside it.
+        offset = terms.pop(0)[0] if has_offset else None
+        # A factor outside an exponential is an offset inside it, and is counted there.
+        if offset is not None and head is not sympy.exp:
+            yield _Effect(self._offset_change(node, offset, impact, head))
         absorbed = impact if has_offset or head is sympy.exp else None
         for term, place in terms:
-            yield _Constant(impact * self._values(term), absorbed)
+            yield _Effect(impact * self._values(term), absorbed)
             yield from self._inside(term, place)
 
     def _offset_change(
@@ -130,7 +131,7 @@ class _Sites:
         typical = largest * math.sqrt(np.mean((values / largest) ** 2))
         return impact * min(abs(float(offset.value)), typical)
 
-    def _inside(self, node: Interned, path: Path) -> Iterator[_Constant]:
+    def _inside(self, node: Interned, path: Path) -> Iterator[_Effect]:
         """The constants within a term, apart from its coefficient."""
         head, args = node.head, node.args
         if head is Pow and args[1].value is None:
@@ -140,7 +141,7 @@ class _Sites:
         elif head is Pow:
             if isinstance(args[1].value, float):
                 scaling = self._impacts[path] * self._values(node)
-                yield _Constant(self._impacts[(*path, 1)] * _EXPONENT_WIDTH * self._ones, scaling)
+                yield _Effect(self._impacts[(*path, 1)] * _EXPONENT_WIDTH * self._ones, scaling)
             yield from self._up_to_scale(args[0], (*path, 0))
         elif head is sympy.sign:  # A step lies in one of the gaps between rows.
             self.surcharge += math.log(len(self._ones))
@@ -155,7 +156,7 @@ class _Sites:
                 else:
                     yield from self._of_sum(arg, (*path, place), head)
 
-    def _up_to_scale(self, node: Interned, path: Path) -> Iterator[_Constant]:
+    def _up_to_scale(self, node: Interned, path: Path) -> Iterator[_Effect]:
         """The constants of a part whose scale a constant further out takes up."""
         if node.head is not Add:
             return self._inside(node, path)

@@ -33,14 +33,14 @@ from symgp.semantics.values import Values
 from symgp.taylor.reformulation import Reformulation
 
 
-class _Site(NamedTuple):
+class _Joint(NamedTuple):
     """A shape f makes a site into `rest + factor*(a + b*f)`, where a and b are fitted."""
 
     rest: Interned
     factor: Interned
 
 
-class _Trial(NamedTuple):
+class _ShapeFit(NamedTuple):
     length: float
     node: Interned
 
@@ -61,9 +61,9 @@ class ShapeStage:
     def alone(self) -> Iterator[sympy.Expr]:
         """Each shape of the only variable: on a level or sloping baseline, or times a power."""
         builder, (variable,) = self._builder, self._language.variables
-        trials = self._trials(_Site(builder.zero, builder.one), variable, math.inf)
-        sites = [_Site(variable, builder.one)]
-        sites += [_Site(builder.zero, builder.raised(variable, p)) for p in tuning.SHAPE_POWERS]
+        trials = self._trials(_Joint(builder.zero, builder.one), variable, math.inf)
+        sites = [_Joint(variable, builder.one)]
+        sites += [_Joint(builder.zero, builder.raised(variable, p)) for p in tuning.SHAPE_POWERS]
         for site in sites:
             trials += self._trials(site, variable, tuning.SHAPES_FITTED)
         return self._proposed(trials)
@@ -75,10 +75,10 @@ class ShapeStage:
             offset = parent.args[0].value if parent.head is sympy.Add else None
             varying = builder.add([parent, builder.number(-(offset or 0))])
             for variable in self._language.variables:
-                for site in (_Site(parent, builder.one), _Site(builder.zero, varying)):
+                for site in (_Joint(parent, builder.one), _Joint(builder.zero, varying)):
                     trials += self._trials(site, variable, tuning.SHAPES_FITTED)
             if len(parent.expr.free_symbols) > 1:
-                trials += self._trials(_Site(builder.zero, builder.one), varying, math.inf)
+                trials += self._trials(_Joint(builder.zero, builder.one), varying, math.inf)
         return self._proposed(trials)
 
     def _families_of(self, core: Interned) -> list[ExpressionTable]:
@@ -93,7 +93,7 @@ class ShapeStage:
         return self._families[core]
 
     @np.errstate(all="ignore")
-    def _trials(self, site: _Site, core: Interned, most: float) -> list[_Trial]:
+    def _trials(self, site: _Joint, core: Interned, most: float) -> list[_ShapeFit]:
         """The closest member of each family at the site, fitted; but only the `most` promising."""
         builder, screen = self._builder, self._screen(site)
         if screen is None or self._budget.is_late():
@@ -112,7 +112,7 @@ class ShapeStage:
             trials += self._fitted(child)
         return trials
 
-    def _screen(self, site: _Site) -> DonorScreen | None:
+    def _screen(self, site: _Joint) -> DonorScreen | None:
         """The screen at a site, with the rest's own constants and an offset free to adjust."""
         rest, factor = (Fitted.of(part, self._rows, self._values) for part in site)
         if rest is None or factor is None or not factor.values.any():
@@ -125,13 +125,11 @@ class ShapeStage:
         screen = DonorScreen(factor.values * scale, rest.residuals * scale, jacobian)
         return screen if 0 < screen.error < math.inf else None
 
-    def _fitted(self, child: Interned) -> list[_Trial]:
+    def _fitted(self, child: Interned) -> list[_ShapeFit]:
         if not self._language.allows(child):
             return []
-        if child.uses & self._builder.bit(sympy.sign) and (
-            start := Fitted.of(child, self._rows, self._values)
-        ):
-            child = with_steps_placed(start, self._builder).node
+        if child.uses & self._builder.bit(sympy.sign):
+            child = self._with_step_placed(child)
         plan, rows = LoosePlan(child, self._language), self._rows.observations
         error = self._fitter.fit(
             plan,
@@ -144,9 +142,16 @@ class ShapeStage:
         if not error < math.inf or not self._language.allows(node := plan.fitted()):
             return []
         complexity = self._prior.length_as_law(node) / NATS_PER_SYMBOL
-        return [_Trial(rough_length(error, rows, complexity), node)]
+        return [_ShapeFit(rough_length(error, rows, complexity), node)]
 
-    def _proposed(self, trials: list[_Trial]) -> Iterator[sympy.Expr]:
+    def _with_step_placed(self, child: Interned) -> Interned:
+        """The child with its step moved to suit the other constants, once those are fitted."""
+        plan = LoosePlan(child, self._language)
+        self._fitter.fit(plan, tolerance=tuning.SHAPE_TOLERANCE)
+        fitted = Fitted.of(plan.fitted(), self._rows, self._values)
+        return child if fitted is None else with_steps_placed(fitted, self._builder).node
+
+    def _proposed(self, trials: list[_ShapeFit]) -> Iterator[sympy.Expr]:
         """The shortest trials of distinct skeletons, as formulas for the original target."""
         trials.sort(key=lambda trial: trial.length)
         distinct: dict[tuple[int, int], Interned] = {}

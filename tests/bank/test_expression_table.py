@@ -9,7 +9,7 @@ from symgp.bank.donors import DonorSupply
 from symgp.bank.enumeration import Bank
 from symgp.bank.expression_table import ExpressionTable
 from symgp.bank.screening import DonorScreen
-from symgp.bank.shapes import StandardShapes
+from symgp.bank.shapes import DonorShapes
 from symgp.semantics.values import evaluate
 from tests.strategies import NAMES, SYMBOLS, language_of, sample
 
@@ -57,7 +57,7 @@ def test_every_block_of_shapes_has_the_values_of_its_expressions():
 def test_shapes_are_only_those_that_the_language_can_write(names, has_bell):
     language = language_of(names)
     core = ExpressionTable(COLUMNS[:1], np.ones(1), lambda _: language.builder.intern(x))
-    shapes = StandardShapes(language).applied_to(core.on_unit_interval())
+    shapes = DonorShapes(language).applied_to(core.on_unit_interval())
     nodes = [shapes.expression(index) for index in range(len(shapes))]
     assert nodes and all(map(language.allows, nodes))
     assert any(n.head is sympy.exp and n.expr.has(sympy.Pow) for n in nodes) == has_bell

@@ -43,7 +43,7 @@ def about_near_origins(
     for variable, origin in origins.items():
         columns[data.symbols.index(variable.expr)] -= float(origin)
     forth = {x: builder.add([x, builder.number(origin)]) for x, origin in origins.items()}
-    shifted = builder.substitute(node, forth)
+    shifted = _without_offsets(builder.substitute(node, forth), builder)
     if shifted is builder.undefined:
         return None
     finished = finish(shifted.expr, replace(data, columns=columns))
@@ -55,12 +55,13 @@ def _origins(root: Interned, data: Dataset, builder: Builder) -> dict[Interned, 
     fitted = Fitted.of(root, data) if root.uses & builder.bit(exp) else None
     origins: dict[Interned, Fraction] = {}
     for _, site, impact in fitted.impacts if fitted else ():
-        variable = _variable_of(site.args[0]) if site.head is exp else None
+        term = terms_of(site.args[0])[-1] if site.head is exp else site
+        variable = None if term is site else _variable_of(term)
         if fitted is None or variable is None or not _is_located(root, variable):
             continue
         column = fitted.cache.vector(variable)
         row = int(np.nan_to_num(np.abs(impact * fitted.cache.vector(site))).argmax())
-        if abs(fitted.cache.vector(site.args[0])[row]) > _LARGE_EXPONENT and np.ptp(column):
+        if abs(term.coefficient * column[row]) > _LARGE_EXPONENT and np.ptp(column):
             step = Fraction(10) ** math.floor(math.log10(_ORIGIN_STEP * np.ptp(column)))
             origins.setdefault(variable, round(Fraction(column[row]) / step) * step)
     return origins
@@ -81,6 +82,18 @@ def _is_located(root: Interned, variable: Interned) -> bool:
         elif site.head in (exp, sympy.sin, sympy.cos):
             places -= _variable_of(site.args[0]) is variable
     return places == 0
+
+
+def _without_offsets(node: Interned, builder: Builder) -> Interned:
+    """The formula with each exponent's offset, however large, taken into its coefficient."""
+    if not node.args:
+        return node
+    args = [_without_offsets(arg, builder) for arg in node.args]
+    offset, *terms = terms_of(args[0])
+    if node.head is exp and offset.value is not None:
+        factor = builder.apply(exp, offset)
+        return builder.mul([factor, builder.apply(exp, builder.add(terms))])
+    return builder.build(node.head, args)
 
 
 def _shifted_back(node: Interned, origins: dict[Interned, Fraction], builder: Builder) -> Interned:
