@@ -82,7 +82,7 @@ class Promoter:
         """The candidate without the terms that rest on a row or two.
 
         Pruning cannot remove such a term, since it meets its rows. So the formula is refitted
-        without those, and what is then pruned stays out if they turn out to be outliers.
+        without those, which prunes the term and makes them outliers.
         """
         fitted = self.appraiser.fitted(found.genome)
         if fitted is None or len(fitted.floats.values) < 2 or len(fitted.data) < tuning.SPIKE_DATA:
@@ -96,10 +96,10 @@ class Promoter:
         if other is None or (found.fits_digits and not other.fits_digits):
             return found
         named = other.noise.outliers(fitted)
-        was_planted = 0 < other.complexity < found.complexity and named[is_lone].any()
-        return (
-            other if was_planted or other.description_length < found.description_length else found
-        )
+        longest = found.description_length
+        if 0 < other.complexity < found.complexity and named[is_lone].any():
+            longest += math.inf if found.fits_digits else tuning.NATS_AGAINST_A_SPIKE
+        return other if other.description_length < longest else found
 
     def _spikes_removed(self, fitted: Fitted) -> Interned:
         """The formula without its terms that vanish on all rows but a few, as no fit moves them."""

@@ -159,6 +159,8 @@ SPIKE_SHARE, SPIKE_ROWS = 0.99, 2
 # A row with more leverage than this may have a term to itself. An exact fit needs more, since exact
 # laws over many decades have such rows; and with fewer rows than the last, most have.
 SPIKE_LEVERAGE, EXACT_SPIKE_LEVERAGE, SPIKE_DATA = 0.9, 1 - 1e-9, 8
+# Such a term must beat calling its rows outliers by this much, as the steep end of a law can.
+NATS_AGAINST_A_SPIKE = 5.0
 # On more rows than this, an outlier cannot pull a fit far enough to hide.
 MOST_ROWS_TO_MASK = 200
 # A fit without some outliers can show more, and is then repeated up to so many times.

@@ -150,10 +150,14 @@ class Dataset:
         return self.rows(np.union1d(np.arange(count), self.extremes))
 
     @cached_property
+    def ends(self) -> np.ndarray:
+        """The rows where a column is least or greatest."""
+        return np.r_[self.columns.argmin(axis=1), self.columns.argmax(axis=1)]
+
+    @cached_property
     def extremes(self) -> np.ndarray:
         """The rows where a column or the target is least or greatest."""
-        ends = (self.columns.argmin(axis=1), self.columns.argmax(axis=1))
-        return np.unique([*ends[0], *ends[1], self.target.argmin(), self.target.argmax()])
+        return np.unique([*self.ends, self.target.argmin(), self.target.argmax()])
 
     def blocks(self, size: int) -> Iterator[Dataset]:
         """Views of the rows in turn, which keep the whole's weights and spread."""

@@ -27,6 +27,8 @@ from symgp.semantics.fitted import Fitted
 _MOST_SHARE, _SPARE_ROWS = 1 / 3, 3
 # The typical outlier is this many times as far off as the worst row kept. Heavy tails rarely are.
 _CLEARANCE = 2.0
+# Outliers form two groups if the sizes of their misses have a gap of this factor.
+_WIDE_GAP = 2.5
 # No row within this many deviations of the others is an outlier.
 _LEAST_DEVIATIONS = 4.0
 # The nats for having any outliers. With fewer, over 1% of fits to a dozen rows would name one.
@@ -38,6 +40,8 @@ _POWERS_OF_E = 8
 _LEANING_DEVIATIONS, _LEANING_SHARE, _LEVEL_SHARE = 2.5, 0.15, 0.8
 # The nats more for a row on a slope, as on the flank of a peak that the formula lacks.
 _NATS_ON_A_SLOPE = 4.0
+# The same for a row at the end of a column, where the curve may really turn steeply.
+_NATS_AT_AN_END = 3.0
 # A run of slips can be so long. More rows that lean together are a feature of the curve.
 _LONGEST_RUN = 10
 # Chance is taken to give company to no outlier if it would to fewer than this on average, and never
@@ -175,6 +179,7 @@ def likeliest_outliers(
         company = _Company.of(data, distances, rows, deviation)
         if company.leaning <= _LONGEST_RUN and not _leaves_one_value(data, rows):
             surcharge = _NATS_ON_A_SLOPE * company.on_a_slope - _saving_by_unit(fitted, rows)
+            surcharge += _NATS_AT_AN_END * int(np.isin(rows, data.ends).sum())
             model = WithOutliers.of(base, data, np.sort(rows))
             are_scattered = len(rows) <= _PAIR or company.leaning <= _SCATTERED_SHARE * len(rows)
             return replace(model, surcharge=surcharge, are_scattered=are_scattered)
@@ -189,8 +194,11 @@ def _best_cut(
     count, sizes = len(distances), np.abs(distances)
     ordered = np.sort(sizes)
     # Arrays from here on run over the number set aside, from 1. Most residuals end at this test.
-    worst_kept = ordered[-2 : -most - 2 : -1]
-    typical = ordered[count - 1 - np.arange(1, most + 1) // 2]
+    farthest, places = ordered[: -most - 2 : -1], np.arange(most)
+    worst_kept = farthest[1:]
+    # Rows beyond a wide gap do not vouch for those before it, which may be the tail of a misfit.
+    is_first = np.r_[True, farthest[:-2] > _WIDE_GAP * farthest[1:-1]]
+    typical = farthest[(np.maximum.accumulate(places * is_first) + places + 1) // 2]
     if not (typical > _CLEARANCE * worst_kept).any() or not ordered[-1] < math.inf:
         return None
     kept, floats = count - np.arange(1, most + 1), _count_floats(fitted.node)
@@ -201,7 +209,7 @@ def _best_cut(
     # Where the rows kept have heavy tails themselves, the outliers must stand clearer still.
     tails = np.maximum(worst_kept / deviations / np.sqrt(2 * np.log(kept + 1)), 1.0)
     is_clear = typical > _CLEARANCE * tails * worst_kept
-    is_clear &= ordered[-1 : -most - 1 : -1] > _LEAST_DEVIATIONS * deviations
+    is_clear &= farthest[:-1] > _LEAST_DEVIATIONS * deviations
     if not is_clear.any():
         return None
     rows = np.argsort(-sizes)[:most]
