@@ -70,14 +70,14 @@ class NoiseScale(NamedTuple):
         if estimate.per_count == 1:
             return cls(1.0, math.inf)
         spare = max(kept.data.observations - constants, 0)
-        inflation = math.sqrt(kept.data.observations / spare) if spare else math.inf
+        freedom = min(spare, max(estimate.effective_rows - constants, _LEAST_FREEDOM))
+        inflation = math.sqrt(1 + constants / freedom) if spare else math.inf
         if isinstance(plain := noise.plain, StatedErrors):
             stated = plain.standardised(kept)[1] * np.sqrt(kept.data.weights)
             ratio = float(np.median(plain.negative_log_likelihood(kept)[1] / stated))
             if ratio >= inflation or not spare:
                 return cls(ratio, math.inf)
-        independent = estimate.effective_rows - constants
-        return cls(inflation, min(spare, max(independent, _LEAST_FREEDOM)))
+        return cls(inflation, freedom)
 
 
 def fitted_in_unit(expr: sympy.Expr, data: Dataset, unit: float) -> Fitted:
