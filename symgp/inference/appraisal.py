@@ -37,6 +37,8 @@ _TYPICAL_SLACK = 3e-3
 _WORTH_CHECKING = 1e-4
 # A smaller relative miss may come from arithmetic that lost digits, and makes no row an outlier.
 _LEAST_SLIP = 1e-9
+# The only row that is missed must be so by this many times as much as any other.
+_CLEAR_SLIP = 1e3
 # A long constant needs this many informative rows to bear it out.
 _ROWS_PER_CONSTANT = 3
 # So many exact rows, less one, show that a miss in the last digit is a slip and not rounding.
@@ -111,6 +113,8 @@ class Appraiser:
     @np.errstate(all="ignore")
     def likeliest_noise(self, fitted: Fitted) -> NoiseModel:
         """The likeliest of the loss's models; under the default loss, with or without outliers."""
+        if self.seeks_outliers and (lone := self._lone_slip(fitted)) is not None:
+            return lone
         models = [self._likeliest_plain_noise(fitted)]
         if self.seeks_outliers:
             found = (likeliest_outliers(fitted, m, self._rounding) for m in self._noise_models)
@@ -229,9 +233,12 @@ class Appraiser:
         """The model with the only row that is missed at all, even if rounding could explain it."""
         if self._informative_rows < math.inf or len(self.data) < _ROWS_TO_SHOW_A_SLIP:
             return None
-        target = np.abs(self.data.target)
-        is_missed = np.abs(fitted.residuals) > _LEAST_SLIP * (target + self._small_target)
-        if np.count_nonzero(is_missed) != 1:
+        misses = np.abs(fitted.residuals) / (np.abs(self.data.target) + self._small_target + 1e-300)
+        is_missed = misses > _LEAST_SLIP
+        if (
+            np.count_nonzero(is_missed) != 1
+            or misses.max() < _CLEAR_SLIP * misses[~is_missed].max()
+        ):
             return None
         return WithOutliers.of(self._noise_models[0], self.data, is_missed)
 

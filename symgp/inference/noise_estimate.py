@@ -13,8 +13,8 @@ class NoiseEstimate:
     """A noise estimate is the kind and size of the scatter about a formula.
 
     Where the formula's value is f, the variance is `additive**2 + (relative*f)**2 + per_count*f`.
-    `kind` is "additive", "relative", "Poisson", "stated" or "heavy-tailed". With stated errors, the
-    scatter is `factor` times those, and `additive` is typical of the larger of the two.
+    `kind` is "additive", "relative", "Poisson", "proportional", "stated", "heavy-tailed" or "none".
+    The scatter is `factor` times any stated errors, and `additive` is typical of the larger.
     `correlation` is that of rows which are neighbours in the column `along`, or in the table if no
     column is named. `effective_rows` is the number of independent rows that would say as much.
 
@@ -43,6 +43,8 @@ class NoiseEstimate:
         )
 
     def _size(self) -> str:
+        if self.kind == "none":
+            return "none"
         if self.kind == "stated":
             return f"{_rounded(self.factor)} times the stated errors"
         if self.kind == "Poisson":

@@ -65,9 +65,9 @@ class Promoter:
             fitted = None if found.fits_doubles else self.appraiser.fitted(found.genome)
             if fitted is None:
                 break
-            # On many rows no one row can hide itself, unless the formula has a term for it.
+            # On many rows no one row can hide itself, unless it passes for rounding.
             noise = found.noise
-            if len(fitted.data) <= tuning.MOST_ROWS_TO_MASK:
+            if len(fitted.data) <= tuning.MOST_ROWS_TO_MASK or _may_hide_a_slip(found, fitted):
                 noise = self.appraiser.likeliest_noise(Influence(fitted, noise).unpulled())
                 self._budget.count(Event.FORMULA_PROMOTED, found.size)
             if not isinstance(noise, WithOutliers) or noise.origins == self._left_out:
@@ -174,6 +174,11 @@ class Promoter:
         builder = self._language.builder
         rule = partial(unwrap_powers, builder, sign_of=sign_on_rows)
         return rewritten_everywhere(builder, fitted.node, rule)
+
+
+def _may_hide_a_slip(found: Candidate, fitted: Fitted) -> bool:
+    """Whether it takes whole numbers as rounded, though all but one may be exact."""
+    return found.fits_digits and not (fitted.data.target % 1).any()
 
 
 def _lone_rows(fitted: Fitted, found: Candidate) -> np.ndarray:

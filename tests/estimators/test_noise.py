@@ -162,10 +162,16 @@ def test_a_law_is_found_among_two_hundred_columns():
 def test_what_a_sample_misses_is_caught_on_all_rows():
     X = {"x": np.random.default_rng(9).uniform(1, 4, 60_000)}
     y = X["x"] ** 2
-    y[np.argsort(y)[[20_000, 30_000, 40_000]]] += 0.5
+    slipped = np.argsort(y)[[20_000, 30_000, 40_000]]
+    y[slipped] += 0.5
     model = fit(X, y)
-    assert model.evidence_.level == "approximate"
-    assert model.result_.best.loss == pytest.approx(3 * 0.25 / 60_000, rel=0.01)
+    assert model.sympy() == x**2 and model.outliers_ == sorted(slipped)
+    assert model.result_.best.loss < 1e-25
+    # So many rows side by side are part of the law.
+    y = X["x"] ** 2
+    y[np.argsort(y)[30_000:30_014]] += 0.5
+    model = fit(X, y)
+    assert model.evidence_.level == "approximate" and len(model.outliers_) < 14
 
 
 def test_passing_through_a_few_noisy_rows_is_no_exact_fit():
@@ -174,3 +180,53 @@ def test_passing_through_a_few_noisy_rows_is_no_exact_fit():
     model = fit(X, y, 4000)
     assert model.result_.stop_reason == "the evaluation limit was reached"
     assert (model.sympy() / x**2).is_number
+
+
+@pytest.mark.parametrize("unit", [1, 1e200])
+def test_outliers_are_the_users_rows_and_the_noise_is_in_their_unit(unit):
+    column = np.linspace(1, 5, 30)
+    y = 3.14 * column + 0.05 * np.random.default_rng(0).normal(size=30)
+    y[7] *= 10
+    # Row 2 is dropped, row 30 repeats the slip, and so does row 32, which is dropped too.
+    rows = [*range(30), 7, 3, 7]
+    weights = np.ones(33)
+    weights[[2, 32]] = 0
+    model = fit({"x": column[rows]}, unit * y[rows], 100, {"sample_weight": weights})
+    assert model.outliers_ == [7, 30] and slope_of(model) == pytest.approx(3.14 * unit, rel=0.01)
+    assert model.noise_.deviations(np.array(9 * unit)) == pytest.approx(0.05 * unit, rel=0.3)
+    assert model.run_.sample.target[model.run_.is_outlier] == [unit * y[7]]
+
+
+def test_linear_algebra_finds_an_exact_law_behind_outliers():
+    rng = np.random.default_rng(1)
+    X = {"x": rng.uniform(1, 4, 300), "z": rng.uniform(1, 4, 300)}
+    y = (X["x"] + 2 * X["z"]) / (1 + X["x"] * X["z"])
+    y[::25] += rng.uniform(1, 3, 12)
+    model = fit(X, y, options=AutoOptions(evolution=False))
+    assert sympy.simplify(model.sympy() - (x + 2 * z) / (1 + x * z)) == 0
+    assert model.outliers_ == list(range(0, 300, 25)) and model.evidence_.level == "exact"
+    assert str(model.noise_) == "none"
+
+
+def test_a_constant_is_not_pulled_by_its_outlier():
+    y = 5.37 + 0.01 * np.random.default_rng(2).normal(size=30)
+    y[3] = 50
+    model = fit({"x": np.arange(30.0)}, y, 50)
+    assert model.outliers_ == [3] and float(model.sympy()) == pytest.approx(5.37, abs=0.01)
+
+
+def test_counts_have_poisson_noise_unless_they_follow_an_exact_law():
+    column = np.arange(40.0)
+    counts = np.random.default_rng(0).poisson(90 * np.exp(-column / 7))
+    model = fit({"x": column}, counts.astype(float))
+    assert str(model.noise_) == "Poisson" and model.sympy().has(sympy.exp)
+    assert fit({"x": column}, column * (column - 1) / 2).evidence_.level == "exact"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_line_does_not_bend_where_uncertain_inputs_spill_past_its_ends(seed):
+    rng = np.random.default_rng(seed)
+    true = rng.uniform(0, 10, 100)
+    X, y = {"x": true + rng.normal(size=100)}, 2.3 * true + 4 + 0.3 * rng.normal(size=100)
+    model = fit(X, y, 200, {"y_error": 0.3, "X_error": 1})
+    assert slope_of(model) == pytest.approx(2.3, abs=0.25)

@@ -2,11 +2,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy
 
 import symgp
 from symgp.algebra.interning import InternTable
 from symgp.cli.main import main
-from symgp.inference.noise_models import LOSSES, Additive, Relative, Robust
+from symgp.inference.noise_models import LOSSES, Additive, Poisson, Relative, Robust
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
 
@@ -17,6 +18,7 @@ TARGETS = {
     Additive(): X + 0.1 * RNG.normal(size=len(X)),
     Relative(knee=0.01, asked=True): X * np.exp(0.05 * RNG.normal(size=len(X))),
     Robust(): X + 0.01 * RNG.standard_cauchy(size=len(X)),
+    Poisson(asked=True): RNG.poisson(X).astype(float),
 }
 
 
@@ -38,6 +40,32 @@ def test_reweighted_least_squares_improves_the_likelihood(model):
     slope = float(weighted @ rows.target / (weighted @ rows.columns[0]))
     better = fitted(TARGETS[model], f"{slope!r}*x")
     assert model.negative_log_likelihood(better)[0] < model.negative_log_likelihood(start)[0] - 100
+
+
+def test_the_poisson_likelihood_is_the_probability_of_the_counts():
+    truth = fitted(TARGETS[Poisson(asked=True)])
+    nats = -scipy.stats.poisson.logpmf(truth.data.target, truth.values).sum()
+    left_out = len(X) * np.log(truth.data.spread * np.sqrt(2 * np.pi * np.e))
+    assert Poisson().negative_log_likelihood(truth)[0] == pytest.approx(nats - left_out, abs=2)
+
+
+@pytest.mark.parametrize(
+    ("model", "target", "deviation", "text"),
+    [
+        (Additive(), TARGETS[Additive()], 0.1, "additive, with a standard deviation of 0.1"),
+        (Relative(0.01), X * (1 + 0.02 * RNG.normal(size=len(X))), 1, "relative, 2% of the value"),
+        (Poisson(), 4.0 * RNG.poisson(X / 4), 200**0.5, "Poisson, with 4"),
+    ],
+)
+def test_an_estimate_gives_the_size_of_the_noise(model, target, deviation, text):
+    estimate = model.estimate(fitted(target))
+    assert estimate.deviations(np.array(50.0)) == pytest.approx(deviation, rel=0.1)
+    assert str(estimate).startswith(text)
+
+
+def test_the_poisson_loss_refuses_what_cannot_be_counts():
+    with pytest.raises(ValueError, match=r"needs counts.* holds 2\.5"):
+        symgp.SymbolicRegressor(loss="poisson").fit({"x": [1, 2, 3]}, [1, 2.5, 4])
 
 
 @pytest.mark.parametrize("name", LOSSES)

@@ -45,6 +45,8 @@ class Presenter:
         """Find the chosen formula's `noise` and `outliers`. Losses then leave those rows out."""
         scatter = self._task.scatter_about(chosen.genome, chosen.noise, self._appraiser)
         self.noise, self.outliers = scatter
+        if chosen.is_exact and self.noise is not None:
+            self.noise = NoiseEstimate("none", self.noise.effective_rows)
 
     def has_stray_pole(self, candidate: Candidate) -> bool:
         """Whether it has a pole among the rows that the data does not show."""

@@ -20,7 +20,7 @@ from symgp.engine.stop_reason import StopReason
 from symgp.fitting.parameters import Parametric
 from symgp.fitting.starts import best_start
 from symgp.inference.curve_error import CurveError
-from symgp.inference.noise_models import NoiseModel, noise_models
+from symgp.inference.noise_models import NoiseModel, StatedCovariance, noise_models
 from symgp.inference.rivals import Rival
 from symgp.inference.uncertainty import Constant, NoiseScale, standard_errors
 from symgp.search.assessment import digits_agreed, exact_evidence, holds_on_all_rows
@@ -60,7 +60,7 @@ class OwnFormulaFit:
         self._point = starting_point(task, model, budget, self._rng)
         for _ in range(noise.rounds):
             if not budget.is_late():
-                rows = noise.least_squares_rows(task.data, self._fitted(task.data))
+                rows = self._reweighted(self._point)
                 self._point = self._on(rows).polished(self._point, budget.is_late)
         if not budget.is_late():
             self._settled_on = task.data
@@ -106,6 +106,13 @@ class OwnFormulaFit:
             rivals=(Rival.of(formula, error),),
             loss_unit=loss_unit_for(unit),
         )
+
+    def _reweighted(self, point: np.ndarray) -> Dataset:
+        """All the rows, made ready for a fit that improves on this point."""
+        data, noise = self._task.data, self._noise
+        if isinstance(noise, StatedCovariance):  # An unknown may stand for several of the floats.
+            return noise.rows_for_step(self._fitted(data), self._on(data).jacobian(point))
+        return noise.least_squares_rows(data, self._fitted(data))
 
     def _on(self, rows: Dataset) -> Parametric:
         return Parametric(self._template.outer, self._template.parameters, rows, self._budget)
