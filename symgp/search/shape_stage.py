@@ -61,7 +61,7 @@ class ShapeStage:
     def alone(self) -> Iterator[sympy.Expr]:
         """Each shape of the only variable: on a level or sloping baseline, or times a power."""
         builder, (variable,) = self._builder, self._language.variables
-        trials = self._trials(_Joint(builder.zero, builder.one), variable, math.inf)
+        trials = self._trials(_Joint(builder.zero, builder.one), variable, None)
         sites = [_Joint(variable, builder.one)]
         sites += [_Joint(builder.zero, builder.raised(variable, p)) for p in tuning.SHAPE_POWERS]
         for site in sites:
@@ -78,7 +78,7 @@ class ShapeStage:
                 for site in (_Joint(parent, builder.one), _Joint(builder.zero, varying)):
                     trials += self._trials(site, variable, tuning.SHAPES_FITTED)
             if len(parent.expr.free_symbols) > 1:
-                trials += self._trials(_Joint(builder.zero, builder.one), varying, math.inf)
+                trials += self._trials(_Joint(builder.zero, builder.one), varying, None)
         return self._proposed(trials)
 
     def _families_of(self, core: Interned) -> list[ExpressionTable]:
@@ -93,7 +93,7 @@ class ShapeStage:
         return self._families[core]
 
     @np.errstate(all="ignore")
-    def _trials(self, site: _Joint, core: Interned, most: float) -> list[_ShapeFit]:
+    def _trials(self, site: _Joint, core: Interned, most: int | None) -> list[_ShapeFit]:
         """The closest member of each family at the site, fitted; but only the `most` promising."""
         builder, screen = self._builder, self._screen(site)
         if screen is None or self._budget.is_late():
@@ -105,7 +105,7 @@ class ShapeStage:
         self._budget.count(Event.GRAFT, 4 * len(tables), _size(tables))
         closest.sort(key=lambda entry: entry[0])
         trials = []
-        for _, table, index in closest[: min(most, len(closest))]:
+        for _, table, index in closest[:most]:
             slope, offset = screen.regress(table, index)
             line = [builder.number(offset), builder.scale(slope, table.expression(index))]
             child = builder.add([site.rest, builder.mul([site.factor, builder.add(line)])])
