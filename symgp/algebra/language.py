@@ -15,7 +15,7 @@ from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.algebra.meter import UNMETERED, Meter
 from symgp.algebra.primitives import Defined, Primitive, expand_definitions, resolve_primitives
-from symgp.algebra.shape_table import BREAKS, SHAPES, StandardShape, s, u
+from symgp.algebra.shape_table import SHAPES, UNASKED, StandardShape, s, u
 
 # Formulas are walked recursively, so their limits have limits too.
 _LARGEST = {"max_size": 10_000, "max_depth": 100}
@@ -103,8 +103,8 @@ class Language:
 
     Products and whole positive powers are always allowed, since collecting like terms and
     scaling by a constant bring them about. `rule` is any further condition on a whole formula.
-    With `has_shapes`, `shapes` holds the standard shapes that it can write. With `has_breaks`, that
-    includes kinks and steps, which are then allowed without being among its `functions`.
+    With `has_shapes`, `shapes` holds the standard shapes that it can write. With `has_unasked`,
+    that includes a few, such as kinks, whose functions are allowed but are not in `functions`.
     """
 
     def __init__(
@@ -116,9 +116,9 @@ class Language:
         meter: Meter = UNMETERED,
         *,
         has_shapes: bool = True,
-        has_breaks: bool = False,
+        has_unasked: bool = False,
     ) -> None:
-        self.has_shapes, self.has_breaks = has_shapes, has_breaks
+        self.has_shapes, self.has_unasked = has_shapes, has_unasked
         self.symbols = tuple(symbols)
         self.primitives = tuple(primitives)
         self.limits = limits
@@ -136,17 +136,17 @@ class Language:
         self.function_bits = sum(map(self.builder.bit, self.functions))
         allowed = self.variable_bits | interning.PRODUCT | interning.DELICATE
         allowed |= arithmetic_bits(self.primitives) | self.function_bits
-        for head in BREAKS if has_breaks else ():
+        for head in UNASKED if has_unasked else ():
             allowed |= self.builder.bit(head)
         self._forbidden = ~allowed
 
     @cached_property
     def shapes(self) -> tuple[StandardShape, ...]:
-        return _spelled_shapes(self.primitives, self.has_breaks) if self.has_shapes else ()
+        return _spelled_shapes(self.primitives, self.has_unasked) if self.has_shapes else ()
 
     def in_symbols(self, symbols: Sequence[sympy.Symbol], meter: Meter) -> Language:
         """The language of a problem in other variables, to which the `rule` does not apply."""
-        switches = {"has_shapes": self.has_shapes, "has_breaks": self.has_breaks}
+        switches = {"has_shapes": self.has_shapes, "has_unasked": self.has_unasked}
         return Language(symbols, self.primitives, self.limits, meter=meter, **switches)
 
     @property
@@ -199,9 +199,9 @@ class Language:
 
 @lru_cache(maxsize=32)
 def _spelled_shapes(
-    primitives: tuple[Primitive, ...], has_breaks: bool
+    primitives: tuple[Primitive, ...], has_unasked: bool
 ) -> tuple[StandardShape, ...]:
-    language = Language([u], primitives, Limits(), has_breaks=has_breaks)
+    language = Language([u], primitives, Limits(), has_unasked=has_unasked)
     return tuple(
         shape
         for shape in SHAPES

@@ -8,13 +8,17 @@ variables belongs here. `AutoOptions(shapes=False)` switches the table off.
 from __future__ import annotations
 
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sympy
-from sympy import Abs, Max, atan, erf, exp, log, sign, sin, sqrt, tanh
+from sympy import Abs, Max, atan, cosh, erf, exp, log, sign, sin, sinh, sqrt, tanh
+
+from symgp.algebra.primitives import Primitive
 
 # The argument, and a constant that changes the shape itself.
 u, s = sympy.symbols("u s")
+# As one function, its two places keep one centre in a fit. Apart, they would make a pole.
+_SINC: Any = Primitive("sinc", sympy.Lambda(u, sin(u) / u)).head
 
 
 class Placement(Enum):
@@ -69,7 +73,8 @@ SHAPES = (
     StandardShape("resonance", 1 / sqrt(1 + u**2), _ACROSS, USUAL),
     StandardShape("dispersion", u / (1 + u**2), _ACROSS, RARE),
     StandardShape("skewed peak", exp(u - exp(u)), _ACROSS, RARE),
-    StandardShape("sinc", sin(u) / u, _ACROSS, RARE),
+    StandardShape("sinc", _SINC(u), _ACROSS, RARE),
+    StandardShape("sinc squared", _SINC(u) ** 2, _ACROSS, RARE),
     StandardShape("log-normal", exp(-s * log(u) ** 2), _ORIGIN, USUAL, (0.3, 1.2, 4.0, 15.0)),
     StandardShape(
         "driven resonance", 1 / sqrt((1 - u**2) ** 2 + s * u**2), _ORIGIN, RARE, (0.02, 0.3)
@@ -94,6 +99,8 @@ SHAPES = (
     # Growth and decay.
     StandardShape("exponential", exp(u), _RATE, COMMON),
     StandardShape("two exponentials", exp(u) - s * exp(4.1 * u), _RATE, USUAL, (-2.0, 0.6, 1.1)),
+    StandardShape("catenary", cosh(u), _ACROSS, USUAL),
+    StandardShape("hyperbolic sine", sinh(u), _ACROSS, USUAL),
     StandardShape("growth and decay", exp(u) + s * exp(-u), _ACROSS, USUAL, (1.1, -1.1)),
     StandardShape("stretched exponential", exp(-(u**s)), _ORIGIN, USUAL, _POWERS),
     StandardShape("occupation", 1 / (exp(u) - 1), _ORIGIN, USUAL),
@@ -111,4 +118,6 @@ SHAPES = (
     StandardShape("step", sign(u), _VERTEX, USUAL),
 )
 # With the default primitives, these may stand in a formula although evolution does not use them.
-BREAKS = (Max, Abs, sign)
+UNASKED = (Max, Abs, sign, cosh, sinh, _SINC)
+# Curves are often sums of several shapes of one of these kinds.
+REPEATED = ("Gaussian", "Lorentzian", "logistic", "exponential", "wave", "kink", "step")

@@ -30,6 +30,10 @@ _FREE_COLUMNS = 3
 _HEIGHT_EXPONENT = 1.5
 # A standard shape is priced with its usual offsets; a further one costs this much.
 _NATS_PER_EXTRA_OFFSET = 1.5
+# A shape saves most as a term of the whole formula, this share as a factor, and nothing deeper.
+_SHARE_OF_FACTOR = 0.4
+# About one curve in three has a baseline, which is far more than of the sums within formulas.
+_BASELINE_DISCOUNT = 1.3
 # These need no more digits in an argument for its being large, as a wave or an exponential does.
 _SCALE_FREE = (Add, Mul, Pow, sympy.log, sympy.Abs, sympy.Min, sympy.Max)
 
@@ -40,7 +44,7 @@ class _Kind(Enum):
     WAVE = auto()
     EXPONENTIAL = auto()
     LOGARITHM = auto()
-    FREE_POWER = auto()
+    ROOT = auto()  # Any power that is not whole.
     OTHER = auto()
 
 
@@ -55,7 +59,7 @@ _NESTING = {
     _Kind.WAVE: (8.0, 4.0, 4.0, 3.0, 4.0),
     _Kind.EXPONENTIAL: (3.0, 3.0, 1.5, 0.5, 3.0),
     _Kind.LOGARITHM: (3.0, 1.0, 3.0, 1.0, 3.0),
-    _Kind.FREE_POWER: (2.0, 1.0, 1.5, 1.5, 3.0),
+    _Kind.ROOT: (2.0, 1.0, 1.5, 1.5, 3.0),
     _Kind.OTHER: (2.0, 3.0, 3.0, 2.0, 5.0),
 }
 # The extra nats for a power whose base and exponent both vary, and for an exponential of what
@@ -66,11 +70,11 @@ _USUAL_EXPONENT, _EXPONENT_TAIL = 4.0, 4.0
 
 
 def _kind(node: Interned) -> _Kind | None:
-    """The kind of function at a node, or None for arithmetic and exact powers."""
+    """The kind of function at a node, or None for arithmetic and whole powers."""
     if node.head is Pow:
         if node.args[1].value is None:
             return _Kind.EXPONENTIAL
-        return _Kind.FREE_POWER if isinstance(node.args[1].value, float) else None
+        return None if isinstance(node.args[1].value, int) else _Kind.ROOT
     return None if node.head in (Add, Mul) else _KINDS.get(node.head, _Kind.OTHER)
 
 
@@ -115,21 +119,29 @@ class FormPrior:
 
     def length_as_law(self, node: Interned) -> float:
         """The nats for its form, by how much it looks like a real formula."""
-        return self.length(node) + self._adjustment(node, ())
+        has_baseline = node.head is Add and node.args[0].value is not None
+        return (
+            self.length(node) + self._adjustment(node, (), 1.0) - _BASELINE_DISCOUNT * has_baseline
+        )
 
-    def _adjustment(self, node: Interned, above: tuple[_Kind, ...]) -> float:
-        """What nesting and large exponents add to the symbols' price, and standard shapes save."""
+    def _adjustment(self, node: Interned, above: tuple[_Kind, ...], share: float) -> float:
+        """What nesting and large exponents add to the symbols' price, and standard shapes save.
+
+        A shape here gets this `share` of its saving.
+        """
         if not node.args:
             return 0.0
         kind = _kind(node)
         nats = 0.0 if kind is None else _nesting(above, kind)
         inside = above if kind is None else (*above, kind)
-        nats += sum(self._adjustment(arg, inside) for arg in node.args)
+        factors = sum(arg.value is None for arg in node.args) if node.head is Mul else 1
+        below = share * (node.head in (Add, Mul)) * (_SHARE_OF_FACTOR if factors > 1 else 1)
+        nats += sum(self._adjustment(arg, inside, below) for arg in node.args)
         if node.head is Pow:
             nats += _length_of_exponent(node)
         nats += _EXPLOSION * _explodes(node)
-        if not above and self._shapes and (price := self._price_as_shape(node)) is not None:
-            nats = min(nats, price - NATS_PER_SYMBOL * self.complexity(node))
+        if share and self._shapes and (price := self._price_as_shape(node)) is not None:
+            nats -= share * max(nats + NATS_PER_SYMBOL * self.complexity(node) - price, 0)
         return nats
 
     def _price_as_shape(self, node: Interned) -> float | None:

@@ -40,7 +40,7 @@ _NATS_FOR_ALIASING = 12.0
 
 _WAVES = (sympy.sin, sympy.cos, sympy.tan)
 # The scale of such a function's argument moves outside it, so it is no constant of its own.
-_HOMOGENEOUS = (sympy.log, sympy.Abs, sympy.Min, sympy.Max)
+_HOMOGENEOUS = (sympy.Abs, sympy.Min, sympy.Max)
 
 
 class _Effect(NamedTuple):
@@ -148,6 +148,8 @@ class _EffectWalk:
         else:
             if head in _WAVES and self._is_aliased(args[0]):
                 self.surcharge += _NATS_FOR_ALIASING
+            # The scale inside a logarithm is mostly the same constant as an offset outside it.
+            self.redundant += head is sympy.log
             for place, arg in enumerate(args):
                 if arg.value is not None:
                     continue

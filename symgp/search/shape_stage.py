@@ -16,6 +16,7 @@ import sympy
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
 from symgp.algebra.meter import Event
+from symgp.algebra.shape_table import REPEATED, StandardShape
 from symgp.bank.expression_table import ExpressionTable
 from symgp.bank.screening import DonorScreen
 from symgp.bank.shape_scan import ShapeScan
@@ -34,7 +35,7 @@ from symgp.taylor.reformulation import Reformulation
 
 
 class _Joint(NamedTuple):
-    """A shape f makes a site into `rest + factor*(a + b*f)`, where a and b are fitted."""
+    """A joint is a place for a shape f, in `rest + factor*(a + b*f)` with a and b fitted."""
 
     rest: Interned
     factor: Interned
@@ -56,17 +57,30 @@ class ShapeStage:
         self._values = Values(self._rows.symbols, self._rows.columns)
         self._fitter = Fitter(self._rows, budget)
         self._prior = FormPrior(len(self._rows.symbols), self._language.shapes)
-        self._families: dict[Interned, list[ExpressionTable]] = {}
+        self._families: dict[Interned, dict[StandardShape, ExpressionTable]] = {}
 
     def alone(self) -> Iterator[sympy.Expr]:
-        """Each shape of the only variable: on a level or sloping baseline, or times a power."""
+        """Each shape of the only variable: on a baseline, times a power, or several times."""
         builder, (variable,) = self._builder, self._language.variables
         trials = self._trials(_Joint(builder.zero, builder.one), variable, None)
-        sites = [_Joint(variable, builder.one)]
-        sites += [_Joint(builder.zero, builder.raised(variable, p)) for p in tuning.SHAPE_POWERS]
-        for site in sites:
-            trials += self._trials(site, variable, tuning.SHAPES_FITTED)
+        joints = [_Joint(variable, builder.one)]
+        joints += [_Joint(builder.zero, builder.raised(variable, p)) for p in tuning.SHAPE_POWERS]
+        for joint in joints:
+            trials += self._trials(joint, variable, tuning.SHAPES_FITTED)
+        for shape in self._language.shapes:
+            if shape.name in REPEATED:
+                trials += self._repeats(shape, variable)
         return self._proposed(trials)
+
+    def _repeats(self, shape: StandardShape, variable: Interned) -> list[_ShapeFit]:
+        """Sums of ever more shapes of one kind, for as long as each shortens the description."""
+        sums = [_ShapeFit(math.inf, self._builder.zero)]
+        for _ in range(tuning.MOST_REPEATS):
+            more = self._trials(_Joint(sums[-1].node, self._builder.one), variable, 1, shape)
+            if not more or more[0].length >= sums[-1].length:
+                break
+            sums += more
+        return sums[2:]
 
     def around(self, formulas: Sequence[sympy.Expr]) -> Iterator[sympy.Expr]:
         """Each formula plus or times a shape of a variable, and a shape of the formula itself."""
@@ -75,30 +89,32 @@ class ShapeStage:
             offset = parent.args[0].value if parent.head is sympy.Add else None
             varying = builder.add([parent, builder.number(-(offset or 0))])
             for variable in self._language.variables:
-                for site in (_Joint(parent, builder.one), _Joint(builder.zero, varying)):
-                    trials += self._trials(site, variable, tuning.SHAPES_FITTED)
+                for joint in (_Joint(parent, builder.one), _Joint(builder.zero, varying)):
+                    trials += self._trials(joint, variable, tuning.SHAPES_FITTED)
             if len(parent.expr.free_symbols) > 1:
                 trials += self._trials(_Joint(builder.zero, builder.one), varying, None)
         return self._proposed(trials)
 
-    def _families_of(self, core: Interned) -> list[ExpressionTable]:
+    def _families_of(self, core: Interned) -> dict[StandardShape, ExpressionTable]:
         if core not in self._families:
-            fitted = Fitted.of(core, self._rows, self._values)
-            tables = []
+            fitted, tables = Fitted.of(core, self._rows, self._values), {}
             if fitted is not None and np.ptp(fitted.values) > 0:
                 scan = ShapeScan(self._builder, core, fitted.values)
-                tables = [table for table in map(scan.family, self._language.shapes) if len(table)]
-            self._budget.count(Event.SHAPES_SCANNED, len(tables), _size(tables))
-            self._families[core] = tables
+                tables = {shape: scan.family(shape) for shape in self._language.shapes}
+            self._budget.count(Event.SHAPES_SCANNED, len(tables), _size(tables.values()))
+            self._families[core] = {shape: table for shape, table in tables.items() if len(table)}
         return self._families[core]
 
     @np.errstate(all="ignore")
-    def _trials(self, site: _Joint, core: Interned, most: int | None) -> list[_ShapeFit]:
-        """The closest member of each family at the site, fitted; but only the `most` promising."""
-        builder, screen = self._builder, self._screen(site)
-        if screen is None or self._budget.is_late():
+    def _trials(
+        self, joint: _Joint, core: Interned, most: int | None, only: StandardShape | None = None
+    ) -> list[_ShapeFit]:
+        """The closest member of each family, joined and fitted; but only the `most` promising."""
+        builder, screen = self._builder, self._screen(joint)
+        if screen is None or self._budget.exhausted():
             return []
-        tables, closest = self._families_of(core), []
+        tables = [t for shape, t in self._families_of(core).items() if only in (None, shape)]
+        closest = []
         for table in tables:
             indices, left = screen.shortlist(table)
             closest.append((float(left.min()), table, int(indices[left.argmin()])))
@@ -108,18 +124,18 @@ class ShapeStage:
         for _, table, index in closest[:most]:
             slope, offset = screen.regress(table, index)
             line = [builder.number(offset), builder.scale(slope, table.expression(index))]
-            child = builder.add([site.rest, builder.mul([site.factor, builder.add(line)])])
+            child = builder.add([joint.rest, builder.mul([joint.factor, builder.add(line)])])
             trials += self._fitted(child)
         return trials
 
-    def _screen(self, site: _Joint) -> DonorScreen | None:
-        """The screen at a site, with the rest's own constants and an offset free to adjust."""
-        rest, factor = (Fitted.of(part, self._rows, self._values) for part in site)
+    def _screen(self, joint: _Joint) -> DonorScreen | None:
+        """The screen at a joint, with the rest's own constants and an offset free to adjust."""
+        rest, factor = (Fitted.of(part, self._rows, self._values) for part in joint)
         if rest is None or factor is None or not factor.values.any():
             return None
         scale, free = self._fitter.scale, [rest.values, *rest.floats.effects]
-        free = free if site.rest.value is None else []
-        if site.factor.value is None:
+        free = free if joint.rest.value is None else []
+        if joint.factor.value is None:
             free = [np.ones(len(scale)), *free]
         jacobian = np.reshape(free, (-1, len(scale))) * scale
         screen = DonorScreen(factor.values * scale, rest.residuals * scale, jacobian)

@@ -76,7 +76,7 @@ class Specification:
             rule,
             meter,
             has_shapes=has_shapes,
-            has_breaks=has_shapes and self.primitives == resolve_primitives(),
+            has_unasked=has_shapes and self.primitives == resolve_primitives(),
         )
 
     def check_against(self, data: Dataset) -> Knowledge:

@@ -61,6 +61,8 @@ GUIDE_ERROR = 0.05
 SHAPE_ROWS = 300
 # A shape is also tried times these powers of its variable, which a fit then frees.
 SHAPE_POWERS = (1, -1, 2.9)
+# The most peaks, waves and so on of one kind that are tried together at first.
+MOST_REPEATS = 5
 # Where a shape joins something else, only so many of the closest families are fitted.
 SHAPES_FITTED = 14
 # A shape starts from a grid, so it gets more steps and a finer tolerance than a child does.
