@@ -63,7 +63,7 @@ SHAPES = (
     StandardShape("cubic", u**3 + s * u, _VERTEX, COMMON, (-0.3, -0.1, 0.1)),
     StandardShape("inverse square", u**-2, _BESIDE, USUAL),
     StandardShape("logarithm", log(u), _BESIDE, COMMON),
-    StandardShape("power law", u**s, _ORIGIN, COMMON, (-2.4, -0.7, *_POWERS)),
+    StandardShape("power law", u**s, _ORIGIN, COMMON, (-9.3, -5.1, -2.4, -0.7, *_POWERS)),
     StandardShape("two powers", u**s - u ** (2 * s), _ORIGIN, RARE, (-5.1, -2.4, -0.7, 0.4, 1.6)),
     # Peaks.
     StandardShape("Lorentzian", 1 / (1 + u**2), _ACROSS, COMMON, is_donor=True),
@@ -120,4 +120,13 @@ SHAPES = (
 # With the default primitives, these may stand in a formula although evolution does not use them.
 UNASKED = (Max, Abs, sign, cosh, sinh, _SINC)
 # Curves are often sums of several shapes of one of these kinds.
-REPEATED = ("Gaussian", "Lorentzian", "logistic", "exponential", "wave", "kink", "step")
+REPEATED = (
+    "Gaussian",
+    "Lorentzian",
+    "logistic",
+    "exponential",
+    "power law",
+    "wave",
+    "kink",
+    "step",
+)

@@ -29,7 +29,7 @@ _RATES = (0.4, 1.2, 2.5, 5.0, 10.0, 25.0)
 # Waves are tried up to so many turns, or one for every two rows, in these steps and phases.
 _MOST_TURNS, _TURN_STEP, _PHASES = 64, 0.33, 3
 # The scales of an argument that is measured from zero, and how far they reach beyond the rows.
-_SCALES, _SCALE_REACH = 14, 3.0
+_SCALES, _SCALE_REACH = 24, 3.0
 # A core that starts more than so many of its ranges from zero has no use for that zero.
 _FURTHEST_ORIGIN = 8.0
 

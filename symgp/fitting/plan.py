@@ -227,14 +227,25 @@ class LoosePlan(Plan):
                 first = len(self.kinds)
                 # An offset inside exp would only repeat the coefficient outside it.
                 self._sum(arg, index, FIXED, 1, self._offsets and head is not sympy.exp)
-                # No descent can move a step, and the level of a kink is an offset outside it.
-                if head is sympy.sign or (head in _FLATTENED and arg.value == 0):
-                    self.roles[first:] = [FIXED] * (len(self.kinds) - first)
+                self._hold_idle_numbers(head, args, arg, first)
             if head is sympy.exp and self.kinds[index + 2] == ONE:
                 # A large offset does stand inside. It is the better of the two to fit, unless the
                 # coefficient is outermost, and so is solved for.
                 self.roles[index if role == COEFFICIENT and parent else index + 2] = FIXED
             self.ends[index] = len(self.kinds)
+
+    def _hold_idle_numbers(
+        self, head: Any, args: tuple[Interned, ...], arg: Interned, first: int
+    ) -> None:
+        """Fix those numbers of a step's or a kink's argument, from node `first`, that do nothing.
+
+        No descent can move a step. A kink's level and scale repeat the numbers outside it.
+        """
+        is_kink = head is sympy.Abs or (head in _FLATTENED and args[0].value == 0)
+        if head is sympy.sign or (is_kink and arg.value == 0):
+            self.roles[first:] = [FIXED] * (len(self.kinds) - first)
+        elif is_kink and arg.value is None:
+            self.roles[max(self.children(first))] = FIXED
 
     def source(self, index: int) -> Interned:
         """A node's subexpression as it was given, less the number that the node carries."""

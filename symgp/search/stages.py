@@ -140,8 +140,14 @@ class Stages:
     def _shapes_alone(self) -> Steps:
         """Try each standard shape, if the problem has one variable or can be reduced to one."""
         for problem in _distinct(self._whole, *self._hinted):
-            if len(problem.variables) == 1 and self._task.language.shapes:
-                yield from self._promoted(self._shape_stage(problem).alone())
+            if len(problem.variables) != 1 or not self._task.language.shapes:
+                continue
+            # The noise about a poor formula says little, so the first pass takes none from it.
+            first = self._appraiser.first_rows().weights[~self._is_suspect]
+            yield from self._promoted(self._shape_stage(problem, first).alone())
+            later = self._residuals().weights
+            if not np.allclose(first / first.mean(), later / later.mean(), rtol=0.5):
+                yield from self._promoted(self._shape_stage(problem, later).alone())
 
     def _shapes_around(self) -> Steps:
         """Join standard shapes to the best formulas, for as long as that gives a better one."""
@@ -156,13 +162,13 @@ class Stages:
             tried.update(parents)
             before = leader.best.description_length
             formulas = [problem.express(parent, builder) for parent in parents]
-            yield from self._promoted(self._shape_stage(problem).around(formulas))
+            stage = self._shape_stage(problem, self._residuals().weights)
+            yield from self._promoted(stage.around(formulas))
             if leader.best.description_length > before - tuning.REAL_GAIN:
                 return
 
-    def _shape_stage(self, problem: Reformulation) -> ShapeStage:
-        weighted = problem.weighted_as(self._residuals().weights)
-        return ShapeStage(self._task.language, weighted, self._budget)
+    def _shape_stage(self, problem: Reformulation, weights: np.ndarray) -> ShapeStage:
+        return ShapeStage(self._task.language, problem.weighted_as(weights), self._budget)
 
     def _first_episode(self) -> Steps:
         if self._options.evolution:
