@@ -252,7 +252,9 @@ class Appraiser:
                 models = [replace(noise, base=model) for model in models]
             residuals = min(m.negative_log_likelihood(fitted, perfect=True)[0] for m in models)
         else:
-            length += small_sample_correction(len(floats), self.data.observations)
+            length += small_sample_correction(
+                len(floats), repeats * int((~noise.outliers(fitted)).sum())
+            )
         return _finite(repeats * residuals + length)
 
     def _agreement(self, fitted: Fitted, precision: Precision) -> _Agreement:

@@ -44,6 +44,16 @@ class Influence:
         """For each row, the share of a change in its target that the fit would follow."""
         return (self._directions**2).sum(axis=0)
 
+    def farthest(self) -> tuple[int, float]:
+        """The row that a fit to the others would miss most, and by how many standard errors."""
+        residuals = self._fitted.residuals * self._scale
+        residuals = residuals - (self._directions @ residuals) @ self._directions
+        gains = residuals**2 / np.maximum(1 - self.leverages, 1e-6)
+        row = int(gains.argmax())
+        spare = np.count_nonzero(self._scale) - len(self._directions) - 1
+        left = max(float(residuals @ residuals - gains[row]), 1e-300)
+        return row, float(np.sqrt(max(spare, 0) * gains[row] / left))
+
     def unpulled(self) -> Fitted:
         """The formula with the values that a robust fit would give it; only those are changed."""
         fitted, directions = self._fitted, self._directions

@@ -43,7 +43,7 @@ class Promoter:
         """
         found = self._refitted(expr, most_error)
         if found is not None and self.appraiser.seeks_outliers:
-            found = self._unmasked(found, expr)
+            found = self._unmasked(self._without_farthest(found, expr), expr)
         if found is not None and (self.appraiser.seeks_outliers or isinstance(found.noise, Robust)):
             found = self._without_spikes(found)
         if found is None or not found.fits_digits:
@@ -55,6 +55,23 @@ class Promoter:
         if other and other.fits_digits and other.complexity < found.complexity:
             return other
         return found
+
+    def _without_farthest(self, found: Candidate, expr: sympy.Expr) -> Candidate:
+        """On very few rows, the formula refitted without the most doubtful one, if that is shorter.
+
+        One slip can bend such a fit further than its linearisation shows, and have it pruned.
+        """
+        is_few = tuning.SPIKE_DATA <= len(self.appraiser.data) <= tuning.MOST_ROWS_TO_BEND
+        start = self.appraiser.fitted(expr) if is_few and not found.fits_digits else None
+        if start is None:
+            return found
+        plain = found.noise.plain
+        row, errors = Influence(start, plain).farthest()
+        noise = WithOutliers.of(plain, start.data, np.arange(len(start.data)) == row)
+        if not errors > tuning.DOUBTFUL_ERRORS or noise.origins == self._left_out:
+            return found
+        other = self._refitted(expr, math.inf, noise)
+        return other if other and other.description_length < found.description_length else found
 
     def _unmasked(self, found: Candidate, expr: sympy.Expr) -> Candidate:
         """The candidate refitted without the rows that pulled it, if that is shorter.

@@ -165,6 +165,8 @@ SPIKE_LEVERAGE, EXACT_SPIKE_LEVERAGE, SPIKE_DATA = 0.9, 1 - 1e-9, 8
 NATS_AGAINST_A_SPIKE = 5.0
 # On more rows than this, an outlier cannot pull a fit far enough to hide.
 MOST_ROWS_TO_MASK = 200
+# On no more rows than this, a fit is repeated without a row that is so many standard errors off.
+MOST_ROWS_TO_BEND, DOUBTFUL_ERRORS = 30, 3.0
 # A fit without some outliers can show more, and is then repeated up to so many times.
 UNMASKING_ROUNDS = 3
 

@@ -33,6 +33,8 @@ _WIDE_GAP = 2.5
 _LEAST_DEVIATIONS = 4.0
 # The nats for having any outliers. With fewer, over 1% of fits to a dozen rows would name one.
 _NATS_FOR_ANY = 3.0
+# The nats more for having several, or one real slip would make it cheap to drop a second row.
+_NATS_FOR_SEVERAL = 3.0
 # A wrong value is as likely to be off by one power of e as by another, over so many of them.
 _POWERS_OF_E = 8
 # A neighbour leans with an outlier if it is off on the same side, by this many deviations and by
@@ -149,7 +151,8 @@ class WithOutliers(NoiseModel):
 def _nats_for_names(rows: int, most: int) -> np.ndarray:
     """The nats for choosing 1, 2, ... up to `most` of the rows."""
     counts = np.arange(1, most + 1)
-    return _NATS_FOR_ANY + np.cumsum(np.log((rows + 1 - counts) / counts))
+    choices = np.cumsum(np.log((rows + 1 - counts) / counts))
+    return _NATS_FOR_ANY + _NATS_FOR_SEVERAL * (counts > 1) + choices
 
 
 def _nats_for_values(misses: np.ndarray, data: Dataset) -> np.ndarray:
