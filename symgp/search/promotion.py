@@ -43,7 +43,8 @@ class Promoter:
         """
         found = self._refitted(expr, most_error)
         if found is not None and self.appraiser.seeks_outliers:
-            found = self._unmasked(self._without_farthest(found, expr), expr)
+            found = self._without_farthest(self._with_ends(found, expr), expr)
+            found = self._unmasked(found, expr)
         if found is not None and (self.appraiser.seeks_outliers or isinstance(found.noise, Robust)):
             found = self._without_spikes(found)
         if found is None or not found.fits_digits:
@@ -54,6 +55,20 @@ class Promoter:
         other = None if simplest is node else self._refitted(simplest.expr, math.inf)
         if other and other.fits_digits and other.complexity < found.complexity:
             return other
+        return found
+
+    def _with_ends(self, found: Candidate, expr: sympy.Expr) -> Candidate:
+        """The formula refitted on all rows, if it began without an end and is shorter so.
+
+        A formula that was found on other rows may miss an end only until it is fitted there.
+        """
+        data = self.appraiser.data
+        if found.fits_digits or not set(self._left_out) & set(data.row_numbers[data.ends].tolist()):
+            return found
+        left_out, other = self._left_out, self._refitted(expr, math.inf, found.noise.plain)
+        if other and other.description_length < found.description_length:
+            return other
+        self._left_out = left_out
         return found
 
     def _without_farthest(self, found: Candidate, expr: sympy.Expr) -> Candidate:

@@ -12,7 +12,8 @@ import sympy
 
 from symgp.algebra.meter import Event, Meter
 from symgp.inference.appraisal import Appraiser, Candidate
-from symgp.inference.noise_models import NoiseModel, WithOutliers
+from symgp.inference.noise_models import Additive, NoiseModel, WithOutliers
+from symgp.inference.suspects import Influence
 from symgp.search import tuning
 from symgp.semantics.fitted import Fitted
 from symgp.taylor.polynomial import fit_quickly
@@ -40,8 +41,10 @@ def suspects_of_polynomial(appraiser: Appraiser, meter: Meter) -> np.ndarray:
     """A mask of the rows that stand clear of a polynomial, which needs no formula to be known."""
     data, constant = appraiser.data, appraiser.fitted(sympy.S.One)
     mask = np.zeros(len(data), dtype=bool)
-    if constant is None or len(data) < tuning.ROWS_FOR_POLYNOMIAL or not np.ptp(data.target):
+    if constant is None or not np.ptp(data.target):
         return mask
+    if len(data) < tuning.ROWS_FOR_POLYNOMIAL:
+        return _suspect_among_few(constant)
     rows = data
     for _ in range(2):
         fitted = constant.with_values(fit_quickly(rows).predict(data.columns))
@@ -54,3 +57,17 @@ def suspects_of_polynomial(appraiser: Appraiser, meter: Meter) -> np.ndarray:
         is_near = sizes <= np.quantile(sizes, 1 - tuning.TRIMMED_SHARE)
         rows = data.rows(is_near & ~noise.outliers(fitted))
     return noise.outliers(fitted) if has_convincing_outliers(noise, fitted) else mask
+
+
+def _suspect_among_few(constant: Fitted) -> np.ndarray:
+    """A mask of the one row, if any, that a polynomial in the only column would miss by far."""
+    data = constant.data
+    mask, columns = np.zeros(len(data), dtype=bool), data.columns[np.ptp(data.columns, axis=1) > 0]
+    if len(columns) != 1 or len(data) < tuning.SPIKE_DATA:
+        return mask
+    centred = 2 * (columns[0] - columns.min()) / np.ptp(columns) - 1
+    terms = np.polynomial.chebyshev.chebvander(centred, min(len(data) // 2, tuning.HINT_DEGREE)).T
+    fits = (Influence(constant, Additive(), terms[:count]) for count in range(2, len(terms) + 1))
+    row, errors = max((fit.farthest() for fit in fits), key=lambda found: found[1])
+    mask[row] = errors > tuning.SUSPECT_ERRORS
+    return mask
