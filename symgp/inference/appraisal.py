@@ -204,8 +204,9 @@ class Appraiser:
         for base in dict.fromkeys((noise.plain, self._noise_models[0])):
             found = likeliest_correlation(kept, base, axis.column)
             if found.gain(kept) > 0 and not found.is_misfit(kept):
-                has_outliers = isinstance(noise, WithOutliers)
-                models.append(replace(noise, base=found) if has_outliers else found)
+                models.append(
+                    replace(noise, base=found) if isinstance(noise, WithOutliers) else found
+                )
         return _likeliest(models, fitted)
 
     def _explanation(self, fitted: Fitted) -> tuple[NoiseModel, _Agreement]:

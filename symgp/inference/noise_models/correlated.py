@@ -185,7 +185,7 @@ class Correlated(NoiseModel):
 def _gain_of_polynomial(table: np.ndarray, nats_per_degree: float) -> float:
     """The most nats that the first terms gain over a constant, in explaining the last row."""
     # The last column of R has what each degree explains, and in the end what none does.
-    left = np.cumsum(np.linalg.qr(table.T, "r")[::-1, -1] ** 2)[::-1]
+    left = np.cumsum(np.asarray(np.linalg.qr(table.T, "r"))[::-1, -1] ** 2)[::-1]
     degrees = np.arange(1, len(table) - 1)
     gains = (table.shape[1] - degrees) / 2 * np.log(left[1] / left[2:])
     return float((gains - nats_per_degree * degrees).max())

@@ -255,7 +255,7 @@ def _leaves_one_value(data: Dataset, rows: np.ndarray) -> bool:
     others = np.delete(data.target, rows)
     middle = np.partition(others, len(others) // 2)[len(others) // 2]
     is_lone_slip = len(rows) == 1 and middle != 0 and not np.ptp(others)
-    return 2 * np.count_nonzero(others == middle) > len(others) and not is_lone_slip
+    return bool(2 * np.count_nonzero(others == middle) > len(others) and not is_lone_slip)
 
 
 class _Company(NamedTuple):
