@@ -30,6 +30,8 @@ _SHORT_EXPONENT, _PER_DEGREE = 1.5, 0.02
 _ROOT_OF_ONE_MINUS = -2.5
 # And they write a logistic curve with its height above the line.
 _LOGISTIC = -2.5
+# A product's scale stands in front, as in 2.9*x/(x + 1.1), and not in x/(0.34*x + 0.38).
+_SCALE_INSIDE = 1.5
 # Between forms that are written with as many signs, these prefer the smaller tree, and then the
 # one that repeats fewer variables.
 _NODE, _VARIABLE = 0.1, 0.15
@@ -75,6 +77,12 @@ def _is_logistic(terms: tuple[Interned, ...]) -> bool:
     if len(terms) != 2 or terms[0].value != 1 or not isinstance(terms[1].coefficient, float):
         return False
     return getattr(terms[1].unscaled, "head", None) is exp
+
+
+def _has_no_plain_term(factor: Interned) -> bool:
+    """Whether it is a sum, or a power of one, with a measured coefficient on every term."""
+    total = factor.args[0] if factor.head is Pow else factor
+    return total.head is Add and all(isinstance(coefficient_of(t), float) for t in total.args)
 
 
 def _is_divisor(factor: Interned) -> bool:
@@ -124,6 +132,7 @@ class Readability:
             cost, factors = cost + _NODE, factors[1:]
         cost += sum(map(self, factors)) + len(factors) - 1
         cost += _BRACKETS * sum(factor.head is Add for factor in factors)
+        cost += _SCALE_INSIDE * sum(map(_has_no_plain_term, factors))
         # A divisor is written below the line, and "1/" only if nothing stands above it.
         divisors = sum(map(_is_divisor, factors))
         return cost - _ONE_OVER * min(divisors, len(factors) - 1)
