@@ -20,6 +20,9 @@ from symgp.semantics.tolerance import EXACT_ERROR, ROUNDING_ERROR
 # For one unit of complexity together with its share of the constants' digits, where those have not
 # been measured.
 _NATS_PER_SYMBOL_WITH_DIGITS = 3.0
+# Integrating over the constants already allows for most of the noise that they take up. The rest
+# guards against a formula that all but passes through a few rows.
+_SMALL_SAMPLE_SHARE = 0.4
 # A float with no more significant digits than this is a short decimal.
 SHORT_DIGITS = 4
 
@@ -41,8 +44,8 @@ def length_of_formula(fitted: Fitted, prior: FormPrior, noise: NoiseModel) -> fl
 
 
 def small_sample_correction(floats: int, observations: float) -> float:
-    """The nats by which few spare rows understate the noise (Hurvich and Tsai 1989)."""
-    return (floats + 1) * (floats + 2) / max(observations - floats - 2, 0.5)
+    """The nats by which few spare rows understate the noise (Hurvich and Tsai 1989), in part."""
+    return _SMALL_SAMPLE_SHARE * (floats + 1) * (floats + 2) / max(observations - floats - 2, 0.5)
 
 
 def rough_length(error: float, rows: float, complexity: float) -> float:

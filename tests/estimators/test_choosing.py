@@ -76,7 +76,7 @@ def test_bands_are_saved_and_need_no_rows(model, tmp_path):
         {"prior": Prior(template="x*f(x)")},
         {"prior": Prior(constants={"c": 1.3})},
     ],
-    ids=str,
+    ids=lambda parameters: str(parameters).partition(" at 0x")[0],
 )
 def test_every_kind_of_fit_has_a_band_and_can_choose(parameters):
     model = quick(**{"max_evaluations": 60} | parameters).fit(X, Y)
