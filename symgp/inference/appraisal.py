@@ -145,7 +145,7 @@ class Appraiser:
         arithmetic = _LEAST_SLIP * (np.abs(data.target) + self._small_target)
         rounding = self._precision.target_step(data) + arithmetic
         found = likeliest_outliers(fitted, noise.plain, rounding)
-        if found is None:
+        if found is None or (found.may_be_misfit and not isinstance(noise, WithOutliers)):
             return noise
         base = noise.base if isinstance(noise, WithOutliers) else noise
         return WithOutliers.of(base, data, found.outliers(fitted) | noise.outliers(fitted))
@@ -228,6 +228,10 @@ class Appraiser:
                 # A wrong value may have more digits than the others, which hides their rounding.
                 recording = Recording.of(kept.data.target)
                 agreement = self._agreement(kept, replace(self._precision, target=recording))
+        if isinstance(noise, WithOutliers) and noise.may_be_misfit:
+            needed = _ROWS_PER_CONSTANT * len(fitted.floats.values) + len(noise.origins)
+            if not agreement.fits_digits or len(self.data) < needed:
+                return self._likeliest_plain_noise(fitted), _Agreement()
         return noise, agreement
 
     def _lone_slip(self, fitted: Fitted) -> WithOutliers | None:
@@ -241,7 +245,8 @@ class Appraiser:
             or misses.max() < _CLEAR_SLIP * misses[~is_missed].max()
         ):
             return None
-        return WithOutliers.of(self._noise_models[0], self.data, is_missed)
+        lone = WithOutliers.of(self._noise_models[0], self.data, is_missed)
+        return replace(lone, may_be_misfit=True)
 
     def _description_length(self, fitted: Fitted, noise: NoiseModel, fits_doubles: bool) -> float:
         repeats, floats = self.data.repeats, fitted.floats.values

@@ -43,7 +43,7 @@ class Promoter:
         """
         found = self._refitted(expr, most_error)
         if found is not None and self.appraiser.seeks_outliers:
-            found = self._without_farthest(self._with_ends(found, expr), expr)
+            found = self._without_farthest(self._with_all_rows(found, expr), expr)
             found = self._unmasked(found, expr)
         if found is not None and (self.appraiser.seeks_outliers or isinstance(found.noise, Robust)):
             found = self._without_spikes(found)
@@ -57,15 +57,19 @@ class Promoter:
             return other
         return found
 
-    def _with_ends(self, found: Candidate, expr: sympy.Expr) -> Candidate:
-        """The formula refitted on all rows, if it began without an end and is shorter so.
+    def _with_all_rows(self, found: Candidate, expr: sympy.Expr) -> Candidate:
+        """The formula refitted with the rows that it began without, if it is shorter so.
 
-        A formula that was found on other rows may miss an end only until it is fitted there.
+        That is tried if they are no outliers after all, or if one is at the end of a column, which
+        a formula that was found on other rows may miss only until it is fitted there.
         """
-        data = self.appraiser.data
-        if found.fits_digits or not set(self._left_out) & set(data.row_numbers[data.ends].tolist()):
+        data, left_out = self.appraiser.data, self._left_out
+        if found.fits_digits or not left_out:
             return found
-        left_out, other = self._left_out, self._refitted(expr, math.inf, found.noise.plain)
+        is_an_end = np.isin(data.row_numbers[data.ends], left_out).any()
+        if isinstance(found.noise, WithOutliers) and not is_an_end:
+            return found
+        other = self._refitted(expr, math.inf, found.noise.plain)
         if other and other.description_length < found.description_length:
             return other
         self._left_out = left_out

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy
 import sympy
 
 from symgp import parse
@@ -27,7 +28,7 @@ def promoted(formula, x, y, **options):
     return found, list(appraiser.data.users_rows(mask))
 
 
-@pytest.mark.parametrize("row", [0, 1, 6, 11])
+@pytest.mark.parametrize("row", [1, 4, 6, 11])
 def test_one_slip_in_twelve_rows_is_found_though_it_pulls_the_fit(row):
     x = np.linspace(0, 4, 12)
     curve = 2 + 7 * np.exp(-0.8 * x)
@@ -122,3 +123,13 @@ def test_a_polynomial_shows_gross_outliers_before_any_formula_is_known():
     appraiser = appraiser_for(columns, y, "xyz")
     suspects = appraiser.data.users_rows(suspects_of_polynomial(appraiser, Budget()))
     assert set(range(10)) <= set(suspects) and len(suspects) < 25
+
+
+@pytest.mark.parametrize("rows", [15, 60])
+def test_an_approximation_of_clean_data_does_not_give_up_its_steep_end(rows):
+    x = np.linspace(1.05, 8, rows)
+    assert promoted("1.001 + 1.624/(exp(0.776*x) - 2.197)", x, scipy.special.zeta(x))[1] == []
+    y = 1 + 1.6 / (np.exp(0.8 * x) - 2)
+    y[0] *= 3
+    found, named = promoted("1.001 + 1.624/(exp(0.79*x) - 1.99)", x, y)
+    assert named == [0] and found.is_exact

@@ -20,6 +20,7 @@ import numpy as np
 from symgp.algebra.interning import Interned
 from symgp.inference.noise_estimate import NoiseEstimate
 from symgp.inference.noise_models.base import NoiseModel
+from symgp.inference.noise_models.misfit import may_be_misfit
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
 
@@ -27,6 +28,8 @@ from symgp.semantics.fitted import Fitted
 _MOST_SHARE, _SPARE_ROWS = 1 / 3, 3
 # The typical outlier is this many times as far off as the worst row kept. Heavy tails rarely are.
 _CLEARANCE = 2.0
+# The same if the nearest outlier is not beyond that row by a gap of the second factor.
+_CLEARANCE_WITHOUT_GAP, _GAP = 5.0, 1.4
 # Outliers form two groups if the sizes of their misses have a gap of this factor.
 _WIDE_GAP = 2.5
 # No row within this many deviations of the others is an outlier.
@@ -46,6 +49,8 @@ _NATS_ON_A_SLOPE = 4.0
 _NATS_AT_AN_END = 3.0
 # A run of slips can be so long. More rows that lean together are a feature of the curve.
 _LONGEST_RUN = 10
+# So are outliers of which more than this share lie on a slope, unless that is only one.
+_MOST_ON_A_SLOPE = 0.5
 # Chance is taken to give company to no outlier if it would to fewer than this on average, and never
 # to more than this share of them.
 _NEGLIGIBLE_CHANCE, _MOST_BY_CHANCE = 0.25, 0.5
@@ -64,12 +69,14 @@ class WithOutliers(NoiseModel):
 
     `surcharge` is the nats for how much they look like misfit, less what a common factor saves.
     They `are_scattered` if they lie little closer together than chance would put them.
+    If they `may_be_misfit`, they are worth a fit without them, but count only if that is exact.
     """
 
     base: NoiseModel
     origins: tuple[int, ...]
     surcharge: float = 0.0
     are_scattered: bool = True
+    may_be_misfit: bool = False
 
     @classmethod
     def of(cls, base: NoiseModel, data: Dataset, mask: np.ndarray) -> WithOutliers:
@@ -180,12 +187,13 @@ def likeliest_outliers(
             most = int(is_slip.argmin())
             continue
         company = _Company.of(data, distances, rows, deviation)
-        if company.leaning <= _LONGEST_RUN and not _leaves_one_value(data, rows):
+        if not company.is_part_of_curve(len(rows)) and not _leaves_one_value(data, rows):
             surcharge = _NATS_ON_A_SLOPE * company.on_a_slope - _saving_by_unit(fitted, rows)
             surcharge += _NATS_AT_AN_END * int(np.isin(rows, data.ends).sum())
-            model = WithOutliers.of(base, data, np.sort(rows))
+            origins = tuple(data.row_numbers[np.sort(rows)].tolist())
             are_scattered = len(rows) <= _PAIR or company.leaning <= _SCATTERED_SHARE * len(rows)
-            return replace(model, surcharge=surcharge, are_scattered=are_scattered)
+            is_doubtful = may_be_misfit(fitted, distances, rows)
+            return WithOutliers(base, origins, surcharge, are_scattered, is_doubtful)
         most = 2 * len(rows) // 3
     return None
 
@@ -211,7 +219,8 @@ def _best_cut(
     deviations = np.sqrt(variances) * ordered[-1]
     # Where the rows kept have heavy tails themselves, the outliers must stand clearer still.
     tails = np.maximum(worst_kept / deviations / np.sqrt(2 * np.log(kept + 1)), 1.0)
-    is_clear = typical > _CLEARANCE * tails * worst_kept
+    has_gap = farthest[:-1] > _GAP * worst_kept
+    is_clear = typical > np.where(has_gap, _CLEARANCE, _CLEARANCE_WITHOUT_GAP) * tails * worst_kept
     is_clear &= farthest[:-1] > _LEAST_DEVIATIONS * deviations
     if not is_clear.any():
         return None
@@ -263,6 +272,10 @@ class _Company(NamedTuple):
 
     leaning: float
     on_a_slope: float
+
+    def is_part_of_curve(self, outliers: int) -> bool:
+        """Whether they make a long run, or mostly a slope. On clean data no price deters that."""
+        return self.leaning > _LONGEST_RUN or self.on_a_slope > _MOST_ON_A_SLOPE * outliers + 0.5
 
     @classmethod
     def of(
