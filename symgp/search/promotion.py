@@ -47,6 +47,8 @@ class Promoter:
             found = self._unmasked(found, expr)
         if found is not None and (self.appraiser.seeks_outliers or isinstance(found.noise, Robust)):
             found = self._without_spikes(found)
+        if found is not None and self.appraiser.data.correlations is not None:
+            found = self._pruned_further(found)
         if found is None or not found.fits_digits:
             return found
         # An exact fit ends the search, so no later move would find its simpler form.
@@ -144,10 +146,28 @@ class Promoter:
         kept = [term for term in fitted.node.args if not _is_spike(fitted.cache.vector(term))]
         return self._language.builder.add(kept) if kept else fitted.node
 
+    def _pruned_further(self, found: Candidate) -> Candidate:
+        """The candidate pruned as if it had fewer rows, which correlated errors are worth."""
+        data = self.appraiser.data
+        assert data.correlations is not None
+        independent = len(data) / np.abs(data.correlations[data.row_numbers]).sum(axis=1).mean()
+        for rows in (math.sqrt(independent * len(data)), independent):
+            other = self._refitted(found.genome, math.inf, found.noise, max(rows, 1.0))
+            if other and other.description_length < found.description_length:
+                found = other
+        return found
+
     def _refitted(
-        self, expr: sympy.Expr, most_error: float, noise: NoiseModel | None = None
+        self,
+        expr: sympy.Expr,
+        most_error: float,
+        noise: NoiseModel | None = None,
+        rows: float = 0.0,
     ) -> Candidate | None:
-        """The formula fitted under this noise, or else under the likeliest as it stands."""
+        """The formula fitted under this noise, or else under the likeliest as it stands.
+
+        It is pruned as suits so many independent `rows`, by default all.
+        """
         appraiser, data = self.appraiser, self.appraiser.data
         start = appraiser.fitted(self._language.builder.canonical(expr).expr)
         if start is None:
@@ -161,9 +181,14 @@ class Promoter:
         self._left_out = noise.origins if isinstance(noise, WithOutliers) else ()
         for remaining in reversed(range(noise.rounds)):
             is_last = not remaining or self._budget.is_late()
-            fitted = self._refit(fitted, noise, prune=is_last) or fitted
+            fitted = self._refit(fitted, noise, rows or data.observations, prune=is_last) or fitted
             if is_last:
                 break
+        if data.correlations is not None:  # Pruning refitted the rest without the correlations.
+            fit = fit_constants(
+                fitted.node.expr, noise.least_squares_rows(data, fitted), self._budget
+            )
+            fitted = appraiser.fitted(fit.expression) or fitted
         simpler = appraiser.fitted(self._with_powers_unwrapped(fitted).expr)
         forms = (form.node for form in (simpler, fitted) if form)
         allowed = next(filter(self._language.allows, forms), None)
@@ -171,7 +196,7 @@ class Promoter:
             allowed = self._strictly_refitted(start, noise)
         found = None if allowed is None else appraiser.appraise(allowed.expr)
         # A stated covariance costs a triangular solve in each round.
-        solved = 0 if data.correlations is None else 2 * len(data) ** 2
+        solved = 0 if data.correlations is None else noise.rounds * len(data) ** 2
         self._budget.count(Event.FORMULA_PROMOTED, size, size * len(data) + solved)
         return found
 
@@ -185,10 +210,10 @@ class Promoter:
         node = self._language.builder.canonical(fit.expression)
         return node if fit.loss < math.inf and self._language.allows(node) else start.node
 
-    def _refit(self, fitted: Fitted, noise: NoiseModel, prune: bool) -> Fitted | None:
+    def _refit(self, fitted: Fitted, noise: NoiseModel, rows: float, prune: bool) -> Fitted | None:
         fitter = Fitter(noise.least_squares_rows(fitted.data, fitted), self._budget)
         plan = LoosePlan(fitted.node, self._language)
-        allowance = pruning_allowance(fitted.data.observations)
+        allowance = pruning_allowance(rows)
         error = fitter.fit(
             plan,
             tolerance=tuning.PROMOTION_TOLERANCE * allowance,

@@ -230,3 +230,13 @@ def test_a_line_does_not_bend_where_uncertain_inputs_spill_past_its_ends(seed):
     X, y = {"x": true + rng.normal(size=100)}, 2.3 * true + 4 + 0.3 * rng.normal(size=100)
     model = fit(X, y, 200, {"y_error": 0.3, "X_error": 1})
     assert slope_of(model) == pytest.approx(2.3, abs=0.25)
+
+
+def test_a_resumed_search_leaves_out_the_same_suspects(tmp_path):
+    rng = np.random.default_rng(0)
+    X = {"x": rng.uniform(1, 3, 100), "z": rng.uniform(1, 3, 100)}
+    y = np.sin(X["x"] * X["z"]) + 0.02 * rng.normal(size=100) + 9 * (np.arange(100) < 3)
+    saving = {"checkpoint": tmp_path / "run.json"}
+    fit(X, y, 100, saving)
+    resumed = fit(X, y, 300, saving | {"resume": True})
+    assert resumed.result_.state.place.suspects and resumed.front_ == fit(X, y, 300).front_

@@ -14,6 +14,7 @@ from symgp.inference.appraisal import Appraiser
 from symgp.inference.noise_models import Additive, Correlated
 from symgp.inference.noise_models.correlated import Axis
 from symgp.inputs.precision import Precision
+from symgp.inputs.validation import checked_covariance
 from symgp.methods.settings import Settings
 from symgp.search.promotion import Promoter
 from symgp.semantics.dataset import Dataset
@@ -143,3 +144,14 @@ def test_several_targets_take_their_covariance_matrices_by_name():
     model = fit_formula("a*x", {"x": x}, targets, y_error={"u": matrix, "v": 0.1})
     alone = fit_formula("a*x", {"x": x}, targets["u"], y_error=matrix)
     assert model.parameters_[0] == alone.parameters_
+
+
+def test_an_offset_that_the_stated_covariance_explains_is_pruned():
+    x = np.linspace(1, 5, 60)
+    matrix = 0.01**2 * np.eye(60) + 0.1**2
+    y = 2.377 / x + 0.05 + 0.01 * np.random.default_rng(0).normal(size=60)
+    deviations, correlations = checked_covariance(matrix, 60)
+    data = Dataset.of(["x"], x[None], y, None, np.array([0 * x, deviations]), correlations)
+    appraiser = Appraiser(Settings().language(data), data, Precision.of(data), "auto")
+    found = Promoter(appraiser, Budget()).promote(parse("2.3/x + 0.1"))
+    assert (found.genome * sympy.Symbol("x")).is_number
