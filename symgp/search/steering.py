@@ -56,7 +56,19 @@ def suspects_of_polynomial(appraiser: Appraiser, meter: Meter) -> np.ndarray:
         sizes = np.abs(noise.plain.distances(fitted))
         is_near = sizes <= np.quantile(sizes, 1 - tuning.TRIMMED_SHARE)
         rows = data.rows(is_near & ~noise.outliers(fitted))
-    return noise.outliers(fitted) if has_convincing_outliers(noise, fitted) else mask
+    return noise.outliers(fitted) if has_convincing_outliers(noise, fitted) else _gross(fitted)
+
+
+def _gross(fitted: Fitted) -> np.ndarray:
+    """A mask of the rows that even a rough fit shows to be wrong, if it explains the others.
+
+    It misses them by more than the target's spread, and by far more than it foresaw of them.
+    """
+    data, misses = fitted.data, np.abs(fitted.residuals)
+    foreseen = np.abs(fitted.values - np.median(data.target))
+    mask = misses > tuning.GROSS_MISS * np.maximum(data.spread, foreseen)
+    noise = WithOutliers.of(Additive(), data, mask)
+    return mask if mask.any() and has_convincing_outliers(noise, fitted) else np.zeros_like(mask)
 
 
 def _suspect_among_few(constant: Fitted) -> np.ndarray:

@@ -21,6 +21,8 @@ FRESH_STARTS = 3
 ERROR_TO_SUSPECT = 0.5
 # A polynomial shows outliers only on this many rows, and is refitted without this share of them.
 ROWS_FOR_POLYNOMIAL, TRIMMED_SHARE = 40, 0.05
+# A row is suspected too if it misses by this many times both the target's spread and its own rise.
+GROSS_MISS = 2.0
 # On fewer, a row is suspected if one of up to this degree misses it by so many standard errors.
 HINT_DEGREE, SUSPECT_ERRORS = 6, 7.0
 # While rows are left out, one of so many episodes works on all of them.
