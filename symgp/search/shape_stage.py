@@ -142,7 +142,10 @@ class ShapeStage:
         return screen if 0 < screen.error < math.inf else None
 
     def _fitted(self, child: Interned) -> list[_ShapeFit]:
-        if not self._language.allows(child):
+        # The last evaluations are kept for promoting what has been found.
+        if self._budget.evaluations_left <= tuning.SHAPES_PROPOSED or not self._language.allows(
+            child
+        ):
             return []
         if child.uses & self._builder.bit(sympy.sign):
             child = self._with_step_placed(child)

@@ -156,16 +156,19 @@ class Stages:
         if not (self._task.language.shapes and has_few_variables and problem.inverse is not None):
             return
         tried: set[sympy.Expr] = set()
-        while leader.best.genome not in tried:
-            best = [leader.best.genome, *self._finalists.formulas()]
-            parents = [e for e in dict.fromkeys(best) if e not in tried][: tuning.SHAPE_PARENTS]
+        count = tuning.SHAPE_PARENTS if len(problem.variables) == 1 else 1
+        for _ in range(tuning.SHAPE_ROUNDS):
+            before = leader.best
+            best = dict.fromkeys([before.genome, *self._finalists.formulas()])
+            parents = [e for e in best if e not in tried and self._has_room(e)][:count]
             tried.update(parents)
-            before = leader.best.description_length
-            formulas = [problem.express(parent, builder) for parent in parents]
             stage = self._shape_stage(problem, self._residuals().weights)
-            yield from self._promoted(stage.around(formulas))
-            if leader.best.description_length > before - tuning.REAL_GAIN:
+            yield from self._promoted(stage.around([problem.express(e, builder) for e in parents]))
+            if leader.best.description_length > before.description_length - tuning.REAL_GAIN:
                 return
+
+    def _has_room(self, formula: sympy.Expr) -> bool:
+        return self._task.language.builder.intern(formula).size <= tuning.LARGEST_SHAPE_PARENT
 
     def _shape_stage(self, problem: Reformulation, weights: np.ndarray) -> ShapeStage:
         return ShapeStage(self._task.language, problem.weighted_as(weights), self._budget)

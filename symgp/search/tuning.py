@@ -75,8 +75,10 @@ SHAPE_TOLERANCE, SHAPE_STEPS = 3e-4, 80
 NATS_PER_SHAPE_CONSTANT = 2.5
 # So many fits are proposed, among those whose rough lengths are within this many nats of the best.
 SHAPES_PROPOSED, SHAPE_MARGIN = 20, 40.0
-# Shapes are joined to so many of the best formulas, in problems with at most so many variables.
+# Shapes are joined to so many formulas in one variable, and to the best in up to so many.
 SHAPE_PARENTS, MOST_VARIABLES_FOR_SHAPES = 3, 4
+# On clean data one more shape always helps, so the rounds and the parents' nodes are limited.
+SHAPE_ROUNDS, LARGEST_SHAPE_PARENT = 4, 36
 
 # Reading the residuals
 

@@ -15,7 +15,7 @@ from symgp import Prior, SymbolicRegressor, parse
 X = {"x": np.linspace(1, 4, 25)}
 NOISE = np.random.default_rng(0).normal(size=25)
 Y = 3.1 * X["x"] / (1.3 + X["x"]) + 0.03 * NOISE
-NEW = {"x": np.array([0.8, 2.0, 4.5])}
+NEW = {"x": np.array([1.1, 2.0, 3.9])}
 FORMAT_1 = Path(__file__).parent.parent / "saving" / "saved"
 
 

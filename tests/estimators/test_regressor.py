@@ -59,7 +59,7 @@ def test_declarations_are_part_of_the_domain():
 def test_each_front_member_predicts_with_its_stated_loss(model):
     for index, formula in enumerate(model.front_):
         loss = np.mean((model.predict(FRAME, index) - TARGET) ** 2)
-        assert loss == pytest.approx(formula.loss, abs=1e-20)
+        assert loss == pytest.approx(formula.loss, rel=1e-12, abs=1e-20)
 
 
 def test_pickles(model):

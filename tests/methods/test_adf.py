@@ -64,7 +64,7 @@ def test_nested_extremes_fold_and_are_paid_for(monkeypatch):
     counted = []
     monkeypatch.setattr(Budget, "count", lambda self, event, *_, **__: counted.append(event))
     X = np.random.default_rng(0).uniform(1, 3, (20, 2))
-    options = symgp.ADFOptions(population_size=150, generations=0)
+    options = symgp.ADFOptions(population_size=20, generations=0)
     model = symgp.SymbolicRegressor("adf", ["+", "max"], options=options, random_state=0)
     model.fit(X, np.sin(X[:, 0] * X[:, 1]))
     assert Event.SYMPY_SIGNS in counted

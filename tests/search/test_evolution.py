@@ -40,9 +40,9 @@ def is_found(text, evaluations=3000, **options):
     ],
 )
 def test_the_search_needs_its_moves(text, monkeypatch):
-    assert is_found(text)
+    assert is_found(text, shapes=False)
     monkeypatch.setattr(moves, "MOVES", COPYING)
-    assert not is_found(text)
+    assert not is_found(text, shapes=False)
 
 
 def test_the_search_needs_its_linear_algebra():

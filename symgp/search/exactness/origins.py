@@ -54,12 +54,15 @@ def _origins(root: Interned, data: Dataset, builder: Builder) -> dict[Interned, 
     """For each column with a large exponent, a round value near where that exponential matters."""
     fitted = Fitted.of(root, data) if root.uses & builder.bit(exp) else None
     origins: dict[Interned, Fraction] = {}
-    for _, site, impact in fitted.impacts if fitted else ():
+    for path, site, impact in fitted.impacts if fitted else ():
         term = terms_of(site.args[0])[-1] if site.head is exp else site
         variable = None if term is site else _variable_of(term)
         if fitted is None or variable is None or not _is_located(root, variable):
             continue
         column = fitted.cache.vector(variable)
+        # An outer amplitude is the value at zero, which means something if rows lie near that.
+        if len(path) <= 2 and np.abs(column).min() < np.ptp(column):
+            continue
         row = int(np.nan_to_num(np.abs(impact * fitted.cache.vector(site))).argmax())
         if abs(term.coefficient * column[row]) > _LARGE_EXPONENT and np.ptp(column):
             step = Fraction(10) ** math.floor(math.log10(_ORIGIN_STEP * np.ptp(column)))
