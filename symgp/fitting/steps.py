@@ -11,6 +11,9 @@ from symgp.semantics.fitted import Fitted
 
 # The place is written with the fewest digits that keep it within this middle share of its gap.
 _MIDDLE_SHARE = 0.6
+# A stretch with fewer rows than this could be given any values, as if they were outliers.
+_FEWEST_ROWS = 3
+_BREAKS = (sympy.sign, sympy.Abs, sympy.Max, sympy.Min)
 
 
 def with_steps_placed(fitted: Fitted, builder: Builder) -> Fitted:
@@ -55,3 +58,16 @@ def _best_gap(values: np.ndarray, losses: np.ndarray) -> float | None:
     middle, reach = (low + high) / 2, _MIDDLE_SHARE * (high - low) / 2
     shortened = (float(f"{middle:.{digits}e}") for digits in range(17))
     return next(each for each in shortened if abs(each - middle) <= reach)
+
+
+def isolates_rows(fitted: Fitted) -> bool:
+    """Whether the steps and kinks that were placed along some column cut off a row or two."""
+    sides: dict[frozenset[sympy.Basic], list[np.ndarray]] = {}
+    for _, node in walk(fitted.node):
+        if node.head in _BREAKS and (argument := node.args[-1]).head is sympy.Add:
+            is_placed = argument.args[0].value is not None and len(argument.args) == 2
+            if is_placed and (len(node.args) == 1 or node.args[0].value == 0):
+                columns = frozenset(argument.expr.free_symbols)
+                sides.setdefault(columns, []).append(fitted.cache.vector(argument) > 0)
+    counts = (np.unique(each, axis=1, return_counts=True)[1] for each in sides.values())
+    return any(count.min() < _FEWEST_ROWS for count in counts)

@@ -11,6 +11,7 @@ import math
 
 import numpy as np
 
+from symgp.fitting.steps import isolates_rows
 from symgp.inference.form_prior import FormPrior
 from symgp.inference.noise_models import NoiseModel
 from symgp.inference.occam_factor import length_of_constants
@@ -31,8 +32,11 @@ def length_of_formula(fitted: Fitted, prior: FormPrior, noise: NoiseModel) -> fl
     """The nats for a formula's form and its constants, which is all but its residuals.
 
     Where the residuals are those of double arithmetic, there is no noise to integrate over. The
-    constants then cost their digits, and a short decimal costs few.
+    constants then cost their digits, and a short decimal costs few. No gain pays for a step or a kink
+    that only meets a row or two.
     """
+    if isolates_rows(fitted):
+        return math.inf
     _, floats, effects = fitted.floats
     if np.median(np.abs(fitted.residuals)) > math.sqrt(EXACT_ERROR) * fitted.data.spread:
         return prior.length_as_law(fitted.node) + length_of_constants(fitted, noise)

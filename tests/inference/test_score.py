@@ -99,3 +99,17 @@ def test_only_a_standard_shape_is_cheaper_for_the_table():
 
 def test_the_prices_of_the_shapes_are_chances_that_add_up_to_about_one():
     assert 0.3 < sum(np.exp(-shape.nats) for shape in SHAPES) <= 1
+
+
+@pytest.mark.parametrize(
+    ("text", "is_refused"),
+    [
+        ("sign(x - 5)", False),
+        ("sign(x - 9.8)", True),
+        ("sign(x - 5) - sign(x - 5.2)", True),
+        ("x + max(0, x - 9.8)", True),
+        ("x + max(0, x - 9)", False),
+    ],
+)
+def test_no_step_or_kink_may_rest_on_a_row_or_two(text, is_refused):
+    assert (length(parse(text)) == np.inf) == is_refused

@@ -53,8 +53,8 @@ def test_the_search_needs_its_linear_algebra():
 
 def test_the_search_needs_its_symmetries():
     text = "log(1 + (x - y)^2)/(1 + (x - y)^2)"
-    assert is_found(text, evolution=False)
-    assert not is_found(text, evolution=False, symmetries=False)
+    assert is_found(text, evolution=False, shapes=False)
+    assert not is_found(text, evolution=False, shapes=False, symmetries=False)
 
 
 def is_reached(parent, truth):
