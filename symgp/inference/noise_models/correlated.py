@@ -35,6 +35,8 @@ _CLEAR, _FAINT = 2.5, 0.5
 # The nats more for any formula but a constant. One random walk in five seems to have a trend, and
 # seldom by more than this (compare Dickey and Fuller 1979).
 _NATS_FOR_A_TREND = 4.0
+# Or these for each float, since smoothed noise has more power in some bands than this model allows.
+_NATS_PER_FLOAT = 3.0
 # A column with fewer distinct values than this share has replicates, whose likeness is misfit.
 _DISTINCT_SHARE = 0.8
 # The rows lie along a path if neighbours in the table are this alike in every column.
@@ -43,7 +45,9 @@ _ALIKE_ALONG_A_PATH = 0.55
 _MOST_COLUMNS = 30
 # A polynomial of up to this degree shows misfit if it gains these nats, and these for each degree.
 _DEGREE, _NATS_FOR_MISFIT, _NATS_PER_DEGREE = 12, 3.5, 1.5
-# The same for each degree if the noise is then taken as independent. Part of a walk is smooth too.
+# A gain below this share of the correlation's own does not count, as at the ends of a smoothing.
+_MINOR_SHARE = 0.08
+# The nats for each degree if the noise is then taken as independent. Part of a walk is smooth too.
 _NATS_PER_DEGREE_ALONE = 2.0
 # Whitened residuals are misfit if neighbours are still this alike, or if a few jumps give them
 # this kurtosis, as where one sweep of an experiment ends and the next begins.
@@ -144,8 +148,11 @@ class Correlated(NoiseModel):
         nats, precisions = self.base.negative_log_likelihood(fitted, perfect)
         if perfect:
             return nats, precisions
-        is_constant = fitted.node.value is not None
-        return nats - self.gain(fitted) + (0.0 if is_constant else _NATS_FOR_A_TREND), precisions
+        gain = self.gain(fitted)
+        if fitted.node.value is None:
+            doubt = _NATS_PER_FLOAT * len(fitted.floats.values)
+            gain -= max(_NATS_FOR_A_TREND, min(doubt, gain / 2))
+        return nats - gain, precisions
 
     def whitened(self, fitted: Fitted, changes: np.ndarray) -> np.ndarray:
         order, gaps = self.axis.laid_out(fitted.data)
@@ -177,8 +184,9 @@ class Correlated(NoiseModel):
         steps = whitened[-1] / np.linalg.norm(whitened[-1])
         if steps[1:] @ steps[:-1] > _TOO_SMOOTH or len(steps) * (steps**4).sum() > _TOO_JUMPY:
             return True
-        beneath = _gain_of_polynomial(whitened, _NATS_PER_DEGREE)
-        instead = _gain_of_polynomial(table, _NATS_PER_DEGREE_ALONE) - self.gain(fitted)
+        gain = self.gain(fitted)
+        beneath = _gain_of_polynomial(whitened, _NATS_PER_DEGREE) - _MINOR_SHARE * max(gain, 0.0)
+        instead = _gain_of_polynomial(table, _NATS_PER_DEGREE_ALONE) - gain
         return max(beneath, instead - _NATS_FOR_LENGTH) > _NATS_FOR_MISFIT
 
 
