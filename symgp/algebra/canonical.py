@@ -8,7 +8,7 @@ constants to floats, and gives NaN for what is not a real number. Rare shapes ar
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from fractions import Fraction
 from functools import cache
 from operator import attrgetter
@@ -31,6 +31,8 @@ _MAX_EXPONENT = 1000
 _MAX_EXACT_DEGREE = 16
 # An exponent's offset stays inside between these. Past the second, a double has no fraction left.
 _LARGE_OFFSET, _HUGE_OFFSET = 30, 1e15
+# The most nodes in the argument of a restricted function.
+_SHORT = 14
 # SymPy leaves these functions of a variable alone, except to take out a sign or undo an inverse.
 _PLAIN_HEADS = {
     *(sympy.sin, sympy.cos, sympy.tan, sympy.asin, sympy.acos, sympy.atan),
@@ -53,6 +55,13 @@ def _conditionals(node: Interned) -> int:
     if not node.args:
         return 0
     return getattr(node.head, "is_conditional", False) + sum(map(_conditionals, node.args))
+
+
+def _is_short_and_rational(node: Interned) -> bool:
+    if node.head is Pow and node.args[1].value not in (-2, -1, 2):
+        return False
+    is_arithmetic = not node.args or node.head in (Add, Mul, Pow)
+    return is_arithmetic and node.size <= _SHORT and all(map(_is_short_and_rational, node.args))
 
 
 Spelling = Callable[["Builder", Sequence[Interned]], Interned]
@@ -81,8 +90,15 @@ class Builder(InternTable):
     nan
     """
 
-    def __init__(self, shortcuts: Shortcuts | None = None, meter: Meter = UNMETERED) -> None:
+    def __init__(
+        self,
+        shortcuts: Shortcuts | None = None,
+        meter: Meter = UNMETERED,
+        restricted: Collection[Any] = (),
+    ) -> None:
+        """A `restricted` function is undefined unless its arguments are short and rational."""
         super().__init__(shortcuts)
+        self._restricted = restricted
         self._meter = meter
         self._leading_sign = LeadingSign(self._shortcuts)
         self._spellings: dict[str, Spelling] = {}
@@ -274,6 +290,8 @@ class Builder(InternTable):
                 return self._fold(head, args)
             if self.undefined in args:
                 return self.undefined
+        if head in self._restricted and not all(map(_is_short_and_rational, args)):
+            return self.undefined
         if head in _PLAIN_HEADS:
             if head in _CIRCULAR and argument.head in _INVERSE_CIRCULAR:
                 composed = self.intern(_composition(head, argument.head))

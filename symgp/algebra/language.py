@@ -129,15 +129,16 @@ class Language:
             for inner, most in inners.items()
         ]
         self._is_plain = rule is None and not self._nesting
-        self.builder = Builder(meter=meter)
         self.positions = {symbol: index for index, symbol in enumerate(self.symbols)}
         self.functions = {p.head: p for p in primitives if p.head is not None}
+        unasked = [head for head in UNASKED if has_unasked and head not in self.functions]
+        # SymPy can take minutes over the sign of a long argument, as it does to build a kink.
+        self.builder = Builder(meter=meter, restricted=frozenset(unasked))
         self.variable_bits = sum(map(self.builder.bit, self.symbols))
         self.function_bits = sum(map(self.builder.bit, self.functions))
         allowed = self.variable_bits | interning.PRODUCT | interning.DELICATE
         allowed |= arithmetic_bits(self.primitives) | self.function_bits
-        for head in UNASKED if has_unasked else ():
-            allowed |= self.builder.bit(head)
+        allowed |= sum(map(self.builder.bit, unasked))
         self._forbidden = ~allowed
 
     @cached_property
@@ -146,8 +147,14 @@ class Language:
 
     def in_symbols(self, symbols: Sequence[sympy.Symbol], meter: Meter) -> Language:
         """The language of a problem in other variables, to which the `rule` does not apply."""
-        switches = {"has_shapes": self.has_shapes, "has_unasked": self.has_unasked}
-        return Language(symbols, self.primitives, self.limits, meter=meter, **switches)
+        return Language(
+            symbols,
+            self.primitives,
+            self.limits,
+            meter=meter,
+            has_shapes=self.has_shapes,
+            has_unasked=self.has_unasked,
+        )
 
     @property
     def variables(self) -> list[Interned]:

@@ -39,7 +39,7 @@ def with_steps_placed(fitted: Fitted, builder: Builder) -> Fitted:
             continue
         varying = builder.add([term for term in argument.args if term.value is None])
         leading = varying.args[0] if varying.head is sympy.Add else varying
-        core = builder.scale(1 / abs(leading.coefficient), varying)
+        core = builder.scale(1 / abs(float(leading.coefficient)), varying)
         losses = weights * (below.residuals / fitted.data.spread) ** 2
         losses -= weights * (above.residuals / fitted.data.spread) ** 2
         if (place := _best_gap(fitted.cache.vector(core), losses)) is not None:

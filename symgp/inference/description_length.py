@@ -32,8 +32,8 @@ def length_of_formula(fitted: Fitted, prior: FormPrior, noise: NoiseModel) -> fl
     """The nats for a formula's form and its constants, which is all but its residuals.
 
     Where the residuals are those of double arithmetic, there is no noise to integrate over. The
-    constants then cost their digits, and a short decimal costs few. No gain pays for a step or a kink
-    that only meets a row or two.
+    constants then cost their digits, and a short decimal costs few. No gain pays for a step or
+    a kink that only meets a row or two.
     """
     if isolates_rows(fitted):
         return math.inf

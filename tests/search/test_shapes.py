@@ -93,3 +93,11 @@ def test_a_centred_problem_gives_formulas_back_and_takes_them_in():
 def test_the_manual_names_every_shape():
     manual = (Path(__file__).parents[2] / "docs" / "shapes.md").read_text()
     assert [shape.name for shape in SHAPES if f"| {shape.name} |" not in manual] == []
+
+
+def test_an_unasked_kink_takes_only_a_short_rational_argument():
+    x = np.linspace(0, 10, 40)
+    law = "max(0, 1.7*x - 4.2)"
+    assert fit(x, law, prior=symgp.Prior([law]), max_evaluations=1).sympy().has(sympy.Max)
+    with pytest.raises(ValueError, match="guess"):
+        fit(x, law, prior=symgp.Prior(["abs(sin(x)^2 - log(x + 1))"]))

@@ -11,7 +11,7 @@ import sympy
 
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language, Limits
-from symgp.algebra.primitives import Primitive, primitive_of
+from symgp.algebra.primitives import Primitive, primitive_of, resolve_primitives
 from symgp.algebra.printing import text
 from symgp.algebra.reading import read_formula
 from symgp.inputs.units import Dimensions
@@ -82,7 +82,9 @@ class Knowledge:
                 "the value 1 if it is not known"
             )
         if self.template is None:
-            self.guesses(Language(self._data.symbols, primitives, limits or Limits()))
+            is_default = tuple(primitives) == resolve_primitives()
+            symbols = self._data.symbols
+            self.guesses(Language(symbols, primitives, limits or Limits(), has_unasked=is_default))
         elif limits is not None or self.template.holes:
             # The default limits are there to bound a search.
             self._check_template(self.template, limits or Limits())
