@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import keyword
+import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
@@ -51,8 +52,10 @@ _ACCENTS = {
     "\u030c": "check",
 }
 
-# Enough for a round origin thousands of ranges from zero, and too few to arise by chance.
-_ORIGIN_DIGITS = 7
+# Enough for a time stamp. A quotient of two floats seldom ends so soon by chance.
+_ORIGIN_DIGITS = 10
+# With a smaller offset, the origin is within a few widths of zero.
+_LARGE_OFFSET = 7
 
 _SUBSCRIPT_DIGITS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
 
@@ -124,21 +127,26 @@ def _digits(number: sympy.Float) -> str:
     return sympy.sstr(number, full_prec=False)
 
 
-def about_origin(exponent: sympy.Expr) -> sympy.Expr:
-    """An exponent `a + b*x` with an exact `a`, as `b*(x - origin)` if that origin is short.
+def about_origin(argument: sympy.Expr) -> sympy.Expr:
+    """A function's argument `a + b*x` as `b*(x - origin)`, if that origin is a short decimal.
+
+    A float `a` must also be large, so that the origin is far from zero.
 
     >>> x = sympy.Symbol("x")
-    >>> text(about_origin(sympy.Rational("52.65") - 0.027 * x))
-    '-0.027*(x - 1950)'
+    >>> text(about_origin(sympy.Rational("52.65") - 0.027 * x)), about_origin(0.5 * x + 1.5)
+    ('-0.027*(x - 1950)', 0.5*x + 1.5)
     """
-    offset, term = exponent.as_coeff_Add()
+    offset, term = argument.as_coeff_Add()
     slope, variable = term.as_coeff_Mul()
-    if not (offset and offset.is_Rational and slope.is_Float and variable.is_Symbol):
-        return exponent
-    origin = -offset / sympy.Rational(_digits(slope))
-    if sympy.Rational(f"{float(origin):.{_ORIGIN_DIGITS}g}") != origin:
-        return exponent
-    shown = origin if origin.is_Integer else sympy.Float(float(origin))
+    if not (offset and slope.is_Float and variable.is_Symbol):
+        return argument
+    if offset.is_Float and not _LARGE_OFFSET < abs(offset) < math.inf:
+        return argument
+    origin = -sympy.Rational(_digits(offset) if offset.is_Float else offset)
+    origin /= sympy.Rational(_digits(slope))
+    if not abs(origin) < 1e300 or sympy.Rational(f"{float(origin):.{_ORIGIN_DIGITS}g}") != origin:
+        return argument
+    shown = origin if origin.is_Integer and offset.is_Rational else sympy.Float(float(origin))
     return sympy.Mul(slope, variable - shown, evaluate=False)
 
 
@@ -161,8 +169,9 @@ class _SympyTextPrinter(StrPrinter):
 class _ParserTextPrinter(_SympyTextPrinter):
     """A printer of text that `parse` reads, and of conditions in words."""
 
-    def _print_exp(self, call: sympy.Expr) -> str:
-        return f"exp({self._print(about_origin(call.args[0]))})"
+    def _print_Function(self, call: sympy.Expr) -> str:
+        arguments = (about_origin(arg) if arg.is_Add else arg for arg in call.args)
+        return f"{call.func.__name__}({self.stringify(arguments, ', ')})"
 
     def _print_Exp1(self, _: Any) -> str:
         return "exp(1)" if "E" in self.spellings else "E"
@@ -208,6 +217,11 @@ class FormulaLatexPrinter(LatexPrinter):
     def _print_Float(self, number: sympy.Float) -> str:
         mantissa, _, exponent = _digits(number).partition("e")
         return rf"{mantissa} \cdot 10^{{{int(exponent)}}}" if exponent else mantissa
+
+    def _print_Function(self, call: sympy.Expr, exp: str | None = None) -> str:
+        if len(call.args) == 1 and call.args[0].is_Add:
+            call = call.func(about_origin(call.args[0]), evaluate=False)
+        return super()._print_Function(call, exp)
 
     def _print_AppliedUndef(self, call: sympy.Expr, exp: str | None = None) -> str:
         name = _conventional(call.name) or _literal(call.name)

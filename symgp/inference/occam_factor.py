@@ -22,6 +22,7 @@ from sympy import Add, Mul, Pow
 from symgp.algebra.interning import Interned
 from symgp.algebra.sites import Path
 from symgp.inference.noise_models import NoiseModel
+from symgp.semantics.dataset import DISTANT_ORIGIN
 from symgp.semantics.fitted import Fitted
 
 # For each constant: the share of its prior that lies at about the size that it has.
@@ -37,6 +38,13 @@ _NO_EFFECT = 1e-12
 _PHASE_WIDTH, _EXPONENT_WIDTH = 1.8, 1.5
 # A wave that turns more than half a cycle from one row to the next can pass through any rows.
 _NATS_FOR_ALIASING = 12.0
+# One that turns less than this angle over all rows stands in for a polynomial. Its chance falls as
+# this power of its angle.
+_SLOW_WAVE, _SLOW_TAIL = 2.5, 4.0
+
+# A power of a column takes that column's zero to matter. Where the zero is far from the rows, the
+# chance of that falls as this power of its distance.
+_DISTANCE_TAIL = 1.5
 
 _WAVES = (sympy.sin, sympy.cos, sympy.tan)
 # The scale of such a function's argument moves outside it, so it is no constant of its own.
@@ -142,12 +150,13 @@ class _EffectWalk:
             if isinstance(args[1].value, float):
                 scaling = self._impacts[path] * self._values(node)
                 yield _Effect(self._impacts[(*path, 1)] * _EXPONENT_WIDTH * self._ones, scaling)
+            self._charge_for_origin(args[0])
             yield from self._up_to_scale(args[0], (*path, 0))
         elif head is sympy.sign:  # A step lies in one of the gaps between rows.
             self.surcharge += math.log(len(self._ones))
         else:
-            if head in _WAVES and self._is_aliased(args[0]):
-                self.surcharge += _NATS_FOR_ALIASING
+            if head in _WAVES:
+                self.surcharge += _length_of_pace(self._values(args[0]))
             # The scale inside a logarithm is mostly the same constant as an offset outside it.
             self.redundant += head is sympy.log
             for place, arg in enumerate(args):
@@ -158,6 +167,11 @@ class _EffectWalk:
                 else:
                     yield from self._of_sum(arg, (*path, place), head)
 
+    def _charge_for_origin(self, base: Interned) -> None:
+        if base.expr.is_Symbol and (width := np.ptp(column := self._values(base))):
+            distance = abs(column.max() + column.min()) / 2 / width
+            self.surcharge += _DISTANCE_TAIL * math.log(max(distance / DISTANT_ORIGIN, 1))
+
     def _up_to_scale(self, node: Interned, path: Path) -> Iterator[_Effect]:
         """The constants of a part whose scale a constant further out takes up."""
         if node.head is not Add:
@@ -165,6 +179,11 @@ class _EffectWalk:
         self.redundant += 1
         return self._of_sum(node, path, Mul)
 
-    def _is_aliased(self, angle: Interned) -> bool:
-        gaps = np.diff(np.unique(self._values(angle)))
-        return bool(len(gaps) and np.median(gaps) > math.pi)
+
+def _length_of_pace(angles: np.ndarray) -> float:
+    """The nats for a wave that is too fast for the rows to show, or too slow."""
+    gaps = np.diff(np.unique(angles))
+    if not len(gaps):
+        return 0.0
+    slowness = _SLOW_TAIL * math.log(max(_SLOW_WAVE / gaps.sum(), 1))
+    return slowness + _NATS_FOR_ALIASING * bool(np.median(gaps) > math.pi)

@@ -83,7 +83,7 @@ class ShapeStage:
         return sums[2:]
 
     def around(self, formulas: Sequence[sympy.Expr]) -> Iterator[sympy.Expr]:
-        """Each formula plus or times a shape of a variable, and a shape of the formula itself."""
+        """Each formula plus or times a shape, or inside one; and the first with a term replaced."""
         builder, trials = self._builder, []
         for parent in map(builder.canonical, formulas):
             offset = parent.args[0].value if parent.head is sympy.Add else None
@@ -91,9 +91,22 @@ class ShapeStage:
             for variable in self._language.variables:
                 for joint in (_Joint(parent, builder.one), _Joint(builder.zero, varying)):
                     trials += self._trials(joint, variable, tuning.SHAPES_FITTED)
+            if parent.expr == formulas[0]:
+                trials += self._replacements(parent)
             if len(parent.expr.free_symbols) > 1:
                 trials += self._trials(_Joint(builder.zero, builder.one), varying, None)
         return self._proposed(trials)
+
+    def _replacements(self, parent: Interned) -> list[_ShapeFit]:
+        """The sum with another shape for a term, which was chosen before the others were known."""
+        builder, trials = self._builder, []
+        terms = [term for term in parent.args if term.value is None]
+        for term in terms if parent.head is sympy.Add and len(terms) > 1 else ():
+            if len(term.expr.free_symbols) == 1:
+                rest = builder.add(other for other in parent.args if other is not term)
+                variable = builder.intern(*term.expr.free_symbols)
+                trials += self._trials(_Joint(rest, builder.one), variable, tuning.SHAPES_FITTED)
+        return trials
 
     def _families_of(self, core: Interned) -> dict[StandardShape, ExpressionTable]:
         if core not in self._families:

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 import sympy
 
+# A column's zero is far off if its middle lies more than so many of its ranges from it.
+DISTANT_ORIGIN = 2.5
 # The fractional part of the golden ratio, which Fibonacci hashing multiplies by.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 # Enough rows for quartiles.

@@ -13,7 +13,7 @@ from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
 from symgp.algebra.primitives import Primitive
-from symgp.semantics.dataset import Dataset
+from symgp.semantics.dataset import DISTANT_ORIGIN, Dataset
 from symgp.semantics.values import evaluate
 
 # Stands in a template for the answer to the easier problem.
@@ -26,9 +26,6 @@ _POWERS = [
     )
     for exponent in map(sympy.Rational, ("-1", "1/2", "-1/2", "2", "-2", "3", "-3"))
 ]
-
-# A variable's zero is far off if its middle lies more than so many of its ranges from it.
-_DISTANT = 2.5
 
 # New variables, and a factor to divide the target by.
 Change = tuple[tuple[sympy.Expr, ...], sympy.Expr]
@@ -125,7 +122,7 @@ class Reformulation:
         """The problem about the middle of each variable whose zero is far off; None if none is."""
         columns, builder = self.data.columns, Builder()
         middles, ranges = (columns.max(axis=1) + columns.min(axis=1)) / 2, np.ptp(columns, axis=1)
-        shifts = np.where((np.abs(middles) > _DISTANT * ranges) & (ranges > 0), middles, 0.0)
+        shifts = np.where((np.abs(middles) > DISTANT_ORIGIN * ranges) & (ranges > 0), middles, 0.0)
         pairs = [*zip(map(builder.intern, self.data.symbols), shifts.tolist(), strict=True)]
         forth = [builder.add([x, builder.number(-shift)]).expr for x, shift in pairs]
         problem = self.with_variables(forth) if shifts.any() else None

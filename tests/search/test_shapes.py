@@ -101,3 +101,11 @@ def test_an_unasked_kink_takes_only_a_short_rational_argument():
     assert fit(x, law, prior=symgp.Prior([law]), max_evaluations=1).sympy().has(sympy.Max)
     with pytest.raises(ValueError, match="guess"):
         fit(x, law, prior=symgp.Prior(["abs(sin(x)^2 - log(x + 1))"]))
+
+
+def test_a_wave_far_from_zero_keeps_its_phase_and_a_trend_is_no_slow_wave():
+    x, law = np.linspace(2000, 2012, 140), "0.05*(x - 1990)^2 + 3*sin(6.2832*(x - 2000.21))"
+    model = fit(x, law, 0.02)
+    (wave,) = model.sympy().atoms(sympy.sin, sympy.cos)
+    assert re.search(r"\(6\.28\d*\*\(x - (1999|2000)\.\d+\)\)", text(wave)), wave
+    assert "\\left(x - " in symgp.algebra.printing.latex(wave)

@@ -20,6 +20,7 @@ from symgp.fitting.kernel.normal_equations import NormalEquations, factorise, se
 from symgp.fitting.kernel.passes import backward, forward
 from symgp.fitting.kernel.vectors import assign, dot, fill
 from symgp.fitting.nodes import COEFFICIENT, EXPONENT, FIXED, ONE, PRODUCT, SUM, Nodes, NodeValues
+from symgp.semantics.dataset import DISTANT_ORIGIN
 
 _LOG, _SIN, _COS = (function_code(head, 1) for head in (sympy.log, sympy.sin, sympy.cos))
 # The refit starts from the predicted minimum, so it needs few steps.
@@ -99,6 +100,28 @@ def _simple_value(nodes: Nodes, node: int) -> float:
 
 
 @helper
+def _is_distant_phase(nodes: Nodes, outputs: np.ndarray, node: int) -> bool:
+    """Whether this is the phase of a wave whose angle is far from zero on all rows.
+
+    A slight change of frequency would stand in for it, and that says nothing about the law.
+    """
+    term = node + 1
+    if (
+        nodes.kinds[node] != ONE
+        or nodes.parents[node] <= 0
+        or term >= nodes.ends[nodes.parents[node]]
+    ):
+        return False
+    function = nodes.kinds[nodes.parents[nodes.parents[node]]]
+    if function != _SIN and function != _COS:
+        return False
+    low = high = outputs[term, 0]
+    for value in outputs[term]:
+        low, high = min(low, value), max(high, value)
+    return bool(abs(low + high) / 2 > DISTANT_ORIGIN * (high - low))
+
+
+@helper
 def _variance(equations: NormalEquations, count: int, unknown: int) -> float:
     """An entry on the diagonal of the inverse of J'J. Its whole column is left as the step."""
     fill(equations.gradient, 0.0)
@@ -157,7 +180,7 @@ def prune(
     """Prune a plan that fits with this error. Return the new one, and the forward passes made."""
     equations, floor, size = descent.equations, convergence.floor, len(nodes.numbers)
     for node in range(size):
-        space.is_refused[node] = False
+        space.is_refused[node] = error > floor and _is_distant_phase(nodes, values.outputs, node)
     passes = refusals = 0
     while refusals < _MOST_REFUSALS:
         passes += 1
