@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
+import numpy as np
 import sympy
 
+from symgp.algebra.interning import InternTable
 from symgp.algebra.parsing import spell
-from symgp.algebra.printing import latex, text
+from symgp.algebra.printing import about_origin, latex, text
+from symgp.algebra.sites import walk
+from symgp.engine.result import Result
 from symgp.inference.uncertainty import Constant
 from symgp.methods.record import Run
 from symgp.report.findings import findings, prediction_digits, probability_text, where_to_measure
@@ -45,7 +50,7 @@ def as_text(run: Run) -> str:
     result, target, names = run.result, run.target, run.names
     best, spent = result.best.expression, result.statistics
     domain = "all real values" if result.domain is sympy.true else text(result.domain, names)
-    constants = ", ".join(map(_constant_text, result.constants))
+    constants = ", ".join(map(_constant_text, _as_printed(result)))
     program = [] if result.program is None else result.program.text(names).splitlines()
     rivals = rivals_text(run).splitlines() if len(result.rivals) > 1 else []
     return "\n".join(
@@ -93,6 +98,23 @@ def rivals_text(run: Run) -> str:
     formulas = ["formula", *(text(rival.expression, run.names) for rival in rivals)]
     rows = ["  ".join(cells) for cells in zip(*padded, formulas, strict=True)]
     return "\n".join(filter(None, [*rows, where_to_measure(run)]))
+
+
+def _as_printed(result: Result) -> list[Constant]:
+    """The constants, with an offset that is printed as an origin turned into that origin."""
+    constants = list(result.constants)
+    places = {path: place for place, each in enumerate(constants) for path in each.paths}
+    for path, site in walk(InternTable().intern(result.best.expression)):
+        line = site.args[0].expr if site.expr.is_Function and len(site.args) == 1 else None
+        pair = [places.get((*path, 0, *rest), -1) for rest in ((0,), (1, 0))]
+        if line is None or about_origin(line) is line or -1 in pair:
+            continue
+        offset, slope = (result.constants[place].value for place in pair)
+        gradient = np.array([1.0, -offset / slope]) / slope
+        variance = gradient @ result.covariance[np.ix_(pair, pair)] @ gradient
+        origin = float(f"{abs(offset / slope):.12g}")
+        constants[pair[0]] = Constant(origin, math.sqrt(max(variance, 0)), ())
+    return constants
 
 
 def _constant_text(constant: Constant) -> str:

@@ -7,7 +7,7 @@ pruned on a sample of the rows, and the few that stand a chance are proposed.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +16,12 @@ import sympy
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
 from symgp.algebra.meter import Event
-from symgp.algebra.shape_table import REPEATED, StandardShape
+from symgp.algebra.shape_table import COMMON, REPEATED, StandardShape
 from symgp.bank.expression_table import ExpressionTable
 from symgp.bank.screening import DonorScreen
 from symgp.bank.shape_scan import ShapeScan
 from symgp.engine.budget import Budget
+from symgp.engine.front import undominated
 from symgp.fitting.fitter import Fitter
 from symgp.fitting.plan import LoosePlan
 from symgp.fitting.steps import with_steps_placed
@@ -76,7 +77,7 @@ class ShapeStage:
         """Sums of ever more shapes of one kind, for as long as each shortens the description."""
         sums = [_ShapeFit(math.inf, self._builder.zero)]
         for _ in range(tuning.MOST_REPEATS):
-            more = self._trials(_Joint(sums[-1].node, self._builder.one), variable, 1, shape)
+            more = self._trials(_Joint(sums[-1].node, self._builder.one), variable, 1, [shape])
             if not more or more[0].length >= sums[-1].length:
                 break
             sums += more
@@ -100,12 +101,13 @@ class ShapeStage:
     def _replacements(self, parent: Interned) -> list[_ShapeFit]:
         """The sum with another shape for a term, which was chosen before the others were known."""
         builder, trials = self._builder, []
+        common = [shape for shape in self._language.shapes if shape.nats == COMMON]
         terms = [term for term in parent.args if term.value is None]
         for term in terms if parent.head is sympy.Add and len(terms) > 1 else ():
             if len(term.expr.free_symbols) == 1:
                 rest = builder.add(other for other in parent.args if other is not term)
                 variable = builder.intern(*term.expr.free_symbols)
-                trials += self._trials(_Joint(rest, builder.one), variable, tuning.SHAPES_FITTED)
+                trials += self._trials(_Joint(rest, builder.one), variable, None, common)
         return trials
 
     def _families_of(self, core: Interned) -> dict[StandardShape, ExpressionTable]:
@@ -120,13 +122,13 @@ class ShapeStage:
 
     @np.errstate(all="ignore")
     def _trials(
-        self, joint: _Joint, core: Interned, most: int | None, only: StandardShape | None = None
+        self, joint: _Joint, core: Interned, most: int | None, only: Collection[StandardShape] = ()
     ) -> list[_ShapeFit]:
         """The closest member of each family, joined and fitted; but only the `most` promising."""
         builder, screen = self._builder, self._screen(joint)
         if screen is None or self._budget.exhausted():
             return []
-        tables = [t for shape, t in self._families_of(core).items() if only in (None, shape)]
+        tables = [t for shape, t in self._families_of(core).items() if not only or shape in only]
         closest = []
         for table in tables:
             indices, left = screen.shortlist(table)
@@ -190,7 +192,10 @@ class ShapeStage:
         for trial in trials:
             if trial.length < trials[0].length + tuning.SHAPE_MARGIN:
                 distinct.setdefault((self._prior.skeleton(trial.node), trial.node.size), trial.node)
-        for node in list(distinct.values())[: tuning.SHAPES_PROPOSED]:
+        # Under correlated noise, the conclusion may prefer a smaller formula that fits worse.
+        front = undominated(trials, lambda trial: (trial.node.size, trial.length))
+        nodes = [*list(distinct.values())[: tuning.SHAPES_PROPOSED], *(each.node for each in front)]
+        for node in dict.fromkeys(nodes):
             yield self._problem.restore(node.expr, self._original.builder).expr
 
 
