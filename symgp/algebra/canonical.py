@@ -30,7 +30,7 @@ _MAX_EXPONENT = 1000
 # A higher power of a fraction is computed in floats, since it would be long.
 _MAX_EXACT_DEGREE = 16
 # An exponent's offset stays inside between these. Past the second, a double has no fraction left.
-_LARGE_OFFSET, _HUGE_OFFSET = 30, 1e15
+LARGE_OFFSET, HUGE_OFFSET = 30, 1e15
 # The most nodes in the argument of a restricted function.
 _SHORT = 14
 # SymPy leaves these functions of a variable alone, except to take out a sign or undo an inverse.
@@ -324,7 +324,7 @@ class Builder(InternTable):
         pulled_out, kept = [], []
         for term in argument.args if argument.head is Add else (argument,):
             rest = term.unscaled or term
-            if term is not argument and _LARGE_OFFSET < abs(term.value or 0) < _HUGE_OFFSET:
+            if term is not argument and LARGE_OFFSET < abs(term.value or 0) < HUGE_OFFSET:
                 whole = round(term.value) if isinstance(term.value, float) else term.value
                 kept.append(self.number(whole))
                 if whole != term.value:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import sympy
 from sympy import Add, Mul, Pow, S
 
+from symgp.algebra.canonical import HUGE_OFFSET, LARGE_OFFSET
 from symgp.algebra.interning import HIGH_POWER, HYPERBOLIC
 from symgp.algebra.primitives import BUILT_IN, Primitive, resolve_primitives
 from symgp.algebra.sympy_internals import in_stored_order
@@ -296,6 +297,14 @@ class _FormulaParser:
         return sympy.Float(str(decimal), max(digits, _DOUBLE_DIGITS))
 
 
+def _with_large_offset_exact(exponent: sympy.Expr) -> sympy.Expr:
+    """The exponent with a large float offset as a fraction, which SymPy does not multiply out."""
+    offset, rest = exponent.as_coeff_Add()
+    if not (offset.is_Float and rest.free_symbols and LARGE_OFFSET < abs(offset) < HUGE_OFFSET):
+        return exponent
+    return sympy.Rational(f"{float(offset):.15g}") + rest
+
+
 class _BoundedConstructor:
     """A caller of SymPy's constructors, which compute eagerly, that bounds their work first."""
 
@@ -312,6 +321,7 @@ class _BoundedConstructor:
         elif head is Pow:
             self.check_power(*args)
         elif head is sympy.exp:
+            args = [_with_large_offset_exact(args[0])]
             self.check_power(S.Exp1, args[0])
         elif head in _FAST_GROWING:
             self.check_digits(max((abs(arg.evalf()) for arg in args if arg.is_number), default=0))

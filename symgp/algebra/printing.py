@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 import sympy
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import PRECEDENCE
@@ -53,9 +54,11 @@ _ACCENTS = {
 }
 
 # Enough for a time stamp. A quotient of two floats seldom ends so soon by chance.
-_ORIGIN_DIGITS = 10
+_ORIGIN_DIGITS = 12
+# A float that ends so is easier to read with a power of ten.
+_PADDING = "000000.0"
 # With a smaller offset, the origin is within a few widths of zero.
-_LARGE_OFFSET = 7
+_FAR_OFFSET = 7
 
 _SUBSCRIPT_DIGITS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
 
@@ -123,7 +126,9 @@ def _all_names(expr: sympy.Basic, names: Iterable[str]) -> list[str]:
 def _digits(number: sympy.Float) -> str:
     """The shortest decimal that gives a double back; all the digits of any other Float."""
     if precision_of(number) == DOUBLE_BITS and sympy.Float(float(number)) == number:
-        return repr(float(number))
+        plain = repr(float(number))
+        is_padded = plain.endswith(_PADDING)
+        return np.format_float_scientific(float(number), trim="-") if is_padded else plain
     return sympy.sstr(number, full_prec=False)
 
 
@@ -140,7 +145,7 @@ def about_origin(argument: sympy.Expr) -> sympy.Expr:
     slope, variable = term.as_coeff_Mul()
     if not (offset and slope.is_Float and variable.is_Symbol):
         return argument
-    if offset.is_Float and not _LARGE_OFFSET < abs(offset) < math.inf:
+    if offset.is_Float and not _FAR_OFFSET < abs(offset) < math.inf:
         return argument
     origin = -sympy.Rational(_digits(offset) if offset.is_Float else offset)
     origin /= sympy.Rational(_digits(slope))

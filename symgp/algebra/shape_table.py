@@ -46,8 +46,8 @@ class StandardShape(NamedTuple):
     is_donor: bool = False
 
 
-# The chances that these prices stand for add up to about 1 over the table.
-COMMON, USUAL, RARE = 3.5, 5.0, 6.5
+# The chances that these prices stand for add up to about a third. A straight line stays cheaper.
+COMMON, USUAL, RARE = 4.2, 5.5, 7.0
 
 _ACROSS, _BESIDE, _VERTEX, _RATE, _WAVE, _ORIGIN = Placement
 # No variant is a whole number or a half, so that a fit treats it as free.

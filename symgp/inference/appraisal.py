@@ -249,6 +249,33 @@ class Appraiser:
         return replace(lone, may_be_misfit=True)
 
     def _description_length(self, fitted: Fitted, noise: NoiseModel, fits_doubles: bool) -> float:
+        if (blurred := self._with_rounding_errors(fitted, noise)) is None:
+            return self._length_under(fitted, noise, fits_doubles)
+        if not isinstance(noise, WithOutliers):
+            noise = self._likeliest_plain_noise(blurred)
+        length = self._length_under(blurred, noise, fits_doubles=False)
+        if not fits_doubles:
+            return length
+        # Short constants may cost less by their digits than by what the rounding leaves of them.
+        residuals = self.data.repeats * noise.negative_log_likelihood(blurred)[0]
+        return min(length, residuals + length_of_formula(fitted, self._prior, noise))
+
+    def _with_rounding_errors(self, fitted: Fitted, noise: NoiseModel) -> Fitted | None:
+        """The fit with the misses that rounding alone would leave, if its own are smaller.
+
+        A formula cannot do better than to round to every recorded value. Without this floor, a term
+        would be rewarded for following the pattern of the rounding itself.
+        """
+        if not self._precision.target.is_rounded or self._informative_rows < math.inf:
+            return None
+        is_kept, target = ~noise.outliers(fitted), self.data.target
+        errors = self._precision.target_step(self.data) / math.sqrt(12)
+        is_seen = is_kept & (errors > _ARITHMETIC_SLACK * np.abs(target))
+        if not is_seen.any() or np.mean((fitted.residuals[is_seen] / errors[is_seen]) ** 2) >= 1:
+            return None
+        return fitted.with_values(np.where(is_seen, target - errors, fitted.values))
+
+    def _length_under(self, fitted: Fitted, noise: NoiseModel, fits_doubles: bool) -> float:
         repeats, floats = self.data.repeats, fitted.floats.values
         residuals = noise.negative_log_likelihood(fitted)[0]
         length = length_of_formula(fitted, self._prior, noise)

@@ -87,10 +87,11 @@ class Stages:
             Stage(self._shapes_alone),
             Stage(self._first_episode),
             Stage(self._clean_or_noisy),
-            Stage(self._shapes_around),
+            Stage(partial(self._shapes_around, is_late=False)),
             Stage(small),
             Stage(self._episodes, tuning.WORK_BEFORE_LARGEST_BANK),
             Stage(large),
+            Stage(partial(self._shapes_around, is_late=True)),
             Stage(self._episodes, math.inf),
         ]
 
@@ -149,15 +150,21 @@ class Stages:
             if not np.allclose(first / first.mean(), later / later.mean(), rtol=0.5):
                 yield from self._promoted(self._shape_stage(problem, later).alone())
 
-    def _shapes_around(self) -> Steps:
-        """Join standard shapes to the best formulas, for as long as that gives a better one."""
+    def _shapes_around(self, is_late: bool) -> Steps:
+        """Join standard shapes to the best formulas, for as long as that gives a better one.
+
+        On clean data in several variables that seldom helps, so it waits until it `is_late`.
+        """
         problem, leader, builder = self._whole, self._leader, self._task.language.builder
         has_few_variables = len(problem.variables) <= tuning.MOST_VARIABLES_FOR_SHAPES
         if not (self._task.language.shapes and has_few_variables and problem.inverse is not None):
             return
+        is_curve = len(problem.variables) == 1
+        if is_late != (not is_curve and leader.may_be_clean()):
+            return
         tried: set[sympy.Expr] = set()
-        count = tuning.SHAPE_PARENTS if len(problem.variables) == 1 else 1
-        for _ in range(tuning.SHAPE_ROUNDS):
+        count = tuning.SHAPE_PARENTS if is_curve else 1
+        for _ in range(tuning.SHAPE_ROUNDS if is_curve else tuning.SHAPE_ROUNDS // 2):
             before = leader.best
             best = dict.fromkeys([before.genome, *self._finalists.formulas()])
             parents = [e for e in best if e not in tried and self._has_room(e)][:count]

@@ -40,6 +40,12 @@ def patience(
         return Patience(0.0 if convinces else for_constants, StopReason.FIT_TO_PRECISION)
     if best.is_exact:
         return Patience(tuning.LEAST_PATIENCE + for_constants, StopReason.FIT_TO_TWELVE_DIGITS)
+    if (
+        not is_rounded
+        and best.error < tuning.FAINTEST_NOISE
+        and constants > tuning.CONVINCING_CONSTANTS
+    ):
+        return None
     standard_error = 1 / math.sqrt(min(rows, tuning.CORRELATION_ROWS))
     if correlation > 3 * standard_error + tuning.CORRELATION_ALLOWANCE:
         return None

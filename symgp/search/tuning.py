@@ -193,6 +193,8 @@ DIGITS_PER_CONSTANT = 3.5
 PATIENCE_PER_CONSTANT = 0.5
 # Residuals are noise while their correlation is below three standard errors plus this.
 CORRELATION_ALLOWANCE = 0.02
+# On unrounded data, a smaller error that took many constants is an approximation's, and no noise.
+FAINTEST_NOISE = 1e-10
 # The work before stopping for noise: more on a few unrounded rows, which cannot show structure.
 NOISE_PATIENCE, FEW_ROWS_PATIENCE, ROWS_TO_SHOW_STRUCTURE = 1.0, 8.0, 100
 # More work for each unit of error, since neighbours cannot show a law that is still all hidden.

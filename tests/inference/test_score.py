@@ -97,8 +97,8 @@ def test_only_a_standard_shape_is_cheaper_for_the_table():
         assert form_length(text) == form_length(text, ())
 
 
-def test_the_prices_of_the_shapes_are_chances_that_add_up_to_about_one():
-    assert 0.3 < sum(np.exp(-shape.nats) for shape in SHAPES) <= 1
+def test_the_prices_of_the_shapes_are_chances_that_leave_room_for_other_formulas():
+    assert 0.2 < sum(np.exp(-shape.nats) for shape in SHAPES) < 0.5
 
 
 @pytest.mark.parametrize(

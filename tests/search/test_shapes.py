@@ -109,3 +109,25 @@ def test_a_wave_far_from_zero_keeps_its_phase_and_a_trend_is_no_slow_wave():
     (wave,) = model.sympy().atoms(sympy.sin, sympy.cos)
     assert re.search(r"\(6\.28\d*\*\(x - (1999|2000)\.\d+\)\)", text(wave)), wave
     assert "\\left(x - " in symgp.algebra.printing.latex(wave)
+
+
+def test_a_decay_in_unix_time_is_found_and_can_be_read_back():
+    x, law = 1.7e9 + np.arange(80) * 30.0, "295 + 61*exp(-0.0011*(x - 1700000000))"
+    model = fit(x, law)
+    assert "(x - 1700000000)" in text(model.sympy())
+    assert symgp.parse(text(model.sympy())) == model.sympy()
+    assert all(c.standard_error < 0.02 * abs(c.value) for c in model.constants_)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_line_stays_a_line_against_years_and_when_read_to_whole_units(seed):
+    rng, model = (
+        np.random.default_rng(seed),
+        symgp.SymbolicRegressor(max_evaluations=1200, random_state=0),
+    )
+    years, loads = np.arange(1993.0, 2024), np.arange(0.0, 501, 50)
+    for x, y in [
+        (years, np.round(3.3 * (years - 1993) + 3 * rng.normal(size=31), 1)),
+        (loads, np.round(rng.uniform(0.03, 0.2) * loads + rng.uniform(100, 130))),
+    ]:
+        assert model.fit({"x": x}, y).sympy().diff(sympy.Symbol("x")).is_number
