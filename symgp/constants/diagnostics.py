@@ -9,6 +9,10 @@ SIGNIFICANCE = 0.01
 
 # Smaller p-values rest on the far tails of the noise, which no data shows.
 _LEAST_P_VALUE = 1e-6
+# Above the first p-value a test has found nothing at all; below the second, it hints at a fault.
+_PLAIN_P_VALUE, _HINT_P_VALUE = 0.5, 0.05
+# The error on fewer rows that were kept back is mostly luck.
+_LEAST_UNUSED_ROWS = 10
 # A form that is this many times likelier than the next is clearly better (Kass and Raftery 1995).
 _CLEAR_ODDS, _MODEST_ODDS = 20, 3
 
@@ -26,6 +30,9 @@ class Diagnostics:
     fitted without them. If `is_cross_validated`, each row was left out in turn. `probability` is
     that of the chosen form, beside its `rivals`, of which the best has `next_probability`.
     `suspects` counts the rows that look like outliers, in a fit that sets none aside.
+
+    `error_share` is the error over the target's standard deviation, or over each row's value if it
+    `is_share_of_value`. It is the prediction error if `is_share_predicted`, or else the fit's own.
 
     >>> for label, sentence in Diagnostics(structure_p_value=0.4, prediction_error=0.0213,
     ...                                    predicted_rows=32).lines():
@@ -47,6 +54,8 @@ class Diagnostics:
     next_probability: float = 0.0
     rivals: int = 0
     suspects: int = 0
+    error_share: float | None = None
+    is_share_of_value: bool = False
 
     @property
     def has_structure(self) -> bool:
@@ -57,6 +66,11 @@ class Diagnostics:
     def exceeds_errors(self) -> bool:
         """Whether the residuals are larger than the stated errors, or counting, would make them."""
         return self.chi_squared_p_value is not None and self.chi_squared_p_value < SIGNIFICANCE
+
+    @property
+    def is_share_predicted(self) -> bool:
+        """Whether enough rows were predicted for the error on them to stand for the formula's."""
+        return self.is_cross_validated or self.predicted_rows >= _LEAST_UNUSED_ROWS
 
     def lines(self) -> list[tuple[str, str]]:
         """A label of at most nine letters and a sentence, for each thing that is known."""
@@ -78,13 +92,20 @@ class Diagnostics:
         stated = f"Chi-squared is {size or f'{self.chi_squared:.3g}'} for {freedom}"
         if self.chi_squared_p_value > 1 - SIGNIFICANCE:
             return f"{stated}, which is smaller than the errors suggest."
-        verdict = "is more than the errors allow" if self.exceeds_errors else "the errors allow"
+        if self.exceeds_errors:
+            verdict = "is more than the errors allow"
+        elif self.chi_squared_p_value < _HINT_P_VALUE:
+            verdict = "is suspiciously large for the errors"
+        else:
+            verdict = "the errors allow"
         return f"{stated}, which {verdict} ({_chance(self.chi_squared_p_value)})."
 
     def _residuals(self) -> str:
         if self.structure_p_value is None:
             return ""
-        chance = _chance(self.structure_p_value)
+        # This p-value is an upper bound, which often reaches 1.
+        is_plain = self.structure_p_value > _PLAIN_P_VALUE
+        chance = f"p > {_PLAIN_P_VALUE}" if is_plain else _chance(self.structure_p_value)
         if self.has_structure:
             return f"They have structure ({chance})."
         if self.is_correlated:

@@ -10,6 +10,8 @@ from symgp.constants.diagnostics import Diagnostics, counted
 UNITS = ("row", "spare row", "term", "point", "digit")
 # A formula that agrees to so many digits is a useful approximation, even if it is not the law.
 _CLOSE_DIGITS = 3
+# A smaller share reads better as a power of ten.
+_LEAST_PERCENTAGE = 1e-4
 
 
 class Level(StrEnum):
@@ -83,7 +85,9 @@ class Evidence:
 
     def latex(self) -> str:
         """The sentence, for LaTeX's text mode."""
-        return r"\emph{{{}}}: {}".format(*self._parts(f"${self.domain_latex}$"))
+        heading, rest = self._parts(f"${self.domain_latex}$")
+        rest = rest if self.level is Level.PROVED else rest.replace("%", r"\%")
+        return rf"\emph{{{heading}}}: {rest}"
 
     def lines(self) -> list[tuple[str, str]]:
         """The sentence and then the diagnostics, each with a label of at most nine letters.
@@ -125,14 +129,13 @@ class Evidence:
 
     def _approximation(self) -> tuple[str, str]:
         found = self.diagnostics or Diagnostics()
-        if found.has_structure and (self.digits < _CLOSE_DIGITS or found.exceeds_errors):
+        share = 10**-self.digits if found.error_share is None else found.error_share
+        if found.has_structure and (share > 10**-_CLOSE_DIGITS or found.exceeds_errors):
             return (
                 "Approximate at best, since the formula does not fit",
                 "the residuals have structure.",
             )
-        digits = counted(int(self.digits), "digit")
-        agreement = f"about {digits}" if self.digits >= 1 else "less than one digit"
-        claim = f"agrees to {agreement} on {self._rows()}"
+        claim = self._agreement() if found.error_share is None else _error(found, share)
         if self.outliers:
             claim += f", with {counted(self.outliers, 'outlier')} set aside"
         if self.doubt:
@@ -145,9 +148,26 @@ class Evidence:
             claim += ", but the residuals are larger than the errors allow"
         return "Approximate", f"{claim}."
 
+    def _agreement(self) -> str:
+        digits = counted(int(self.digits), "digit")
+        agreement = f"about {digits}" if self.digits >= 1 else "less than one digit"
+        return f"agrees to {agreement} on {self._rows()}"
+
     def _rows(self) -> str:
         if self.unit == "spare row":
             return f"{counted(self.unused_rows, 'row')} more than its constants need"
         if self.unused_rows:
             return f"{counted(self.unused_rows, self.unit)} that the search did not use"
         return f"the {self.unit}s that it was fitted to, with none held out"
+
+
+def _error(found: Diagnostics, share: float) -> str:
+    """A noisy fit's error, which unlike its digits does not depend on the target's zero."""
+    size = f"{float(f'{100 * share:.2g}'):g}%" if share >= _LEAST_PERCENTAGE else f"{share:.2g}"
+    whole = "the value" if found.is_share_of_value else "the target's spread"
+    rows = counted(found.predicted_rows, "row")
+    if not found.is_share_predicted:
+        rows = "all rows, including those that it was fitted to"
+    else:
+        rows += " left out in turn" if found.is_cross_validated else " that the search did not use"
+    return f"its error is {size} of {whole} on {rows}"

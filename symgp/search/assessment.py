@@ -13,8 +13,13 @@ from symgp.constants.evidence import Evidence, Level
 from symgp.inference.appraisal import Appraiser, Candidate
 from symgp.inference.noise_models import NoiseModel
 from symgp.search.diagnosis.imitation import doubt, float_effects
-from symgp.search.diagnosis.summary import diagnosed, root_mean_square
-from symgp.search.diagnosis.validation import left_out_together
+from symgp.search.diagnosis.summary import (
+    diagnosed,
+    root_mean_square,
+    setting_aside,
+    with_prediction_error,
+)
+from symgp.search.diagnosis.validation import left_out_together, observations_behind
 from symgp.search.task import Task
 from symgp.semantics.fitted import Fitted
 
@@ -31,11 +36,13 @@ def assess(
     chosen: Candidate,
     explains: bool,
     is_refitted: bool = True,
+    outliers: tuple[int, ...] = (),
 ) -> Evidence:
     """The evidence for the `chosen` formula in the form that is `shown`, on the appraiser's rows.
 
     `explains` says that it beats a constant. If it `is_refitted` on all rows, the held-out ones are
-    judged by the constants that it would have had without them.
+    judged by the constants that it would have had without them. `outliers` are those among all the
+    user's rows, of which the appraiser may have seen only some.
     """
     builder = task.language.builder
     node = builder.intern(shown)
@@ -49,14 +56,14 @@ def assess(
         return exact_evidence(task, fitted, judged.noise)
     # Making its constants exact may have left no more than a constant.
     noise, level = chosen.noise, Level.APPROXIMATE if explains and fitted.gradient else Level.NONE
-    outliers = noise.outliers(fitted)
-    jacobian = float_effects(fitted)
-    count, digits, error = _held_out(task, fitted, noise, is_refitted)
-    cross_validates = is_refitted and count < _ROWS_FOR_ERROR
-    found = diagnosed(fitted, noise, jacobian, cross_validates, unit=task.unit)
-    if count and found.prediction_error is None and math.isfinite(error * task.unit):
-        found = replace(found, prediction_error=error * task.unit, predicted_rows=count)
-    return Evidence(level, count, digits, outliers=int(outliers.sum()), diagnostics=found)
+    named = setting_aside(noise, outliers)
+    unused, digits = _held_out(task, fitted, named, is_refitted)
+    count = _observations(task, unused)
+    cross_validates = is_refitted and (unused is None or len(unused.data) < _ROWS_FOR_ERROR)
+    found = diagnosed(fitted, noise, float_effects(fitted), cross_validates, unit=task.unit)
+    if unused is not None and found.prediction_error is None:
+        found = with_prediction_error(found, unused, count, noise.kept(fitted).data, task.unit)
+    return Evidence(level, count, digits, outliers=len(outliers), diagnostics=found)
 
 
 def in_context(evidence: Evidence, outliers: int, probabilities: Sequence[float]) -> Evidence:
@@ -75,7 +82,8 @@ def in_context(evidence: Evidence, outliers: int, probabilities: Sequence[float]
 def exact_evidence(task: Task, fitted: Fitted, noise: NoiseModel) -> Evidence:
     """The evidence for a formula that meets every recorded digit, except on its outliers."""
     outliers = noise.outliers(fitted)
-    count, digits, _ = _held_out(task, fitted, noise, is_refitted=False)
+    unused, digits = _held_out(task, fitted, noise, is_refitted=False)
+    count = _observations(task, unused)
     sound = noise.kept(fitted)
     evidence = Evidence(Level.APPROXIMATE, count, digits, outliers=int(outliers.sum()))
     # A search that kept no rows back had too few, whereas the user's own formula needs none.
@@ -100,8 +108,8 @@ def holds_on_all_rows(task: Task, appraiser: Appraiser, judged: Candidate) -> bo
 
 def _held_out(
     task: Task, fitted: Fitted, noise: NoiseModel, is_refitted: bool
-) -> tuple[int, float, float]:
-    """The held-out rows that are no outliers: their number, the digits agreed, and the error.
+) -> tuple[Fitted | None, float]:
+    """The held-out rows that are no outliers, with what is predicted there; and the digits agreed.
 
     Where there are none, the digits are those of the fitted rows.
     """
@@ -118,9 +126,19 @@ def _held_out(
             jacobian = float_effects(joined)
             residuals = left_out_together(residuals, jacobian, precisions, is_unused | outliers)
         if is_unused.any():
-            error = root_mean_square(residuals[is_unused], joined.data.weights[is_unused])
-            return int(is_unused.sum()), _digits(joined, noise, residuals, is_unused), error
-    return 0, digits_agreed(fitted, noise), math.inf
+            unused = joined.with_values(joined.data.target - residuals).without(~is_unused)
+            return unused, _digits(joined, noise, residuals, is_unused)
+    return None, digits_agreed(fitted, noise)
+
+
+def _observations(task: Task, unused: Fitted | None) -> int:
+    """How many of the user's observations were merged into these rows."""
+    if unused is None:
+        return 0
+    if task.all_rows.repeats == 1:
+        return len(unused.data)
+    is_unused = np.isin(task.all_rows.row_numbers, unused.data.row_numbers)
+    return round(observations_behind(task.all_rows)[is_unused].sum())
 
 
 def digits_agreed(fitted: Fitted, noise: NoiseModel) -> float:

@@ -122,7 +122,7 @@ class Conclusion:
         rows = self._appraiser.data
         constants, covariance = fitted_constants(expr, rows, chosen.noise, task.unit)
         noise, outliers = self._presenter.noise, self._presenter.outliers
-        evidence = assess(task, self._appraiser, expr, chosen, explains, self._polish)
+        evidence = assess(task, self._appraiser, expr, chosen, explains, self._polish, outliers)
         probabilities = [rival.probability for rival in rivals] if self._polish else []
         advice = None
         if len(rivals) > 1:

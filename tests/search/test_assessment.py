@@ -5,11 +5,15 @@ import sympy
 from scipy import special
 
 from symgp import Limits, Prior, SymbolicRegressor, fit_formula
+from symgp.algebra.interning import InternTable
 from symgp.constants.diagnostics import Diagnostics
 from symgp.constants.evidence import Evidence
-from symgp.inference.noise_models import Relative
+from symgp.inference.noise_models import Additive, Relative
+from symgp.inference.noise_models.correlated import Axis, Correlated
 from symgp.inference.uncertainty import fitted_constants
+from symgp.search.diagnosis.summary import diagnosed
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.fitted import Fitted
 
 X = np.linspace(1, 10, 30)
 MISFIT = "the formula does not fit: the residuals have structure"
@@ -110,3 +114,73 @@ def test_an_own_formulas_errors_allow_for_uneven_counts(unit):
     y = unit * np.random.default_rng(0).poisson(80 * shape)
     error = fit_formula("a*s", {"s": shape}, y).parameters_["a"].standard_error
     assert error == pytest.approx(unit * np.sqrt(80 * np.sum(shape**3)) / (shape @ shape), rel=0.2)
+
+
+def test_named_outliers_beyond_the_sample_do_not_count_as_errors():
+    x = np.random.default_rng(1).uniform(1, 5, 30_000)
+    y = 2.3 * x + 1 + 0.01 * noise(len(x))
+    y[::200] *= 5
+    evidence = searched(x, y).evidence_
+    assert evidence.outliers == 150 and evidence.digits > 2
+    assert evidence.diagnostics.prediction_error == pytest.approx(0.01, rel=0.15)
+
+
+def test_the_pull_of_a_suspect_is_no_structure_but_a_bend_beside_it_is():
+    slip = 40 * (np.arange(30) == 27)
+    line = fit_formula("a*x + b", {"x": X}, 2.3 * X + 1 + 0.1 * noise() + slip).evidence_
+    assert line.diagnostics.suspects == 1 and not line.diagnostics.has_structure
+    bent = fit_formula("a*x + b", {"x": X}, 2.3 * X + 0.05 * X**2 + 0.1 * noise() + slip).evidence_
+    assert bent.diagnostics.suspects == 1 and MISFIT in str(bent)
+
+
+def test_repeated_rows_are_counted_and_left_out_one_by_one():
+    x = np.repeat(np.arange(1.0, 9), 50)
+    y = np.round(2 * x + 0.6 * noise(400))
+    merged, apart = (
+        fit_formula("a*x + b", {"x": x + jitter * np.arange(400)}, y).evidence_.diagnostics
+        for jitter in (0, 1e-12)
+    )
+    assert merged.prediction_error == pytest.approx(apart.prediction_error)
+    assert merged.predicted_rows == searched(x, y).evidence_.diagnostics.predicted_rows == 400
+
+
+def test_the_headline_of_a_noisy_fit_does_not_depend_on_the_targets_zero():
+    y = 2.37 * X + 0.3 * noise()
+    near, far = (fit_formula("a*x + b", {"x": X}, y + zero).evidence_ for zero in (0, 1e7))
+    share = f"{100 * near.diagnostics.prediction_error / y.std():.2g}"
+    claim = f"its error is {share}% of the target's spread on 30 rows left out in turn."
+    assert str(near) == str(far) == f"Approximate: {claim}"
+    assert rf"{share}\% of" in far.latex() and far.digits > 7
+
+
+def test_under_relative_noise_the_error_is_a_share_of_the_value():
+    x = np.geomspace(1, 1000, 60)
+    evidence = searched(x, 2.37 * x * (1 + 0.03 * noise(60))).evidence_
+    assert "% of the value on 60 rows" in str(evidence)
+    assert evidence.diagnostics.error_share == pytest.approx(0.03, rel=0.2)
+
+
+@pytest.mark.parametrize("method", ["auto", "taylor"])
+def test_the_headline_never_rests_on_one_row(method):
+    evidence = searched(X[::4], 2.37 * X[::4] + 0.3 * noise(8), method=method).evidence_
+    assert evidence.unused_rows == 1 and "spread" in str(evidence) and "1 row" not in str(evidence)
+
+
+def test_a_row_that_alone_fixes_a_constant_is_not_predicted():
+    x = np.r_[np.ones(11), 9.0]
+    found = fit_formula("a*x + b", {"x": x}, x + 0.1 * noise(12)).evidence_.diagnostics
+    assert found.predicted_rows == 11 and found.prediction_error < 0.15
+
+
+def test_p_values_are_put_in_honest_words():
+    found = Diagnostics("", 15.7, 6, chi_squared_p_value=0.016, structure_p_value=1.0)
+    fit, residuals = dict(found.lines()).values()
+    assert "suspiciously large" in fit and residuals.endswith("(p > 0.5).")
+
+
+def test_correlated_noise_is_named_even_beside_structure():
+    data = Dataset.of(["x"], np.arange(200.0)[None], np.arange(200) / 4 + noise(200).cumsum())
+    fitted = Fitted.of(InternTable().intern(sympy.Float(data.target.mean())), data)
+    noise_model = Correlated(Additive(), Axis(0), length=3.0)
+    found = diagnosed(fitted, noise_model, np.ones((1, 200)), cross_validates=False)
+    assert found.has_structure and "independent rows" in found.noise

@@ -14,7 +14,8 @@ from symgp.inference.noise_estimate import NoiseEstimate
 from symgp.inference.noise_models import Additive, NoiseModel, Relative, WithOutliers
 from symgp.inference.noise_models.correlated import Correlated
 from symgp.search.diagnosis.structure import structure_p_value
-from symgp.search.diagnosis.validation import left_out_in_turn
+from symgp.search.diagnosis.validation import left_out_in_turn, observations_behind
+from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
 
 # More rows would only show structure too faint to matter.
@@ -31,33 +32,68 @@ def diagnosed(
     *,
     unit: float = 1.0,
     fitted_by: NoiseModel | None = None,
+    suspects: tuple[int, ...] = (),
 ) -> Diagnostics:
     """What the residuals say, given a row of derivatives for each fitted constant.
 
     The target is in this `unit`. The fit was under the same `noise`, unless it was `fitted_by`
-    another model.
+    another model. The pull of the `suspects`, which are rows that it kept, is no structure.
     """
     sound = ~noise.outliers(fitted)
     if sound.sum() <= len(jacobian):
         return Diagnostics()
     estimate = noise.estimate(fitted).scaled(unit)
-    found = _with_chi_squared(noise.kept(fitted), estimate, len(jacobian))
+    kept = noise.kept(fitted)
+    found = _with_chi_squared(kept, estimate, len(jacobian))
     # Correlation is no excuse for residuals that the stated errors do not allow.
     is_correlated = bool(estimate.correlation) and not found.exceeds_errors
     ignores_correlation = bool(estimate.correlation) and not is_correlated
-    p_value = _structure(fitted, noise, jacobian, ignores_correlation)
+    p_value = _structure(fitted, setting_aside(noise, suspects), jacobian, ignores_correlation)
     found = replace(found, structure_p_value=p_value, is_correlated=is_correlated)
-    if not found.has_structure:  # Otherwise the scatter is misfit, and no noise.
+    # Otherwise the scatter is misfit, and no noise.
+    if is_correlated or not found.has_structure:
         found = replace(found, noise=str(estimate))
-    if cross_validates:
-        precisions = (fitted_by or noise).negative_log_likelihood(fitted)[1][sound]
-        errors = left_out_in_turn(fitted.residuals[sound], jacobian[:, sound], precisions)
-        error = root_mean_square(errors, fitted.data.weights[sound]) * unit
-        if math.isfinite(error):
-            found = replace(
-                found, prediction_error=error, predicted_rows=len(errors), is_cross_validated=True
-            )
-    return found
+    is_relative = bool(estimate.relative and not estimate.additive and kept.data.target.all())
+    found = replace(found, is_share_of_value=is_relative)
+    found = replace(found, error_share=_share(kept, kept.data, is_relative))
+    if not cross_validates:
+        return found
+    precisions = (fitted_by or noise).negative_log_likelihood(fitted)[1][sound]
+    counts = observations_behind(fitted.data)[sound]
+    errors = left_out_in_turn(kept.residuals, jacobian[:, sound], precisions, counts)
+    is_open = ~np.isfinite(errors)
+    if 2 * is_open.sum() >= len(errors):
+        return found
+    predicted = kept.with_values(kept.data.target - errors).without(is_open)
+    found = replace(found, is_cross_validated=True)
+    return with_prediction_error(found, predicted, round(counts[~is_open].sum()), kept.data, unit)
+
+
+def with_prediction_error(
+    found: Diagnostics, predicted: Fitted, rows: int, whole: Dataset, unit: float
+) -> Diagnostics:
+    """The diagnostics with the error on so many `rows` of the `whole`, fitted without them."""
+    error = root_mean_square(predicted.residuals, predicted.data.weights) * unit
+    if not math.isfinite(error):
+        return replace(found, is_cross_validated=False)
+    found = replace(found, prediction_error=error, predicted_rows=rows)
+    if not found.is_share_predicted:
+        return found
+    return replace(found, error_share=_share(predicted, whole, found.is_share_of_value))
+
+
+def _share(fitted: Fitted, whole: Dataset, is_relative: bool) -> float | None:
+    """The root mean square error, over each row's value or else the spread of the `whole`."""
+    sizes = np.abs(fitted.data.target) if is_relative else whole.spread
+    share = root_mean_square(fitted.residuals / sizes, fitted.data.weights)
+    return share if math.isfinite(share) and np.ptp(whole.target) else None
+
+
+def setting_aside(noise: NoiseModel, rows: tuple[int, ...]) -> NoiseModel:
+    """The model with these of the user's rows as its outliers, if there are any."""
+    if not rows:
+        return noise
+    return WithOutliers(noise.base if isinstance(noise, WithOutliers) else noise, rows)
 
 
 def _structure(

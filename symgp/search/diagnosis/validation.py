@@ -9,21 +9,33 @@ from __future__ import annotations
 import numpy as np
 
 from symgp.search.diagnosis.structure import orthonormal
+from symgp.semantics.dataset import Dataset
 
-# A row that alone fixes a constant has a leverage of 1, and nothing predicts it.
-_LEAST_FREEDOM = 1e-9
+# A row that all but alone fixes a constant has a leverage this near 1, and nothing predicts it.
+_LEAST_FREEDOM = 1e-3
+
+
+def observations_behind(data: Dataset) -> np.ndarray:
+    """For each row, the number of independent observations that were merged into it."""
+    return np.ones(len(data)) if data.repeats == 1 else np.maximum(data.weights * data.repeats, 1)
 
 
 def left_out_in_turn(
-    residuals: np.ndarray, jacobian: np.ndarray, precisions: np.ndarray
+    residuals: np.ndarray,
+    jacobian: np.ndarray,
+    precisions: np.ndarray,
+    observations: np.ndarray | float = 1.0,
 ) -> np.ndarray:
-    """Each row's error, under the constants that all the other rows give.
+    """Each row's error under the constants that all the others give; NaN if they leave it open.
+
+    Of a row's several `observations`, only one is left out.
 
     >>> left_out_in_turn(np.array([-1.0, -1.0, 2.0]), np.ones((1, 3)), np.ones(3)).round(9)
     array([-1.5, -1.5,  3. ])
     """
     basis, scaled = orthonormal(jacobian * precisions), residuals * precisions
-    freedom = np.maximum(1 - (basis**2).sum(axis=0), _LEAST_FREEDOM)
+    freedom = 1 - (basis**2).sum(axis=0) / observations
+    freedom[freedom < _LEAST_FREEDOM] = np.nan
     return (scaled - (basis @ scaled) @ basis) / freedom / precisions
 
 

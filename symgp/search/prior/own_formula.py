@@ -89,7 +89,7 @@ class OwnFormulaFit:
         if appraised and not suspects and holds_on_all_rows(task, appraiser, appraised):
             evidence = exact_evidence(task, sample, appraised.noise)
         else:
-            evidence = self._evidence(sample, jacobian, scatter.noise, len(suspects))
+            evidence = self._evidence(sample, jacobian, scatter.noise, suspects)
         return Result(
             best=formula,
             front=(formula,),
@@ -145,13 +145,15 @@ class OwnFormulaFit:
         return tuple(constants), covariance, error
 
     def _evidence(
-        self, fitted: Fitted, jacobian: np.ndarray, noise: NoiseModel, suspects: int
+        self, fitted: Fitted, jacobian: np.ndarray, noise: NoiseModel, suspects: tuple[int, ...]
     ) -> Evidence:
         """The evidence of a fit that is not exact. No row was held out, and none set aside."""
         level = Level.APPROXIMATE if self._beats_the_mean(fitted) else Level.NONE
-        found = diagnosed(fitted, noise, jacobian, cross_validates=True, fitted_by=self._noise)
+        found = diagnosed(
+            fitted, noise, jacobian, cross_validates=True, fitted_by=self._noise, suspects=suspects
+        )
         digits = digits_agreed(fitted, self._noise)
-        return Evidence(level, 0, digits, diagnostics=replace(found, suspects=suspects))
+        return Evidence(level, 0, digits, diagnostics=replace(found, suspects=len(suspects)))
 
     def _beats_the_mean(self, fitted: Fitted) -> bool:
         data, nats = fitted.data, self._noise.negative_log_likelihood
