@@ -17,6 +17,7 @@ from symgp.algebra.printing import about_origin
 from symgp.inference.noise_models import NoiseModel, StatedErrors
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted, relative_covariance
+from symgp.semantics.impact import backpropagate
 
 # Correlated rows may count for fewer than the constants, yet they still show the noise's size.
 _LEAST_FREEDOM = 3
@@ -169,4 +170,43 @@ def standard_errors(
     relative = relative_covariance(whitened)
     if inflation == math.inf:
         relative[:] = math.inf
+    for place in np.flatnonzero(~effects.any(axis=1) & (inflation < math.inf)).tolist():
+        if (error := _error_of_step(values[place], fitted, noise, inflation)) is not None:
+            relative[place] = relative[:, place] = 0.0
+            relative[place, place] = (error / values[place]) ** 2
     return np.abs(values) * np.sqrt(np.diagonal(relative)), relative * np.outer(values, values)
+
+
+@np.errstate(all="ignore")
+def _error_of_step(
+    value: float, fitted: Fitted, noise: NoiseModel, inflation: float
+) -> float | None:
+    """The root mean square error of a float that places a step; None if it places none.
+
+    No derivative shows it. The step lies in a gap between rows, and each gap counts by its width
+    and by the likelihood of the rows that the step would have to pass to get there.
+    """
+    for _, step, impact in fitted.impacts:
+        if step.head is not sympy.sign:
+            continue
+        sites = backpropagate(step.args[0], fitted.cache)
+        slope = sum(
+            change * site.value / value
+            for _, site, change in sites
+            if isinstance(site.value, float) and abs(site.value) == abs(value)
+        )
+        # The change of the float that would bring the step to each row.
+        shifts = -fitted.cache.vector(step.args[0]) / slope
+        precisions = noise.negative_log_likelihood(fitted)[1] / inflation
+        jumps = -2 * impact * fitted.cache.vector(step) * precisions
+        nats = fitted.data.repeats * jumps * (jumps / 2 - fitted.residuals * precisions)
+        order = np.flatnonzero(np.isfinite(shifts + nats) & (precisions > 0))
+        order = order[np.argsort(shifts[order])]
+        shifts, nats = shifts[order], nats[order]
+        if not len(order) or not shifts[0] < 0 < shifts[-1]:
+            continue
+        low, high = shifts[:-1], shifts[1:]
+        passed = np.where(high > low, np.cumsum(nats * np.sign(shifts))[:-1], math.inf)
+        weights = (high - low) * np.exp(passed.min() - passed)
+        return math.sqrt(weights @ (low**2 + low * high + high**2) / 3 / weights.sum())
+    return None
