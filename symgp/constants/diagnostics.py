@@ -27,8 +27,9 @@ class Diagnostics:
     between neighbouring rows if the noise `is_correlated`.
 
     `prediction_error` is the root mean square error on `predicted_rows` rows, with the constants
-    fitted without them. If `is_cross_validated`, each row was left out in turn. `probability` is
-    that of the chosen form, beside its `rivals`, of which the best has `next_probability`.
+    fitted without them. If `is_cross_validated`, each row was left out in turn, but for the
+    `unpredicted_rows`, each of which alone fixes a constant. `probability` is that of the chosen
+    form, beside its `rivals`, of which the best has `next_probability`.
     `suspects` counts the rows that look like outliers, in a fit that sets none aside.
 
     `error_share` is the error over the target's standard deviation, or over each row's value if it
@@ -56,6 +57,7 @@ class Diagnostics:
     suspects: int = 0
     error_share: float | None = None
     is_share_of_value: bool = False
+    unpredicted_rows: int = 0
 
     @property
     def has_structure(self) -> bool:
@@ -125,9 +127,13 @@ class Diagnostics:
             return ""
         error = f"{self.prediction_error:.3g} (root mean square)"
         rows = counted(self.predicted_rows, "row")
-        if self.is_cross_validated:
-            return f"{error} on {rows} left out in turn, refitting the constants but not the form."
-        return f"{error} on {rows} that the search did not use."
+        if not self.is_cross_validated:
+            return f"{error} on {rows} that the search did not use."
+        stated = f"{error} on {rows} left out in turn, refitting the constants but not the form."
+        if not self.unpredicted_rows:
+            return stated
+        more = counted(self.unpredicted_rows, "more row")
+        return f"{stated} The others cannot predict {more}, on which a constant rests."
 
     def _form(self) -> str:
         if self.probability is None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import sympy
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from symgp.algebra.printing import text
 from symgp.inference.noise_estimate import NoiseEstimate
@@ -27,6 +28,7 @@ from symgp.report.findings import are_set_aside, probability_text
 from symgp.semantics.values import evaluate
 
 _CURVE_POINTS = 600
+_MOST_TICK_GAPS = 6
 # Data gets a logarithmic axis if it spans this ratio, and its median is this far below its top.
 _WIDE_RANGE, _LOW_MEDIAN = 1e3, 20
 _CROWD = 200  # More points than this are drawn smaller and fainter.
@@ -140,6 +142,8 @@ class _Abscissa:
     def label(self, ax: Axes, ylabel: str) -> None:
         if _is_wide(self.values):
             ax.set_xscale("log")
+        else:  # Matplotlib leaves room for labels of three digits, but not for years like 1992.5.
+            ax.xaxis.set_major_locator(MaxNLocator(_MOST_TICK_GAPS, steps=[1, 2, 5, 10]))
         ax.set_xlabel(self._title, **AS_TEXT)
         ax.set_ylabel(legible(ylabel), **AS_TEXT)
 

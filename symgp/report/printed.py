@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +19,9 @@ from symgp.engine.result import Result
 from symgp.inference.uncertainty import Constant
 from symgp.methods.record import Run
 from symgp.report.findings import findings, prediction_digits, probability_text, where_to_measure
+
+# A name in backticks may hold digits, and is matched whole so that they are passed over.
+_NAME_OR_NUMBER = re.compile(r"`[^`]*`|(?<![\w.])\d[\d.]*(?:e[-+]?\d+)?")
 
 
 class PrintedTuple(tuple):
@@ -101,10 +106,16 @@ def rivals_text(run: Run) -> str:
 
 
 def _as_printed(result: Result) -> list[Constant]:
-    """The constants, with an offset that is printed as an origin turned into that origin."""
+    """The constants as they stand in the printed formula, where offsets may be origins."""
     constants = list(result.constants)
+    if result.form is not None:  # The user's own parameters go by their names.
+        return constants
     places = {path: place for place, each in enumerate(constants) for path in each.paths}
     for path, site in walk(InternTable().intern(result.best.expression)):
+        centre = places.get((*path, 0))
+        is_centred = site.head is sympy.Add and len(site.args) == 2 and site.args[1].expr.is_Symbol
+        if path and is_centred and centre is not None:
+            constants[centre] = replace(constants[centre], value=abs(constants[centre].value))
         line = site.args[0].expr if site.expr.is_Function and len(site.args) == 1 else None
         pair = [places.get((*path, 0, *rest), -1) for rest in ((0,), (1, 0))]
         if line is None or about_origin(line) is line or -1 in pair:
@@ -114,7 +125,9 @@ def _as_printed(result: Result) -> list[Constant]:
         variance = gradient @ result.covariance[np.ix_(pair, pair)] @ gradient
         origin = float(f"{abs(offset / slope):.12g}")
         constants[pair[0]] = Constant(origin, math.sqrt(max(variance, 0)), ())
-    return constants
+    tokens = _NAME_OR_NUMBER.findall(text(result.best.expression))
+    sizes = [float(token) for token in tokens if token[0] != "`" and not token.isdigit()]
+    return sorted(constants, key=lambda each: [*sizes, abs(each.value)].index(abs(each.value)))
 
 
 def _constant_text(constant: Constant) -> str:

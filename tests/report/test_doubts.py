@@ -3,7 +3,9 @@
 import io
 import json
 import pickle
+import re
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -15,7 +17,9 @@ from symgp.constants.diagnostics import Diagnostics
 from symgp.constants.evidence import Evidence, Level
 from symgp.inference.curve_error import CurveError
 from symgp.inference.noise_estimate import NoiseEstimate
+from symgp.inference.noise_models import Additive
 from symgp.inference.rivals import NextMeasurement, Rival
+from symgp.inference.uncertainty import fitted_constants
 from symgp.report import notebook, tex
 from symgp.report.document import write_report
 from symgp.report.findings import findings, where_to_measure
@@ -170,3 +174,26 @@ def test_rivals_in_other_columns_can_be_drawn(kind):
     other = sympy.Symbol(NAME) * sympy.log(sympy.Symbol("idle") - 2)
     rivals = (run.rivals[0], replace(run.rivals[1], expression=other, error=CurveError(other)))
     plot(doubtful(NAME, rivals=rivals), kind).savefig(io.BytesIO(), dpi=30)
+
+
+@np.errstate(all="ignore")
+def test_constants_are_listed_as_they_stand_in_the_formula():
+    x = sympy.Symbol("2.5 cm")
+    run = run_of(0.7 * x - 1.25 + 29.4 / ((x - 2.5) ** 2 + 36.7), [x.name])
+    constants, covariance = fitted_constants(run.formula(), run.sample, Additive())
+    printed = as_text(
+        replace(run, result=replace(run.result, constants=constants, covariance=covariance))
+    )
+    assert "y = 0.7*`2.5 cm` - 1.25 + 29.4/((`2.5 cm` - 2.5)**2 + 36.7)" in printed
+    assert re.findall(r"(\S+) \+-", printed) == ["0.7", "-1.25", "29.4", "2.5", "36.7"]
+
+
+@pytest.mark.parametrize("years", [(1990, 2010), (2019, 2022), (1790, 1970)])
+@pytest.mark.parametrize("kind", ["fit", "summary"])
+def test_labels_of_years_do_not_overlap(years, kind):
+    run = run_of(3.0 * sympy.Symbol("x"))
+    sample = replace(run.sample, columns=np.linspace(*years, 30)[None])
+    figure = plot(replace(run, sample=sample), kind)
+    figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in figure.axes[0].get_xticklabels()]
+    assert len(boxes) > 3 and all(left.x1 + 3 < right.x0 for left, right in pairwise(boxes))

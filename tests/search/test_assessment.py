@@ -170,6 +170,7 @@ def test_a_row_that_alone_fixes_a_constant_is_not_predicted():
     x = np.r_[np.ones(11), 9.0]
     found = fit_formula("a*x + b", {"x": x}, x + 0.1 * noise(12)).evidence_.diagnostics
     assert found.predicted_rows == 11 and found.prediction_error < 0.15
+    assert dict(found.lines())["Error"].endswith("predict 1 more row, on which a constant rests.")
 
 
 def test_p_values_are_put_in_honest_words():
@@ -184,3 +185,15 @@ def test_correlated_noise_is_named_even_beside_structure():
     noise_model = Correlated(Additive(), Axis(0), length=3.0)
     found = diagnosed(fitted, noise_model, np.ones((1, 200)), cross_validates=False)
     assert found.has_structure and "independent rows" in found.noise
+
+
+@pytest.mark.parametrize(("height", "gaps"), [(2.0, (0.28, 0.32)), (0.1, (1, 10))])
+def test_a_steps_place_is_as_sure_as_the_gap_between_rows_or_less_if_it_is_faint(height, gaps):
+    x = np.arange(61) / 6
+    data = Dataset.of(["x"], x[None], 1.3 + height * (x > 4.25) + 0.1 * noise(61))
+    step = 1.3 + height / 2 + height / 2 * sympy.sign(data.symbols[0] - 4.25)
+    constants, covariance = fitted_constants(step, data, Additive())
+    errors = {constant.value: constant.standard_error for constant in constants}
+    assert gaps[0] < 6 * errors[-4.25] < gaps[1]
+    assert np.sqrt(np.diagonal(covariance)) == pytest.approx(list(errors.values()))
+    assert np.abs(covariance).max() < 1

@@ -65,7 +65,7 @@ def diagnosed(
     if 2 * is_open.sum() >= len(errors):
         return found
     predicted = kept.with_values(kept.data.target - errors).without(is_open)
-    found = replace(found, is_cross_validated=True)
+    found = replace(found, is_cross_validated=True, unpredicted_rows=int(is_open.sum()))
     return with_prediction_error(found, predicted, round(counts[~is_open].sum()), kept.data, unit)
 
 
