@@ -249,16 +249,14 @@ class Appraiser:
         return replace(lone, may_be_misfit=True)
 
     def _description_length(self, fitted: Fitted, noise: NoiseModel, fits_doubles: bool) -> float:
-        if (blurred := self._with_rounding_errors(fitted, noise)) is None:
+        # To meet rounded values exactly with short constants is no accident of the rounding.
+        is_short = fits_doubles and (significant_digits(fitted.floats.values) <= SHORT_DIGITS).all()
+        blurred = None if is_short else self._with_rounding_errors(fitted, noise)
+        if blurred is None:
             return self._length_under(fitted, noise, fits_doubles)
         if not isinstance(noise, WithOutliers):
             noise = self._likeliest_plain_noise(blurred)
-        length = self._length_under(blurred, noise, fits_doubles=False)
-        if not fits_doubles:
-            return length
-        # Short constants may cost less by their digits than by what the rounding leaves of them.
-        residuals = self.data.repeats * noise.negative_log_likelihood(blurred)[0]
-        return min(length, residuals + length_of_formula(fitted, self._prior, noise))
+        return self._length_under(blurred, noise, fits_doubles=False)
 
     def _with_rounding_errors(self, fitted: Fitted, noise: NoiseModel) -> Fitted | None:
         """The fit with the misses that rounding alone would leave, if its own are smaller.
