@@ -43,6 +43,8 @@ _CLEAR_SLIP = 1e3
 _ROWS_PER_CONSTANT = 3
 # So many exact rows, less one, show that a miss in the last digit is a slip and not rounding.
 _ROWS_TO_SHOW_A_SLIP = 10
+# To meet rounded values exactly with so few short constants is no accident of the rounding.
+_PLAIN_CONSTANTS = 2
 # With more long constants than this, a fit to a few recorded digits could be an accident.
 _FEW_CONSTANTS = 4
 
@@ -249,9 +251,9 @@ class Appraiser:
         return replace(lone, may_be_misfit=True)
 
     def _description_length(self, fitted: Fitted, noise: NoiseModel, fits_doubles: bool) -> float:
-        # To meet rounded values exactly with short constants is no accident of the rounding.
-        is_short = fits_doubles and (significant_digits(fitted.floats.values) <= SHORT_DIGITS).all()
-        blurred = None if is_short else self._with_rounding_errors(fitted, noise)
+        digits = significant_digits(fitted.floats.values)
+        is_plain = fits_doubles and len(digits) <= _PLAIN_CONSTANTS and all(digits <= SHORT_DIGITS)
+        blurred = None if is_plain else self._with_rounding_errors(fitted, noise)
         if blurred is None:
             return self._length_under(fitted, noise, fits_doubles)
         if not isinstance(noise, WithOutliers):
