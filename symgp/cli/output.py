@@ -5,18 +5,16 @@ from __future__ import annotations
 import csv
 import io
 import json
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from itertools import chain
 from typing import Any
 
-import numpy as np
-
 from symgp.algebra.printing import latex, sympy_aliases, sympy_text
 from symgp.engine.result import Formula
 from symgp.inference.rivals import Rival
 from symgp.methods.record import Run
+from symgp.report.numbers import for_json
 
 
 def as_csv(columns: Mapping[str, Sequence[Any]]) -> str:
@@ -34,7 +32,7 @@ def as_csv(columns: Mapping[str, Sequence[Any]]) -> str:
 
 def as_json(runs: Sequence[Run]) -> str:
     """The runs as JSON: one object, or a list of them for several targets."""
-    documents = [_finite(_document(run)) for run in runs]
+    documents = [for_json(_document(run)) for run in runs]
     return json.dumps(documents if len(runs) > 1 else documents[0], indent=2)
 
 
@@ -78,14 +76,3 @@ def _document(run: Run) -> dict[str, Any]:
         "statistics": asdict(result.statistics),
         "front": [record(formula) for formula in result.front],
     }
-
-
-def _finite(value: Any) -> Any:
-    """The value with None for each infinity, which JSON lacks and a huge error's square can be."""
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_finite, value))
-    if isinstance(value, np.generic):
-        value = value.item()
-    return None if isinstance(value, float) and not math.isfinite(value) else value

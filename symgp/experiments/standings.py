@@ -18,6 +18,7 @@ from symgp.experiments.significance import friedman, holm, rank_sum, signed_rank
 from symgp.experiments.store import Store
 from symgp.experiments.tables import MISSING, ResultsTable
 from symgp.experiments.trial import EXACT, Trial
+from symgp.report.numbers import for_json
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -236,7 +237,7 @@ class Comparison:
     def as_dict(self, measure: str = "test", baseline: str | None = None) -> dict[str, Any]:
         """The statistics and trials for JSON, with None for an infinite error."""
         ranks, p_value = self.ranks(measure)
-        return _finite(
+        return for_json(
             {
                 "measure": measure,
                 "baseline": baseline or self.methods[0],
@@ -306,12 +307,3 @@ def _corrected(tests: Iterable[tuple[str, str | None, float, float]]) -> list[Co
     listed = list(tests)
     adjusted = holm([test[-1] for test in listed])
     return [Contrast(*test, p_value) for test, p_value in zip(listed, adjusted, strict=True)]
-
-
-def _finite(value: Any) -> Any:
-    """Nested lists and dicts with None in place of infinity, which JSON lacks."""
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_finite, value))
-    return None if value == math.inf else value

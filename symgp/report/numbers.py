@@ -1,9 +1,12 @@
-"""Numbers and uncertainties for math mode, with no more digits than they deserve."""
+"""Numbers as they are written: in math mode, with no more digits than they deserve, and in JSON."""
 
 from __future__ import annotations
 
 import math
 from decimal import Context, Decimal
+from typing import Any
+
+import numpy as np
 
 _PLAIN_POWERS = range(-3, 5)
 _MOST_ALIGNED_DIGITS = 9
@@ -62,3 +65,14 @@ def _written(value: Decimal) -> str:
     if power in _PLAIN_POWERS:
         return _shifted(value, 0)
     return rf"{_shifted(value, power)} \cdot 10^{{{power}}}"
+
+
+def for_json(value: Any) -> Any:
+    """The value with None for each infinity, which JSON lacks and a huge error's square can be."""
+    if isinstance(value, dict):
+        return {key: for_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(for_json, value))
+    if isinstance(value, np.generic):
+        value = value.item()
+    return None if isinstance(value, float) and not math.isfinite(value) else value

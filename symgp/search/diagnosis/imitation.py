@@ -178,7 +178,8 @@ def _ladders(columns: np.ndarray, target: np.ndarray, errors: np.ndarray, terms:
             # The first product is the target itself.
             ratio = np.delete(ratio, 1, axis=0)[:terms]
             tables += [np.vstack([series, values]) / scale for series in (basis, ratio)]
-    parts = np.linalg.qr(np.nan_to_num(np.array(tables)).transpose(0, 2, 1), "r")[:, :, -1]
+    stacked = np.nan_to_num(np.array(tables)).transpose(0, 2, 1)
+    parts = np.asarray(np.linalg.qr(stacked, "r"))[:, :, -1]
     left = np.cumsum(parts[:, ::-1] ** 2, axis=1)[:, ::-1] / (len(target) - np.arange(terms + 1))
     return np.minimum.accumulate(0.5 * np.log(np.maximum(left, 1)), axis=1)
 

@@ -97,4 +97,4 @@ def sandwich_root(fitted: Fitted, jacobian: np.ndarray, noise: NoiseModel) -> np
     response = np.linalg.pinv((jacobian / norms * scale).T, rcond=0) * scale / norms
     inflation = NoiseScale.of(fitted, noise, len(jacobian)).inflation
     deviations = inflation / noise.negative_log_likelihood(fitted)[1] / math.sqrt(data.repeats)
-    return np.linalg.qr((response * deviations).T, "r").T
+    return np.asarray(np.linalg.qr((response * deviations).T, "r")).T
