@@ -43,8 +43,8 @@ _NATS_FOR_ALIASING = 12.0
 _SLOW_WAVE, _SLOW_TAIL = 2.5, 4.0
 
 # A power of a column takes that column's zero to matter. Where the zero is far from the rows, the
-# chance of that falls as this power of its distance.
-_DISTANCE_TAIL = 1.5
+# chance of that falls as this power of its distance. It stays possible, as for kelvins.
+_DISTANCE_TAIL, _MOST_FOR_DISTANCE = 1.5, 2.0
 
 _WAVES = (sympy.sin, sympy.cos, sympy.tan)
 # The scale of such a function's argument moves outside it, so it is no constant of its own.
@@ -170,7 +170,8 @@ class _EffectWalk:
     def _charge_for_origin(self, base: Interned) -> None:
         if base.expr.is_Symbol and (width := np.ptp(column := self._values(base))):
             distance = abs(column.max() + column.min()) / 2 / width
-            self.surcharge += _DISTANCE_TAIL * math.log(max(distance / DISTANT_ORIGIN, 1))
+            nats = _DISTANCE_TAIL * math.log(max(distance / DISTANT_ORIGIN, 1))
+            self.surcharge += min(nats, _MOST_FOR_DISTANCE)
 
     def _up_to_scale(self, node: Interned, path: Path) -> Iterator[_Effect]:
         """The constants of a part whose scale a constant further out takes up."""

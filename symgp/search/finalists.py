@@ -7,6 +7,7 @@ import math
 import sympy
 
 from symgp.algebra.interning import InternTable
+from symgp.algebra.sites import walk
 from symgp.algebra.skeleton import Skeletons
 from symgp.engine.front import Front, undominated
 from symgp.inference.appraisal import Candidate
@@ -25,7 +26,11 @@ def form_of(expr: sympy.Expr) -> Form:
     for name in names:  # A skeleton knows its variables by the order in which they were met.
         table.intern(sympy.Symbol(name))
     node = table.intern(expr)
-    return tuple(names), Skeletons().of(node)[1], node.size
+    # An offset in an exponent is only the coefficient outside it, written another way.
+    sums = (site.args[0] for _, site in walk(node) if site.head is sympy.exp)
+    offsets = [total for total in sums if total.head is sympy.Add and total.args[0].value]
+    size = node.size - sum(1 + (len(total.args) == 2) for total in offsets)
+    return tuple(names), Skeletons().of(node)[1], size
 
 
 class Finalists:

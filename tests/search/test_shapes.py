@@ -9,6 +9,7 @@ import sympy
 import symgp
 from symgp.algebra.printing import text
 from symgp.algebra.shape_table import SHAPES
+from symgp.search.finalists import form_of
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.values import evaluate
 from symgp.taylor.reformulation import Reformulation
@@ -131,3 +132,8 @@ def test_a_line_stays_a_line_against_years_and_when_read_to_whole_units(seed):
         (loads, np.round(rng.uniform(0.03, 0.2) * loads + rng.uniform(100, 130))),
     ]:
         assert model.fit({"x": x}, y).sympy().diff(sympy.Symbol("x")).is_number
+
+
+def test_an_exponential_has_one_form_about_any_origin():
+    near, far = (symgp.parse(law) for law in ("2.9*exp(0.4*(x - 373))", "3.1e-5*exp(0.4*x)"))
+    assert form_of(near) == form_of(far) != form_of(far + 1.5)
