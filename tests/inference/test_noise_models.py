@@ -85,3 +85,17 @@ def test_users_are_told_of_every_loss(name, capsys, pytestconfig):
     assert name in loss_help
     assert f'"{name}"' in symgp.SymbolicRegressor.__doc__.split("loss :")[1].split(" : ")[0]
     assert f'| `"{name}"` |' in Path(pytestconfig.rootpath, "docs/noise.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("model", [Poisson(), Relative(2.0, asked=True)], ids=repr)
+def test_merging_repeated_rows_leaves_the_odds_between_models(model):
+    x = np.repeat(np.arange(1.0, 9), 50)
+    y = np.random.default_rng(0).poisson(0.5 * x)
+
+    def nats_over_additive(column):
+        data = Dataset.of(["x"], column[None], y)
+        truth = Fitted.of(InternTable().intern(symgp.parse("x/2")), data)
+        own, additive = (m.negative_log_likelihood(truth)[0] for m in (model, Additive()))
+        return data.repeats * (own - additive)
+
+    assert nats_over_additive(x) == pytest.approx(nats_over_additive(x + 1e-12 * np.arange(400)))

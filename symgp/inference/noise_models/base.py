@@ -19,6 +19,16 @@ from symgp.semantics.fitted import Fitted
 RESOLUTION = 1e-15
 
 
+def summed_nats(data: Dataset, nats: np.ndarray) -> float:
+    """The sum over the rows of minus a log-density at unit weight, allowing for their weights.
+
+    Where rows repeat, a weight says how often a row counts. Otherwise it narrows the density.
+    """
+    if data.repeats > 1:
+        return float(data.weights @ nats)
+    return float(nats.sum() - np.log(data.weights).sum() / 2)
+
+
 @dataclass(frozen=True)
 class NoiseModel:
     """A noise model is a likelihood for residuals, and a way to maximise it by least squares.
@@ -69,8 +79,8 @@ class NoiseModel:
         residuals, derivatives = self.standardised(fitted)
         floor = float(np.mean((RESOLUTION * data.target * derivatives) ** 2)) + 1e-60
         variance = floor + (0.0 if perfect else self._variance(fitted, residuals))
-        precisions = derivatives * np.sqrt(data.weights / variance)
-        return -float(np.log(precisions * data.spread).sum()), precisions
+        nats = summed_nats(data, -np.log(derivatives * data.spread / np.sqrt(variance)))
+        return nats, derivatives * np.sqrt(data.weights / variance)
 
     def _variance(self, fitted: Fitted, standardised: np.ndarray) -> float:
         return float(fitted.data.weights @ standardised**2) / len(standardised)

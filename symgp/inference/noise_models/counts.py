@@ -14,7 +14,7 @@ from typing import ClassVar
 import numpy as np
 
 from symgp.inference.noise_estimate import NoiseEstimate
-from symgp.inference.noise_models.base import NoiseModel
+from symgp.inference.noise_models.base import NoiseModel, summed_nats
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
 
@@ -72,9 +72,8 @@ class Poisson(NoiseModel):
             np.where(data.target > 0, 2 * data.target + 1 / 3, 1 / np.pi) * np.pi
         )
         per_row -= math.log(data.spread) + math.log(2 * math.pi * math.e) / 2
-        # Rows are weighted as they are in a Gaussian likelihood, to be on one scale with it.
-        nats = len(data) * per_row + at_mean.sum() - 0.5 * np.log(data.weights).sum()
-        return float(nats), np.sqrt(data.weights / (dispersion * _variances(fitted)))
+        nats = len(data) * per_row + summed_nats(data, at_mean)
+        return nats, np.sqrt(data.weights / (dispersion * _variances(fitted)))
 
     def _fit(self, fitted: Fitted) -> tuple[float, float]:
         """The nats a row that depend on the formula, and the likeliest dispersion."""

@@ -133,6 +133,8 @@ class WithOutliers(NoiseModel):
         nats, precisions[~mask] = self.base.negative_log_likelihood(kept, perfect)
         nats += len(kept.data) * math.log(kept.data.spread / data.spread)
         values = _nats_for_values(fitted.residuals[mask], data) - math.log(data.spread)
+        if data.repeats > 1:  # Each row counts as often as it was observed.
+            nats, values = nats * data.weights[~mask].mean(), values * data.weights[mask]
         names = _nats_for_names(len(data), len(values))[-1]
         return float(nats + values.sum() + names + self.surcharge), precisions
 
