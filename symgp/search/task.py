@@ -61,14 +61,19 @@ class Task:
 
     def _unit_for(self, data: Dataset) -> float:
         magnitude, prior = round(math.log10(data.spread)), self.knowledge.prior
-        loss_allows = data.errors is None and self.settings.loss in SCALE_FREE_LOSSES
+        loss_allows = self.settings.loss in SCALE_FREE_LOSSES
         prior_allows = prior.template is None and prior.bounds == (None, None)
         is_extreme = abs(magnitude) > _LARGEST_MAGNITUDE
         return 10.0**magnitude if is_extreme and loss_allows and prior_allows else 1.0
 
     def rescaled(self, data: Dataset) -> Dataset:
-        """Some of the user's rows, with the target in the search's unit."""
-        return data if self.unit == 1 else data.with_target(data.target / self.unit)
+        """Some of the user's rows, with the target and its errors in the search's unit."""
+        if self.unit == 1:
+            return data
+        errors = data.errors
+        if errors is not None:
+            errors = np.vstack([errors[:-1], errors[-1] / self.unit])
+        return replace(data, target=data.target / self.unit, errors=errors)
 
     def in_units(self, expr: sympy.Expr) -> sympy.Expr:
         """One of the search's formulas, as a formula for the user's target."""

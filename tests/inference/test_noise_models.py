@@ -99,3 +99,19 @@ def test_merging_repeated_rows_leaves_the_odds_between_models(model):
         return data.repeats * (own - additive)
 
     assert nats_over_additive(x) == pytest.approx(nats_over_additive(x + 1e-12 * np.arange(400)))
+
+
+@pytest.mark.parametrize("unit", [1e200, 1e-200])
+@pytest.mark.parametrize("x_error", [None, 0.02])
+def test_stated_errors_work_where_their_squares_are_beyond_doubles(unit, x_error):
+    x = np.linspace(1, 5, 40)
+    y = 2.3 * x + 1 + 0.1 * np.random.default_rng(0).normal(size=40)
+
+    def bands(unit):
+        errors = {"y_error": 0.1 * unit, "X_error": x_error}
+        search = symgp.SymbolicRegressor(max_evaluations=30, random_state=0)
+        own = symgp.fit_formula("a*x + b", {"x": x}, y * unit, **errors)
+        models = own, search.fit({"x": x}, y * unit, **errors)
+        return np.array([model.predict_interval({"x": [3]}) for model in models]) / unit
+
+    assert bands(unit) == pytest.approx(bands(1.0), rel=1e-3)

@@ -33,12 +33,13 @@ class StatedErrors(NoiseModel):
     rounds: ClassVar[int] = 4
     least_scatter: ClassVar[float] = 1.0
 
-    def _stated_variance(self, data: Dataset, fitted: Fitted | None) -> np.ndarray:
+    def _deviations(self, data: Dataset, fitted: Fitted | None) -> np.ndarray:
+        """Each row's whole error. Only ratios of these are squared, as the errors may be huge."""
         assert data.errors is not None
-        variance = data.errors[-1] ** 2
+        deviations = data.errors[-1]
         for axis, derivative in _slopes(fitted).items():
-            variance = variance + (derivative * data.errors[axis]) ** 2
-        return variance
+            deviations = np.hypot(deviations, derivative * data.errors[axis])
+        return deviations
 
     def least_squares_rows(self, data: Dataset, fitted: Fitted | None = None) -> Dataset:
         """The rows with their inputs at the likeliest true values (Britt and Luecke 1973).
@@ -46,18 +47,19 @@ class StatedErrors(NoiseModel):
         Left where they were measured, the inputs would flatten the formula.
         """
         assert data.errors is not None
-        variance = self._stated_variance(data, fitted)
+        deviations = self._deviations(data, fitted)
         columns, target = data.columns.copy(), data.target.copy()
         for axis, derivative in _slopes(fitted).items():
             assert fitted is not None
-            shift = data.errors[axis] ** 2 * derivative * fitted.residuals / variance
-            shift = np.clip(shift, -4 * data.errors[axis], 4 * data.errors[axis])
+            share = derivative * data.errors[axis] / deviations
+            shift = data.errors[axis] * np.clip(share * (fitted.residuals / deviations), -4, 4)
             columns[axis] += shift
             target += derivative * shift
-        return replace(data.reweighted(1 / variance), columns=columns, target=target)
+        rows = data.reweighted((deviations.min() / deviations) ** 2)
+        return replace(rows, columns=columns, target=target)
 
     def standardised(self, fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
-        derivatives = self._stated_variance(fitted.data, fitted) ** -0.5
+        derivatives = 1 / self._deviations(fitted.data, fitted)
         return fitted.residuals * derivatives, derivatives
 
     def negative_log_likelihood(
@@ -75,13 +77,13 @@ class StatedErrors(NoiseModel):
         """
         data, rows = fitted.data, 0.0
         assert data.errors is not None
-        variance = self._stated_variance(data, fitted)
+        deviations = self._deviations(data, fitted)
         for axis, slopes in _slopes(fitted).items():
             column, errors = data.columns[axis], data.errors[axis]
             is_outer = np.minimum(column - column.min(), column.max() - column) < _OUTER * errors
-            is_folded = slopes * np.median(slopes) < 0
+            is_folded = slopes * np.sign(np.median(slopes)) < 0
             if is_outer[is_folded].all():
-                rows += float(((slopes * errors) ** 2 / variance)[is_folded].sum())
+                rows += float(((slopes * errors / deviations) ** 2)[is_folded].sum())
         return _NATS_PER_FOLDED_ROW * rows
 
     def _gain_by_flattening(self, fitted: Fitted) -> float:
@@ -93,8 +95,11 @@ class StatedErrors(NoiseModel):
         """
         data, axes = fitted.data, list(_slopes(fitted))
         assert data.errors is not None
-        variance = self._stated_variance(data, fitted)
-        true_values = data.target - fitted.residuals * data.errors[-1] ** 2 / variance
+        own, deviations = (
+            data.errors[-1] / data.spread,
+            self._deviations(data, fitted) / data.spread,
+        )
+        true_values = (data.target - fitted.residuals * (own / deviations) ** 2) / data.spread
         columns = data.columns[axes] - data.columns[axes].mean(axis=1, keepdims=True)
         widths = np.maximum(columns.std(axis=1, keepdims=True), 1e-300)
         errors = data.errors[axes] / widths
@@ -104,8 +109,8 @@ class StatedErrors(NoiseModel):
             return 0.0
         trend = np.linalg.lstsq((columns / widths).T, true_values - true_values.mean())[0]
         trend *= 1 + _STEEPENING * shares
-        of_trend = data.errors[-1] ** 2 + trend**2 @ errors**2
-        gain = float(np.log(of_trend / variance).mean()) / 2
+        of_trend = own**2 + trend**2 @ errors**2
+        gain = float(np.log(of_trend / deviations**2).mean()) / 2
         return len(data) * min(max(gain, 0.0), _MOST_FLATTENING * float(shares.max()))
 
     def estimate(self, fitted: Fitted) -> NoiseEstimate:
