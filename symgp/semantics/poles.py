@@ -30,12 +30,16 @@ _NEWTON_STEPS = 25
 _STEP_LENGTHS = np.array([2.0, 1.0, 0.5, 0.1, 0.01])  # 2 is exact for a double zero.
 # A point is on a zero once the denominator has fallen to this share of what it was at the start.
 _ZERO_SHARE = 1e-7
+# So many halvings close in on a change of sign as far as doubles can.
+_BISECTIONS = 60
 _MAX_POLES = 8
 _WITNESSES = 5  # The rows nearest to a pole, which must show it.
 # A row follows a pole if the pole's term is this many times the row's error.
 _FOLLOWING = 3
 # The term must also be this share of the target's interquartile range, or this many errors.
 _VISIBLE_SHARE, _OVERWHELMING = 0.1, 1e4
+# No pole adds more at a row than so many times its second difference there. A logarithm adds 19.5.
+_GROWTH_PER_BEND = 20
 # A formula is probed at 10**-k of the way from a pole to a row, for each k of a ladder. A double
 # zero is located too roughly for the second ladder, and a weak pole hides from the first.
 _LADDERS = ((3, 4, 5, 6), (7, 8, 9, 10))
@@ -55,7 +59,9 @@ def has_unsupported_pole(expr: sympy.Expr, data: Dataset, intervals: str = "mpma
     >>> has_unsupported_pole(1 / x, Dataset.of(["x"], [column], 1 / column))
     False
     """
-    expr = expr.xreplace({s: sympy.Symbol(s.name) for s in expr.free_symbols})
+    # A needless rebuild would take a large offset out of an exponent, and overflow.
+    plain = {s: twin for s in expr.free_symbols if (twin := sympy.Symbol(s.name)) != s}
+    expr = expr.xreplace(plain)
     box = bounding_box(data)
     parts = singular_parts(expr, box, intervals)
     if not parts or enclose(expr, box, intervals).is_bounded:
@@ -97,6 +103,8 @@ class _Zeros:
         values = self._values(self._rows)
         chosen = np.union1d(_smallest(np.abs(values), _STARTS), np.arange(len(values))[:_STARTS])
         feet, found = self._descend(np.hstack([self._rows[:, chosen], self._starts_between_rows()]))
+        for crossing in self._crossings(values).T:
+            yield self._nearest_rows(crossing[:, None])
         if not found.any():
             return
         if len(self._axes) == 1:
@@ -111,6 +119,23 @@ class _Zeros:
             distances = self._distances(self._rows[:, chosen[arrived]], feet[:, arrived])
             nearest = arrived[_smallest(distances, _WITNESSES)]
             yield self._moved(chosen[nearest], feet[:, nearest])
+
+    def _crossings(self, values: np.ndarray) -> np.ndarray:
+        """The points where the denominator changes sign between rows, along its only variable.
+
+        Newton's method stalls on a steep exponential, whose pole is too narrow to be hit by chance.
+        """
+        if len(self._axes) > 1:
+            return np.zeros((len(self._axes), 0))
+        order = np.argsort(self._rows[0])
+        signs = np.sign(values[order])
+        gaps = np.flatnonzero(signs[:-1] * signs[1:] < 0)[:_MAX_POLES]
+        low, high = self._rows[:, order[gaps]], self._rows[:, order[gaps + 1]]
+        for _ in range(_BISECTIONS if len(gaps) else 0):
+            middle = low + (high - low) / 2
+            is_before = np.sign(self._values(middle)) == signs[gaps]
+            low, high = np.where(is_before, (middle, high), (low, middle))
+        return low
 
     def _starts_between_rows(self) -> np.ndarray:
         """The points where the denominator is least, on the segments from each row to the next."""
@@ -198,7 +223,8 @@ def _is_unsupported(expr: sympy.Expr, data: Dataset, rows: np.ndarray, feet: np.
 def _growth(expr: sympy.Expr, data: Dataset, foot: np.ndarray, row: np.ndarray) -> float:
     """How much the pole's leading term adds at the row, against ten times further away.
 
-    It is zero if the formula stays bounded on the way from the row to the pole.
+    It is zero if the formula stays bounded on the way from the row to the pole. A narrow pole has
+    died away before the row, so it adds no more than the formula's bend there bears out.
     """
 
     def at(share: float) -> mpmath.mpf:
@@ -215,5 +241,7 @@ def _growth(expr: sympy.Expr, data: Dataset, foot: np.ndarray, row: np.ndarray) 
         is_steady = np.all(ratios > 0.9) and ratios.max() < 2 * ratios.min()
         # Slightly missing a bounded jump, as in x*y/(x**2 + y**2), looks like a very faint pole.
         if is_steady and (ratios[0] < 2 or abs(steps[-1]) > abs(values[0])):
-            return float(abs(steps[0]) / ratios[0] ** ladder[1])
+            leading = float(abs(steps[0]) / ratios[0] ** ladder[1])
+            bend = float(abs(at(0.5) - 2 * at(0.75) + at(1.0)))
+            return min(leading, max(_GROWTH_PER_BEND * bend, math.ulp(0.0)))
     return 0.0

@@ -79,3 +79,13 @@ def test_units_do_not_matter(scale):
 def test_growth_that_cannot_be_measured_is_no_pole(monkeypatch):
     monkeypatch.setattr(poles, "_growth", lambda *_: np.nan)
     assert not has_unsupported_pole(x + 1e-5 / x, sampled(x, noise=0.01))
+
+
+@pytest.mark.parametrize("rate", [24.3, 60.0, 2000.0])
+def test_a_narrow_pole_in_the_gap_of_a_step_is_not_supported(rate):
+    column = np.arange(86, 100.1, 0.5) if rate < 100 else np.arange(91.01, 91.5, 0.02)
+    noise = 0.004 * np.random.default_rng(0).normal(size=len(column))
+    data = Dataset.of("x", [column], 0.012 * column * (column > 91.26) + noise)
+    steep = exp(rate * (91.26 - x), evaluate=False)
+    assert has_unsupported_pole(0.012 * x / (1 - steep), data)
+    assert not has_unsupported_pole(0.012 * x / (1 + steep), data)
