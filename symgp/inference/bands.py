@@ -36,8 +36,10 @@ class Band:
             scatter = [r.error.noise.deviations(v) for r, v in zip(rivals, values, strict=True)]
             scales = np.hypot(scales, scatter)
         freedom = np.array([rival.error.degrees_of_freedom or 1 for rival in rivals], dtype=float)
-        has_say = np.isfinite(values) & ~np.isnan(scales)
-        weights = np.where(has_say, _weights(rivals)[:, None], 0.0)
+        sources, values, shares = _with_other_levels(rivals, names, columns, values)
+        scales, freedom = scales[sources], freedom[sources]
+        has_say = np.isfinite(values) & ~np.isnan(scales) & (shares > 0)
+        weights = np.where(has_say, _weights(rivals)[sources, None] * shares, 0.0)
         self._centre, self._freedom = values[0], freedom[:, None]
         self._weights = weights / weights.sum(axis=0)
         self._offsets = np.where(has_say, values - values[0], 0.0)
@@ -76,6 +78,23 @@ class Band:
             beyond = (self._weights * scipy.special.stdtr(self._freedom, scores)).sum(axis=0)
             low, high = np.where(beyond > tail, (middle, high), (low, middle))
         return np.where(np.isinf(own[0]), math.inf, unit * np.sinh(high))
+
+
+def _with_other_levels(
+    rivals: Sequence[Rival], names: Sequence[str], columns: np.ndarray, values: np.ndarray
+) -> tuple[list[int], np.ndarray, np.ndarray]:
+    """The parts of the mixture: the rival that each is from, its values, and its share of that.
+
+    No row says where in its gap a step lies, so there both its levels count alike.
+    """
+    sources, levels, shares = [], [], []
+    for place, (rival, own) in enumerate(zip(rivals, values, strict=True)):
+        jumps = rival.error.jumps(names, columns)
+        is_open = np.array([np.ones(len(own), dtype=bool), *(jump != 0 for jump in jumps)])
+        sources += [place] * len(is_open)
+        levels += [own, *(own + jump for jump in jumps)]
+        shares.append(is_open / is_open.sum(axis=0))
+    return sources, np.array(levels), np.vstack(shares)
 
 
 def _weights(rivals: Sequence[Rival]) -> np.ndarray:

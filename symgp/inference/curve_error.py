@@ -25,6 +25,7 @@ from symgp.algebra.packing import reduce_verbatim
 from symgp.algebra.sites import Path, walk
 from symgp.inference.noise_estimate import NoiseEstimate
 from symgp.inference.noise_models import NoiseModel
+from symgp.inference.step_gaps import Gap, gaps_of, jumps_in
 from symgp.inference.uncertainty import NoiseScale
 from symgp.semantics.fitted import Fitted
 from symgp.semantics.impact import backpropagate
@@ -54,7 +55,7 @@ class CurveError:
     `form` is the formula, with the `parameters` as symbols if it has named ones. `root` has a row
     for each of the `directions`, and times its transpose is their mean squared error. `noise`
     allows for the constants fitted, and its size has `degrees_of_freedom`. The defaults are those
-    of a formula that holds exactly.
+    of a formula that holds exactly. `gaps` are those between rows in which its steps lie.
     """
 
     form: sympy.Expr
@@ -63,6 +64,7 @@ class CurveError:
     root: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
     degrees_of_freedom: float = math.inf
     noise: NoiseEstimate = _NO_NOISE
+    gaps: tuple[Gap, ...] = ()
 
     __reduce__ = reduce_verbatim
 
@@ -76,6 +78,14 @@ class CurveError:
         values = _values_of(self.form, dict(self.parameters), names, columns)
         changes = _changes(InternTable().intern(self.form), values, self.directions)
         return _norms((self.root.T @ changes).T)
+
+    @np.errstate(all="ignore")
+    def jumps(self, names: Sequence[str], columns: np.ndarray) -> list[np.ndarray]:
+        """For each level of a step, the way there at the points in its gap, and elsewhere 0."""
+        if not self.gaps:
+            return []
+        values = _values_of(self.form, dict(self.parameters), names, columns)
+        return jumps_in(self.gaps, self.form, values)
 
     @classmethod
     @np.errstate(all="ignore")
@@ -118,7 +128,8 @@ class CurveError:
         used = np.flatnonzero(whole.any(axis=1))
         directions = tuple([*free, *omitted][place] for place in used)
         size = _inflated(noise.estimate(fitted), inflation).scaled(unit)
-        return cls(form, named, directions, whole[used], freedom, size)
+        gaps = gaps_of(node, values, ~noise.outliers(fitted), parameters)
+        return cls(form, named, directions, whole[used], freedom, size, gaps)
 
 
 def _inflated(noise: NoiseEstimate, inflation: float) -> NoiseEstimate:

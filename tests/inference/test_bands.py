@@ -7,7 +7,7 @@ import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from symgp import fit_formula, parse
+from symgp import SymbolicRegressor, fit_formula, load, parse
 from symgp.fitting.fitter import fit_constants
 from symgp.inference.bands import Band
 from symgp.inference.curve_error import CurveError
@@ -175,3 +175,25 @@ def test_suggested_points_are_ones_that_could_be_measured():
     assert size.min() > 0 and size.max() > 10
     assert count.min() > 0 and count.max() > 20 and not (count % 1).any()
     assert set(switch) == {0, 1}
+
+
+@pytest.mark.parametrize(
+    "text", ["2.0 + sign(x - 4.2)", "2.0 + tanh(200*x - 840)", "1.0 + 2/(1 + exp(504 - 120*x))"]
+)
+def test_a_band_spans_both_levels_of_a_step_only_in_its_gap(text):
+    x = np.linspace(0, 10, 61)
+    y = 1 + 2.0 * (x > 4.25) + 0.05 * np.random.default_rng(0).normal(size=61)
+    data, expr = Dataset.of(["x"], x[None], y), parse(text)
+    error = CurveError.of(expr, fitted_in_unit(expr, data, 1), Additive(), is_settled=True)
+    points = np.array([[4.17, 4.2, 4.21, 4.33, 4.1, x[25], x[26], 4.34]])
+    low, high = Band([Rival(expr, 0, 0.0, 0.0, error)], ["x"], points, False).interval(0.95)
+    assert low[:4] == pytest.approx(1, abs=0.05) and high[:4] == pytest.approx(3, abs=0.05)
+    assert (high - low)[4:].max() < 0.1
+
+
+def test_the_gap_of_a_step_is_saved(tmp_path):
+    x = np.linspace(0, 10, 61)
+    model = SymbolicRegressor(max_evaluations=100, random_state=0)
+    model.fit({"x": x}, 1 + 2.0 * (x > 4.25)).save(tmp_path / "step.json")
+    low, high = load(tmp_path / "step.json").predict_interval({"x": [4.17, 4.33]}, noise=False)
+    assert low == pytest.approx(1, abs=0.01) and high == pytest.approx(3, abs=0.01)
