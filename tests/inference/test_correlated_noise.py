@@ -7,11 +7,11 @@ import sympy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from symgp import SymbolicRegressor, fit_formula, parse
+from symgp import Limits, Prior, SymbolicRegressor, fit_formula, parse
 from symgp.algebra.interning import InternTable
 from symgp.engine.budget import Budget
 from symgp.inference.appraisal import Appraiser
-from symgp.inference.noise_models import Additive, Correlated
+from symgp.inference.noise_models import Additive, Correlated, Relative
 from symgp.inference.noise_models.correlated import Axis
 from symgp.inputs.precision import Precision
 from symgp.inputs.validation import checked_covariance
@@ -155,3 +155,26 @@ def test_an_offset_that_the_stated_covariance_explains_is_pruned():
     appraiser = Appraiser(Settings().language(data), data, Precision.of(data), "auto")
     found = Promoter(appraiser, Budget()).promote(parse("2.3/x + 0.1"))
     assert (found.genome * sympy.Symbol("x")).is_number
+
+
+def test_the_pull_of_an_outlier_on_a_template_is_not_correlation():
+    x = np.linspace(1, 5, 40)
+    y = 2.3 * x + 1 + 0.1 * np.random.default_rng(0).normal(size=40)
+    y[7] *= 3
+    model = SymbolicRegressor(max_evaluations=120, random_state=0, prior=Prior(template="f(x)"))
+    model.fit({"x": x}, y)
+    assert model.outliers_ == [7] and not model.noise_.correlation
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_constant_cannot_pass_off_a_smooth_curve_as_noise(seed):
+    x = np.linspace(1, 8, 30)
+    y = (x - 3) ** 2 + 0.05 * np.random.default_rng(seed).normal(size=30)
+    model = SymbolicRegressor(max_evaluations=100, random_state=0, limits=Limits(max_size=5))
+    assert model.fit({"x": x}, y).score({"x": x}, y) > 0.7
+
+
+def test_a_constant_still_wins_on_a_walk_in_the_logarithm():
+    walk = np.exp(0.3 * np.random.default_rng(0).normal(size=100).cumsum())
+    found = chosen(np.arange(100.0), walk, RIVALS)
+    assert found.genome.is_number and isinstance(found.noise.plain, Relative)

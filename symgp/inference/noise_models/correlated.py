@@ -20,6 +20,7 @@ import scipy
 
 from symgp.inference.noise_estimate import NoiseEstimate
 from symgp.inference.noise_models.base import NoiseModel
+from symgp.inference.noise_models.misfit import flattens_a_curve
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
 
@@ -175,6 +176,8 @@ class Correlated(NoiseModel):
 
     def is_misfit(self, fitted: Fitted) -> bool:
         """Whether the residuals are too smooth, or too jumpy, to be noise of this kind."""
+        if flattens_a_curve(fitted):
+            return True
         order, gaps = self.axis.laid_out(fitted.data)
         places = np.r_[0.0, np.cumsum(gaps)]
         degree = min(_DEGREE, len(places) // 4)

@@ -10,6 +10,7 @@ import numpy as np
 
 from symgp.inference.noise_estimate import NoiseEstimate
 from symgp.inference.noise_models.base import NoiseModel
+from symgp.inference.noise_models.misfit import flattens_a_curve
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
 
@@ -68,6 +69,9 @@ class Relative(NoiseModel):
         self, fitted: Fitted, perfect: bool = False
     ) -> tuple[float, np.ndarray]:
         nats, precisions = super().negative_log_likelihood(fitted, perfect)
+        # The values of a curve are skewed too, but they are not noise about a constant.
+        if not (self.asked or perfect) and flattens_a_curve(fitted):
+            return math.inf, precisions
         handicap = 0.0 if self.asked else 1 + _RELATIVE_HANDICAP * len(precisions)
         return nats + handicap, precisions
 

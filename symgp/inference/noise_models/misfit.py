@@ -1,4 +1,4 @@
-"""Telling the rows that an approximation misses from slips, on a curve in one column.
+"""Telling misfit from noise: the rows that an approximation misses, and a curve taken as flat.
 
 On clean data, an approximation gains digits on all the other rows by giving up a steep end, which
 no price for outliers would deter. But what it leaves on those rows is not noise.
@@ -21,6 +21,11 @@ _FEW_ROWS, _FINEST_NOISE = 100, 1e-3
 _OUTER_ROWS = 3
 # A slip stands alone if both its neighbours are off by less than this share as much.
 _ALONE_SHARE = 0.15
+# A target is a smooth curve if a polynomial of this degree leaves less than this share of its
+# variance. That of a random walk leaves about a tenth.
+_SMOOTH_DEGREE, _ROUGH_SHARE = 6, 0.01
+# That is tried on at most so many rows and columns, with at least so many rows for each degree.
+_SMOOTH_ROWS, _SMOOTH_COLUMNS, _ROWS_PER_DEGREE = 200, 30, 5
 
 
 def may_be_misfit(fitted: Fitted, distances: np.ndarray, rows: np.ndarray) -> bool:
@@ -41,3 +46,21 @@ def may_be_misfit(fitted: Fitted, distances: np.ndarray, rows: np.ndarray) -> bo
     likeness = others[1:] @ others[:-1] / (others @ others + 1e-300)
     has_structure = likeness * math.sqrt(len(kept)) > _STRUCTURE_ERRORS
     return bool(has_structure or (is_fine and len(kept) <= _FEW_ROWS))
+
+
+def flattens_a_curve(fitted: Fitted) -> bool:
+    """Whether the formula is a constant, though the target is plainly smooth in some column."""
+    data = fitted.data
+    degree = min(_SMOOTH_DEGREE, len(data) // _ROWS_PER_DEGREE)
+    if fitted.node.value is None or not degree:
+        return False
+    target = data.target[:_SMOOTH_ROWS] / data.spread
+    for column in data.columns[:_SMOOTH_COLUMNS, :_SMOOTH_ROWS]:
+        if 0 < (width := np.ptp(column)) < math.inf:
+            terms = np.polynomial.chebyshev.chebvander(
+                2 * ((column - column.min()) / width) - 1, degree
+            )
+            left = target - terms @ np.linalg.lstsq(terms, target)[0]
+            if left.var() < _ROUGH_SHARE * target.var():
+                return True
+    return False

@@ -14,6 +14,7 @@ from symgp.engine.budget import Budget
 from symgp.fitting.fitter import fit_constants
 from symgp.inference.appraisal import Appraiser, Candidate
 from symgp.inference.noise_models import NoiseModel, WithOutliers
+from symgp.inference.noise_models.misfit import flattens_a_curve
 from symgp.search import tuning
 from symgp.search.finalists import form_of
 from symgp.search.promotion import Promoter
@@ -37,6 +38,9 @@ class Ranker:
         self._template = task.knowledge.template
         # A refit would not keep a template's form.
         self._refits = polish and self._template is None
+        # But its search fitted the outliers too, and a refit in one form keeps distinct unknowns.
+        template = self._template
+        self._unpulls = polish and template is not None and not template.repeats_an_unknown
         data = task.all_rows
         is_kept = ~np.isin(data.row_numbers, appraiser.outliers_of_constant())
         value = float(np.average(data.target[is_kept] / task.unit, weights=data.weights[is_kept]))
@@ -59,8 +63,14 @@ class Ranker:
 
         A mean that breaks the prior knowledge comes last.
         """
-        self.allow_correlation(finalists[0] if finalists else self.mean.genome)
+        best = finalists[0] if finalists else self.mean.genome
+        if not self._is_pulled(best):
+            self.allow_correlation(best)
+        elif self._unpulls and (refitted := self.refitted(best)) is not None:
+            self.allow_correlation(refitted.genome)
         ranked = self._finalists(finalists)
+        if self._refits and not ranked:
+            ranked = self._lines()
         has_many_rows = len(self._appraiser.data) >= tuning.ROWS_TO_SETTLE_A_LAW
         is_settled = has_many_rows and ranked and ranked[0].judged.is_exact
         if self._polish and not is_settled:
@@ -72,6 +82,12 @@ class Ranker:
             ranked.sort(key=lambda contender: contender.judged.description_length)
         return ranked + last_resort
 
+    def _is_pulled(self, expr: sympy.Expr) -> bool:
+        """Whether it was fitted to its outliers too, which leaves a trend in the other rows."""
+        fitted = None if self._template is None else self._appraiser.fitted(expr)
+        noise = None if fitted is None else self._appraiser.likeliest_noise(fitted)
+        return isinstance(noise, WithOutliers)
+
     def _finalists(self, finalists: Sequence[sympy.Expr]) -> list[Contender]:
         promoter = Promoter(self._appraiser, self._budget)
         ranked: list[Contender] = []
@@ -79,10 +95,21 @@ class Ranker:
             if ranked and self._budget.is_late(tuning.RANKING_GRACE):
                 break
             promotes = self._refits and place < tuning.PROMOTED_FINALISTS
-            judged = promoter.promote(expr) if promotes else self._appraiser.appraise(expr)
+            judge = self.refitted if self._unpulls else self._appraiser.appraise
+            judged = promoter.promote(expr) if promotes else judge(expr)
             if judged is not None and (not self._polish or self._is_presentable(judged)):
                 ranked.append(Contender(expr, judged))
         return ranked
+
+    def _lines(self) -> list[Contender]:
+        """The line in each column, if the mean would otherwise stand for a smooth curve.
+
+        Under a tight limit on size, all that a search proposes for a curve may be too large.
+        """
+        mean = self._appraiser.fitted(self.mean.genome)
+        if mean is None or not flattens_a_curve(mean):
+            return []
+        return self._finalists(mean.data.symbols[: tuning.PROMOTED_FINALISTS])
 
     def _pool(self, pool: Sequence[sympy.Expr], ranked: Sequence[Contender]) -> list[Contender]:
         """The pool's formulas, each refitted in its own form, unless promotion has done that."""
@@ -104,7 +131,8 @@ class Ranker:
         """
         appraiser, language = self._appraiser, self._task.language
         fitted = appraiser.fitted(expr)
-        if fitted is None or not self._refits or not len(fitted.floats.values):
+        refits = self._refits or (self._unpulls and self._is_pulled(expr))
+        if fitted is None or not refits or not len(fitted.floats.values):
             return appraiser.appraise(expr)
         noise, rounds = appraiser.likeliest_noise(fitted), 0
         noise = WithOutliers(noise.plain, tuple(suspects)) if suspects else noise
