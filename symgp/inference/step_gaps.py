@@ -23,19 +23,19 @@ Gap = tuple[Path, float, float]
 _SATURATED = 1.8
 
 
-class _Step(NamedTuple):
-    """A step passes between its `levels` where its argument is within its `width` of zero."""
+class _Switch(NamedTuple):
+    """A switch passes between its `levels` where its argument is within its `width` of zero."""
 
     argument: np.ndarray
     levels: tuple[sympy.Expr, sympy.Expr]
     width: float
 
 
-def _as_step(site: Interned, values: Values) -> _Step | None:
+def _as_step(site: Interned, values: Values) -> _Switch | None:
     """The site as a step, if it is `sign(u)`, `tanh(u)` or `1/(a + b*exp(u))`."""
     if site.head in (sympy.sign, sympy.tanh):
         width = _SATURATED if site.head is sympy.tanh else 0.0
-        return _Step(values.vector(site.args[0]), (sympy.S.NegativeOne, sympy.S.One), width)
+        return _Switch(values.vector(site.args[0]), (sympy.S.NegativeOne, sympy.S.One), width)
     if site.head is not sympy.Pow or site.args[1].value != -1:
         return None
     terms = site.args[0].args if site.args[0].head is sympy.Add else ()
@@ -45,7 +45,7 @@ def _as_step(site: Interned, values: Values) -> _Step | None:
     if not number.value or not term.expr.has(sympy.exp):
         return None
     argument = np.log(values.vector(term) / float(number.value)) / 2
-    return _Step(argument, (1 / number.expr, sympy.S.Zero), _SATURATED)
+    return _Switch(argument, (1 / number.expr, sympy.S.Zero), _SATURATED)
 
 
 def gaps_of(

@@ -102,14 +102,21 @@ class Ranker:
         return ranked
 
     def _lines(self) -> list[Contender]:
-        """The line in each column, if the mean would otherwise stand for a smooth curve.
+        """The least-squares line in each column, if the mean would stand for a smooth curve.
 
         Under a tight limit on size, all that a search proposes for a curve may be too large.
         """
         mean = self._appraiser.fitted(self.mean.genome)
         if mean is None or not flattens_a_curve(mean):
             return []
-        return self._finalists(mean.data.symbols[: tuning.PROMOTED_FINALISTS])
+        language, lines = self._task.language, []
+        for symbol in mean.data.symbols[: tuning.PROMOTED_FINALISTS]:
+            fit = fit_constants(1.1 * symbol + 0.1, mean.data, self._budget)
+            node = language.builder.canonical(fit.expression)
+            judged = self._appraiser.appraise(node.expr) if language.allows(node) else None
+            if judged is not None and self._is_presentable(judged):
+                lines.append(Contender(node.expr, judged))
+        return lines
 
     def _pool(self, pool: Sequence[sympy.Expr], ranked: Sequence[Contender]) -> list[Contender]:
         """The pool's formulas, each refitted in its own form, unless promotion has done that."""
