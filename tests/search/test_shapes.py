@@ -137,3 +137,8 @@ def test_a_line_stays_a_line_against_years_and_when_read_to_whole_units(seed):
 def test_an_exponential_has_one_form_about_any_origin():
     near, far = (symgp.parse(law) for law in ("2.9*exp(0.4*(x - 373))", "3.1e-5*exp(0.4*x)"))
     assert form_of(near) == form_of(far) != form_of(far + 1.5)
+
+
+def test_a_clean_law_with_short_constants_stays_about_its_own_zero():
+    law = "sin(2.37*x + 0.413)"
+    assert fit(np.linspace(100, 110, 80), law, noise=0).sympy() == symgp.parse(law)

@@ -25,6 +25,7 @@ from symgp.algebra.sites import walk
 from symgp.constants.recognition import MAX_CHANCE, as_written
 from symgp.fitting.constraints import Constraints
 from symgp.fitting.fitter import fitted_rows
+from symgp.inference.description_length import significant_digits
 from symgp.search.exactness.float_estimates import FloatEstimates, Sample
 from symgp.search.exactness.gauges import Gauges
 from symgp.search.exactness.imitations import straightened, unsigned
@@ -42,6 +43,8 @@ Readable = Callable[[Interned, bool], Interned]
 # Snapping takes many fits, so it works on this many rows, with the evidence of them all.
 _WORKING_ROWS = 1000
 _MAX_IMITATIONS = 4
+# A constant that a person chose seldom has more digits than this.
+_DIGITS_AS_WRITTEN = 3
 # Trying a gauge costs the square of its number of floats, or at least the first of these.
 _LEAST_GAUGE_COST, _GAUGE_ALLOWANCE = 16, 500
 # Every gauge is one more chance of a coincidence, so a match in one needs more evidence.
@@ -73,7 +76,9 @@ def make_exact(
     """
     finish = partial(_made_exact, language=language, positive=positive, integer=integer)
     plain = finish(expr, data)
-    if not plain.has(sympy.Float) or language.rule is not None:
+    floats = np.array([float(number) for number in plain.atoms(sympy.Float)])
+    # Short constants about a distant zero are a sign that the law was written about it.
+    if np.all(significant_digits(floats) <= _DIGITS_AS_WRITTEN) or language.rule is not None:
         return plain
     # A shifted column need not be positive or whole.
     near = about_near_origins(expr, data, partial(finish, positive=(), integer=()))
