@@ -14,7 +14,7 @@ import numpy as np
 from symgp.fitting.steps import isolates_rows
 from symgp.inference.form_prior import FormPrior
 from symgp.inference.noise_models import NoiseModel
-from symgp.inference.occam_factor import length_of_constants
+from symgp.inference.occam_factor import length_of_constants, length_of_jumps
 from symgp.semantics.fitted import Fitted
 from symgp.semantics.tolerance import EXACT_ERROR, ROUNDING_ERROR
 
@@ -38,13 +38,12 @@ def length_of_formula(fitted: Fitted, prior: FormPrior, noise: NoiseModel) -> fl
     if isolates_rows(fitted):
         return math.inf
     _, floats, effects = fitted.floats
+    jumps = length_of_jumps(fitted)
     if np.median(np.abs(fitted.residuals)) > math.sqrt(EXACT_ERROR) * fitted.data.spread:
-        return prior.length_as_law(fitted.node) + length_of_constants(fitted, noise)
-    if not len(floats):
-        return prior.length(fitted.node)
-    sizes = np.linalg.norm(noise.whitened(fitted, effects), axis=1)
+        return prior.length_as_law(fitted.node) + length_of_constants(fitted, noise) + jumps
+    sizes = np.linalg.norm(noise.whitened(fitted, effects), axis=1) if len(floats) else floats
     digits = np.fmin(np.log1p(sizes), math.log(10) * significant_digits(floats))
-    return prior.length(fitted.node) + float((1 + digits).sum())
+    return prior.length(fitted.node) + float((1 + digits).sum()) + jumps
 
 
 def small_sample_correction(floats: int, observations: float) -> float:

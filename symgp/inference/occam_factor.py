@@ -46,6 +46,11 @@ _SLOW_WAVE, _SLOW_TAIL = 2.5, 4.0
 # chance of that falls as this power of its distance. It stays possible, as for kelvins.
 _DISTANCE_TAIL, _MOST_FOR_DISTANCE = 1.5, 2.0
 
+# A sigmoid's slope lies within this reach of its steepest argument. With fewer rows than the second
+# number on it, it is a step with a spare constant, and pays these nats more than a step does.
+_SLOPE_REACH, _FEWEST_ON_A_SLOPE, _NATS_FOR_JUMP = 3.0, 3, 2.0
+
+_SIGMOIDS = (sympy.tanh, sympy.atan, sympy.erf)
 _WAVES = (sympy.sin, sympy.cos, sympy.tan)
 # The scale of such a function's argument moves outside it, so it is no constant of its own.
 _HOMOGENEOUS = (sympy.Abs, sympy.Min, sympy.Max)
@@ -81,6 +86,20 @@ def length_of_constants(fitted: Fitted, noise: NoiseModel) -> float:
         nats += _FAINT_TAIL * float(np.log(np.maximum(_FAINT / shares, 1)).sum())
         nats += _STRONG_TAIL * float(np.log(np.maximum(shares / _STRONG, 1)).sum())
     return nats
+
+
+def length_of_jumps(fitted: Fitted) -> float:
+    """The nats for sigmoids that jump within a row or two, whose place no derivative shows."""
+    jumps = 0
+    for path, site, impact in fitted.impacts:
+        if site.head in _SIGMOIDS or (site.head is sympy.exp and len(path) > 2):
+            arguments = fitted.cache.vector(site.args[0])
+            # The argument that matters most: for an exponential, where it changes the formula most.
+            effects = np.nan_to_num(np.abs(impact * fitted.cache.vector(site)))
+            steepest = effects.argmax() if site.head is sympy.exp else np.abs(arguments).argmin()
+            on_the_slope = arguments[np.abs(arguments - arguments[steepest]) < _SLOPE_REACH]
+            jumps += len(np.unique(on_the_slope)) < _FEWEST_ON_A_SLOPE
+    return jumps * (math.log(len(fitted.data)) + _NATS_FOR_JUMP)
 
 
 def _without(vectors: np.ndarray, directions: np.ndarray) -> np.ndarray:

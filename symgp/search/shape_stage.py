@@ -27,10 +27,12 @@ from symgp.fitting.plan import LoosePlan
 from symgp.fitting.steps import with_steps_placed
 from symgp.inference.description_length import rough_length
 from symgp.inference.form_prior import NATS_PER_SYMBOL, FormPrior
+from symgp.inference.occam_factor import length_of_jumps
 from symgp.search import tuning
 from symgp.search.child_fitting import pruning_allowance
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
+from symgp.semantics.tolerance import EXACT_ERROR
 from symgp.semantics.values import Values
 from symgp.taylor.reformulation import Reformulation
 
@@ -176,7 +178,10 @@ class ShapeStage:
         if not error < math.inf or not self._language.allows(node := plan.fitted()):
             return []
         complexity = self._prior.length_as_law(node) / NATS_PER_SYMBOL
-        return [_ShapeFit(rough_length(error, rows, complexity), node)]
+        fitted = Fitted.of(node, self._rows, self._values) if error < tuning.ROUGH_ERROR else None
+        # On clean data the first exact fit ends the search, so a step must come before a sigmoid.
+        jumps = 0.0 if fitted is None else length_of_jumps(fitted)
+        return [_ShapeFit(rough_length(max(error, EXACT_ERROR), rows, complexity) + jumps, node)]
 
     def _with_step_placed(self, child: Interned) -> Interned:
         """The child with its step moved to suit the other constants, once those are fitted."""

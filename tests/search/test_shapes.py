@@ -142,3 +142,8 @@ def test_an_exponential_has_one_form_about_any_origin():
 def test_a_clean_law_with_short_constants_stays_about_its_own_zero():
     law = "sin(2.37*x + 0.413)"
     assert fit(np.linspace(100, 110, 80), law, noise=0).sympy() == symgp.parse(law)
+
+
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_a_jump_between_two_rows_is_a_step_and_no_steep_sigmoid(noise):
+    assert fit(np.linspace(0, 10, 51), "2 + sign(x - 4.25)", noise).sympy().has(sympy.sign)
