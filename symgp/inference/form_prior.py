@@ -120,12 +120,11 @@ class FormPrior:
     def length_as_law(self, node: Interned) -> float:
         """The nats for its form, by how much it looks like a real formula."""
         has_baseline = node.head is Add and node.args[0].value is not None
-        return (
-            self.length(node) + self._adjustment(node, (), 1.0) - _BASELINE_DISCOUNT * has_baseline
-        )
+        nats = self.length(node) + self._adjustment(node, (), 1.0) + _length_of_exponents(node, 1.0)
+        return nats - _BASELINE_DISCOUNT * has_baseline
 
     def _adjustment(self, node: Interned, above: tuple[_Kind, ...], share: float) -> float:
-        """What nesting and large exponents add to the symbols' price, and standard shapes save.
+        """What nesting adds to the symbols' price, and standard shapes save.
 
         A shape here gets this `share` of its saving.
         """
@@ -137,8 +136,6 @@ class FormPrior:
         factors = sum(arg.value is None for arg in node.args) if node.head is Mul else 1
         below = share * (node.head in (Add, Mul)) * (_SHARE_OF_FACTOR if factors > 1 else 1)
         nats += sum(self._adjustment(arg, inside, below) for arg in node.args)
-        if node.head is Pow:
-            nats += _length_of_exponent(node)
         nats += _EXPLOSION * _explodes(node)
         if share and self._shapes and (price := self._price_as_shape(node)) is not None:
             nats -= share * max(nats + NATS_PER_SYMBOL * self.complexity(node) - price, 0)
@@ -152,24 +149,28 @@ class FormPrior:
             nats + _NATS_PER_EXTRA_OFFSET * max(offsets - usual, 0)
             for nats, usual in self._shapes.get(outline, ())
         )
-        exponents = sum(_length_of_exponent(part) for part in _powers(node))
-        return min((price + exponents for price in prices), default=None)
+        return min(prices, default=None)
 
 
 def _nesting(above: tuple[_Kind, ...], kind: _Kind) -> float:
     return sum(_NESTING[outer][kind.value - 1] for outer in above)
 
 
-def _length_of_exponent(power: Interned) -> float:
-    base, exponent = power.args
+def _length_of_exponents(node: Interned, degree: float) -> float:
+    """The nats for varying and for large exponents, in a part that is raised to this degree.
+
+    Powers of powers count by their product, as they make as sharp an edge as one high power.
+    """
+    if node.head is not Pow:
+        inside = degree if node.head in (Add, Mul) else 1.0
+        return sum(_length_of_exponents(arg, inside) for arg in node.args)
+    base, exponent = node.args
     if exponent.value is None:
-        return _VARYING_POWER if base.value is None else 0.0
-    return _EXPONENT_TAIL * math.log(max(abs(exponent.value) / _USUAL_EXPONENT, 1))
-
-
-def _powers(node: Interned) -> list[Interned]:
-    below = [power for arg in node.args for power in _powers(arg)]
-    return [node, *below] if node.head is Pow else below
+        below = sum(_length_of_exponents(arg, 1.0) for arg in node.args)
+        return below + _VARYING_POWER * (base.value is None)
+    raised = degree * abs(float(exponent.value))
+    excess = math.log(max(raised / max(degree, _USUAL_EXPONENT), 1))
+    return _EXPONENT_TAIL * excess + _length_of_exponents(base, raised)
 
 
 def _outline(node: Interned) -> tuple[Hashable, int]:

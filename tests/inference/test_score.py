@@ -84,6 +84,7 @@ def test_a_wave_that_is_faster_than_the_rows_pays_for_it():
         ("exp(-x^2)", "exp(x^2)"),
         ("sin(x) + cos(x)", "sin(cos(x))"),
         ("x^-2.4", "x^-54.1"),
+        ("(1 + (x - 2.5)^2)^3 + (x - 1.5)^3", "(1 + ((x - 2.5)^2 + x)^3)^3"),
         ("log(1 + exp(x))", "sin(1 + exp(x))"),
     ],
 )
