@@ -145,8 +145,10 @@ class FormPrior:
         if len(node.expr.free_symbols) != 1:
             return None
         outline, offsets = _outline(node)
+        # A baseline is extra, even where the shape lacks one of its own offsets.
+        baseline = node.head is Add and node.args[0].value is not None
         prices = (
-            nats + _NATS_PER_EXTRA_OFFSET * max(offsets - usual, 0)
+            nats + _NATS_PER_EXTRA_OFFSET * (baseline + max(offsets - baseline - usual, 0))
             for nats, usual in self._shapes.get(outline, ())
         )
         return min(prices, default=None)
