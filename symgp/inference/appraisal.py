@@ -128,9 +128,12 @@ class Appraiser:
 
     @cached_property
     def _rounding(self) -> np.ndarray:
+        return self._rounding_on(self.data)
+
+    def _rounding_on(self, data: Dataset) -> np.ndarray:
         """On each row, the miss that the target's digits or arithmetic could explain."""
-        arithmetic = _LEAST_SLIP * (np.abs(self.data.target) + self._small_target)
-        return self._precision.target_step(self.data) + arithmetic
+        arithmetic = _LEAST_SLIP * (np.abs(data.target) + self._small_target)
+        return self._precision.target_step(data) + arithmetic
 
     def outliers_of_constant(self) -> tuple[int, ...]:
         """The origins of the rows that a constant would set aside."""
@@ -144,9 +147,7 @@ class Appraiser:
         data = fitted.data
         if not self.seeks_outliers or len(data) <= len(self.data):
             return noise
-        arithmetic = _LEAST_SLIP * (np.abs(data.target) + self._small_target)
-        rounding = self._precision.target_step(data) + arithmetic
-        found = likeliest_outliers(fitted, noise.plain, rounding)
+        found = likeliest_outliers(fitted, noise.plain, self._rounding_on(data))
         if found is None or (found.may_be_misfit and not isinstance(noise, WithOutliers)):
             return noise
         base = noise.base if isinstance(noise, WithOutliers) else noise

@@ -150,8 +150,8 @@ class ShapeStage:
         rest, factor = (Fitted.of(part, self._rows, self._values) for part in joint)
         if rest is None or factor is None or not factor.values.any():
             return None
-        scale, free = self._fitter.scale, [rest.values, *rest.floats.effects]
-        free = free if joint.rest.value is None else []
+        scale = self._fitter.scale
+        free = [rest.values, *rest.floats.effects] if joint.rest.value is None else []
         if joint.factor.value is None:
             free = [np.ones(len(scale)), *free]
         jacobian = np.reshape(free, (-1, len(scale))) * scale
@@ -160,9 +160,8 @@ class ShapeStage:
 
     def _fitted(self, child: Interned) -> list[_ShapeFit]:
         # The last evaluations are kept for promoting what has been found.
-        if self._budget.evaluations_left <= tuning.SHAPES_PROPOSED or not self._language.allows(
-            child
-        ):
+        is_spent = self._budget.evaluations_left <= tuning.SHAPES_PROPOSED
+        if is_spent or not self._language.allows(child):
             return []
         if child.uses & self._builder.bit(sympy.sign):
             child = self._with_step_placed(child)
