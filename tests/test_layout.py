@@ -13,6 +13,7 @@ import symgp
 
 ROOT = Path(symgp.__file__).parent
 LAYERS = [
+    "process",
     *("algebra", "constants", "semantics", "inputs", "fitting", "inference", "bank", "taylor"),
     *("operators", "gep", "engine", "search", "methods", "learners", "exact", "saving"),
     *("report", "estimators", "experiments", "cli", "testing"),

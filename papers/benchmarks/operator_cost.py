@@ -17,7 +17,6 @@ from threadpoolctl import threadpool_limits
 from symgp.engine.budget import Budget
 from symgp.engine.loop import evolve
 from symgp.engine.mating import mate
-from symgp.engine.runtime import collector_paused
 from symgp.experiments.tables import ResultsTable
 from symgp.methods.options import GPOptions
 from symgp.methods.settings import Settings
@@ -25,6 +24,7 @@ from symgp.methods.tree_gp import TreeGP
 from symgp.operators.catalogue import CATALOGUE, Entry
 from symgp.operators.context import Context
 from symgp.operators.initialisation import RandomTrees
+from symgp.process.settings import collector_paused
 from symgp.semantics.dataset import Dataset
 
 FUNCTIONS = ["add", "sub", "mul", "div", "sqrt", "exp", "log", "sin", "cos"]

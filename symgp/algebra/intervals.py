@@ -17,6 +17,7 @@ from symgp.algebra.interning import is_operation
 from symgp.algebra.interval_backends import PRECISION, Piece, backend_named, outward
 from symgp.algebra.primitives import Primitive, primitive_of
 from symgp.algebra.sympy_internals import DOUBLE_BITS, raw_float
+from symgp.process.settings import mpmath_bits
 
 Box = Mapping[sympy.Symbol, tuple[float, float]]
 
@@ -278,7 +279,7 @@ def _by_ends(primitive: Primitive, args: Sequence[Enclosure]) -> Iterable[Piece]
         ]
         if primitive.trough is not None and first[0] < primitive.trough < first[1]:
             points.append((primitive.trough,))
-        with mpmath.workprec(PRECISION):
+        with mpmath_bits(PRECISION):
             exact = [primitive.evaluate_precisely(*map(mpmath.mpf, point)) for point in points]
         ends = [
             (float(value),) * 2 if primitive.is_exact or value == 0 else _around(float(value))

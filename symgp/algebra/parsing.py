@@ -17,6 +17,7 @@ from symgp.algebra.canonical import HUGE_OFFSET, LARGE_OFFSET
 from symgp.algebra.interning import HIGH_POWER, HYPERBOLIC
 from symgp.algebra.primitives import BUILT_IN, Primitive, resolve_primitives
 from symgp.algebra.sympy_internals import in_stored_order
+from symgp.process.turns import thread_safe
 
 _NAME = r"[^\W\d]\w*"
 _TOKEN = re.compile(
@@ -53,6 +54,7 @@ class ParseLimits:
 _DEFAULT_LIMITS = ParseLimits()
 
 
+@thread_safe
 def parse(
     text: str,
     names: Iterable[str] | None = None,

@@ -11,6 +11,7 @@ import sympy
 
 from symgp.algebra.primitives import expand_definitions, primitive_of
 from symgp.algebra.sympy_internals import to_mpmath
+from symgp.process.settings import mpmath_digits
 
 # About the largest double.
 _OVERFLOW = 1e300
@@ -23,7 +24,7 @@ def precise_value(expr: sympy.Expr, point: Mapping[sympy.Symbol, Any], digits: i
     >>> float(precise_value((1 - sympy.cos(x)) / x**2, {x: 1e-12}))
     0.5
     """
-    with mpmath.workdps(digits):
+    with mpmath_digits(digits):
         try:
             return _value(expand_definitions(expr), point)
         except (ArithmeticError, ValueError, TypeError, NameError):  # Or mpmath lacks a function.

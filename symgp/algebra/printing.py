@@ -18,6 +18,7 @@ from sympy.printing.str import StrPrinter
 
 from symgp.algebra.parsing import spell
 from symgp.algebra.sympy_internals import DOUBLE_BITS, precision_of
+from symgp.process.turns import thread_safe
 
 _GREEK_NAMES = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
@@ -63,6 +64,7 @@ _FAR_OFFSET = 7
 _SUBSCRIPT_DIGITS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
 
 
+@thread_safe
 def text(expr: sympy.Basic, names: Iterable[str] = ()) -> str:
     """The formula as `parse` reads it, or a condition in plain words.
 
@@ -101,6 +103,7 @@ def sympy_aliases(names: Iterable[str]) -> dict[str, str]:
     return aliases
 
 
+@thread_safe
 def latex(expr: sympy.Basic, names: Iterable[str] = ()) -> str:
     r"""LaTeX for math mode that needs only amsmath and compiles with pdflatex.
 

@@ -11,7 +11,6 @@ No other module may use a private name of SymPy.
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from functools import cache, cmp_to_key
@@ -24,6 +23,9 @@ from mpmath.libmp import MPZ, prec_to_dps
 from sympy import Add, Basic, Float, Mul, Pow
 from sympy.functions.elementary.piecewise import ExprCondPair
 from sympy.logic.boolalg import BooleanFunction
+
+from symgp.process.notices import warn
+from symgp.process.settings import mpmath_bits
 
 if TYPE_CHECKING:
     from symgp.algebra.canonical import Builder
@@ -66,11 +68,10 @@ def verified_shortcuts() -> Shortcuts:
     """The shortcuts that agree with the installed SymPy."""
     construction = _passes(_check_construction)
     if not construction:
-        warnings.warn(
+        warn(
             f"symgp cannot build expressions directly with SymPy {sympy.__version__}, so searches "
             "will be several times slower; SymPy 1.14 does not have this problem",
             RuntimeWarning,
-            stacklevel=2,
         )
     return Shortcuts(_passes(_check_floats), construction, construction and _passes(_check_signs))
 
@@ -106,7 +107,7 @@ def binary_float(mantissa: int, exponent: int, precision: int) -> Float:
     """The Float `mantissa * 2**exponent`, of this many bits."""
     if mantissa == 0:  # SymPy would make mpmath's zero an Integer.
         return Float(0, precision=precision)
-    with mpmath.workprec(precision):
+    with mpmath_bits(precision):
         return Float(mpmath.mpf((mantissa, exponent)), precision=precision)
 
 
@@ -116,7 +117,7 @@ def _public_precision(number: Float) -> int:
 
 
 def _public_raw_float(number: Float) -> RawFloat:
-    with mpmath.workprec(_public_precision(number)):
+    with mpmath_bits(_public_precision(number)):
         return mpmath.mpf(number)._mpf_
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from symgp.algebra.meter import Event, Meter
 from symgp.engine.costs import PRICES
 from symgp.engine.stop_reason import StopReason
+from symgp.process.turns import give_way
 
 # The work, in priced seconds, of a search that was given no limit. A person will wait that long.
 DEFAULT_WORK = 30.0
@@ -72,7 +73,8 @@ class Budget(Meter):
         return True
 
     def exhausted(self) -> StopReason | None:
-        """Why the run must stop, or None."""
+        """Why the run must stop, or None. Long work asks often, so other threads get turns here."""
+        give_way()
         if self.evaluations >= self.max_evaluations:
             return StopReason.EVALUATION_LIMIT
         if self.work >= self.max_work:

@@ -27,6 +27,7 @@ from typing import IO, Any, NamedTuple
 import cloudpickle
 
 from symgp.engine import child_server
+from symgp.process.turns import standing_aside
 
 # The seconds allowed for imports and compilation, which take minutes in a program that uses Julia.
 LOADING_LIMIT = 900.0
@@ -107,7 +108,8 @@ class _Connection:
     def next_event(self, limit: float) -> _Reply | None:
         """The next reply other than a value, or None if none comes within `limit` seconds."""
         try:
-            return self._events.get(timeout=limit)
+            with standing_aside():
+                return self._events.get(timeout=limit)
         except queue.Empty:
             return None
 

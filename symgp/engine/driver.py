@@ -9,9 +9,9 @@ from typing import TypeVar
 import numpy as np
 
 from symgp.engine.budget import Budget
-from symgp.engine.runtime import collector_paused, one_blas_thread
 from symgp.engine.stop_reason import StopReason
 from symgp.engine.workers import dismiss_workers
+from symgp.process.settings import collector_paused, one_blas_thread
 
 Answer = TypeVar("Answer")
 

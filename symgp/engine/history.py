@@ -11,6 +11,7 @@ import sympy
 
 from symgp.engine.budget import Budget
 from symgp.engine.result import Progress, Result, Statistics
+from symgp.process.turns import standing_aside
 
 # Often enough for a person who watches, and seldom enough to cost the search nothing.
 _REPORT_SECONDS = 0.2
@@ -60,7 +61,9 @@ class History:
             self._steps.append(step)
         if self._on_progress is not None and now - self._reported >= _REPORT_SECONDS:
             self._reported = now
-            self._on_progress(self._progress(step))
+            progress = self._progress(step)
+            with standing_aside():
+                self._on_progress(progress)
 
     def continue_from(self, earlier: Result) -> None:
         """Take over an earlier result's seconds, and its steps up to the budget's present count."""

@@ -11,8 +11,8 @@ import numpy as np
 import sympy
 
 from symgp.engine.budget import Budget
-from symgp.engine.runtime import collect_young
 from symgp.engine.stop_reason import StopReason
+from symgp.process.settings import collect_young
 from symgp.semantics.individual import Individual
 
 Population = Sequence[Individual]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 import pickle
-import warnings
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
+from itertools import islice
 from typing import TypeVar
 
 import cloudpickle
@@ -14,7 +14,14 @@ import joblib
 from joblib.externals.loky import get_reusable_executor
 
 from symgp.engine.budget import Budget
-from symgp.engine.runtime import collect_young, collector_paused, one_blas_thread
+from symgp.process.notices import warn
+from symgp.process.settings import (
+    collect_young,
+    collector_paused,
+    ignored_warnings,
+    one_blas_thread,
+)
+from symgp.process.turns import standing_aside, thread_safe
 
 Output = TypeVar("Output")
 
@@ -65,7 +72,7 @@ class Workers:
             parallel = joblib.Parallel(self._count, return_as="generator", batch_size=1)
             outputs = parallel(map(joblib.delayed(_run_in_worker), jobs))
             try:
-                for output in outputs:
+                for output in _awaited(outputs):
                     done += 1
                     yield output
             except Exception as error:
@@ -73,10 +80,9 @@ class Workers:
                 if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
                     raise
                 message = "a worker process died; its work is redone, and nothing found is lost"
-                warnings.warn(message, RuntimeWarning, stacklevel=2)
+                warn(message, RuntimeWarning)
             finally:
-                with warnings.catch_warnings():  # joblib warns of outputs that are not needed.
-                    warnings.simplefilter("ignore", UserWarning)
+                with ignored_warnings(UserWarning):  # joblib warns of outputs that are not needed.
                     outputs.close()
         for job in jobs[done:]:
             output = job()
@@ -90,6 +96,17 @@ def dismiss_workers(n_jobs: int | None) -> None:
         get_reusable_executor(reuse=True).shutdown(kill_workers=True)
 
 
+def _awaited(outputs: Iterator[Output]) -> Iterator[Output]:
+    """Yield the outputs, standing aside until each has come."""
+    while True:
+        with standing_aside():
+            ready = list(islice(outputs, 1))
+        if not ready:
+            return
+        yield ready[0]
+
+
+@thread_safe
 def _run_in_worker(job: Callable[[], Output]) -> Output:
     with one_blas_thread(), collector_paused():
         return job()

@@ -21,8 +21,10 @@ from symgp.inputs.labels import class_factors, label_array, numbered
 from symgp.inputs.validation import checked_weights, listed, named_columns
 from symgp.learners.cases import Cases
 from symgp.learners.classification import classify
+from symgp.process.turns import thread_safe
 
 
+@thread_safe
 class SymbolicClassifier(ClassifierMixin, SymbolicLearner):
     """Finds a formula f_k for each class k, whose probability is exp(f_k) / sum_j exp(f_j).
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +17,7 @@ from symgp.inputs.labels import label_array
 from symgp.inputs.validation import column_labels
 from symgp.learners.learner_run import LearnerResult
 from symgp.methods.settings import Settings
+from symgp.process.notices import warn
 from symgp.semantics.values import evaluate
 
 _METHODS = ("auto", "gep")
@@ -56,10 +56,9 @@ class SymbolicLearner(SymbolicEstimator):
     def _labels(y: Any, rows: int) -> np.ndarray:
         labels = label_array(y, rows)
         if np.asarray(y).ndim == 2:
-            warnings.warn(
+            warn(
                 "A column-vector y was passed when a 1d array was expected; it was flattened.",
                 DataConversionWarning,
-                stacklevel=3,
             )
         return labels
 
@@ -76,9 +75,8 @@ class SymbolicLearner(SymbolicEstimator):
         columns = self._matched_columns(X)
         values = np.column_stack([evaluate(f, self._names, columns) for f in self.formulas_])
         if outside := int(np.isnan(values).any(axis=1).sum()):
-            warnings.warn(
+            warn(
                 f"{outside} of {len(values)} rows are outside a formula's domain and {consequence}",
                 RuntimeWarning,
-                stacklevel=3,
             )
         return values

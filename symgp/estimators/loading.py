@@ -6,11 +6,13 @@ from typing import Any
 
 import symgp
 from symgp.engine.stop_reason import StopReason
+from symgp.process.turns import thread_safe
 from symgp.saving import files
 
 _ESTIMATORS = ("SymbolicRegressor", "SymbolicClassifier", "SymbolicTransformer")
 
 
+@thread_safe
 def load(path: files.PathLike) -> Any:
     """The estimator that `save`, a checkpoint or `symgp fit --save` wrote. No code is run."""
     saved = files.read(path)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -29,6 +28,8 @@ from symgp.inputs.validation import column_labels
 from symgp.methods.choosing import Choice
 from symgp.methods.record import Output, Run, run_for
 from symgp.methods.settings import Settings
+from symgp.process.notices import warn
+from symgp.process.turns import thread_safe
 from symgp.report.notebook import live_progress
 from symgp.report.printed import front_of, rivals_of
 from symgp.saving.files import PathLike
@@ -36,6 +37,7 @@ from symgp.saving.values import Unsaved
 from symgp.search.prior.declaration import Prior
 
 
+@thread_safe
 class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
     """Finds a formula for y in terms of the columns of X. The formula is the whole model.
 
@@ -144,10 +146,9 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
         seed, settings = self._draw_seed(), Settings(**parameters)
         targets = targets_of(X, y, sample_weight, y_error, X_error)
         if len(targets) == 1 and column_labels(y) is None and np.asarray(y).ndim == 2:
-            warnings.warn(
+            warn(
                 "A column-vector y was passed when a 1d array was expected; it was flattened.",
                 DataConversionWarning,
-                stacklevel=2,
             )
         with nullcontext(on_progress) if on_progress else live_progress() as watcher:
             is_labelled = column_labels(X) is not None
@@ -349,6 +350,7 @@ def _side_by_side(columns: Sequence[Any]) -> Any:
     return columns[0] if len(columns) == 1 else np.column_stack(columns)
 
 
+@thread_safe
 def fit_formula(
     formula: str | Expr,
     X: Any,

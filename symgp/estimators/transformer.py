@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -22,6 +21,8 @@ from symgp.inputs.validation import checked_target, checked_weights, named_colum
 from symgp.learners.cases import Cases
 from symgp.learners.feature_construction import FeatureOptions, build_features
 from symgp.operators.parameters import require_number
+from symgp.process.notices import warn
+from symgp.process.turns import thread_safe
 
 _TARGET_TYPES = ("auto", "classes", "numeric")
 _MOST_COMPONENTS = 200
@@ -29,6 +30,7 @@ _LEAST_CORRELATION = 0.001
 _MOST_GUESSED_CLASSES, _ROWS_PER_CLASS = 32, 3
 
 
+@thread_safe
 class SymbolicTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SymbolicLearner):
     """Builds formulas of the columns from which a linear model can predict y.
 
@@ -118,10 +120,9 @@ class SymbolicTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Sym
             cases = Cases.of(names, columns, checked_target(labels, len(labels)), weights)
         result = build_features(cases, wanted, settings, self._draw_seed(), started)
         if missing := wanted.components - len(result.formulas):
-            warnings.warn(
+            warn(
                 f"only {len(result.formulas)} uncorrelated features could be built from these "
-                f"columns within the limits, so the last {missing} are 0",
-                stacklevel=2,
+                f"columns within the limits, so the last {missing} are 0"
             )
         self.target_type_ = kind
         self._keep(result._replace(formulas=result.formulas + (S.Zero,) * missing), names, X)

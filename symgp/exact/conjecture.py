@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from fractions import Fraction
 from typing import Any
@@ -17,22 +15,14 @@ from symgp.algebra.packing import reduce_verbatim
 from symgp.algebra.printing import latex, sympy_aliases, sympy_text, text
 from symgp.constants.evidence import Evidence
 from symgp.exact.arithmetic.numbers import fraction, log2, to_sympy
+from symgp.process.settings import long_integers
+from symgp.process.turns import thread_safe
 
 Line = tuple[str, Any]
 """A line is a label with a statement, which is a SymPy object or a tuple of them."""
 
 
-@contextmanager
-def long_integers() -> Iterator[None]:
-    """Lift Python's refusal to print over 4,300 digits. The inputs have limits of their own."""
-    limit = sys.get_int_max_str_digits()
-    sys.set_int_max_str_digits(0)
-    try:
-        yield
-    finally:
-        sys.set_int_max_str_digits(limit)
-
-
+@thread_safe
 @dataclass(frozen=True, repr=False)
 class Conjecture:
     """A conjecture is a formula with its evidence, which may amount to a proof.
@@ -112,6 +102,7 @@ class Conjecture:
         }
 
 
+@thread_safe
 @dataclass(frozen=True, repr=False)
 class FunctionConjecture(Conjecture):
     """A function conjecture is a formula that met a function's values at some points.

@@ -4,7 +4,6 @@
 clock, and `score_runs` their verdicts.
 """
 
-import warnings
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
 from typing import TypeVar
@@ -12,6 +11,7 @@ from typing import TypeVar
 import joblib
 
 from symgp.experiments.store import Record, Store
+from symgp.process.settings import ignored_warnings
 
 Key = TypeVar("Key")
 Job = Callable[[], Record]
@@ -59,5 +59,5 @@ def _as_completed(
         for record in records:  # noqa: UP028
             yield record
     finally:
-        with warnings.catch_warnings(action="ignore"):  # joblib warns of the jobs that it drops.
+        with ignored_warnings(UserWarning):  # joblib warns of the jobs that it drops.
             records.close()

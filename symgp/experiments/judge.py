@@ -17,6 +17,8 @@ from symgp.experiments.methods import formula_text
 from symgp.experiments.numerics import Array, column_symbols, count_nodes, evaluate, inert
 from symgp.experiments.problems import Problem, Variable
 from symgp.experiments.refit import LARGEST_ROOT, Skeleton
+from symgp.process.settings import mpmath_digits
+from symgp.process.turns import thread_safe
 
 FORM_TOLERANCE = 1e-9
 EXACT_TOLERANCE = 1e-30
@@ -56,12 +58,14 @@ def most_nodes(truth: sympy.Expr) -> int:
     return _NODES_FACTOR * count_nodes(truth) + _SPARE_NODES
 
 
+@thread_safe
 def read_answer(text: str, columns: int, exact_decimals: bool = False) -> sympy.Expr:
     """Parse a method's formula over x0, x1, ...."""
     names = [symbol.name for symbol in column_symbols(columns)]
     return inert(parse(text, names=names, exact_decimals=exact_decimals, limits=LIMITS))
 
 
+@thread_safe
 def judge(problem: Problem, answer: sympy.Expr | str) -> Verdict:
     """Compare an answer, as printed, with the problem's formula.
 
@@ -88,7 +92,7 @@ def judge(problem: Problem, answer: sympy.Expr | str) -> Verdict:
         printed = read_answer(text, len(problem.variables), exact_decimals=True)
     except ValueError as error:
         return Verdict(reason=f"unreadable: {error}")
-    with mpmath.workdps(DIGITS):
+    with mpmath_digits(DIGITS):
         points = _CleanRows(problem)
         errors = _relative_errors(evaluate(formula, points.X), points.y)
         median_error = np.quantile(errors[points.training], 0.5, method="higher")

@@ -18,6 +18,7 @@ from symgp.experiments.significance import friedman, holm, rank_sum, signed_rank
 from symgp.experiments.store import Store
 from symgp.experiments.tables import MISSING, ResultsTable
 from symgp.experiments.trial import EXACT, Trial
+from symgp.process.turns import thread_safe
 from symgp.report.numbers import for_json
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ class Contrast:
         return int(np.sign(self.advantage - 0.5)) if self.adjusted < LEVEL else 0
 
 
+@thread_safe
 @dataclass(frozen=True, repr=False)
 class Comparison:
     """The trials that `compare` ran, with their statistics, tables and curves.

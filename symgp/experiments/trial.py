@@ -2,7 +2,6 @@
 
 import math
 import time
-import warnings
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -18,6 +17,7 @@ from symgp.experiments.problems import MeasuredProblem, Problem
 from symgp.experiments.store import Record
 from symgp.fitting.fitter import load_kernels
 from symgp.methods.registry import METHODS
+from symgp.process.notices import collected_warnings
 from symgp.semantics.values import evaluate
 
 # Smaller errors tie, so that rounding decides no rank. Stored trials hold this floor, which is a
@@ -82,8 +82,7 @@ def run_trial(
     parameters = ((name, name.rpartition("__")[2]) for name in model.get_params())
     model.set_params(**{name: imposed[last] for name, last in parameters if last in imposed})
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*outside the formula's domain")
+        with collected_warnings():  # Rows outside a formula's domain count in its score.
             return _measure(model, problem, seed, budget, keep_formulas)
     except Exception as error:
         if keep_going:

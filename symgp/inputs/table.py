@@ -25,6 +25,7 @@ from symgp.inputs.names import find_column, find_columns, tidy
 from symgp.inputs.rows import CHUNK_ROWS, Rows
 from symgp.inputs.table_layout import Line, TableLayout, find_layout
 from symgp.inputs.validation import check_names, listed, named_columns
+from symgp.process.turns import thread_safe
 
 MAX_BYTES = 500_000_000
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -57,6 +58,7 @@ class Table(dict[str, np.ndarray]):
         return named_columns(self)[1]
 
 
+@thread_safe
 def read_table(
     source: str | os.PathLike[str] | BinaryIO,
     ignore: Iterable[str] = (),

@@ -28,6 +28,7 @@ from symgp.methods.custom_fitness_result import Evolution, Solution
 from symgp.methods.options import GPOptions
 from symgp.operators.parameters import require_number
 from symgp.operators.selection import SemanticSelection
+from symgp.process.turns import standing_aside, thread_safe
 from symgp.semantics.individual import Individual
 
 # Koza's number, for a run that was given no other limit.
@@ -37,6 +38,7 @@ _DEFAULT_LIMITS = Limits(max_size=300)
 Caught = type[Exception] | tuple[type[Exception], ...]
 
 
+@thread_safe
 def evolve(
     fitness: Callable[[Any], Any],
     primitives: Iterable[PrimitiveLike],
@@ -166,7 +168,8 @@ class _Cost:
 
     def __call__(self, subject: sympy.Basic | Program) -> float:
         try:
-            value = self._fitness(subject)
+            with standing_aside():
+                value = self._fitness(subject)
         except self._catch as failure:
             self.last_failure = failure
             return math.nan

@@ -10,6 +10,7 @@ from symgp.algebra.packing import reduce_verbatim
 from symgp.algebra.programs.program import Program
 from symgp.engine.result import Statistics
 from symgp.engine.stop_reason import StopReason
+from symgp.process.turns import thread_safe
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Solution:
         return self.program.flat()[0] if self.flat is None else self.flat
 
 
+@thread_safe
 @dataclass(frozen=True)
 class Evolution:
     """The outcome of a run. Invalid programs appear nowhere in it.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import platform
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -20,6 +19,8 @@ from symgp.inference.noise_models import noise_models
 from symgp.inference.rivals import Rival
 from symgp.inputs.validation import listed
 from symgp.methods.settings import Settings
+from symgp.process.notices import warn
+from symgp.process.turns import thread_safe
 from symgp.search.prior.knowledge import with_constants
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
@@ -34,6 +35,7 @@ _SMALLEST = 1e-300
 _LIBRARIES = ("symgp", "sympy", "mpmath", "numpy", "scipy", "numba")
 
 
+@thread_safe
 @dataclass(frozen=True)
 class Run:
     """A run is a result with its settings and seed, and what it needs of the data.
@@ -163,10 +165,9 @@ class Run:
             if name in self.settings.integer:
                 values[columns[name] % 1 != 0] = np.nan
         if undefined := int((values != values).sum()):
-            warnings.warn(
+            warn(
                 f"{undefined} of {len(values)} rows are outside the formula's domain and give NaN",
                 RuntimeWarning,
-                stacklevel=4,
             )
         return values
 

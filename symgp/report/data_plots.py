@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from symgp.algebra.printing import text
 from symgp.inference.noise_estimate import NoiseEstimate
 from symgp.methods.record import Run
+from symgp.process.notices import collected_warnings
 from symgp.report.canvas import (
     AS_TEXT,
     BESIDE_A_POINT,
@@ -199,7 +199,7 @@ def _bands(
         # Stated errors are drawn as bars, and the curve has no band without an axis of its own.
         if (run.sample.errors is not None) if noise else (abscissa.name is None):
             continue
-        with warnings.catch_warnings(action="ignore"):  # A gap in the domain shows as a gap.
+        with collected_warnings():  # A gap in the domain shows as a gap.
             ends = np.array(run.interval(columns[: len(run.inputs)], noise=noise))
             ends = ends if about is None else (ends - about) / _residual_unit(run, expr, about)
         is_known = np.isfinite(ends).all(axis=0)

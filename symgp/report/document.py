@@ -10,10 +10,9 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 
-import matplotlib
-
 from symgp.inputs.validation import listed
 from symgp.methods.record import Run
+from symgp.process.settings import plot_setting
 from symgp.report import tex
 from symgp.report.equations import Typesetter
 from symgp.report.plots import plot
@@ -100,7 +99,7 @@ def _drawn(run: Run, kind: str) -> bytes:
     """One plot of the run, as the content of a PDF file."""
     file = io.BytesIO()
     # Journals refuse the Type 3 fonts that matplotlib embeds by default.
-    with matplotlib.rc_context({"pdf.fonttype": _TRUE_TYPE}):
+    with plot_setting("pdf.fonttype", _TRUE_TYPE):
         metadata = {"Creator": _CREATOR, "CreationDate": None}
         plot(run, kind).savefig(file, format="pdf", metadata=metadata)
     return file.getvalue()

@@ -11,10 +11,12 @@ import sympy
 from symgp.algebra.interning import InternTable
 from symgp.algebra.sites import Path
 from symgp.inputs.validation import named_columns
+from symgp.process.turns import thread_safe
 from symgp.semantics.impact import backpropagate
 from symgp.semantics.values import values_by_name
 
 
+@thread_safe
 @dataclass(frozen=True, eq=False)
 class Site:
     """A subexpression, its path through `args`, and what it does on each row.
@@ -39,6 +41,7 @@ class Site:
         return float(np.abs(self.per_row).mean())
 
 
+@thread_safe
 def impact(expr: sympy.Expr, data: Any) -> list[Site]:
     """The sites of an expression in preorder, on a mapping or frame of columns by name.
 

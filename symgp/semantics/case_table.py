@@ -18,6 +18,7 @@ from sympy.logic.boolalg import BooleanAtom
 
 from symgp.algebra.primitives import primitive_of
 from symgp.algebra.programs.program import Program
+from symgp.process.turns import thread_safe
 
 _ENTRY_BYTES = 700  # With the expression that an entry keeps alive.
 
@@ -62,6 +63,7 @@ _STRICT: dict[type, Callable[..., Any]] = {
 }
 
 
+@thread_safe
 class CaseTable:
     """A case table holds columns of numbers or truth values by name, from a dict or a DataFrame.
 

@@ -13,6 +13,7 @@ from sympy import Basic
 
 from symgp.algebra.programs.program import Program
 from symgp.algebra.sympy_internals import stored_args
+from symgp.process.turns import thread_safe
 
 _MOST_VARIABLES = 20
 _ENTRY_BYTES = 600  # With the expression that an entry keeps alive.
@@ -26,6 +27,7 @@ class _UnknownVariable(ValueError):
     """An expression uses a variable for which the table has no column."""
 
 
+@thread_safe
 class TruthTable:
     """A truth table holds all 2**n assignments of n variables.
 

@@ -14,6 +14,7 @@ from symgp.algebra.interval_backends import backend_named
 from symgp.algebra.intervals import Box, tight_bounds
 from symgp.algebra.parsing import parse
 from symgp.inputs.validation import checked_target, checked_weights, listed, named_columns
+from symgp.process.turns import thread_safe
 from symgp.semantics.dataset import Dataset
 from symgp.taylor.assessment import Assessment
 from symgp.taylor.coefficients import (
@@ -33,6 +34,7 @@ _DEFAULT_ORDER, _MAX_ORDER = 6, 40
 _MAX_NODES = 2000
 
 
+@thread_safe
 def analyze(
     X: Any,
     y: Any = None,

@@ -9,12 +9,14 @@ from typing import Any
 import sympy
 
 from symgp.algebra.printing import latex, text
+from symgp.process.turns import thread_safe
 from symgp.taylor.assessment import Assessment
 
 _TERMS_SHOWN = 8
 _DIGITS_SHOWN = 6
 
 
+@thread_safe
 @dataclass(frozen=True, repr=False)
 class Analysis:
     """An analysis describes the shape of a function, as `analyze` finds it.

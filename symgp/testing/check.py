@@ -19,6 +19,7 @@ from symgp.algebra.primitives import PrimitiveLike, resolve_primitives
 from symgp.algebra.programs.adf_branches import Architecture
 from symgp.methods.gep_options import GEPOptions
 from symgp.operators.parameters import require_number
+from symgp.process.turns import thread_safe, turn
 from symgp.semantics.dataset import Dataset
 from symgp.testing import drawing
 from symgp.testing.case import Case, Kind, as_dataset
@@ -38,6 +39,7 @@ _HABITS = (
 )
 
 
+@thread_safe
 def check_operator(
     operator: Any,
     *claims: Any,
@@ -183,7 +185,7 @@ def _smallest_failure(
     )
     strategy = drawing.cases(examination.subject, fixed)
     try:
-        with _independent_draws(), suppress(errors.NoSuchExample, _ShrunkEnough):
+        with turn(_independent_draws), suppress(errors.NoSuchExample, _ShrunkEnough):
             find(strategy, fails, settings=quiet, random=random)
     except errors.Flaky:  # An operator that does not repeat has been caught at it by now.
         if not failures:

@@ -12,11 +12,13 @@ from sympy import Basic, Lambda, Symbol
 from symgp.algebra import printing
 from symgp.algebra.conditionals import applied, rebuilt
 from symgp.algebra.packing import reduce_verbatim
+from symgp.process.turns import thread_safe
 
 # Nested calls multiply the size, so writing a program out could exhaust memory.
 _LARGEST_FLAT = 100_000
 
 
+@thread_safe
 @dataclass(frozen=True)
 class Program:
     """A program is some automatically defined functions, and one expression for each output.

@@ -1,7 +1,7 @@
 """A formula is evaluated in rational arithmetic where that suffices, and otherwise in balls.
 
 A ball, FLINT's `arb`, is a midpoint and a radius that is certain to cover the true value. It has
-the precision set by `flint.ctx.workprec`, cannot overflow, and is NaN outside a function's domain.
+the precision set by `flint_bits`, cannot overflow, and is NaN outside a function's domain.
 """
 
 from __future__ import annotations

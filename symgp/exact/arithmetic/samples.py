@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-import flint
 import sympy
 from flint import arb, fmpq
 
 from symgp.exact.arithmetic.balls import Columns, Value, values
+from symgp.process.settings import flint_bits
 
 # The values were themselves calculated, in some other order of operations.
 _SLACK_BITS = 6
@@ -64,12 +64,12 @@ class Samples:
 
     def values(self, expr: sympy.Expr) -> list[Value]:
         """The formula's values on the rows, at more than the target's precision."""
-        with flint.ctx.workprec(self.precision):
+        with flint_bits(self.precision):
             return values(expr, self.columns, len(self))
 
     def rounded_values(self, expr: sympy.Expr, bits: int) -> list[arb]:
         """Balls that cover whatever a calculation with this precision might give."""
-        with flint.ctx.workprec(bits - _SLACK_BITS):
+        with flint_bits(bits - _SLACK_BITS):
             columns = {s: [+arb(v) for v in column] for s, column in self.columns.items()}
             return list(map(arb, values(expr, columns, len(self))))
 
@@ -82,7 +82,7 @@ class Samples:
             bits = self.height + _GUARD_BITS // 2
         else:
             found, bits = self.rounded_values(expr, self.bits), self.bits * 2 // 3
-        with flint.ctx.workprec(self.precision):
+        with flint_bits(self.precision):
             for v, y, scale in zip(map(arb, found), self.target, self.scales, strict=True):
                 # A ball that is wide enough would agree with anything.
                 if not (v.overlaps(arb(y)) and v.rad() < scale * arb(2) ** -bits):
@@ -92,7 +92,7 @@ class Samples:
     def digits(self, expr: sympy.Expr) -> float:
         """The number of digits that the formula gets right in its worst row."""
         found = self.values(expr)
-        with flint.ctx.workprec(self.precision):
+        with flint_bits(self.precision):
             worst = arb(2) ** -self.precision
             for v, y, scale in zip(found, self.target, self.scales, strict=True):
                 if not (error := abs(arb(v - y).mid()) / scale).is_finite():

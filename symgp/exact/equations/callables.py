@@ -22,6 +22,7 @@ from symgp.exact.equations.sampling import MOST_CHECKED, FunctionSampler, Parame
 from symgp.exact.regression.refitting import solve_constants
 from symgp.exact.regression.shapes import load_search, searched_shapes
 from symgp.inputs.validation import check_names, default_names
+from symgp.process.turns import thread_safe
 
 MAX_PARAMETERS = 6
 DEFAULT_RANGE = (0.5, 3)
@@ -35,6 +36,7 @@ _LEAST_CHECKED = 2
 _REWRITING_BITS = 150
 
 
+@thread_safe
 def closed_form(
     function: Callable[..., Any],
     ranges: Any = None,

@@ -7,7 +7,6 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import flint
 import sympy
 from sympy.core.function import AppliedUndef
 
@@ -17,6 +16,7 @@ from symgp.exact.arithmetic.balls import sign_of, value
 from symgp.exact.arithmetic.numbers import fraction, to_sympy
 from symgp.exact.equations.regularity import guards, unknown_part
 from symgp.exact.regression.refitting import with_exact_decimals
+from symgp.process.settings import flint_bits
 
 MAX_ORDER = 8
 
@@ -63,7 +63,7 @@ class InitialValueProblem:
     def is_regular(self) -> bool:
         """Whether the equation is real and analytic at the start, so that there is one solution."""
         given = zip((self.x, *self.state), (self.start, *self.initial), strict=True)
-        with flint.ctx.workprec(128):
+        with flint_bits(128):
             point = {symbol: value(number) for symbol, number in given}
             is_real = all(
                 value(part, point).is_finite() for part in (self.right_side, *self.written)

@@ -10,7 +10,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import flint
 import sympy
 from flint import arb
 
@@ -19,6 +18,7 @@ from symgp.constants.evidence import Evidence
 from symgp.exact.arithmetic.balls import Value, sign_of, value
 from symgp.exact.equations.problems import InitialValueProblem
 from symgp.exact.equations.regularity import guards, is_zero, regular_interval, unknown_part
+from symgp.process.settings import flint_bits
 
 _WAVES = (sympy.sin, sympy.cos, sympy.tan, sympy.sinh, sympy.cosh, sympy.tanh)
 # A residual that the samples could not show is sought with this many bits.
@@ -38,7 +38,7 @@ def proved_interval(problem: InitialValueProblem, formula: sympy.Expr) -> sympy.
     x, start = problem.x, problem.start
     if formula.has(sympy.Float) or unknown_part(formula) is not None:
         return None
-    with flint.ctx.workprec(128):
+    with flint_bits(128):
         if not value(formula, {x: value(start)}).is_finite():
             return None
         derivatives = [_without_kinks(formula, x, start)]
@@ -81,7 +81,7 @@ def is_refuted(problem: InitialValueProblem, formula: sympy.Expr, points: Sequen
         misses += [d.subs(x, problem.start) - v for d, v in starts]
     # Expanding cancels large terms, beside which no number of bits might show a small one.
     misses += [sympy.expand_mul(miss) for miss in misses]
-    with flint.ctx.workprec(_REFUTING_BITS):
+    with flint_bits(_REFUTING_BITS):
         known = {name: value(number) * arb(1, _FLOAT_RADIUS) for number, name in floats.items()}
         return any(
             sign_of(value(miss, {**known, x: arb(point).mid()}))

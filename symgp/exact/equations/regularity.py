@@ -11,13 +11,13 @@ from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from typing import Any
 
-import flint
 import sympy
 from flint import arb
 
 from symgp.algebra.intervals import enclose
 from symgp.exact.arithmetic.balls import midpoint, sign_of, value
 from symgp.exact.arithmetic.numbers import to_fmpq, to_sympy
+from symgp.process.settings import flint_bits
 
 # The walk towards a zero ends at any of these three limits.
 _MOST_STEPS = 500
@@ -80,7 +80,7 @@ def regular_interval(
     """
     ends = {-1: -sympy.oo, 1: sympy.oo}
     signed: dict[sympy.Expr, sympy.Expr] = {}
-    with flint.ctx.workprec(128):
+    with flint_bits(128):
         for guard in dict.fromkeys(conditions):
             if not (sign := sign_of(value(guard, {x: value(centre)}))):
                 return None

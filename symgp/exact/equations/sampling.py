@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-import flint
 import mpmath
 import numpy as np
 import sympy
@@ -19,6 +18,7 @@ from symgp.constants.evidence import Evidence
 from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.numbers import fraction, to_fmpq, to_mpf
 from symgp.exact.arithmetic.samples import Samples
+from symgp.process.settings import flint_bits, mpmath_digits
 
 _POINTS_A_PARAMETER, _LEAST_POINTS = 40, 10
 # The digits asked for: to search in doubles, to check a formula, and to solve for its constants.
@@ -128,14 +128,14 @@ class FunctionSampler:
             if len(found) < count and (y := self._trusted(point, digits)) is not None:
                 found[point] = y
         bits = int((_DOUBLE_DIGITS if self.is_double else digits - _LOST_DIGITS) * _BITS_A_DIGIT)
-        with flint.ctx.workprec(4 * digits):
+        with flint_bits(4 * digits):
             balls = [arb(y) * arb(1, arb(2) ** -bits) for y in found.values()]
         columns = {p.symbol: [point[i] for point in found] for i, p in enumerate(self._parameters)}
         return Samples(columns, balls, bits)
 
     def _value(self, point: Point, digits: int) -> fmpq | None:
         if (point, digits) not in self._known:
-            with mpmath.workdps(round(digits * self._digits_factor)):
+            with mpmath_digits(round(digits * self._digits_factor)):
                 self._known[point, digits] = self._call(point)
         return self._known[point, digits]
 

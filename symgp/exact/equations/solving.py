@@ -27,6 +27,7 @@ from symgp.exact.sequences.generating_functions import function_guesses
 from symgp.exact.sequences.laws import Terms, X
 from symgp.exact.sequences.stages import SMALL_BANK
 from symgp.exact.sequences.verification import gives
+from symgp.process.turns import thread_safe
 
 # A function is guessed from so many Taylor coefficients, of which some must be left to test it.
 _COEFFICIENTS, _SPARE_COEFFICIENTS = 32, 6
@@ -39,6 +40,7 @@ _REFUTING_POINTS = 4
 _SHORT_SEARCH = 4_000
 
 
+@thread_safe
 @dataclass(frozen=True, repr=False)
 class EquationSolution(FunctionConjecture):
     """A solution is a formula for the unknown function of an equation.
@@ -53,6 +55,7 @@ class EquationSolution(FunctionConjecture):
         return {**super().as_dict(), "source": self.source}
 
 
+@thread_safe
 def solve_ivp(
     equation: Any, *initial: Any, max_time: float = DEFAULT_TIME
 ) -> EquationSolution | None:
@@ -72,6 +75,7 @@ def solve_ivp(
     return _solve(partial(read_problem, equation, initial), max_time)
 
 
+@thread_safe
 def antiderivative(
     f: Any, x: Any = None, *, near: Any = None, max_time: float = DEFAULT_TIME
 ) -> EquationSolution | None:

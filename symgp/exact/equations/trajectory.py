@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from functools import reduce
 from typing import NamedTuple
 
-import flint
 import numpy as np
 import sympy
 from flint import arb, arb_poly, arb_series, fmpq, fmpq_poly
@@ -19,7 +18,8 @@ from symgp.exact.arithmetic.samples import Samples
 from symgp.exact.equations.problems import InitialValueProblem
 from symgp.exact.sequences.laws import X
 from symgp.exact.sequences.polynomials import expanded
-from symgp.exact.sequences.power_series import coefficients, precision
+from symgp.exact.sequences.power_series import coefficients
+from symgp.process.settings import flint_bits, series_length
 
 # The degree of each step's Taylor polynomial.
 _ORDER = 40
@@ -73,7 +73,7 @@ class _TaylorStep(NamedTuple):
 
 def solution_samples(problem: InitialValueProblem) -> Samples:
     """The solution to about 35 digits at random points around the start, by Taylor's method."""
-    with flint.ctx.workprec(_WORKING_BITS), precision(_ORDER + len(problem.state)):
+    with flint_bits(_WORKING_BITS), series_length(_ORDER + len(problem.state)):
         steps = [step for side in (-1, 1) for step in _steps(problem, side)]
         spans = [sorted((step.origin, step.origin + step.length)) for step in steps] or [[0, 0]]
         start, x, y = value(problem.start), [], []

@@ -16,10 +16,12 @@ from symgp.constants.evidence import Evidence
 from symgp.engine.budget import Budget
 from symgp.engine.time_limit import DEFAULT_TIME, best_within
 from symgp.exact.budgets import work_budget
-from symgp.exact.conjecture import Conjecture, Line, long_integers
+from symgp.exact.conjecture import Conjecture, Line
 from symgp.exact.numbers.digits import Digits
 from symgp.exact.numbers.integer_relations import X
 from symgp.exact.numbers.stages import Constants, explanations
+from symgp.process.settings import long_integers
+from symgp.process.turns import thread_safe
 
 MAX_BASIS = 40
 _NAMED = {
@@ -31,6 +33,7 @@ _NAMED = {
 _MAX_DEGREE = 24
 
 
+@thread_safe
 @dataclass(frozen=True, repr=False)
 class NumberConjecture(Conjecture):
     """A number conjecture is a closed form for some digits.
@@ -52,6 +55,7 @@ class NumberConjecture(Conjecture):
         return {**super().as_dict(), "minimal_polynomial": written}
 
 
+@thread_safe
 def identify(
     digits: Any, basis: Iterable[Any] | None = None, max_time: float = DEFAULT_TIME
 ) -> NumberConjecture | None:

@@ -8,7 +8,6 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-import mpmath
 import sympy
 
 from symgp.constants.recognition import best_match
@@ -23,6 +22,7 @@ from symgp.exact.numbers.integer_relations import (
     TRANSFORMS,
     IntegerRelations,
 )
+from symgp.process.settings import mpmath_bits
 
 # With this many bits to spare, no later answer could be a different number that is more likely.
 _DECISIVE = 30
@@ -50,7 +50,7 @@ def explanations(digits: Digits, constants: Constants, budget: Budget) -> Iterat
         return
     best = None
     searched = digits.shortened(_SEARCHED_BITS)
-    with mpmath.workprec(searched.precision):
+    with mpmath_bits(searched.precision):
         for stage in _stages(searched, constants, budget):
             for found in stage.explanations:
                 if best is not None and _rank(found) >= _rank(best):

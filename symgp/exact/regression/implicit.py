@@ -25,6 +25,7 @@ from symgp.exact.regression.rows import NumberColumn, read_columns
 from symgp.exact.regression.shapes import load_search, searched_shapes
 from symgp.exact.regression.vanishing_sums import shuffled, vanishing_sum
 from symgp.inputs.validation import named_columns
+from symgp.process.turns import thread_safe
 from symgp.semantics.tolerance import NEARLY_EXACT_ERROR
 from symgp.semantics.values import evaluate
 
@@ -44,6 +45,7 @@ _MOST_OVERFIT, _MOST_ERROR = 4, 0.2
 _BLOCK = 2048
 
 
+@thread_safe
 @dataclass(frozen=True, repr=False)
 class ImplicitRelation(Conjecture):
     """An implicit relation says that `expression` vanishes on the points."""
@@ -56,6 +58,7 @@ class ImplicitRelation(Conjecture):
         return [("Relation", self.equation)]
 
 
+@thread_safe
 def implicit(data: Any, *, max_time: float = DEFAULT_TIME) -> ImplicitRelation | None:
     """An expression that vanishes on every row of a mapping, frame or array; or None.
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import flint
 import mpmath
 import numpy as np
 import sympy
@@ -14,6 +13,7 @@ from flint import arb, fmpq
 from symgp.algebra.sympy_internals import precision_of
 from symgp.exact.arithmetic.balls import Value, as_mpf, values
 from symgp.exact.arithmetic.numbers import fraction, to_fmpq, to_sympy
+from symgp.process.settings import flint_bits, mpmath_bits
 
 _DEFAULT_DIGITS = 50
 # Bits beyond those asked for, which rounding may spoil.
@@ -43,7 +43,7 @@ def evaluate_exactly(
     longest = max(map(precision_of, expr.atoms(sympy.Float)), default=0)
     bits = mpmath.libmp.dps_to_prec(digits or _DEFAULT_DIGITS)
     bits = bits if digits else max(bits, longest)
-    with flint.ctx.workprec(bits + _GUARD_BITS):
+    with flint_bits(bits + _GUARD_BITS):
         found = values(expr, inputs, counts.pop())
     result = np.empty(len(found), dtype=object)
     for row, number in enumerate(found):
@@ -68,12 +68,12 @@ def _refined(
     precision = bits + _GUARD_BITS
     for _ in range(3):
         if ball.rel_accuracy_bits() < bits:
-            with flint.ctx.workprec(precision):
+            with flint_bits(precision):
                 ball = arb(values(expr, {s: [v] for s, v in point.items()}, 1)[0])
             precision *= 3
     if to_units and ball.is_finite() and ball.rad() < 1e-30 and ball.contains_integer():
         exact = sympy.expand(expr.xreplace({s: to_sympy(v) for s, v in point.items()}))
         if exact.is_Integer:
             return to_fmpq(exact)
-    with mpmath.workprec(bits):
+    with mpmath_bits(bits):
         return +as_mpf(ball)

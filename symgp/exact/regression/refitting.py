@@ -24,6 +24,7 @@ from symgp.exact.arithmetic.polynomial_relations import exponents, monomial
 from symgp.exact.arithmetic.samples import Samples
 from symgp.exact.numbers.digits import Digits
 from symgp.exact.numbers.fitted_constants import closed_form_constant, rational_constant
+from symgp.process.settings import flint_bits
 
 # Each step doubles the digits of a right shape, so these reach any precision that is read.
 _MOST_STEPS = 14
@@ -128,7 +129,7 @@ def _solved(ansatz: _Ansatz, samples: Samples) -> sympy.Expr | None:
     float_digits = None if samples.bits is None else decimal_digits(bits)
     form, start = ansatz
     tried: set[sympy.Symbol] = set()
-    with flint.ctx.workprec(2 * bits + 100):
+    with flint_bits(2 * bits + 100):
         while start:
             if (fitted := _fitted(_Ansatz(form, start), samples, bits)) is None:
                 return None

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-import flint
 import numpy as np
 import sympy
 from flint import arb, fmpq
@@ -21,6 +20,7 @@ from symgp.exact.regression.row_formulas import MOST_MONOMIALS, decided_formulas
 from symgp.exact.regression.rows import ExactRows
 from symgp.exact.regression.shapes import promising, searched_shapes
 from symgp.methods.settings import Settings
+from symgp.process.settings import flint_bits
 from symgp.search.prior.knowledge import with_constants
 from symgp.search.task import hold_out
 from symgp.semantics.values import evaluate
@@ -118,7 +118,7 @@ class RowSolver:
 
     def _with_remainder(self, shape: sympy.Expr, training: Samples) -> sympy.Expr | None:
         """Search again on what the shape leaves, where a term too small for doubles is plain."""
-        with flint.ctx.workprec(training.precision):
+        with flint_bits(training.precision):
             rest = [y - v for y, v in zip(training.target, training.values(shape), strict=True)]
         parts = searched_shapes(
             replace(training, target=rest),

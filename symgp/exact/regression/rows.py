@@ -10,7 +10,6 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-import flint
 import numpy as np
 import sympy
 from flint import arb, fmpq
@@ -18,6 +17,7 @@ from flint import arb, fmpq
 from symgp.exact.arithmetic.numbers import Numbers, fraction, log2, read_numbers, to_fmpq
 from symgp.exact.arithmetic.samples import Samples
 from symgp.inputs.validation import check_names, column_labels, default_names
+from symgp.process.settings import flint_bits
 from symgp.semantics.dataset import Dataset
 
 # Doubles hold every whole number below this, and so many digits identify any double.
@@ -164,7 +164,7 @@ class ExactRows:
         columns = {s: c.exact(places) for s, c in zip(self.symbols, self.inputs, strict=True)}
         if self.digits is None:
             return Samples(columns, self.target.exact(places), None)
-        with flint.ctx.workprec(4 * (self.target.digits or 0) + 64):
+        with flint_bits(4 * (self.target.digits or 0) + 64):
             return Samples(columns, self.target.balls(places), int(self.digits * math.log2(10)))
 
     def blocks(self) -> Iterator[Samples]:

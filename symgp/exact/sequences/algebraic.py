@@ -15,7 +15,8 @@ from symgp.engine.budget import Budget
 from symgp.exact.arithmetic.null_space import PRIME, Column, first_dependency
 from symgp.exact.sequences.laws import Guess, SequenceLaw, Terms, X, Y
 from symgp.exact.sequences.polynomials import expanded, quotient
-from symgp.exact.sequences.power_series import coefficients, precision, series_of
+from symgp.exact.sequences.power_series import coefficients, series_of
+from symgp.process.settings import series_length
 
 _ONE = fmpq_poly([1])
 
@@ -42,7 +43,7 @@ class AlgebraicSeries(SequenceLaw):
         while known < count:
             known = min(2 * known - lag, count)
             error, derivative = (p.right_shift(lag) for p in self._residual(y, known + lag))
-            with precision(known):
+            with series_length(known):
                 top, bottom = (series_of([p[i] for i in range(known)]) for p in (error, derivative))
                 y -= fmpq_poly((top * bottom.inv()).coeffs())
         return [y[i] for i in range(count)]

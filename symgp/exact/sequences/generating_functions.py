@@ -24,8 +24,9 @@ from symgp.exact.sequences.algebraic import algebraic_guesses
 from symgp.exact.sequences.function_search import FunctionGuess, searched_functions
 from symgp.exact.sequences.laws import Guess, SequenceLaw, Terms, X
 from symgp.exact.sequences.polynomials import expanded
-from symgp.exact.sequences.power_series import apply, coefficients, listed, precision, series_of
+from symgp.exact.sequences.power_series import apply, coefficients, listed, series_of
 from symgp.exact.sequences.recurrences import LinearRecurrence, constant_coefficients
+from symgp.process.settings import series_length
 
 # A function is guessed from so many coefficients, of which the first few may be exceptions.
 _WINDOW = 40
@@ -79,7 +80,7 @@ def function_guesses(
         return
     if not budget.spend(Event.SERIES_TRANSFORMED):
         return
-    with precision(len(values)):
+    with series_length(len(values)):
         transformed = list(_transformed(values))
     for series in transformed:
         if bank_size is None:

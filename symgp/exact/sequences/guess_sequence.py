@@ -13,8 +13,10 @@ from symgp.exact.sequences.stages import all_stages
 from symgp.exact.sequences.term_conjecture import TermConjecture, guess_within
 from symgp.exact.sequences.term_lists import read_terms
 from symgp.exact.sequences.verification import GuessVerifier
+from symgp.process.turns import thread_safe
 
 
+@thread_safe
 def guess_sequence(
     terms: Any, start: int | None = None, max_time: float = DEFAULT_TIME
 ) -> TermConjecture | None:

@@ -12,10 +12,12 @@ from symgp.exact.sequences.laws import Terms, X
 from symgp.exact.sequences.summation import series_forms, series_guess
 from symgp.exact.sequences.term_conjecture import TermConjecture, guess_within
 from symgp.exact.sequences.term_lists import read_terms
+from symgp.process.turns import thread_safe
 
 MAX_COEFFICIENTS = 5_000
 
 
+@thread_safe
 def guess_series(coefficients: Any, max_time: float = DEFAULT_TIME) -> TermConjecture | None:
     """A function f(x) whose Taylor series at 0 starts with these rational coefficients, or None.
 

@@ -6,16 +6,15 @@ but only for one variable and rational coefficients.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import NamedTuple
 
-import flint
 import sympy
 from flint import fmpq, fmpq_series
 
 from symgp.exact.arithmetic.numbers import to_fmpq, to_sympy
 from symgp.exact.sequences.laws import X
+from symgp.process.settings import series_length
 
 _EVEN = ("cos", "cosh")
 _ODD = ("sin", "tan", "asin", "atan", "sinh", "tanh", "asinh", "atanh")
@@ -31,16 +30,6 @@ class _ScaledSeries(NamedTuple):
     scale: sympy.Expr
     shift: int
     series: fmpq_series
-
-
-@contextmanager
-def precision(count: int) -> Iterator[None]:
-    """Set the length, global to the process, at which FLINT cuts every series."""
-    before, flint.ctx.cap = flint.ctx.cap, max(count, 1)
-    try:
-        yield
-    finally:
-        flint.ctx.cap = before
 
 
 def series_of(values: Sequence[fmpq]) -> fmpq_series:
@@ -61,7 +50,7 @@ def coefficients(expression: sympy.Expr, count: int) -> list[fmpq]:
     """
     # Dividing by a series that starts late loses coefficients at the end.
     for spare in (4, 40):
-        with precision(count + spare):
+        with series_length(count + spare):
             values = listed(_plain(_expand(expression)))
         if len(values) >= count:
             return values[:count]

@@ -17,10 +17,12 @@ from symgp.constants.evidence import Evidence
 from symgp.engine.budget import Budget
 from symgp.engine.time_limit import best_within
 from symgp.exact.budgets import work_budget
-from symgp.exact.conjecture import Conjecture, Line, long_integers
+from symgp.exact.conjecture import Conjecture, Line
 from symgp.exact.sequences.laws import A, Guess, N, SequenceLaw, Terms
 from symgp.exact.sequences.term_lists import MAX_TERMS
 from symgp.exact.sequences.verification import GuessVerifier, gives
+from symgp.process.settings import long_integers
+from symgp.process.turns import thread_safe
 
 # Finding a law may take all the work, but it is worth little unless written. That gets this much.
 _WRITING_WORK = 0.5
@@ -38,6 +40,7 @@ class _Pending(Enum):
     CHECKING = auto()
 
 
+@thread_safe
 @dataclass(frozen=True, repr=False)
 class TermConjecture(Conjecture):
     """A term conjecture is a law for a(n), in each form that was found. Any form may be None.

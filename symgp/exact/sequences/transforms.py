@@ -18,7 +18,8 @@ from flint import fmpq, fmpq_poly
 from symgp.exact.arithmetic.numbers import to_sympy
 from symgp.exact.sequences.formula_search import ExplicitFormula
 from symgp.exact.sequences.laws import A, Guess, K, N, Recurrence, SequenceLaw, Terms, X, bounded
-from symgp.exact.sequences.power_series import listed, precision, series_of
+from symgp.exact.sequences.power_series import listed, series_of
+from symgp.process.settings import series_length
 
 # A guesser returns the best law with a formula for all of the terms that it is given.
 Guesser = Callable[[Terms], Guess | None]
@@ -234,7 +235,7 @@ def divisor_transforms(terms: Terms, guess: Guesser) -> Iterator[Guess]:
     if terms.start == 1 and (found := guess(Terms(_over_divisors(terms.values, True), 1))):
         yield Guess(DivisorSums(found.law), found.used, found.bits + 5)
     if terms.values[0] == 1:
-        with precision(len(terms)):
+        with series_length(len(terms)):
             logarithm = listed(series_of(terms.values).log())
         weighted = _over_divisors([n * c for n, c in enumerate(logarithm)][1:], True)
         if found := guess(Terms([c / k for k, c in enumerate(weighted, 1)], 1)):

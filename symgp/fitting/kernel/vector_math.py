@@ -19,12 +19,12 @@ from numba.extending import intrinsic
 
 def _split(constant: Any) -> tuple[float, float]:
     """A constant as the sum of two doubles."""
-    with mpmath.workdps(40):
-        return float(constant()), float(constant() - float(constant()))
+    value = constant(prec=140)
+    return float(value), float(mpmath.fsub(value, float(value), exact=True))
 
 
-_LN2, _LN2_REST = _split(lambda: mpmath.log(2))
-_PI, _PI_REST = _split(lambda: +mpmath.pi)
+_LN2, _LN2_REST = _split(mpmath.ln2)
+_PI, _PI_REST = _split(mpmath.pi)
 _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
 _SIN_SERIES = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(10, -1, -1))
 _ATANH_SERIES = tuple(2 / (2 * k + 1) for k in range(10, -1, -1))

@@ -11,10 +11,12 @@ from typing import Any
 import sympy
 
 from symgp.inputs.units import dimension_of
+from symgp.process.turns import thread_safe
 
 _MOST_GUESSES = 100
 
 
+@thread_safe
 @dataclass(frozen=True)
 class Prior:
     """Prior knowledge for the default search. Formulas are text or SymPy expressions.
