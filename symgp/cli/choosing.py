@@ -5,15 +5,13 @@ from __future__ import annotations
 import argparse
 import re
 import sys
-from collections.abc import Sequence
 from dataclasses import replace
 
-from symgp.cli.files import open_table, read_matrix
-from symgp.cli.fitting import targets_in
 from symgp.cli.output import as_json
+from symgp.cli.sources import HOW_TO_GIVE_ROWS, fitted_targets
 from symgp.estimators.choosing import chosen_run
 from symgp.estimators.job import read_runs
-from symgp.estimators.targets import Target
+from symgp.estimators.rows import for_saving, holds_rows_of, with_rows
 from symgp.inputs.names import find_column
 from symgp.inputs.validation import listed
 from symgp.methods.choosing import Choice
@@ -31,15 +29,24 @@ def choose(arguments: argparse.Namespace) -> str:
     if arguments.target is None and len(runs) > 1:
         raise ValueError(f"the run has the targets {listed(names)}; choose one with --target")
     place = names.index(find_column(arguments.target or names[0], names))
-    if (arguments.error or arguments.covariance) and arguments.file is None:
-        option = "--error" if arguments.error else "--covariance"
-        raise ValueError(f"{option} describes a table, so it needs --data")
-    target = None if arguments.file is None else _targets(arguments, runs)[place]
     choice = _choice(arguments, runs[place])
-    runs[place] = run = chosen_run(runs[place], choice, target, "name their table with --data")
+    # The file that is replaced may have the only copy of its rows.
+    saves_data = arguments.save_data or (runs[0].sample is not None and holds_rows_of(path, runs))
+    is_held = arguments.file is None and runs[place].all_rows() is not None
+    # Held rows are doubles, so the table is better if it has exact numbers.
+    targets = (
+        None
+        if is_held and not runs[place].result.evidence.is_lossless
+        else fitted_targets(arguments, runs)
+    )
+    if targets and arguments.save_data:
+        runs = with_rows(runs, targets)
+    target = targets[place] if targets else None
+    runs[place] = run = chosen_run(runs[place], choice, target, HOW_TO_GIVE_ROWS)
     saved = files.read(arguments.saved)
+    attributes = saved.attributes | {"runs_": for_saving(runs, saves_data)}
     earlier = files.keep_copy(path)
-    files.write(path, replace(saved, attributes=saved.attributes | {"runs_": tuple(runs)}))
+    files.write(path, replace(saved, attributes=attributes))
     kept = "" if earlier is None else f"; the earlier file is now {earlier}"
     print(f"symgp: saved to {path}{kept}", file=sys.stderr)
     return as_json([run]) if arguments.json else as_text(run)
@@ -57,20 +64,3 @@ def _choice(arguments: argparse.Namespace, run: Run) -> Choice:
         return run.formula(int(arguments.formula))
     except IndexError as error:
         raise ValueError(f"the {error}") from None
-
-
-def _targets(arguments: argparse.Namespace, runs: Sequence[Run]) -> list[Target]:
-    """The table's rows for each run, with the columns that were fitted and in their order."""
-    names = [run.target for run in runs]
-    sources = [option.rpartition("=")[2] for option in arguments.error if "=" in option]
-    errors = [source for source in sources if not _is_number(source)]
-    table = open_table(arguments, columns=list(dict.fromkeys([*runs[0].inputs, *names, *errors])))
-    return targets_in(table, names, arguments.error, read_matrix(arguments))
-
-
-def _is_number(text: str) -> bool:
-    try:
-        float(text)
-    except ValueError:
-        return False
-    return True

@@ -17,6 +17,7 @@ from symgp.algebra.printing import text
 from symgp.cli.files import open_table, read_matrix
 from symgp.cli.output import as_json
 from symgp.cli.search_options import settings_from
+from symgp.cli.sources import source_of
 from symgp.engine.result import Progress
 from symgp.estimators.job import Job
 from symgp.estimators.targets import Target, targets_of
@@ -47,6 +48,8 @@ def fit(arguments: argparse.Namespace) -> str:
             on_progress,
             path,
             arguments.checkpoint_every,
+            saves_data=arguments.save_data,
+            source=None if path is None else source_of(arguments, path),
         )
         if arguments.resume is not None and not job.resume():
             print(f"symgp: {path} is not there yet, so the search starts afresh", file=sys.stderr)

@@ -9,7 +9,6 @@ import sympy
 
 from symgp.algebra.packing import reduce_verbatim
 from symgp.engine.budget import Budget
-from symgp.semantics.dataset import Dataset
 from symgp.taylor.reformulation import Change
 
 
@@ -28,8 +27,9 @@ class LoopPlace:
 class AutoPlace:
     """The default search's place is before one of its stages, which are numbered.
 
-    `missed` holds the rows that earlier attempts added to the sample, and `reduced` the changes of
-    variables that lead to each smaller problem. `finalists` starts with the best formula.
+    `missed` holds the origins of the rows that each earlier attempt added to the sample, and
+    `reduced` the changes of variables that lead to each smaller problem. `finalists` starts with
+    the best formula.
     `found_after` is the work at its last real gain, and `knows_standing` says that the best
     formula's residuals had been examined. `suspects` holds, for each time that the stages began
     again, the origins of the rows that they then left out. `pool` holds the possible rivals.
@@ -38,7 +38,7 @@ class AutoPlace:
 
     stage: int
     episodes: int
-    missed: tuple[Dataset, ...]
+    missed: tuple[tuple[int, ...], ...]
     reduced: tuple[tuple[Change, ...], ...]
     finalists: tuple[sympy.Expr, ...]
     found_after: float

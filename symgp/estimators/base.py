@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from symgp.estimators.columns import column_attributes
@@ -22,27 +24,52 @@ class SymbolicEstimator(BaseEstimator):
     n_features_in_: int
     _names: tuple[str, ...]
 
-    def save(self, path: files.PathLike) -> None:
+    def save(self, path: files.PathLike, *, data: bool | None = None) -> None:
         """Write the fitted model as JSON, which `symgp.load` opens.
+
+        The file holds no training rows. With `data=True` a regressor's has up to about 2,000, for
+        plots and reports. An opened model that is saved over a file with its rows leaves them
+        there, unless `data=False`.
 
         A user's own functions, such as a loss, are left out; the model predicts without them.
         """
         check_is_fitted(self)
         name = next(c.__name__ for c in type(self).__mro__ if c.__module__.startswith("symgp."))
         parameters = self.get_params(deep=False)
-        learnt = {key: value for key, value in vars(self).items() if key not in parameters}
-        learnt.pop("_targets", None)  # The regressor holds its rows only in memory.
+        state = self.__getstate__()
+        learnt = {key: state[key] for key in vars(self) if key in state and key not in parameters}
+        learnt |= self._rows_to_save(path, data)
         if not isinstance(parameters["random_state"], Integral):
             parameters["random_state"] = None
         files.write(path, files.Saved(name, parameters, learnt))
 
+    def _rows_to_save(self, path: files.PathLike, data: bool | None) -> dict[str, Any]:
+        """The attributes that can hold rows, as the file is to have them."""
+        if data:
+            raise ValueError(f"a {type(self).__name__} keeps no rows, so it has no data to save")
+        return {}
+
+    def __copy__(self) -> Self:
+        """A copy stays in the process, so it keeps the rows that a pickle leaves out."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        memo[id(self)] = twin = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
+
     def _draw_seed(self) -> int:
-        """The seed of one fit: `random_state` if that is a number, or else drawn from it."""
+        """The seed of one fit: `random_state` if that is a number, or else drawn from it.
+
+        None stands for NumPy's global generator, as it does throughout scikit-learn.
+        """
         state = self.random_state
         if isinstance(state, Integral) and int(state) >= 0:
             return int(state)
         if state is None:
-            state = np.random.default_rng()
+            state = check_random_state(None)
         if not isinstance(state, np.random.Generator | np.random.RandomState):
             raise ValueError(
                 "random_state must be None, an integer that is not negative, or a NumPy generator, "

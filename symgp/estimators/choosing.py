@@ -14,16 +14,11 @@ from symgp.search.choice.shortlist import front_around
 
 
 def chosen_run(run: Run, choice: Choice, target: Target | None, how_to_give_rows: str) -> Run:
-    """The run with another formula as its model, refitted on the rows of the `target`.
+    """The run with another formula as its model, refitted on the rows of its own `target`.
 
     Without a target it takes the run's own rows, if it has them all.
     """
     expr = formula_meant(run, choice)
-    if target is not None and target.data.fingerprint != run.fingerprint:
-        raise ValueError(
-            "the data is not the same as the model was fitted to; "
-            "give the same columns in the same order, and the same weights and uncertainties"
-        )
     if expr == run.result.best.expression:
         return run
     if isinstance(run.settings.loss, Unsaved):
@@ -32,7 +27,7 @@ def chosen_run(run: Run, choice: Choice, target: Target | None, how_to_give_rows
     data = run.all_rows() if target is None else target.data
     if data is None:
         raise ValueError(
-            f"choosing refits on all {run.rows:,} rows, and the model does not hold them all; "
+            f"choosing refits on all {run.rows:,} rows, which the model does not hold; "
             f"{how_to_give_rows}"
         )
     if run.is_beyond_doubles:
@@ -47,4 +42,5 @@ def chosen_run(run: Run, choice: Choice, target: Target | None, how_to_give_rows
         checked = verified(alone, RowSolver(exact, run.settings, run.seed), Budget())
         front = front_around(checked.best, result.front, result.best.expression)
         result = replace(checked, front=front)
-    return replace(run, result=result)
+    chosen = replace(run, result=result).with_rows(data)
+    return chosen.without_rows() if run.sample is None else chosen

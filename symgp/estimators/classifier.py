@@ -36,7 +36,7 @@ class SymbolicClassifier(ClassifierMixin, SymbolicLearner):
     primitives : what a formula's terms are made of; None for the method's default set.
     max_time : seconds. With neither budget, at most about 30 s of work is done.
     max_evaluations : the number of models to score, repeats included.
-    random_state : an integer or a NumPy generator; None draws a fresh seed.
+    random_state : an integer or a NumPy generator; None draws from NumPy's global generator.
     limits : `Limits` on each formula's size and depth.
     class_weight : "balanced", or a mapping from labels to weights.
     options : `AutoOptions` or `GEPOptions`.

@@ -15,11 +15,14 @@ from typing import Any
 
 from symgp.algebra.reading import unknown_names
 from symgp.engine.result import Progress, Result
+from symgp.engine.state import AutoPlace
 from symgp.engine.stop_reason import StopReason
 from symgp.estimators.columns import column_attributes
+from symgp.estimators.rows import for_saving
 from symgp.estimators.targets import Target
 from symgp.methods.record import Run
 from symgp.methods.regression import Continuity, search, unstarted
+from symgp.methods.row_summary import Source
 from symgp.methods.settings import Settings
 from symgp.operators.parameters import require_number
 from symgp.saving import files
@@ -35,7 +38,8 @@ _UNFINISHED = {StopReason.UNFINISHED, StopReason.INTERRUPTED}
 class Job:
     """A job is one call of `fit`: the targets, the settings, and where to save and resume.
 
-    `is_labelled` says that the user named the columns. `started` is a `time.time()`.
+    `is_labelled` says that the user named the columns. `started` is a `time.time()`. The checkpoint
+    holds rows only with `saves_data`, and records the `source` that they were read from.
     """
 
     targets: Sequence[Target]
@@ -46,6 +50,8 @@ class Job:
     on_progress: Callable[[Progress], None] | None = None
     checkpoint: files.PathLike | None = None
     checkpoint_every: float = 10.0
+    saves_data: bool = False
+    source: Source | None = None
     _earlier: Sequence[Run] = ()
     _is_warm: bool = False
     _saves: int = 0
@@ -53,7 +59,7 @@ class Job:
     def resume(self) -> bool:
         """Go on from the checkpoint, with its seed, and its budget if none is set.
 
-        False if there is no such file yet.
+        False if there is no such file yet. A file that holds rows goes on holding them.
         """
         if self.checkpoint is None:
             raise ValueError("resuming needs the checkpoint's path")
@@ -63,6 +69,8 @@ class Job:
         if (change := self._change_from(earlier)) is not None:
             raise ValueError(f"cannot resume from {self.checkpoint}: {change}")
         self._earlier, self.seed = earlier, earlier[0].seed
+        self.saves_data |= earlier[0].sample is not None
+        self.source = self.source or earlier[0].source
         if self.settings.max_time is None and self.settings.max_evaluations is None:
             before = earlier[0].settings
             budget = {"max_time": before.max_time, "max_evaluations": before.max_evaluations}
@@ -93,6 +101,8 @@ class Job:
             results = [None] * len(self.targets)
         self._check_unknowns()
         if self.checkpoint is None:
+            if self.saves_data:
+                raise ValueError("saving the data needs a file: give checkpoint, or --save")
             return self._run_all(results)
         self._check_replaceable(self.checkpoint)
         undo = files.undoing(self.checkpoint)
@@ -162,12 +172,13 @@ class Job:
         settings, runs = self.settings, []
         for result, target in zip(results, self.targets, strict=True):
             result = result or unstarted(target.data, settings)
-            runs.append(Run.of(result, settings, self.seed, target.name, target.data, target.rows))
+            run = Run.of(result, settings, self.seed, target.name, target.data, target.rows)
+            runs.append(replace(run, source=self.source))
         if self.checkpoint is not None:
             parameters = {each.name: getattr(settings, each.name) for each in fields(settings)}
             parameters["random_state"] = self.seed
             attributes = {
-                "runs_": tuple(runs),
+                "runs_": for_saving(runs, self.saves_data),
                 **column_attributes(runs[0].inputs, self.is_labelled),
             }
             files.write(self.checkpoint, files.Saved(REGRESSOR, parameters, attributes))
@@ -189,11 +200,21 @@ class Job:
     def _change_from(self, earlier: Sequence[Run]) -> str | None:
         if [run.fingerprint for run in earlier] != [t.data.fingerprint for t in self.targets]:
             return "the data is not the same"
+        for run, target in zip(earlier, self.targets, strict=True):
+            if _names_rows(run.result) and not run.has_order_of(target.data):
+                return "the rows are in another order"
         for each in fields(Settings):
             before, now = (getattr(s, each.name) for s in (earlier[0].settings, self.settings))
             if each.name not in _MAY_CHANGE and _content(before) != _content(now):
                 return f"the setting {each.name} is not the same"
         return None
+
+
+def _names_rows(result: Result) -> bool:
+    """Whether it holds numbers of rows, which in another order would stand for others."""
+    place = result.state and result.state.place
+    has_notes = isinstance(place, AutoPlace) and (place.missed or place.suspects)
+    return bool(result.outliers or has_notes)
 
 
 def _identities(runs: Sequence[Run]) -> list[tuple[str, int]]:

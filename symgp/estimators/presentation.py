@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from symgp.estimators.rows import with_rows
+from symgp.estimators.targets import Target
 from symgp.methods.record import Output, Run
 from symgp.report import notebook
 from symgp.report.equations import LINE_EMS, Typesetter
@@ -30,6 +33,16 @@ class Presentation:
     if TYPE_CHECKING:
 
         def _run(self, output: Output = None) -> Run: ...
+
+        def _given_targets(
+            self,
+            runs: Sequence[Run],
+            X: Any,
+            y: Any,
+            sample_weight: Any = None,
+            y_error: Any = None,
+            X_error: Any = None,
+        ) -> list[Target] | None: ...
 
     def latex_equation(
         self,
@@ -104,19 +117,36 @@ class Presentation:
     def report(
         self,
         path: str | PathLike[str],
+        X: Any = None,
+        y: Any = None,
         *,
         title: str | None = None,
         symbols: Symbols = None,
         overwrite: bool = False,
+        sample_weight: Any = None,
+        y_error: Any = None,
+        X_error: Any = None,
     ) -> Path:
         """Write a whole document: LaTeX with figures beside it for a .tex, or else a .pdf.
 
         Without `overwrite`, no file is replaced but those of an earlier, unedited report.
+
+        A model that was saved or pickled leaves out what needs rows, unless it is given X, y and
+        the other arguments of its `fit` again. Other data is refused.
         """
         from symgp.report.document import write_report
 
         runs = self._runs() or [self._run()]
-        return write_report(runs, path, title=title, symbols=symbols, overwrite=overwrite)[0]
+        if targets := self._given_targets(runs, X, y, sample_weight, y_error, X_error):
+            runs = with_rows(runs, targets)
+        written = write_report(runs, path, title=title, symbols=symbols, overwrite=overwrite)[0]
+        if runs[0].sample is None:
+            warnings.warn(
+                "the model holds no rows, so the report leaves out what needs them; "
+                "pass X and y, as they were given to fit",
+                stacklevel=2,
+            )
+        return written
 
     def plot(
         self,
@@ -125,14 +155,22 @@ class Presentation:
         *,
         ax: Axes | None = None,
         output: Output = None,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        y_error: Any = None,
+        X_error: Any = None,
     ) -> Figure:
         """The "fit", "residuals", "front" or "convergence", a "summary" of those, or more.
 
-        The others are the "rivals" and the "tree".
+        The others are the "rivals" and the "tree". X, y and the rest are as for `report`.
         """
         from symgp.report.plots import plot
 
-        return plot(self._run(output), kind, index, ax)
+        run = self._run(output)
+        if targets := self._given_targets([run], X, y, sample_weight, y_error, X_error):
+            run = run.with_rows(targets[0].data)
+        return plot(run, kind, index, ax)
 
     def export(
         self,

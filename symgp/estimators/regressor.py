@@ -22,7 +22,8 @@ from symgp.estimators.base import SymbolicEstimator
 from symgp.estimators.choosing import chosen_run
 from symgp.estimators.job import Job
 from symgp.estimators.presentation import Presentation
-from symgp.estimators.targets import targets_of
+from symgp.estimators.rows import for_saving, holds_rows_of, targets_for
+from symgp.estimators.targets import Target, targets_of
 from symgp.inference.noise_models import RowLoss
 from symgp.inputs.validation import column_labels
 from symgp.methods.choosing import Choice
@@ -48,7 +49,7 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
     max_time : seconds. With neither budget, a fixed amount of work is done, about 30 s.
     max_evaluations : the number of formulas to score, repeats included.
     n_jobs : worker processes; -1 for all cores.
-    random_state : an integer or a NumPy generator; None draws a fresh seed.
+    random_state : an integer or a NumPy generator; None draws from NumPy's global generator.
     limits : `Limits` on the formula's size and depth.
     positive, integer : names of columns that only take such values.
     options : the method's own settings, such as `GPOptions`.
@@ -130,6 +131,7 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
         checkpoint: PathLike | None = None,
         checkpoint_every: float = 10.0,
         resume: bool = False,
+        save_data: bool = False,
     ) -> Self:
         """Search for a formula. X is an array (columns x0, x1, ...), a mapping or a frame.
 
@@ -138,7 +140,8 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
         several targets.
 
         The model is saved at `checkpoint` about every `checkpoint_every` seconds, and at the end.
-        With `resume`, the search goes on from that file if it is there.
+        With `resume`, the search goes on from that file if it is there. The file holds rows only
+        with `save_data`.
         """
         started = time.time()
         parameters = self.get_params(deep=False)
@@ -155,6 +158,7 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
             job = Job(
                 targets, settings, seed, is_labelled, started, watcher, checkpoint, checkpoint_every
             )
+            job.saves_data = save_data
             if not (resume and job.resume()) and self.warm_start and hasattr(self, "runs_"):
                 job.warm_start(self.runs_)
             self.runs_ = job.run()
@@ -229,21 +233,16 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
         `formula` is an index into `front_`, a member of `front_` or `rivals_`, or any formula in
         the columns, as text or in SymPy. `output` picks one of several targets.
 
-        It is refitted on the rows that `fit` was given. A model that has been saved or pickled may
-        not hold them all, and then needs X, y and the other arguments of that `fit` again.
+        It is refitted on the rows that `fit` was given. A model that has been saved or pickled
+        does not hold them, and needs X, y and the other arguments of that `fit` again.
         """
         run = self._run(output)
         place = next(place for place, each in enumerate(self.runs_) if each is run)
         targets = getattr(self, "_targets", None)
-        if any(given is not None for given in (X, y, sample_weight, y_error, X_error)):
-            if X is None or y is None:
-                raise ValueError("give both X and y, as they were given to fit, or neither")
-            targets = targets_of(X, y, sample_weight, y_error, X_error)
-            if len(targets) != len(self.runs_):
-                raise ValueError(f"y must hold the {len(self.runs_)} targets that were fitted")
+        given = self._given_targets([run], X, y, sample_weight, y_error, X_error)
+        target = given[0] if given else targets and targets[place]
         if isinstance(run.settings.loss, Unsaved):
             run = replace(run, settings=replace(run.settings, loss=self.loss))
-        target = None if targets is None else targets[place]
         run = chosen_run(run, formula, target, "pass X and y to choose, as they were given to fit")
         self.runs_ = (*self.runs_[:place], run, *self.runs_[place + 1 :])
         return self
@@ -334,6 +333,32 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
     def _run(self, output: Output = None) -> Run:
         check_is_fitted(self)
         return run_for(self.runs_, output)
+
+    def _given_targets(
+        self,
+        runs: Sequence[Run],
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        y_error: Any = None,
+        X_error: Any = None,
+    ) -> list[Target] | None:
+        """Each run's rows, from the arguments of its `fit`; None if none was given."""
+        if all(given is None for given in (X, y, sample_weight, y_error, X_error)):
+            return None
+        if X is None or y is None:
+            raise ValueError("give both X and y, as they were given to fit, or neither")
+        labels = column_labels(X)
+        if tuple(map(str, labels)) != self._names if labels else hasattr(self, "feature_names_in_"):
+            X = self._columns_as_given(X)
+        return targets_for(runs, targets_of(X, y, sample_weight, y_error, X_error))
+
+    def _rows_to_save(self, path: PathLike, data: bool | None) -> dict[str, Any]:
+        if data is None:
+            # The file that a model was opened from may have the only copy of its rows.
+            is_opened = not hasattr(self, "_targets") and self.runs_[0].sample is not None
+            data = is_opened and holds_rows_of(path, self.runs_)
+        return {"runs_": for_saving(self.runs_, data)}
 
     def __getstate__(self) -> dict[str, Any]:
         # A pickle should be neither as large nor as private as the data.

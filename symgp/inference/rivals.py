@@ -79,10 +79,13 @@ class NextMeasurement:
         return tuple(round((value - first) / self.deviation, 2) for value in self.predictions)
 
 
-def points_around(data: Dataset, integer: Collection[str] = ()) -> np.ndarray:
+def points_around(
+    data: Dataset, integer: Collection[str] = (), *, to_show: bool = False
+) -> np.ndarray:
     """Points among the rows and a little beyond them, as an array with a row for each column.
 
     In several columns they are rows and rows moved outwards, so that they keep any correlation.
+    Points `to_show` go into results, which hold no rows, so there the rows are rounded too.
     """
     rows = data.with_extremes(_POINTS // 2).columns
     is_line = np.count_nonzero(np.ptp(rows, axis=1)) == 1
@@ -97,10 +100,15 @@ def points_around(data: Dataset, integer: Collection[str] = ()) -> np.ndarray:
         moved = np.linspace(*wider, _POINTS) if is_line else np.interp(column, (low, high), wider)
         digits = -math.floor(math.log10(_RESOLUTION * (high - low)))
         is_whole = name in integer or not (values % 1).any()
-        short = np.array([round(v, min(digits, 0) if is_whole else digits) for v in moved.tolist()])
+        points = moved if is_line else np.concatenate([column, moved])
+        short = np.array(
+            [round(v, min(digits, 0) if is_whole else digits) for v in points.tolist()]
+        )
         # Rounding must not take a column of one sign to zero.
-        moved = np.where((short == 0) & (low * high > 0), low if low > 0 else high, short)
-        columns.append(moved if is_line else np.concatenate([column, moved]))
+        short[(short == 0) & (low * high > 0)] = float(f"{low if low > 0 else high:.2g}")
+        if not (is_line or to_show):
+            short[: len(column)] = column
+        columns.append(short)
     return np.array(columns)
 
 
@@ -131,5 +139,9 @@ def next_measurement(
     if not gain.any():
         return None
     best = int(gain.argmax())
-    point = {name: float(points[names.index(name), best]) for name in inputs}
+    # In the columns that no rival uses, the best point would only tell which row it came from.
+    used = {symbol.name for rival in rivals for symbol in rival.expression.free_symbols}
+    usual = np.quantile(points, 0.5, axis=1, method="lower")
+    place = np.where([name in used for name in names], points[:, best], usual)
+    point = {name: float(place[names.index(name)]) for name in inputs}
     return NextMeasurement(point, tuple(values[:, best].tolist()), float(scatter[best]))

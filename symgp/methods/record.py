@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import copy
+import hashlib
 import platform
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from importlib.metadata import version
+from typing import Any
 
 import numpy as np
 import sympy
@@ -18,6 +21,7 @@ from symgp.inference.curve_error import CurveError
 from symgp.inference.noise_models import noise_models
 from symgp.inference.rivals import Rival
 from symgp.inputs.validation import listed
+from symgp.methods.row_summary import RowSummary, Source, rough_range
 from symgp.methods.settings import Settings
 from symgp.process.notices import warn
 from symgp.process.turns import thread_safe
@@ -40,31 +44,87 @@ _LIBRARIES = ("symgp", "sympy", "mpmath", "numpy", "scipy", "numba")
 class Run:
     """A run is a result with its settings and seed, and what it needs of the data.
 
-    `target` names the column explained. `sample` holds up to about 2,000 of the `rows`, for
-    plots and analysis, and `fingerprint` tells whether other data is the same. `versions` pairs
-    Python and each library with its version.
+    `target` names the column explained, and `versions` pairs Python and each library with its
+    version. `sample` holds up to about 2,000 of the `rows`, for plots and analysis. A run that was
+    pickled, or saved without them, has a `summary` in their place. `fingerprint` tells whether
+    other data has the same rows, and `order` whether they stand in the same order. `source` is the
+    table that the command line read.
     """
 
     result: Result
     settings: Settings
     seed: int
     target: str
-    sample: Dataset
+    sample: Dataset | None
     rows: int
     versions: tuple[tuple[str, str], ...]
     fingerprint: str = ""
+    order: str = ""
+    summary: RowSummary | None = None
+    source: Source | None = None
 
     @classmethod
     def of(
         cls, result: Result, settings: Settings, seed: int, target: str, data: Dataset, rows: int
     ) -> Run:
-        sample = with_constants(data.with_extremes(_SAMPLE_ROWS), settings.prior)
-        return cls(result, settings, seed, target, sample, rows, versions(), data.fingerprint)
+        run = cls(result, settings, seed, target, None, rows, versions(), data.fingerprint)
+        return run.with_rows(data)
+
+    def with_rows(self, data: Dataset) -> Run:
+        """The run with a sample of the data that it was fitted to."""
+        sample = with_constants(data.with_extremes(_SAMPLE_ROWS), self.settings.prior)
+        order = self.order if data.origins is None else _order_of(data)
+        return replace(self, sample=sample, order=order, summary=None)
+
+    def without_rows(self) -> Run:
+        """The run with only a summary of its data."""
+        if self.sample is None:
+            return self
+        error = None if self.result.rivals else self._error_on(self.sample)
+        summary = RowSummary(
+            self.names, self.ranges, self.has_errors, self.is_beyond_doubles, error
+        )
+        return replace(self, sample=None, summary=summary)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Pickles get passed on, by people who do not expect them to hold the data.
+        bare = self.without_rows()
+        return Run, tuple(getattr(bare, field.name) for field in fields(bare))
+
+    def __copy__(self) -> Run:
+        """A copy stays in the process, so it keeps the rows that a pickle leaves out."""
+        return replace(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Run:
+        return Run(*(copy.deepcopy(getattr(self, field.name), memo) for field in fields(self)))
+
+    def has_order_of(self, data: Dataset) -> bool:
+        """Whether the same rows are numbered as they were. Format 1 recorded no order."""
+        return self.order in ("", _order_of(data))
+
+    @property
+    def held_rows(self) -> Dataset:
+        """The sample, for what cannot do without it."""
+        if self.sample is None:
+            raise ValueError("the model holds no rows, since it was saved or pickled without")
+        return self.sample
+
+    @property
+    def ranges(self) -> tuple[tuple[float, float], ...]:
+        """Each input's range, rounded outwards."""
+        if self.summary is not None:
+            return self.summary.ranges
+        return tuple(map(rough_range, self.held_rows.columns[: len(self.inputs)]))
+
+    @property
+    def has_errors(self) -> bool:
+        """Whether uncertainties were stated."""
+        return self.summary.has_errors if self.summary else self.held_rows.errors is not None
 
     @property
     def names(self) -> tuple[str, ...]:
         """The inputs, then the named constants."""
-        return self.sample.names
+        return (self.summary or self.held_rows).names
 
     @property
     def constants(self) -> Mapping[str, float]:
@@ -77,7 +137,7 @@ class Run:
     @property
     def is_outlier(self) -> np.ndarray:
         """For each row of the sample, whether it was set aside."""
-        return np.isin(self.sample.row_numbers, self.result.outliers)
+        return np.isin(self.held_rows.row_numbers, self.result.outliers)
 
     def formula(self, index: int | None = None) -> sympy.Expr:
         """The chosen formula, or one of the front."""
@@ -120,11 +180,14 @@ class Run:
     @property
     def rivals(self) -> tuple[Rival, ...]:
         """The result's rivals. A file from before there were any has the chosen formula alone."""
-        return self.result.rivals or (Rival.of(self.result.best, self._error_on_sample()),)
+        if self.result.rivals:
+            return self.result.rivals
+        error = self.summary.error if self.summary else self._error_on(self.held_rows)
+        return (Rival.of(self.result.best, error),)
 
     @np.errstate(all="ignore")
-    def _error_on_sample(self) -> CurveError:
-        result, data, expr = self.result, self.sample, self.formula()
+    def _error_on(self, data: Dataset) -> CurveError:
+        result, expr = self.result, self.formula()
         if result.evidence.is_lossless:
             return CurveError(expr)
         fitted = None if self.is_beyond_doubles else Fitted.of(InternTable().intern(expr), data)
@@ -142,12 +205,16 @@ class Run:
     @property
     def is_beyond_doubles(self) -> bool:
         """Whether the target was exact numbers beyond doubles, which the sample has rescaled."""
-        values = evaluate(self.formula(), self.names, self.sample.columns)
+        if self.summary is not None:
+            return self.summary.is_beyond_doubles
+        values = evaluate(self.formula(), self.names, self.held_rows.columns)
         is_lost = np.mean(~np.isfinite(values) | (np.abs(values) < _SMALLEST)) > 0.5
-        return bool(is_lost and self.formula() != 0 and np.mean(self.sample.target != 0) > 0.5)
+        return bool(is_lost and self.formula() != 0 and np.mean(self.held_rows.target != 0) > 0.5)
 
     def all_rows(self) -> Dataset | None:
         """The rows that were fitted, without named constants, if the sample holds them all."""
+        if self.sample is None:
+            return None
         data, count = self.sample, len(self.inputs)
         errors = None if data.errors is None else np.vstack([data.errors[:count], data.errors[-1:]])
         own = replace(
@@ -170,6 +237,11 @@ class Run:
                 RuntimeWarning,
             )
         return values
+
+
+def _order_of(data: Dataset) -> str:
+    """A hash of the rows' numbers in the user's table, which the fingerprint ignores."""
+    return hashlib.sha256(np.ascontiguousarray(data.row_numbers, "<i8").data).hexdigest()
 
 
 def run_for(runs: Sequence[Run], output: Output) -> Run:

@@ -51,13 +51,14 @@ _LEGEND: dict[str, Any] = {
 
 def draw_fit(ax: Axes, run: Run, expr: sympy.Expr) -> None:
     """The curve through the data, or with several variables the data against the formula."""
-    data, abscissa = run.sample, _Abscissa(run, [expr])
+    abscissa = _Abscissa(run, [expr])
     abscissa.label(ax, run.target)
-    if _is_wide(data.target[~run.is_outlier]):
-        ax.set_yscale("log")
-    _scatter(ax, run, abscissa.values, data.target, expected=abscissa.predicted)
+    if (data := run.sample) is not None:
+        if _is_wide(data.target[~run.is_outlier]):
+            ax.set_yscale("log")
+        _scatter(ax, run, abscissa.values, data.target, expected=abscissa.predicted)
     places, columns = abscissa.points()
-    curve = evaluate(expr, data.names, columns)
+    curve = evaluate(expr, run.names, columns)
     ax.plot(places, curve, color=FORMULA, linewidth=1.2, label="formula", zorder=3)
     _bands(ax, run, expr, abscissa)
     ax.legend(**_LEGEND, ncols=3)
@@ -103,19 +104,20 @@ def draw_rivals(ax: Axes, run: Run, _: sympy.Expr) -> None:
 
 def _scatter_residuals(ax: Axes, run: Run, expr: sympy.Expr, abscissa: _Abscissa) -> None:
     unit = _residual_unit(run, expr, abscissa.predicted)
-    residuals = (run.sample.target - abscissa.predicted) / unit
-    label = "data \N{MINUS SIGN} formula"
+    label = f"{'rival' if run.sample is None else 'data'} \N{MINUS SIGN} formula"
     abscissa.label(ax, label if _uneven_noise(run, expr) is None else f"({label}) / noise")
-    _scatter(ax, run, abscissa.values, residuals, expected=np.zeros(len(residuals)))
+    if run.sample is not None:
+        residuals = (run.sample.target - abscissa.predicted) / unit
+        _scatter(ax, run, abscissa.values, residuals, expected=np.zeros(len(residuals)))
     ax.ticklabel_format(axis="y", scilimits=(-3, 4), useMathText=True)
 
 
 def _uneven_noise(run: Run, expr: sympy.Expr) -> NoiseEstimate | None:
     """The noise, if it grows with the value, so that small residuals would vanish beside large."""
-    noise, data = run.result.noise, run.sample
-    if noise is None or not (noise.relative or noise.per_count) or data.errors is not None:
+    noise = run.result.noise
+    if noise is None or not (noise.relative or noise.per_count) or run.has_errors:
         return None
-    is_never_zero = noise.deviations(evaluate(expr, data.names, data.columns)).all()
+    is_never_zero = noise.deviations(evaluate(expr, run.names, _columns(run))).all()
     return noise if is_never_zero and _has_bands(run, expr) else None
 
 
@@ -125,17 +127,30 @@ def _residual_unit(run: Run, expr: sympy.Expr, values: np.ndarray) -> np.ndarray
     return 1.0 if noise is None else noise.deviations(values)
 
 
+def has_one_variable(run: Run, formulas: Sequence[sympy.Expr]) -> bool:
+    """Whether the formulas are curves over one column, which can be drawn without rows."""
+    return _Abscissa(run, formulas).name is not None
+
+
+def _columns(run: Run) -> np.ndarray:
+    """The sample's columns; without rows, each one's ends and middle."""
+    if run.sample is not None:
+        return run.sample.columns
+    ends = [*run.ranges, *((value, value) for value in run.constants.values())]
+    return np.array([(low, low / 2 + high / 2, high) for low, high in ends])
+
+
 class _Abscissa:
     """What runs along the horizontal axis: the only variable, or else the first formula's value."""
 
     def __init__(self, run: Run, formulas: Sequence[sympy.Expr]) -> None:
-        self._run, data = run, run.sample
+        self._run, self._columns = run, _columns(run)
         symbols = {symbol.name for formula in formulas for symbol in formula.free_symbols}
         used = [name for name in run.inputs if name in symbols] or run.inputs[:1]
         self.name = used[0] if len(used) == 1 else None
-        self.predicted = evaluate(formulas[0], data.names, data.columns)
+        self.predicted = evaluate(formulas[0], run.names, self._columns)
         self.values = (
-            self.predicted if self.name is None else data.columns[data.names.index(self.name)]
+            self.predicted if self.name is None else self._columns[run.names.index(self.name)]
         )
         self._title = legible(self.name or f"{legible(run.target, 24)} by the formula")
 
@@ -154,10 +169,9 @@ class _Abscissa:
 
         The grid reaches a share `beyond` of the range further each way, but does not cross zero.
         """
-        data = self._run.sample
         if self.name is None:
             order = np.argsort(self.values)
-            return self.values[order], data.columns[:, order]
+            return self.values[order], self._columns[:, order]
         low, high = self.values.min(), self.values.max()
         margin = beyond * (high - low)
         ends = [
@@ -170,9 +184,9 @@ class _Abscissa:
         if self.name in self._run.settings.integer:
             grid = np.unique(grid.round())
         # Other columns matter only as named constants, or to a rival in the band.
-        typical = np.quantile(data.columns, 0.5, axis=1, method="lower", keepdims=True)
+        typical = np.quantile(self._columns, 0.5, axis=1, method="lower", keepdims=True)
         columns = np.repeat(typical, len(grid), axis=1)
-        columns[data.names.index(self.name)] = grid
+        columns[self._run.names.index(self.name)] = grid
         return grid, columns
 
 
@@ -197,7 +211,7 @@ def _bands(
     bands = {"95% of data": (True, 0.1), "95% for the curve": (False, 0.28)}
     for label, (noise, alpha) in bands.items():
         # Stated errors are drawn as bars, and the curve has no band without an axis of its own.
-        if (run.sample.errors is not None) if noise else (abscissa.name is None):
+        if run.has_errors if noise else (abscissa.name is None):
             continue
         with collected_warnings():  # A gap in the domain shows as a gap.
             ends = np.array(run.interval(columns[: len(run.inputs)], noise=noise))
@@ -219,7 +233,7 @@ def _scatter(ax: Axes, run: Run, x: np.ndarray, y: np.ndarray, expected: np.ndar
 
     `expected` is where the formula puts each row.
     """
-    errors, is_crowded, is_outlier = run.sample.errors, len(x) > _CROWD, run.is_outlier
+    errors, is_crowded, is_outlier = run.held_rows.errors, len(x) > _CROWD, run.is_outlier
     ax.errorbar(
         x[~is_outlier],
         y[~is_outlier],
@@ -235,7 +249,7 @@ def _scatter(ax: Axes, run: Run, x: np.ndarray, y: np.ndarray, expected: np.ndar
     ax.update_datalim(np.column_stack([x, expected])[is_outlier])
     ax.autoscale_view()
     if is_outlier.any():
-        rows, kind = run.sample.row_numbers, "outlier" if are_set_aside(run) else "suspect"
+        rows, kind = run.held_rows.row_numbers, "outlier" if are_set_aside(run) else "suspect"
         _mark_outliers(ax, x[is_outlier], y[is_outlier], rows[is_outlier], kind)
     ax.set_autoscaley_on(False)
 

@@ -14,6 +14,7 @@ from symgp.inputs.validation import listed
 from symgp.methods.record import Run
 from symgp.process.settings import plot_setting
 from symgp.report import tex
+from symgp.report.data_plots import has_one_variable
 from symgp.report.equations import Typesetter
 from symgp.report.plots import plot
 from symgp.report.sections import sections
@@ -76,8 +77,7 @@ def _contents(
         others = set(targets) - {run.target, *run.names}
         own = {name: symbol for name, symbol in symbols.items() if name not in others}
         setter = Typesetter(run, own, _LINE_EMS)
-        kinds = ["summary", "tree"] if 1 < run.result.best.size <= _LARGEST_TREE else ["summary"]
-        kinds += ["rivals"] if len(run.result.rivals) > 1 else []
+        kinds = _figure_kinds(run)
         prefix = f"{stem}-{place}" if several else stem
         files = {kind: f"{prefix}-{kind}.pdf" for kind in kinds}
         figures |= {file: _drawn(run, kind) for kind, file in files.items()}
@@ -93,6 +93,18 @@ def _contents(
         title = f"Formulas for {names}" if several else f"A formula for {names}"
     source = tex.document(title, "\n\n".join(body))
     return (_stamp(source) + source).encode(), figures
+
+
+def _figure_kinds(run: Run) -> list[str]:
+    """The plots of a run's report, without any that would be empty for lack of rows."""
+    result, has_rows = run.result, run.sample is not None
+    rivals = [rival.expression for rival in result.rivals]
+    is_shown = {
+        "summary": has_rows or result.form is None or has_one_variable(run, [run.formula()]),
+        "tree": has_rows and 1 < result.best.size <= _LARGEST_TREE,
+        "rivals": len(rivals) > 1 and (has_rows or has_one_variable(run, rivals)),
+    }
+    return [kind for kind in is_shown if is_shown[kind]]
 
 
 def _drawn(run: Run, kind: str) -> bytes:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 import sympy
 from matplotlib.axes import Axes
@@ -10,7 +12,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from symgp.methods.record import Run
 from symgp.report.canvas import BESIDE_A_POINT, FAINT, FORMULA, POINTS, new_figure
-from symgp.report.data_plots import draw_fit, draw_residuals, draw_rivals
+from symgp.report.data_plots import draw_fit, draw_residuals, draw_rivals, has_one_variable
 from symgp.report.tree import TreeDrawing
 
 _WIDE_LOSSES = 10
@@ -18,6 +20,7 @@ _LOWEST_DECADE = -300  # Matplotlib's transforms need some room above the least 
 # Sizes in inches.
 _SUMMARY_WIDTH, _SUMMARY_ROW_HEIGHT = 8, 2.9
 _SINGLE_SIZE, _RIVALS_SIZE = (4.8, 3.6), (5.4, 4.4)
+_NO_ROWS = "The model holds no rows.\nTo add them, pass X and y, or --data."
 
 
 def plot(
@@ -30,20 +33,46 @@ def plot(
     if kind == "summary":
         if ax is not None:
             raise ValueError(f"the summary has several plots; with ax, choose from {_SINGLE}")
-        # The user's own formula has no front and no search to show.
-        rows = 2 if run.result.form is None else 1
-        figure = new_figure(_SUMMARY_WIDTH, _SUMMARY_ROW_HEIGHT * rows)
-        for draw, axes in zip(_PANELS.values(), figure.subplots(rows, 2).flat, strict=False):
-            draw(axes, run, expr)
+        kinds = summary_panels(run, expr)
+        across = 2 if len(kinds) == 4 else len(kinds)
+        size = (_SUMMARY_WIDTH, _SUMMARY_ROW_HEIGHT * len(kinds) / across)
+        figure = new_figure(*(size if len(kinds) > 1 else _SINGLE_SIZE))
+        grid = figure.subplots(len(kinds) // across, across, squeeze=False)
+        for panel, axes in zip(kinds, grid.flat, strict=True):
+            _draw(panel, axes, run, expr)
+        if run.sample is None and "fit" not in kinds:
+            figure.suptitle(_NO_ROWS.replace("\n", " "), color=FAINT, fontsize="small")
         return figure
     if kind == "tree":
         tree = TreeDrawing(expr, run.sample)
         ax = ax or new_figure(*tree.inches).subplots()
         tree.draw(ax)
+        if run.sample is None:
+            ax.set_title(_NO_ROWS, color=FAINT, fontsize="small")
     else:
         ax = ax or new_figure(*(_RIVALS_SIZE if kind == "rivals" else _SINGLE_SIZE)).subplots()
-        _PANELS[kind](ax, run, expr)
+        _draw(kind, ax, run, expr)
     return ax.figure.figure
+
+
+def summary_panels(run: Run, expr: sympy.Expr) -> list[str]:
+    """The kinds of plot in a summary. The user's own formula has no front and no search to show."""
+    search = ["front", "convergence"] if run.result.form is None else []
+    if run.sample is not None:
+        return ["fit", "residuals", *search]
+    return ["fit", *search] if has_one_variable(run, [expr]) or not search else search
+
+
+def _draw(kind: str, ax: Axes, run: Run, expr: sympy.Expr) -> None:
+    """One plot. Without rows it has the curves that need none, and says what is missing."""
+    if run.sample is not None or kind in ("front", "convergence"):
+        return _PANELS[kind](ax, run, expr)
+    formulas = [rival.expression for rival in run.rivals] if kind == "rivals" else [expr]
+    if kind != "residuals" and has_one_variable(run, formulas):
+        _PANELS[kind](ax, run, expr)
+    else:
+        ax.set(xticks=[], yticks=[])
+    ax.text(0.5, 0.03, _NO_ROWS, ha="center", color=FAINT, size="x-small", transform=ax.transAxes)
 
 
 def _front(ax: Axes, run: Run, expr: sympy.Expr) -> None:
@@ -88,7 +117,7 @@ def _loss_axis(ax: Axes, losses: list[float], xlabel: str) -> None:
     ax.set(xlabel=xlabel, ylabel="loss")
 
 
-_PANELS = {
+_PANELS: dict[str, Callable[[Axes, Run, sympy.Expr], None]] = {
     "fit": draw_fit,
     "residuals": draw_residuals,
     "front": _front,

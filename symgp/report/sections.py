@@ -18,7 +18,9 @@ from symgp.report import tex
 from symgp.report.equations import Typesetter
 from symgp.report.findings import are_set_aside, findings, where_to_measure
 from symgp.report.numbers import number, short
+from symgp.report.plots import summary_panels
 from symgp.report.tex import Tex
+from symgp.semantics.dataset import Dataset
 from symgp.taylor.analysis import analyze
 from symgp.taylor.report import Style, score_of
 
@@ -27,21 +29,32 @@ _MOST_UNBROKEN_ROWS = 12
 _LONGEST_SETTING = 1500
 _LONGEST_UNWRAPPED_NAME = 30
 _RAGGED = r">{\raggedright\arraybackslash}p{%s\linewidth}"
+_PANELS = {
+    "fit": "the formula",
+    "front": "the least loss at each size",
+    "convergence": "the best loss as the search went on",
+}
+_NO_ROWS = (
+    r"The model was saved without them, so this report leaves out the data's points, the "
+    r"residuals, the impacts and the Taylor features. To add those, name the table with "
+    r"\texttt{symgp report -{}-data}, or pass \texttt{X} and \texttt{y} to \texttt{report}."
+)
 
 
 def sections(setter: Typesetter, figures: Mapping[str, str]) -> Iterator[tuple[str, list[str]]]:
     """Each section's title and paragraphs. `figures` has the file of each kind of plot."""
     yield "Formula", list(_formula(setter))
-    evidence = list(_evidence(setter, figures["summary"]))
+    evidence = list(_evidence(setter, figures.get("summary")))
     tree = [_tree(figures["tree"])] if "tree" in figures else []
     has_front = len(setter.run.result.front) > 1
     yield "Evidence", evidence if has_front else evidence + tree
-    if "rivals" in figures:
-        yield "Rivals", list(_rivals(setter, figures["rivals"]))
+    if len(setter.run.result.rivals) > 1:
+        yield "Rivals", list(_rivals(setter, figures.get("rivals")))
     if has_front:
         yield "Simpler and closer formulas", [*_front(setter), *tree]
     yield "Data", list(_data(setter))
-    yield "Taylor features of the data", list(_taylor(setter))
+    if setter.run.sample is not None:
+        yield "Taylor features of the data", list(_taylor(setter))
     yield "Repeating the search", list(_repeating(setter))
 
 
@@ -83,7 +96,7 @@ def _correlations(setter: Typesetter) -> Iterator[str]:
         yield _centred(tex.table(["Correlation", *names[:-1]], rows))
 
 
-def _evidence(setter: Typesetter, figure: str) -> Iterator[str]:
+def _evidence(setter: Typesetter, figure: str | None) -> Iterator[str]:
     run = setter.run
     loss = tex.math(number(run.result.best.loss))
     rows = "all rows but the outliers" if are_set_aside(run) else "all rows"
@@ -93,6 +106,12 @@ def _evidence(setter: Typesetter, figure: str) -> Iterator[str]:
     if run.result.claims:
         items = "\n".join(rf"\item{{}} {tex.escape(claim)}" for claim in run.result.claims)
         yield f"Of what was declared beforehand:\n\\begin{{itemize}}\n{items}\n\\end{{itemize}}"
+    if figure is None:
+        return
+    if run.sample is None:
+        panels = ", and ".join(_PANELS[kind] for kind in summary_panels(run, run.formula()))
+        yield _figure(figure, f"Without the rows: {panels}.")
+        return
     shown = len(run.sample)
     sample = f", on {shown:,} of the {run.rows:,} rows" if shown < run.rows else ""
     marks = _marks(run)
@@ -114,7 +133,7 @@ def _marks(run: Run) -> str:
     return f" {kind} are crosses, or triangles at the frame if they are off the scale."
 
 
-def _rivals(setter: Typesetter, figure: str) -> Iterator[str]:
+def _rivals(setter: Typesetter, figure: str | None) -> Iterator[str]:
     yield (
         "The data cannot rule out these formulas, of which the first was chosen. Each has the "
         "probability that its form is the right one, if one of them is. The bands allow for them."
@@ -124,13 +143,16 @@ def _rivals(setter: Typesetter, figure: str) -> Iterator[str]:
     table = setter.rivals_table(predicting=True)
     is_long = table.count(r"\\") > _MOST_UNBROKEN_ROWS
     yield setter.rivals_table(long=True, predicting=True) if is_long else _centred(table)
-    yield _figure(figure, "The likeliest rivals and the data, each less the chosen formula.")
+    if figure is not None:
+        data = "" if setter.run.sample is None else " and the data"
+        yield _figure(figure, f"The likeliest rivals{data}, each less the chosen formula.")
 
 
 def _loss_name(run: Run) -> str:
-    if run.sample.errors is not None:
+    if run.has_errors:
         return r"$\chi^2$ per row under the stated uncertainties"
-    return noise_models(run.sample, run.settings.loss)[0].loss_name
+    any_rows = Dataset.of("x", np.ones((1, 1)), np.ones(1))  # The name is the same for all data.
+    return noise_models(any_rows, run.settings.loss)[0].loss_name
 
 
 def _tree(file: str) -> str:
@@ -153,20 +175,25 @@ def _data(setter: Typesetter) -> Iterator[str]:
     run = setter.run
     used = {symbol.name for symbol in run.result.best.expression.free_symbols}
     roles = ["target", *("used" if name in used else "not used" for name in run.inputs)]
-    columns = [run.sample.target, *run.sample.columns]
+    if run.sample is None:
+        ranges = [(), *run.ranges]
+    else:
+        ranges = [(c.min(), c.max()) for c in (run.sample.target, *run.sample.columns)]
     rows = [
         [tex.math(entry.symbol), _breakable(entry.name), role]
-        + [tex.math(short(end, 4)) for end in (values.min(), values.max())]
-        for entry, role, values in zip(setter.notation.entries, roles, columns, strict=False)
+        + ([tex.math(short(end, 4)) for end in ends] or ["", ""])
+        for entry, role, ends in zip(setter.notation.entries, roles, ranges, strict=False)
     ]
     is_wide = max(len(ascii(name)) for name in (run.target, *run.inputs)) > _LONGEST_UNWRAPPED_NAME
     align = f"c{_RAGGED % 0.36 if is_wide else 'l'}lrr"
-    yield f"The table has {run.rows:,} {'row' if run.rows == 1 else 'rows'}."
-    yield _table(["Symbol", "Column", "Role", "Least", "Greatest"], rows, align)
+    count = f"The table has {run.rows:,} {'row' if run.rows == 1 else 'rows'}."
+    yield f"{count} {_NO_ROWS}" if run.sample is None else count
+    ends = ["Roughly from", "to"] if run.sample is None else ["Least", "Greatest"]
+    yield _table(["Symbol", "Column", "Role", *ends], rows, align)
 
 
 def _taylor(setter: Typesetter) -> Iterator[str]:
-    data = setter.run.sample
+    data = setter.run.held_rows
     columns = dict(zip(setter.run.inputs, data.columns, strict=False))
     analysis = analyze(columns, data.target, sample_weight=data.weights)
     style = Style(setter.notation.show, r"\{%s\}", "$%s$", r"\dots")

@@ -33,10 +33,10 @@ class TreeDrawing:
     Leaves stand side by side, each as wide as its label, and a parent above its children.
     """
 
-    def __init__(self, expr: sympy.Expr, data: Dataset) -> None:
+    def __init__(self, expr: sympy.Expr, data: Dataset | None) -> None:
         if sum(1 for _ in sympy.preorder_traversal(expr)) > MAX_NODES:
             raise ValueError(f"the formula is past the limit of {MAX_NODES} nodes for a drawing")
-        sites = impact(expr, dict(zip(data.names, data.columns, strict=True)))
+        sites = impact(expr, dict(zip(data.names, data.columns, strict=True))) if data else []
         self.impacts = {site.path: site.impact for site in sites}
         self.labels: dict[Path, str] = {}
         self.places: dict[Path, float] = {}
@@ -83,8 +83,9 @@ class TreeDrawing:
             )
         ax.set(xlim=(0, self._width), ylim=(-self._depth - 0.5, 0.5))
         ax.set_axis_off()
-        bar = ax.figure.colorbar(scale, ax=ax, label="impact", fraction=0.08, aspect=25)
-        bar.minorticks_off()
+        if self.impacts:
+            bar = ax.figure.colorbar(scale, ax=ax, label="impact", fraction=0.08, aspect=25)
+            bar.minorticks_off()
 
 
 def _label(node: sympy.Basic) -> str:

@@ -14,9 +14,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from symgp.saving.migrations import migrate
 from symgp.saving.values import from_json, to_json
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 256 << 20
 
 PathLike = str | os.PathLike[str]
@@ -97,7 +98,7 @@ def read(path: PathLike) -> Saved:
     if not isinstance(body, dict) or body.pop("format", None) != "symgp":
         raise ValueError(f"{path} is not a saved symgp model; `symgp fit --save` writes one")
     version, digest = body.pop("version", None), body.pop("sha256", None)
-    if version != VERSION:
+    if version not in range(1, VERSION + 1):
         raise ValueError(
             f"{path} has format version {version!r:.20}, and this symgp reads up to {VERSION}; "
             "upgrade symgp"
@@ -105,6 +106,7 @@ def read(path: PathLike) -> Saved:
     try:
         if digest != _digest(body):
             raise ValueError("its checksum does not match")
+        migrate(body, version)
         parameters, attributes = from_json(body)
         return Saved(str(body["estimator"]), dict(parameters), dict(attributes))
     except Exception as error:  # Whatever a file holds, the user gets one kind of refusal.

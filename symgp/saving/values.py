@@ -41,6 +41,7 @@ _CLASSES = {
     "methods.options": "GPOptions TaylorOptions",
     "search.prior.declaration": "Prior",
     "methods.record": "Run",
+    "methods.row_summary": "RowSummary Source",
     "inference.noise_estimate": "NoiseEstimate",
     "inference.curve_error": "CurveError",
     "inference.rivals": "NextMeasurement Rival",

@@ -126,7 +126,8 @@ class Conclusion:
         probabilities = [rival.probability for rival in rivals] if self._polish else []
         advice = None
         if len(rivals) > 1:
-            names, points = self._sample.names, points_around(self._sample, settings.integer)
+            names = self._sample.names
+            points = points_around(self._sample, settings.integer, to_show=True)
             inputs = [name for name in names if name not in task.knowledge.prior.constants]
             advice = next_measurement(rivals, names, points, inputs)
         return {

@@ -25,7 +25,6 @@ from symgp.search.options import AutoOptions
 from symgp.search.stages import Stage, Stages
 from symgp.search.steering import suspects_of, suspects_of_polynomial
 from symgp.search.task import Task
-from symgp.semantics.dataset import Dataset
 
 
 class DefaultSearch(FormulaSearch):
@@ -60,14 +59,16 @@ class DefaultSearch(FormulaSearch):
             worst = self.task.missed_rows(best.genome, self.task.data, self._sample)
             if worst is None:
                 return reason
-            self._begin_attempt((*self._missed, worst))
+            self._begin_attempt((*self._missed, tuple(worst.row_numbers.tolist())))
 
-    def _begin_attempt(self, missed: tuple[Dataset, ...], place: AutoPlace | None = None) -> None:
+    def _begin_attempt(
+        self, missed: tuple[tuple[int, ...], ...], place: AutoPlace | None = None
+    ) -> None:
         """Set up an attempt on the sample with the `missed` rows, at its start or at a place."""
         task, budget, finalists = self.task, self.budget, Finalists()
         sample = task.data.with_extremes(tuning.SEARCH_ROWS)
-        for rows in missed:
-            sample = rows.joined(sample)
+        for origins in missed:
+            sample = task.data.rows_numbered(origins).joined(sample)
         appraiser = task.appraiser(sample)
         leader = Leader(task, budget, appraiser, finalists)
         if place is not None:

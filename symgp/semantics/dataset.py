@@ -145,6 +145,11 @@ class Dataset:
         parts = columns, target, weights / weights.mean(), errors, self.repeats, origins
         return Dataset(self.symbols, *parts, correlations=self.correlations)
 
+    def rows_numbered(self, origins: Sequence[int]) -> Dataset:
+        """A copy of the rows with these origins, in that order."""
+        order = np.argsort(self.row_numbers)
+        return self.rows(order[np.searchsorted(self.row_numbers, origins, sorter=order)])
+
     def with_extremes(self, count: int) -> Dataset:
         """A sample, and the rows where a formula fitted to it would most likely break down."""
         if len(self) <= count:

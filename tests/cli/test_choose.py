@@ -71,15 +71,6 @@ def test_a_bad_choice_changes_no_file(run, saved, arguments, message):
     assert sorted(path.name for path in Path().iterdir()) == ["data.csv", "run.json"]
 
 
-def test_a_large_run_needs_its_own_table_again(run):
-    write_table(2500)
-    errors = ["--error", "y=dy"]
-    run("fit", "data.csv", "--ignore", "batch", *errors, "--save", "run.json", *LINEAR_ALGEBRA)
-    assert "--data" in run("choose", "run.json", "x", status=2)
-    assert "not the same" in run("choose", "run.json", "x", "--data", "data.csv", status=2)
-    assert "*x" in run("choose", "run.json", "x", "--data", "data.csv", *errors)
-
-
 def test_predict_prints_the_band(run, saved):
     def table(*options):
         return np.genfromtxt(

@@ -21,7 +21,7 @@ def model():
 @pytest.fixture
 def run(model, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    model.save("run.json")
+    model.save("run.json", data=True)
 
     def run(*arguments, status=0):
         assert main([arguments[0], "run.json", *arguments[1:]]) == status

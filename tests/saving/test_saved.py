@@ -79,7 +79,7 @@ def test_a_model_opens_whole(parameters, tmp_path):
     for copy in (symgp.load(tmp_path / "run.json"), pickle.loads(pickle.dumps(model))):
         assert copy.get_params() == model.get_params()
         assert copy.result_ == model.result_
-        assert to_json(copy.runs_) == to_json(model.runs_)
+        assert to_json(copy.run_) == to_json(model.run_.without_rows())
         assert np.array_equal(copy.predict(X), model.predict(X))
 
 
@@ -113,7 +113,7 @@ def test_other_spacing_and_line_ends_do_not_matter(model, path):
     [
         (lambda text: text[: len(text) // 2], "cut short"),
         (lambda text: text.replace("1.0", "1.5", 1), "checksum"),
-        (lambda text: text.replace('"version":1', '"version":99'), "upgrade symgp"),
+        (lambda text: text.replace('"version":2', '"version":99'), "upgrade symgp"),
         (lambda text: "x,y\n1,2\n", "not a symgp model"),
         (lambda text: "[" * 100_000, "not a symgp model"),
     ],

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from symgp.cli.files import add_table_options
+from symgp.cli.sources import add_data_options
 
 
 def register(commands: Any) -> None:
@@ -24,14 +24,11 @@ def register(commands: Any) -> None:
     which.add_argument("--rival", metavar="N", type=int, help="one of the rivals, from 0")
     parser.add_argument("--target", metavar="NAME", help="which, if the run has several")
     parser.add_argument("--save", metavar="NEW", help="save here, and leave RUN as it is")
-    parser.add_argument("--json", action="store_true", help="print the result as JSON")
-    table = parser.add_argument_group("the rows, if the run does not hold them all")
-    table.add_argument("--data", metavar="FILE", dest="file", help="the table that was fitted")
-    table.add_argument(
-        "--error", metavar="NAME=SOURCE", action="append", default=[], help="as for `symgp fit`"
+    parser.add_argument(
+        "--save-data", action="store_true", help="keep up to about 2,000 of the rows in the file"
     )
-    table.add_argument("--covariance", metavar="FILE", help="as for `symgp fit`")
-    add_table_options(table)
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    add_data_options(parser)
     parser.set_defaults(run=_run)
 
 

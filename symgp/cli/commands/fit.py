@@ -76,6 +76,9 @@ def register(commands: Any) -> None:
         "--save", metavar="RUN", help="save the run here, as it goes and at the end"
     )
     saving.add_argument(
+        "--save-data", action="store_true", help="keep up to about 2,000 of the rows in that file"
+    )
+    saving.add_argument(
         "--resume",
         metavar="RUN",
         nargs="?",

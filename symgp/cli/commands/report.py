@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from typing import TYPE_CHECKING, Any
+
+from symgp.cli.sources import HOW_TO_GIVE_ROWS, add_data_options, fitted_targets
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -43,6 +46,7 @@ def register(commands: Any) -> None:
     report.add_argument(
         "--overwrite", action="store_true", help="replace files that are not an unedited report's"
     )
+    add_data_options(report)
     report.set_defaults(run=_report)
 
     export.add_argument(
@@ -55,9 +59,13 @@ def register(commands: Any) -> None:
 
 
 def _report(arguments: argparse.Namespace) -> str:
+    from symgp.estimators.rows import with_rows
     from symgp.report.document import write_report
 
     runs = _runs(arguments.saved)
+    needs_table = arguments.file is not None or runs[0].sample is None
+    if needs_table and (targets := fitted_targets(arguments, runs)):
+        runs = with_rows(runs, targets)
     files = write_report(
         runs,
         arguments.output,
@@ -65,6 +73,8 @@ def _report(arguments: argparse.Namespace) -> str:
         symbols=_symbols(arguments.symbol, runs),
         overwrite=arguments.overwrite,
     )
+    if runs[0].sample is None:
+        print(f"symgp: the report leaves out what needs rows; {HOW_TO_GIVE_ROWS}", file=sys.stderr)
     return "\n".join(f"Wrote {file}" for file in files)
 
 
