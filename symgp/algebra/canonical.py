@@ -22,6 +22,7 @@ from symgp.algebra.conditionals import MOST_IN_CONDITION
 from symgp.algebra.interning import DELICATE, Interned, InternTable, Number
 from symgp.algebra.meter import UNMETERED, Event, Meter
 from symgp.algebra.primitives import Defined, Primitive, primitive_of
+from symgp.algebra.special.calls import real_call
 from symgp.algebra.sympy_internals import LeadingSign, Shortcuts
 
 _by_order = attrgetter("order")
@@ -353,7 +354,7 @@ class Builder(InternTable):
     def _through_sympy(self, head: Any, args: Sequence[Interned]) -> Interned:
         """What SymPy's own constructor makes of a rare shape, unless that is not real."""
         try:
-            expr = head(*(arg.expr for arg in args))
+            expr = real_call(head, [arg.expr for arg in args])
         except (ValueError, TypeError):  # Min and Max refuse what they can show is not real.
             return self.undefined
         finally:

@@ -9,6 +9,9 @@ import sympy
 from sympy import Basic, Piecewise
 from sympy.core.relational import Relational
 
+from symgp.algebra.special.calls import real_call
+from symgp.algebra.special.slopes import slope_between_jumps
+
 # SymPy allows no `Piecewise` inside a condition, so each one there doubles the condition's cases.
 MOST_IN_CONDITION = 3
 # A comparison is split on at most so many conditionals, which make a thousand cases.
@@ -41,7 +44,7 @@ def rebuilt(head: Any, args: Sequence[Basic]) -> Basic:
     if issubclass(head, Relational):
         is_split = any(arg.has(Piecewise) for arg in args)
         return _by_cases(head, args) if is_split else _compared(head, *args)
-    expr = head(*args)
+    expr = real_call(head, args)
     if head is sympy.Pow and expr.has(*NOT_REAL):  # SymPy raises a Piecewise branch by branch.
         return expr.replace(Piecewise, _where_real)
     if head is not sympy.Abs:
@@ -67,7 +70,7 @@ def branchwise_derivative(expr: Basic, variable: sympy.Symbol) -> Basic:
     done = {stand_in: arg for arg, stand_in in stand_ins.items()}
     return sympy.Add(
         *(
-            substituted(smooth_part(outer.diff(stand_in)), done)
+            substituted(smooth_part(slope_between_jumps(outer, stand_in)), done)
             * branchwise_derivative(arg, variable)
             for arg, stand_in in stand_ins.items()
             if arg.has(variable)

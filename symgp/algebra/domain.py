@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import sympy
 from sympy import Add, Mul, S
 from sympy.logic.boolalg import Boolean
 
 from symgp.algebra.intervals import Box, Encloser, holds_throughout
-from symgp.algebra.primitives import Primitive, primitive_of
+from symgp.algebra.primitives import BUILT_IN, Primitive, outermost_call, primitive_of
+from symgp.algebra.special.table import special_call
 
 # A set of the signs -1, 0 and 1.
 Signs = frozenset[int]
@@ -28,18 +29,18 @@ _POSITIVE, _NOT_NEGATIVE, _NONZERO = _SIGNS_OF[">"], _SIGNS_OF[">="], _SIGNS_OF[
 _RELATION_OF = {signs: relation for relation, signs in _SIGNS_OF.items()}
 
 
-def _operations(expr: sympy.Expr) -> Iterator[tuple[sympy.Expr, Primitive]]:
-    """Every power and function call, innermost first, with definitions written out."""
+def _operations(expr: sympy.Expr) -> Iterator[tuple[Primitive, Sequence[sympy.Expr]]]:
+    """Every power and call with its arguments, innermost first, and definitions written out."""
     if isinstance(expr, sympy.Piecewise):  # A branch need not be defined where it is not taken.
         return
     for arg in expr.args:
         yield from _operations(arg)
     if expr.is_Pow or isinstance(expr, sympy.Function):
-        primitive = primitive_of(expr.func, len(expr.args))
-        if not expr.is_Pow and primitive.definition is not None:
-            yield from _operations(primitive.definition(*expr.args))
+        primitive, args = outermost_call(expr)
+        if expr.is_Pow or special_call(expr) or primitive.definition is None:
+            yield primitive, args
         else:
-            yield expr, primitive
+            yield from _operations(primitive.definition(*args))
 
 
 def _vanishing_factors(expr: sympy.Expr) -> Iterator[sympy.Expr]:
@@ -65,11 +66,11 @@ def singular_parts(expr: sympy.Expr, box: Box, intervals: str = "mpmath") -> lis
     """
     encloser = Encloser(box, intervals)
     parts: list[sympy.Expr] = []
-    for node, primitive in _operations(expr):
-        if node.is_Pow and encloser.of(node.exp).low < 0:
-            parts += _vanishing_factors(node.base)
+    for primitive, args in _operations(expr):
+        if primitive is BUILT_IN["pow"] and encloser.of(args[1]).low < 0:
+            parts += _vanishing_factors(args[0])
         elif primitive.pole is not None:
-            parts += _vanishing_factors(primitive.pole(*node.args))
+            parts += _vanishing_factors(primitive.pole(*args))
     return [
         part
         for part in dict.fromkeys(parts)
@@ -103,11 +104,11 @@ def domain_of(
         return [symbol for symbol in symbols if symbol in plain.values()]
 
     conditions = _Conditions(declared(positive), declared(integer))
-    for node, primitive in _operations(expr):
-        if node.is_Pow:
-            conditions.require_power(node.base, node.exp)
+    for primitive, args in _operations(expr):
+        if primitive is BUILT_IN["pow"]:
+            conditions.require_power(*args)
         elif primitive.domain is not None:
-            conditions.require_all(primitive.domain, node.args)
+            conditions.require_all(primitive.domain, args)
     return conditions.statement()
 
 
@@ -127,7 +128,7 @@ class _Conditions:
         elif may_divide:
             self._require(base, _NONZERO)
 
-    def require_all(self, domain: sympy.Lambda, args: tuple[sympy.Expr, ...]) -> None:
+    def require_all(self, domain: sympy.Lambda, args: Sequence[sympy.Expr]) -> None:
         """Require a primitive's domain of these arguments."""
         bound = dict(zip(domain.variables, args, strict=True))
 

@@ -12,7 +12,8 @@ import sympy
 from sympy import Add, Mul, Pow, S
 from sympy.core.function import Application
 
-from symgp.algebra.primitives import Primitive
+from symgp.algebra.primitives import Primitive, outermost_call
+from symgp.algebra.special.table import special_call
 from symgp.algebra.sympy_internals import (
     DOUBLE_BITS,
     Assembler,
@@ -222,9 +223,12 @@ class InternTable:
 
     def _take_in_whole(self, expr: sympy.Expr) -> Interned:
         """Treat what has parts that are not numbers, such as `Piecewise`, as one primitive."""
-        variables = tuple(sympy.ordered(expr.free_symbols))
-        head = Primitive(type(expr).__name__, sympy.Lambda(variables, expr)).head
-        args = tuple(map(self.intern, variables))
+        if special_call(expr):
+            primitive, parts = outermost_call(expr)
+        else:
+            parts = tuple(sympy.ordered(expr.free_symbols))
+            primitive = Primitive(type(expr).__name__, sympy.Lambda(parts, expr))
+        head, args = primitive.head, tuple(map(self.intern, parts))
         return self._by_structure.get((head, args)) or self._branch(head, args, shown=expr)
 
 

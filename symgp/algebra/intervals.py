@@ -212,7 +212,8 @@ class Encloser:
             inner = self._binding(primitive.domain, args)
             is_total = is_total and inner._proves(primitive.domain.expr)
             args = [args[0].within(*_span(primitive.domain)), *args[1:]]
-        if primitive.pole is not None and args[0].pieces == ((0, 0),) and not is_total:
+        is_at_zero = len(args) == 1 and args[0].pieces == ((0, 0),)
+        if primitive.pole is not None and is_at_zero and primitive.pole(0) == 0:
             return Enclosure((), False)
         if primitive.name in self._backend.functions:
             values = self._lift(self._backend.functions[primitive.name], *args)
@@ -240,17 +241,18 @@ _ORDERS: dict[str, Callable[[Enclosure, Enclosure], bool]] = {
     ">=": lambda left, right: left.low >= right.high,
     "<": lambda left, right: left.high < right.low,
     "<=": lambda left, right: left.high <= right.low,
+    "==": lambda left, right: left.low == left.high == right.low == right.high,
 }
 
 
 @lru_cache(maxsize=256)
 def _span(domain: sympy.Lambda) -> Piece:
-    """The ends of a domain that is stated by bounds on its one argument."""
-    low, high = REAL_LINE
+    """The ends of a domain, as far as it states bounds on its first argument."""
+    (low, high), first = REAL_LINE, domain.variables[0]
     for bound in sympy.And.make_args(domain.expr):
-        if hasattr(bound, "gts") and bound.gts.is_Symbol and bound.lts.is_Number:
+        if hasattr(bound, "gts") and bound.gts == first and bound.lts.is_Number:
             low = float(bound.lts)
-        elif hasattr(bound, "lts") and bound.lts.is_Symbol and bound.gts.is_Number:
+        elif hasattr(bound, "lts") and bound.lts == first and bound.gts.is_Number:
             high = float(bound.gts)
     return low, high
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 import sympy
 
+from symgp.algebra.interning import is_operation
 from symgp.algebra.primitives import primitive_of
 
 Parity = Literal["odd", "even"]
@@ -38,7 +39,7 @@ def parity_of(expr: sympy.Expr, symbol: sympy.Symbol) -> Parity | None:
         degree = expr.exp
         if parities[0] == "odd" and degree.is_Number and float(degree).is_integer():
             return "odd" if int(degree) % 2 else "even"
-    elif isinstance(expr, sympy.Function) and not isinstance(expr, sympy.Piecewise):
+    elif isinstance(expr, sympy.Function) and is_operation(expr):
         primitive = primitive_of(expr.func, len(expr.args))
         if primitive.parity is None and primitive.definition is not None:
             return parity_of(primitive.definition(*expr.args), symbol)

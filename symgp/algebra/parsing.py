@@ -15,7 +15,10 @@ from sympy import Add, Mul, Pow, S
 
 from symgp.algebra.canonical import HUGE_OFFSET, LARGE_OFFSET
 from symgp.algebra.interning import HIGH_POWER, HYPERBOLIC
-from symgp.algebra.primitives import BUILT_IN, Primitive, resolve_primitives
+from symgp.algebra.precise import precise_value
+from symgp.algebra.primitives import BUILT_IN, Primitive, primitives_named
+from symgp.algebra.special.calls import real_call, refusal, unmet_condition
+from symgp.algebra.special.table import MAX_ORDER, SpecialFunction, special_call, special_of
 from symgp.algebra.sympy_internals import in_stored_order
 from symgp.process.turns import thread_safe
 
@@ -24,7 +27,7 @@ _TOKEN = re.compile(
     rf"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
     |(?P<name>{_NAME})
     |(?P<quoted>`(?:[^`]|``)+`)
-    |(?P<operator>\*\*|[-+*/^(),])
+    |(?P<operator>\*\*|[-+*/%^(),])
     |(?P<stray>\S)""",
     re.VERBOSE,
 )
@@ -40,6 +43,8 @@ _CONSTANTS = {"pi": S.Pi, "E": S.Exp1}
 _MOST_COMPARED = 16
 # The values of these can have about as many digits as their argument is large.
 _FAST_GROWING = (sympy.gamma, sympy.factorial, sympy.binomial, sympy.harmonic, sympy.zeta)
+# SymPy works these out at once for any numbers. Other special functions can take it minutes.
+_QUICK = (sympy.floor, sympy.ceiling, sympy.frac, sympy.Mod, sympy.Heaviside, sympy.atan2)
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ def parse(
     limits: ParseLimits = _DEFAULT_LIMITS,
     functions: Mapping[str, Callable[..., sympy.Expr]] | None = None,
 ) -> sympy.Expr:
-    """Read a real formula made of numbers, names, + - * / ** ^ and the built-in primitives.
+    """Read a real formula made of numbers, names, + - * / % ** ^ and functions.
 
     If `names` is given, they are the only variables, and they win over the constants `pi` and
     `E`. A name that is not an identifier goes in backticks. A decimal keeps all its digits, as a
@@ -109,7 +114,7 @@ def names_in(text: str) -> tuple[list[str], list[str]]:
             variables[_unquoted(token.text)] = None
         elif token.kind == "name" and after.text != "(":
             variables[token.text] = None
-        elif token.kind == "name" and token.text.lower() not in BUILT_IN:
+        elif token.kind == "name" and not primitives_named(token.text):
             functions[token.text] = None
     return list(variables), list(functions)
 
@@ -212,9 +217,13 @@ class _FormulaParser:
 
     def product(self, depth: int) -> list[sympy.Expr]:
         factors = self.signed_power(depth)
-        while operator := self.accept("*", "/"):
+        while operator := self.accept("*", "/", "%"):
             more = self.signed_power(depth)
-            factors += more if operator == "*" else [self.build(Pow, [f, -S.One]) for f in more]
+            if operator == "%":
+                depth += 1
+                factors = [self.build(sympy.Mod, [self.build(Mul, f) for f in (factors, more)])]
+            else:
+                factors += more if operator == "*" else [self.build(Pow, [f, -S.One]) for f in more]
         return factors
 
     def signed_power(self, depth: int) -> list[sympy.Expr]:
@@ -256,18 +265,19 @@ class _FormulaParser:
     def call(self, name: str, depth: int) -> sympy.Expr:
         if name in self.functions:
             return self.build(self.functions[name], self.arguments(depth))
-        try:
-            (primitive,) = resolve_primitives([_LOGARITHMS.get(name.lower(), name)])
-        except ValueError:
-            known = ", ".join([*BUILT_IN, *_LOGARITHMS, *self.functions])
-            raise ValueError(f"unknown function {name!r}; the functions are: {known}") from None
+        logarithm = _LOGARITHMS.get(name.lower())
+        forms = {p.arity: p.form for p in ([logarithm] if logarithm else primitives_named(name))}
+        if not forms:
+            hint = refusal(name, [*BUILT_IN, *_LOGARITHMS, *self.functions])
+            raise ValueError(f"unknown function {name!r}; {hint}")
         arguments = self.arguments(depth)
-        body = primitive.form.expr
+        variables, body = forms.get(len(arguments), forms[min(forms)]).args
         if isinstance(body, sympy.Min | sympy.Max) and len(arguments) > 2:
             return self.build(body.func, arguments)
-        if len(arguments) != primitive.arity:
-            raise ValueError(f"{name} takes {primitive.arity} argument(s), not {len(arguments)}")
-        return self.substitute(body, dict(zip(primitive.form.variables, arguments, strict=True)))
+        if len(arguments) not in forms:
+            counts = " or ".join(map(str, forms))
+            raise ValueError(f"{name} takes {counts} argument(s), not {len(arguments)}")
+        return self.substitute(body, dict(zip(variables, arguments, strict=True)))
 
     def arguments(self, depth: int) -> list[sympy.Expr]:
         arguments = [self.build(Mul, self.sum(depth))]
@@ -280,6 +290,9 @@ class _FormulaParser:
         """A primitive's body with its arguments in it."""
         if body.is_Atom:
             return values.get(body, body)
+        if isinstance(body, sympy.hyper):
+            row, variables = special_call(body)  # type: ignore[misc]
+            return self.build.hypergeometric(row, [values[variable] for variable in variables])
         return self.build(body.func, [self.substitute(arg, values) for arg in body.args])
 
     def number(self, text: str) -> sympy.Expr:
@@ -329,10 +342,12 @@ class _BoundedConstructor:
             self.check_digits(max((abs(arg.evalf()) for arg in args if arg.is_number), default=0))
         elif head in (sympy.Min, sympy.Max) and _compared(args) > _MOST_COMPARED:
             raise ValueError(f"min and max compare at most {_MOST_COMPARED} values")
+        if (row := special_of(head, len(args))) is not None:
+            self.check_special(row, args, is_quick=head in _QUICK)
         if head in (Pow, sympy.exp, *HYPERBOLIC):
             args = [*args[:-1], args[-1].replace(_is_high_power, self.hide)]
         try:
-            built = head(*args)
+            built = real_call(head, args)
         except (AttributeError, TypeError) as error:  # It cannot decide acos(cos(10**300)).
             raise ValueError(
                 f"SymPy cannot work out {head.__name__}(...) in the formula"
@@ -341,6 +356,25 @@ class _BoundedConstructor:
         if head in HYPERBOLIC and args[0].has(*HYPERBOLIC) and not built.is_number:
             return built.replace(lambda e: e.func is head and e.args[0].has(*HYPERBOLIC), self.hide)
         return built
+
+    def hypergeometric(self, row: SpecialFunction, args: Sequence[sympy.Expr]) -> sympy.Expr:
+        self.check_special(row, args, is_quick=False)
+        built = row.call(*args)
+        self.checked_size(built)
+        return built
+
+    def check_special(
+        self, row: SpecialFunction, args: Sequence[sympy.Expr], is_quick: bool
+    ) -> None:
+        """Refuse a call that no row could make computable, and large numbers to work out."""
+        if (condition := unmet_condition(row, args)) is not None:
+            raise ValueError(
+                f"part of the formula has no real value that can be computed: "
+                f"{row.name}({row.parameters}) needs {condition}"
+            )
+        is_constant = all(arg.is_number for arg in args)
+        if is_constant and not is_quick and max(abs(_value(arg)) for arg in args) > MAX_ORDER:
+            raise ValueError(f"{row.name} of numbers alone takes none beyond {MAX_ORDER}")
 
     def hide(self, part: sympy.Expr) -> sympy.Dummy:
         """A symbol in place of a part that SymPy would split into real and imaginary parts.
@@ -396,8 +430,8 @@ class _BoundedConstructor:
                 raise ValueError("the formula is too large once its functions are written out")
             if expr.is_Rational:
                 self.check_digits(_exact_digits(expr))
-            elif expr.is_number:
-                value = expr.evalf()
+            elif isinstance(expr, sympy.Expr) and expr.is_number:
+                value = _value(expr)
                 if not (value.is_Number and value.is_finite):
                     raise ValueError(
                         "part of the formula has no real value, as with 1/0, log(0) or sqrt(-1)"
@@ -405,6 +439,12 @@ class _BoundedConstructor:
                 self.check_digits(_magnitude(value))
             self.sizes[expr] = size
         return self.sizes[expr]
+
+
+def _value(constant: sympy.Expr) -> sympy.Expr:
+    """A constant's value. SymPy gives none for some special functions, such as erfcinv."""
+    value = constant.evalf()
+    return sympy.Float(precise_value(constant, {}, 20)) if value.has(sympy.Function) else value
 
 
 def _is_high_power(expr: sympy.Expr) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 import mpmath
 import sympy
 
-from symgp.algebra.primitives import expand_definitions, primitive_of
+from symgp.algebra.primitives import expand_definitions, outermost_call
 from symgp.algebra.sympy_internals import to_mpmath
 from symgp.process.settings import mpmath_digits
 
@@ -38,8 +38,8 @@ def _value(expr: sympy.Expr, point: Mapping[sympy.Symbol, Any]) -> Any:
         return mpmath.mpf(to_mpmath(expr))
     if isinstance(expr, sympy.Piecewise):
         return _value(expr.xreplace({s: sympy.Float(v) for s, v in point.items()}), point)
-    args = [_value(arg, point) for arg in expr.args]
-    primitive = primitive_of(expr.func, len(args))
+    primitive, parts = outermost_call(expr)
+    args = [_value(part, point) for part in parts]
     function = primitive.evaluate_precisely
     value = reduce(function, args) if len(args) > primitive.arity else function(*args)
     if isinstance(value, mpmath.mpc) or mpmath.isnan(value):

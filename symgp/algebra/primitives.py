@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
@@ -16,6 +16,9 @@ from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 
 from symgp.algebra.conditionals import applied, branchwise_derivative, rebuilt, smooth_part
+from symgp.algebra.special.calls import forms_named, refusal
+from symgp.algebra.special.slopes import slope_between_jumps, with_differences
+from symgp.algebra.special.table import SpecialFunction, special_call, special_of
 
 _x, _y, _u, _v = sympy.symbols("x y u v")
 
@@ -76,18 +79,8 @@ def expand_definitions(expr: sympy.Expr) -> sympy.Expr:
     return expr if is_unchanged else rebuilt(expr.func, args)
 
 
-def _factorial(x: Any) -> Any:
-    """The factorial on arrays. SciPy's own gives 0 below zero."""
-    from scipy.special import gamma
-
-    return np.where((x >= 0) | (np.floor(x) != x), gamma(x + 1), np.nan)[()]
-
-
-_ON_ARRAYS = ({"factorial": _factorial}, "scipy", "numpy")
-
-
 def _lambdify(
-    variables: Iterable[sympy.Symbol], body: sympy.Basic, modules: Any = _ON_ARRAYS
+    variables: Iterable[sympy.Symbol], body: sympy.Basic, is_precise: bool = False
 ) -> Callable[..., Any]:
     """The body as a Python function. Its code is run, so no outside name may be printed in it."""
     variables = tuple(variables)
@@ -102,7 +95,28 @@ def _lambdify(
         raise ValueError(f"{min(unknown)!r} cannot be computed, as it is not defined")
     # lambdify prints a 53-bit float with 15 digits, which is not the same double.
     body = body.xreplace({f: sympy.Float(f, 20) for f in body.atoms(sympy.Float)})
-    return sympy.lambdify(variables, body, modules=list(modules), dummify=True)
+    special: dict[str, Callable[..., Any]] = {}
+
+    def by_table(call: sympy.Expr) -> sympy.Expr:
+        row, args = special_call(call)  # type: ignore[misc]
+        name = f"special_{row.name}_{len(args)}"
+        special[name] = row.on_mpmath if is_precise else row.on_arrays
+        return sympy.Function(name)(*args)
+
+    body = body.replace(lambda part: special_call(part) is not None, by_table)
+    libraries = ["mpmath"] if is_precise else ["scipy", "numpy"]
+    return sympy.lambdify(variables, body, modules=[special, *libraries], dummify=True)
+
+
+def _uncomputable(body: sympy.Basic) -> list[str]:
+    """The names of the operations in it that are neither built in nor special functions."""
+    operations = body.atoms(sympy.Function, sympy.Derivative, sympy.Integral, sympy.Sum)
+    return sorted(
+        type(part).__name__
+        for part in operations
+        if not (type(part) in _BY_HEAD or special_call(part))
+        and not isinstance(part, Defined | sympy.Piecewise)
+    )
 
 
 @dataclass(frozen=True)
@@ -177,7 +191,7 @@ class Primitive:
             )
         real = sympy.symbols(f"a:{self.arity}", real=True)
         body = self.form(*real)
-        return tuple(Lambda(real, smooth_part(body.diff(v))) for v in real)
+        return tuple(Lambda(real, smooth_part(slope_between_jumps(body, v))) for v in real)
 
     @cached_property
     def evaluate(self) -> Callable[..., Any]:
@@ -187,12 +201,15 @@ class Primitive:
     @cached_property
     def evaluate_precisely(self) -> Callable[..., Any]:
         """The function on mpmath's numbers, at its working precision."""
-        return _lambdify(self.form.variables, self.form.expr, ["mpmath"])
+        return _lambdify(self.form.variables, self.form.expr, is_precise=True)
 
     @cached_property
     def partials(self) -> tuple[Callable[..., Any], ...]:
         """The partial derivatives, as functions on arrays."""
-        return tuple(_lambdify(partial.variables, partial.expr) for partial in self.derivatives)
+        if not any(map(special_call, self.form.expr.atoms(sympy.Function))):
+            return tuple(_lambdify(*partial.args) for partial in self.derivatives)
+        known = (None if _uncomputable(p.expr) else _lambdify(*p.args) for p in self.derivatives)
+        return tuple(with_differences(self.evaluate, *entry) for entry in enumerate(known))
 
     @cached_property
     def is_defined_at(self) -> Callable[..., Any] | None:
@@ -225,6 +242,7 @@ _CUBE_ROOT = sympy.sign(_x) * sympy.Abs(_x) ** sympy.Rational(1, 3)
 _WITHIN_ONE, _NOT_NEGATIVE = (-1.0, 1.0), (0.0, math.inf)
 _PI_ABOVE = math.nextafter(math.pi, math.inf)
 _RIGHT_ANGLES = (-_PI_ABOVE / 2, _PI_ABOVE / 2)
+_SPECIAL_COST = 3.0  # As for erf and gamma.
 _ARITHMETIC = frozenset({"add", "sub", "mul", "div", "pow", "sqrt", "square", "cube"})
 
 BUILT_IN: dict[str, Primitive] = {
@@ -365,7 +383,7 @@ _BY_HEAD: dict[type | None, Primitive] = {
     **{Add: BUILT_IN["add"], Mul: BUILT_IN["mul"], Pow: BUILT_IN["pow"]},
 }
 
-PrimitiveLike: TypeAlias = str | Lambda | Primitive
+PrimitiveLike: TypeAlias = str | Lambda | Primitive | Callable[..., sympy.Expr]
 
 
 @lru_cache(maxsize=1024)
@@ -375,12 +393,53 @@ def primitive_of(head: Any, arity: int) -> Primitive:
         return _BY_HEAD[head]
     if issubclass(head, Defined):
         return Primitive(head.__name__, head.definition)
+    if (row := special_of(head, arity)) is not None:
+        return _special_primitive(row)
     variables = sympy.symbols(f"a:{arity}")
     return Primitive(head.__name__, Lambda(variables, head(*variables)))
 
 
+def outermost_call(expr: sympy.Expr) -> tuple[Primitive, Sequence[sympy.Expr]]:
+    """The record of an expression's outermost operation, and its arguments.
+
+    SymPy's `hyper` holds its parameters in tuples, and here they are arguments like any other.
+    """
+    row, args = special_call(expr) or (None, expr.args)
+    return _special_primitive(row) if row else primitive_of(expr.func, len(args)), args
+
+
+@cache
+def _special_primitive(row: SpecialFunction) -> Primitive:
+    stated = {"domain": row.domain, "pole": row.pole}
+    rules = {k: Lambda(row.variables, rule(*row.variables)) for k, rule in stated.items() if rule}
+    form = Lambda(row.variables, row.call(*row.variables))
+    return Primitive(row.name, form, **{"cost": _SPECIAL_COST, **rules, **row.rules})
+
+
+def primitives_named(name: str) -> tuple[Primitive, ...]:
+    """The records that a name can stand for, those with fewer arguments first; perhaps none.
+
+    >>> [primitive.form.expr for primitive in primitives_named("LambertW")]
+    [LambertW(x), LambertW(x, k)]
+    """
+    built_in = _ALIASES.get(name.lower(), name.lower())
+    if built_in in _NAMED:
+        return (_NAMED[built_in],)
+    return tuple(
+        _known_as(form) or Primitive(proper, form, _SPECIAL_COST)
+        for proper, form in forms_named(name)
+    )
+
+
+def _known_as(form: Lambda) -> Primitive | None:
+    """The record of the built-in primitive or special function that a definition spells."""
+    if (call := special_call(form.expr)) and call[1] == form.variables:
+        return _special_primitive(call[0])
+    return next((p for p in BUILT_IN.values() if is_same_form(p.form, form)), None)
+
+
 def resolve_primitives(wanted: Iterable[PrimitiveLike] | None = None) -> tuple[Primitive, ...]:
-    """The records for names, SymPy `Lambda`s and `Primitive`s; the default set for None.
+    """The records for names, SymPy's functions, `Lambda`s and `Primitive`s; the default for None.
 
     >>> [primitive.name for primitive in resolve_primitives(["+", "*", "Abs"])]
     ['add', 'mul', 'abs']
@@ -397,21 +456,23 @@ def resolve_primitives(wanted: Iterable[PrimitiveLike] | None = None) -> tuple[P
 
 def resolve_primitive(item: PrimitiveLike, position: int) -> Primitive:
     """The record for one item. A `Lambda` is named after its `position` in the list."""
+    name = getattr(item, "__name__", "")
+    if name and getattr(sympy, name, None) is item:
+        item = name
     if isinstance(item, str):
-        name = item.strip().lower()
-        name = _ALIASES.get(name, name)
-        if name not in _NAMED:
-            raise ValueError(
-                f"unknown primitive {item!r}; choose from {', '.join(_NAMED)}, "
-                "or give your own as a SymPy Lambda"
-            )
-        return _NAMED[name]
+        if found := primitives_named(item.strip()):
+            return found[0]
+        raise ValueError(
+            f"unknown primitive {item!r}; {refusal(item.strip(), list(_NAMED))}, "
+            "or give your own as a SymPy Lambda"
+        )
     if isinstance(item, Lambda):
-        known = (p for p in BUILT_IN.values() if is_same_form(p.form, item))
-        item = next(known, None) or Primitive(f"f{position}", item)
+        item = _known_as(item) or Primitive(f"f{position}", item)
     if not isinstance(item, Primitive) or not isinstance(item.form, Lambda):
-        raise TypeError(f"a primitive is a name, a SymPy Lambda or a Primitive, not {item!r}")
-    if item != _NAMED.get(item.name):
+        raise TypeError(
+            f"a primitive is a name, a SymPy function or Lambda, or a Primitive, not {item!r}"
+        )
+    if item not in primitives_named(item.name):
         _probe(item)
     return item
 
@@ -433,10 +494,14 @@ def _probe(primitive: Primitive) -> None:
     # Both signs and several sizes, so that nearly any domain holds one of them.
     points = np.array([-7.3, -1.4, -0.6, 0.2, 0.7, 1.3, 2.9, 11.0, 150.0])
     arguments = [np.roll(points, shift) for shift in range(primitive.arity)]
+    arguments = [np.r_[argument, np.round(argument)] for argument in arguments]  # For orders.
     try:
         with np.errstate(all="ignore"):
             outputs = [f(*arguments) for f in (primitive.evaluate, *primitive.partials)]
     except Exception as error:
+        if lacking := _uncomputable(primitive.form.expr):
+            reason = f"{lacking[0]} is not a real function that SymPy and SciPy share"
+            raise ValueError(f"{label} cannot be computed, as {reason}") from None
         raise ValueError(f"{label} or its derivative cannot be computed: {error}") from error
     if not np.any(np.isfinite(outputs[0]) & (np.imag(outputs[0]) == 0)):
         raise ValueError(f"{label} has no real value at any trial point")

@@ -181,6 +181,10 @@ class _ParserTextPrinter(_SympyTextPrinter):
         arguments = (about_origin(arg) if arg.is_Add else arg for arg in call.args)
         return f"{call.func.__name__}({self.stringify(arguments, ', ')})"
 
+    def _print_hyper(self, call: sympy.hyper) -> str:
+        name = f"hyp{len(call.ap)}f{len(call.bq)}"
+        return f"{name}({self.stringify([*call.ap, *call.bq, call.argument], ', ')})"
+
     def _print_Exp1(self, _: Any) -> str:
         return "exp(1)" if "E" in self.spellings else "E"
 

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 import sympy
 from sympy.core.function import AppliedUndef
 
+from symgp.algebra.conditionals import substituted
 from symgp.algebra.parsing import ParseLimits, names_in, parse
 from symgp.algebra.printing import text
 
@@ -51,7 +52,10 @@ def unknown_names(
 
 
 def with_numbers(expr: sympy.Expr, numbers: Mapping[sympy.Symbol, float]) -> sympy.Expr:
-    return expr.xreplace({symbol: sympy.Float(value) for symbol, value in numbers.items()})
+    floats = {symbol: sympy.Float(value) for symbol, value in numbers.items()}
+    if expr.has(sympy.besselj, sympy.besseli):  # A negative number in one must leave it real.
+        return substituted(expr, floats)
+    return expr.xreplace(floats)
 
 
 def _as_text(given: str | sympy.Expr, names: Sequence[str]) -> str:

@@ -22,6 +22,7 @@ import sympy
 from mpmath.libmp import MPZ, prec_to_dps
 from sympy import Add, Basic, Float, Mul, Pow
 from sympy.functions.elementary.piecewise import ExprCondPair
+from sympy.functions.special.hyper import TupleArg
 from sympy.logic.boolalg import BooleanFunction
 
 from symgp.process.notices import warn
@@ -46,7 +47,7 @@ _by_size = attrgetter("size")
 # These heads also hold their arguments as a set.
 _UNORDERED = (sympy.And, sympy.Or, sympy.Xor, sympy.Min, sympy.Max)
 # The constructors of these heads do not take `evaluate=False`, or rewrite in spite of it.
-_WITHOUT_OPTION = (sympy.Lambda, sympy.Tuple, ExprCondPair, sympy.Xor)
+_WITHOUT_OPTION = (sympy.Lambda, sympy.Tuple, TupleArg, ExprCondPair, sympy.Xor)
 _REWRITING = (*_WITHOUT_OPTION, sympy.Piecewise, sympy.ITE)
 
 

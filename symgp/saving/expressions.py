@@ -11,6 +11,7 @@ from typing import Any
 import sympy
 from sympy.core.function import AppliedUndef
 from sympy.functions.elementary.piecewise import ExprCondPair
+from sympy.functions.special.hyper import TupleArg
 
 from symgp.algebra.primitives import Defined, Primitive
 from symgp.algebra.sympy_internals import (
@@ -30,7 +31,7 @@ _ATOMS = {
         *(-sympy.oo, sympy.nan, sympy.true, sympy.false, sympy.Integers, sympy.Reals, sympy.Id),
     )
 }
-_CONTAINERS = (sympy.Lambda, sympy.Tuple, ExprCondPair)
+_CONTAINERS = (sympy.Lambda, sympy.Tuple, ExprCondPair, TupleArg)
 _HEADS = {
     head.__name__: head
     for head in (

@@ -9,11 +9,12 @@ from functools import cached_property
 import numpy as np
 import sympy
 
-from symgp.algebra.interning import Interned
+from symgp.algebra.interning import Interned, InternTable
 from symgp.algebra.language import Language, Limits
 from symgp.algebra.primitives import Primitive, primitive_of, resolve_primitives
 from symgp.algebra.printing import text
 from symgp.algebra.reading import read_formula
+from symgp.algebra.sites import walk
 from symgp.inputs.units import Dimensions
 from symgp.inputs.validation import listed
 from symgp.search.prior.declaration import Prior
@@ -129,8 +130,8 @@ class Knowledge:
             self.template.outer,
             *(arg for args in self.template.holes.values() for arg in args),
         )
-        nodes = [node for part in parts for node in sympy.preorder_traversal(part) if node.args]
-        return tuple(primitive_of(node.func, len(node.args)) for node in nodes)
+        sites = [site for part in parts for _, site in walk(InternTable().intern(part))]
+        return tuple(primitive_of(site.head, len(site.args)) for site in sites if site.args)
 
     @property
     def constrains(self) -> bool:
