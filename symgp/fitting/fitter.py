@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ import sympy
 
 from symgp.algebra.canonical import Builder
 from symgp.algebra.meter import UNMETERED, Event, Meter
-from symgp.fitting.kernel import entry
+from symgp.fitting.kernel import entry, loading
 from symgp.fitting.kernel.levenberg_marquardt import Convergence, TargetRows
 from symgp.fitting.kernel.pruning import PruningRules
 from symgp.fitting.nodes import NodeValues
@@ -36,7 +35,7 @@ class Fitter:
         self.data = data
         self.positions = {symbol: index for index, symbol in enumerate(data.symbols)}
         self.scale = np.sqrt(data.weights) / data.spread
-        # Arrays of any other type or layout would have the kernel compiled again.
+        # The kernel takes arrays of no other type or layout.
         self.columns = np.require(data.columns, float, ["C", "W"])
         self._rows = np.array(TargetRows(data.target, self.scale, np.zeros(len(data))), float)
         self._meter = meter
@@ -69,9 +68,8 @@ class Fitter:
     def _run(self, plan: Plan, *rules: float) -> tuple[float, np.ndarray]:
         size, count = len(plan.numbers), len(self.scale)
         layers = np.empty((len(NodeValues._fields), size, count))
-        error, passes = entry.run(
-            plan.links, plan.numbers, layers, self.columns, self._rows, *rules
-        )
+        arrays = plan.links, plan.numbers, layers, self.columns, self._rows
+        error, passes = loading.machine_code()(*arrays, *entry.workspace(size), *rules)
         if plan.numpy_calls:
             self._meter.count(Event.NUMPY_CALL, passes * plan.numpy_calls, passes * size * count)
         else:
@@ -112,9 +110,4 @@ def load_kernels() -> float:
 
     That happens only once after installing, and is not counted against a time limit.
     """
-    started = time.time()
-    if not entry.run.signatures:
-        fit_constants(sympy.Float(1), Dataset.of(["x"], np.zeros((1, 1)), np.ones(1)))
-        if not entry.run.stats.cache_hits:
-            return time.time() - started
-    return 0.0
+    return 0.0 if loading.is_loaded() else loading.machine_code().seconds_compiling

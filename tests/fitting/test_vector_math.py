@@ -1,11 +1,12 @@
 import math
+from functools import cache
 
 import mpmath
-import numba
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from symgp.fitting.kernel.compiler.machine_code import MachineCode
 from symgp.fitting.kernel.vector_math import cos, exp, log, sin
 
 ANGLES = st.floats(-1e6, 1e6) | st.integers(-1000, 1000).map(lambda turns: turns * math.pi / 2)
@@ -17,13 +18,15 @@ ARGUMENTS = {
 }
 
 
-@numba.njit
-def all_four(x):
+def all_four(x: float) -> tuple[float, float, float, float]:
     return exp(x), log(x), sin(x), cos(x)
 
 
+compiled = cache(lambda: MachineCode(all_four, [float]))
+
+
 def computed(name, argument):
-    return all_four(float(argument))[list(ARGUMENTS).index(name)]
+    return compiled()(float(argument))[list(ARGUMENTS).index(name)]
 
 
 @pytest.mark.parametrize("name", ARGUMENTS)

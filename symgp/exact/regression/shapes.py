@@ -28,7 +28,7 @@ _MOST_SHAPES = 3
 def load_search(budget: Budget) -> None:
     """Load the search before any work is forked, so that it is loaded once.
 
-    It is imported only here, since Numba takes a second. Compiling does not count against the time.
+    It is imported only here, since few fits need it. Compiling does not count against the time.
     """
     import symgp.methods.regression  # noqa: F401
     from symgp.fitting.fitter import load_kernels

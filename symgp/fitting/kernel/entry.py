@@ -1,4 +1,4 @@
-"""The kernel's entry point from Python. There is only one, since each adds to the compile time."""
+"""The kernel's one entry point from Python."""
 
 from __future__ import annotations
 
@@ -6,15 +6,27 @@ import math
 
 import numpy as np
 
-from symgp.fitting.kernel.compilation import entry_point, helper
+from symgp.fitting.kernel.compiler.directives import ArrayKind
 from symgp.fitting.kernel.levenberg_marquardt import Convergence, DescentSpace, TargetRows, descend
-from symgp.fitting.kernel.normal_equations import empty_equations
+from symgp.fitting.kernel.normal_equations import NormalEquations
 from symgp.fitting.kernel.passes import backward, forward, load_leaves
 from symgp.fitting.kernel.pruning import PruningRules, PruningSpace, normalise_scales, prune
 from symgp.fitting.nodes import EXPONENT, FIXED, Nodes, NodeValues
 
+# The kinds of the arguments of `run`.
+ARGUMENTS = (
+    *(ArrayKind(int, 2), ArrayKind(float, 1), ArrayKind(float, 3)),
+    *(ArrayKind(float, 2), ArrayKind(float, 2)),
+    *(ArrayKind(int, 2), ArrayKind(float, 2), ArrayKind(float, 3)),
+    *(float, float, float, int, float, int),
+)
 
-@helper
+
+def workspace(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The `marks`, `vectors` and `squares` in which `run` works on a plan of this many nodes."""
+    return np.empty((4, size), np.int64), np.empty((8, size)), np.empty((4, size, size))
+
+
 def _fix_powers_of_negatives(nodes: Nodes, values: NodeValues) -> int:
     """Fix the exponent of a base that is negative on some row, since no nearby power is real.
 
@@ -32,13 +44,15 @@ def _fix_powers_of_negatives(nodes: Nodes, values: NodeValues) -> int:
     return passes
 
 
-@entry_point
 def run(
     links: np.ndarray,
     numbers: np.ndarray,
     layers: np.ndarray,
     columns: np.ndarray,
     row_table: np.ndarray,
+    marks: np.ndarray,
+    vectors: np.ndarray,
+    squares: np.ndarray,
     goal: float,
     tolerance: float,
     floor: float,
@@ -61,14 +75,14 @@ def run(
         backward(nodes, values, rows.scale)
         return math.inf, 1
     passes = _fix_powers_of_negatives(nodes, values)
-    size = len(numbers)
-    marks, saved = np.empty((4, size), np.int64), np.empty((2, size))
-    descent = DescentSpace(empty_equations(size), empty_equations(size), marks[0], saved[0])
+    equations = NormalEquations(squares[0], squares[1], vectors[0], vectors[1], vectors[2])
+    linear_equations = NormalEquations(squares[2], squares[3], vectors[3], vectors[4], vectors[5])
+    descent = DescentSpace(equations, linear_equations, marks[0], vectors[6])
     convergence = Convergence(goal, tolerance, floor, max_steps)
     error, more = descend(nodes, values, rows, descent, convergence)
     passes += more
     if error < goal and allowance >= 0.0:
-        space = PruningSpace(marks[1], marks[2], marks[3], saved[1])
+        space = PruningSpace(marks[1], marks[2], marks[3], vectors[7])
         rules = PruningRules(allowance, must_round)
         error, more = prune(nodes, values, rows, descent, space, convergence, rules, error)
         passes += more

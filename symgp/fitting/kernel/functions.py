@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import math
 from functools import cache
-from typing import Any
 
-import numba
 import numpy as np
 import sympy
-from numba.extending import overload
 from sympy.printing.pycode import PythonCodePrinter
 
 from symgp.algebra.primitives import BUILT_IN, PROTECTED, Primitive, primitive_of
 from symgp.fitting.kernel import vector_math
-from symgp.fitting.kernel.compilation import HELPER_OPTIONS, allocating_helper, helper
+from symgp.fitting.kernel.compiler.directives import Generated, call_back
 from symgp.fitting.nodes import Nodes, NodeValues
 
 # Those without a head are sums, products and constant powers, which are kinds of node. The
-# derivative of gamma needs the digamma function, which Numba lacks.
+# derivative of gamma needs the digamma function, which the C library lacks.
 _COMPILED = [
     BUILT_IN["pow"],
     *(p for p in (BUILT_IN | PROTECTED).values() if p.head not in (None, sympy.gamma)),
@@ -45,16 +42,16 @@ class _ScalarPrinter(PythonCodePrinter):
         return f"{name}({', '.join(map(self._print, expr.args))})"
 
     def _print_sign(self, expr: sympy.Expr) -> str:
-        return self._call("np.sign", expr)
+        return self._call("sign", expr)
 
     def _print_Min(self, expr: sympy.Expr) -> str:
-        return self._call("np.minimum", expr)
+        return self._call("minimum", expr)
 
     def _print_Max(self, expr: sympy.Expr) -> str:
-        return self._call("np.maximum", expr)
+        return self._call("maximum", expr)
 
     def _print_Heaviside(self, expr: sympy.Expr) -> str:
-        return f"(0.5 + 0.5 * np.sign({self._print(expr.args[0])}))"
+        return f"(0.5 + 0.5 * sign({self._print(expr.args[0])}))"
 
     def _print_from_vector_math(self, expr: sympy.Expr) -> str:
         return self._call(type(expr).__name__, expr)
@@ -62,12 +59,13 @@ class _ScalarPrinter(PythonCodePrinter):
     _print_exp = _print_log = _print_sin = _print_cos = _print_from_vector_math
 
 
-def _loop_source(primitive: Primitive) -> list[str]:
+def _loop_source(code: int, primitive: Primitive) -> list[str]:
     """The lines that fill in a node's outputs, and SymPy's partial derivative for each child."""
     show = _ScalarPrinter().doprint
     variables = primitive.derivatives[0].variables
     bodies = [primitive.form(*variables), *(partial.expr for partial in primitive.derivatives)]
-    shared, (output, *partials) = sympy.cse(bodies, sympy.numbered_symbols("shared"))
+    # A variable keeps its first type, so no two loops may share these names.
+    shared, (output, *partials) = sympy.cse(bodies, sympy.numbered_symbols(f"shared{code}_"))
     return [
         "for row in range(len(out)):",
         *(f" {variable} = in{i}[row]" for i, variable in enumerate(variables)),
@@ -78,34 +76,24 @@ def _loop_source(primitive: Primitive) -> list[str]:
 
 
 def _source() -> str:
-    """A function with the arguments of `_apply_compiled`, and one loop for each primitive."""
+    """A function with the arguments of `apply_in_numpy`, and one loop for each primitive."""
     lines = ["out = outputs[node]", "child = node + 1"]
     for i in range(max(primitive.arity for primitive in _COMPILED)):
         lines += [f"in{i}, partial{i} = outputs[child], partials[child]"]
         lines += ["child = min(ends[child], len(ends) - 1)"]
     for code, primitive in enumerate(_COMPILED):
-        lines += [f"if code == {code}:", *(f" {line}" for line in _loop_source(primitive))]
+        lines += [f"if code == {code}:", *(f" {line}" for line in _loop_source(code, primitive))]
     return "\n ".join(["def apply(code, node, ends, outputs, partials):", *lines])
 
 
-def _apply_compiled(
+# The source is made from the built-in records alone, never from users' text.
+_apply_compiled = Generated(_source, {"math": math, **vector_math.FUNCTIONS})
+
+
+def apply_in_numpy(
     code: int, node: int, ends: np.ndarray, outputs: np.ndarray, partials: np.ndarray
 ) -> None:
-    """The name by which the kernel calls the generated function."""
-    raise NotImplementedError("only the compiled kernel can call this")
-
-
-# Numba asks for this only when it compiles, which spares every later start the differentiating.
-@overload(_apply_compiled, jit_options=HELPER_OPTIONS, strict=False)
-def _generated(*types: Any) -> Any:
-    namespace: dict[str, Any] = {"math": math, "np": np, **vector_math.FUNCTIONS}
-    exec(_source(), namespace)  # Made from the built-in records alone, never from users' text.
-    return namespace["apply"]
-
-
-def _apply_in_numpy(
-    code: int, node: int, ends: np.ndarray, outputs: np.ndarray, partials: np.ndarray
-) -> None:
+    """The function that the kernel calls back, for a primitive that is not compiled."""
     primitive = _primitives[code]
     children = [node + 1]
     while ends[children[-1]] < ends[node]:
@@ -118,20 +106,10 @@ def _apply_in_numpy(
             partials[child] = np.real(partial(*arguments))
 
 
-@allocating_helper
-def _call_back(
-    code: int, node: int, ends: np.ndarray, outputs: np.ndarray, partials: np.ndarray
-) -> None:
-    # No view that a helper made may go back to Python: without reference counts it has no owner.
-    with numba.objmode():
-        _apply_in_numpy(code, node, ends, outputs, partials)
-
-
-@helper
 def apply_function(node: int, nodes: Nodes, values: NodeValues) -> None:
     """Fill in a node's outputs, and its partial derivative with respect to each child."""
     code = nodes.kinds[node]
     if code < COMPILED_COUNT:
         _apply_compiled(code, node, nodes.ends, values.outputs, values.partials)
     else:
-        _call_back(code, node, nodes.ends, values.outputs, values.partials)
+        call_back(code, node, nodes.ends, values.outputs, values.partials)

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symgp.fitting.kernel.compilation import helper
 from symgp.fitting.kernel.normal_equations import NormalEquations, factorise, set_up, solve
 from symgp.fitting.kernel.passes import backward, forward
 from symgp.fitting.kernel.vectors import add_multiple, assign, dot, fill, multiply
@@ -57,7 +56,6 @@ class DescentSpace(NamedTuple):
     accepted: np.ndarray  # The numbers before the step that is on trial.
 
 
-@helper
 def _update_residual(rows: TargetRows, output: np.ndarray) -> float:
     """Fill in the residual and return the error, which is infinite if some row is undefined."""
     for row in range(len(output)):
@@ -66,7 +64,6 @@ def _update_residual(rows: TargetRows, output: np.ndarray) -> float:
     return error if error < math.inf else math.inf
 
 
-@helper
 def _project(
     nodes: Nodes,
     values: NodeValues,
@@ -97,7 +94,6 @@ def _project(
     return _update_residual(rows, output)
 
 
-@helper
 def _list_linear(nodes: Nodes, free: np.ndarray) -> int:
     """Begin `free` with the root's terms that have a free coefficient, and return their count."""
     count = 0
@@ -108,7 +104,6 @@ def _list_linear(nodes: Nodes, free: np.ndarray) -> int:
     return count
 
 
-@helper
 def _list_nonlinear(nodes: Nodes, jacobian: np.ndarray, error: float, free: np.ndarray) -> int:
     """Begin `free` with the other nodes whose numbers may move, and return their count."""
     count, node = 0, 1
@@ -127,7 +122,6 @@ def _list_nonlinear(nodes: Nodes, jacobian: np.ndarray, error: float, free: np.n
     return count
 
 
-@helper
 def descend(
     nodes: Nodes, values: NodeValues, rows: TargetRows, space: DescentSpace, rules: Convergence
 ) -> tuple[float, int]:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symgp.fitting.kernel.compilation import allocating_helper, helper
 from symgp.fitting.kernel.vectors import dot
 
 # A pivot this small is rounding: its column depends on earlier ones.
@@ -29,13 +28,6 @@ class NormalEquations(NamedTuple):
     step: np.ndarray  # The solution, in the numbers' own units.
 
 
-@allocating_helper
-def empty_equations(size: int) -> NormalEquations:
-    squares, vectors = np.empty((2 * size, size)), np.empty((3, size))
-    return NormalEquations(squares[:size], squares[size:], vectors[0], vectors[1], vectors[2])
-
-
-@helper
 def set_up(
     equations: NormalEquations, jacobian: np.ndarray, chosen: np.ndarray, residual: np.ndarray
 ) -> None:
@@ -53,7 +45,6 @@ def set_up(
             gram[i, j] = dot(column, jacobian[chosen[j]]) / both if both < math.inf else 0.0
 
 
-@helper
 def factorise(equations: NormalEquations, count: int, undamped: int, damping: float) -> None:
     """Damp all but the first `undamped` columns. A dependent column gets an infinite pivot."""
     gram, factor = equations.gram, equations.factor
@@ -69,7 +60,6 @@ def factorise(equations: NormalEquations, count: int, undamped: int, damping: fl
                 factor[i, i] = math.sqrt(total + _RIDGE) if total > _RIDGE else math.inf
 
 
-@helper
 def solve(equations: NormalEquations, count: int) -> None:
     """Fill in the step that the gradient calls for."""
     factor, step = equations.factor, equations.step

@@ -6,7 +6,6 @@ import math
 
 import numpy as np
 
-from symgp.fitting.kernel.compilation import helper
 from symgp.fitting.kernel.functions import apply_function
 from symgp.fitting.kernel.vector_math import exp, log
 from symgp.fitting.kernel.vectors import add_multiple, assign, fill, multiply
@@ -25,7 +24,6 @@ from symgp.fitting.nodes import (
 _LARGEST_BY_MULTIPLYING = 12.0
 
 
-@helper
 def _raise(power: np.ndarray, partial: np.ndarray, base: np.ndarray, exponent: float) -> None:
     """Fill in base**exponent, and its derivative in the base."""
     rows = len(base)
@@ -55,7 +53,6 @@ def _raise(power: np.ndarray, partial: np.ndarray, base: np.ndarray, exponent: f
             partial[row] = 0.0 if base[row] == 0.0 else exponent * power[row] / base[row]
 
 
-@helper
 def load_leaves(nodes: Nodes, values: NodeValues, columns: np.ndarray) -> None:
     """Fill in the outputs of the leaves, which no pass changes."""
     kinds = nodes.kinds
@@ -66,7 +63,6 @@ def load_leaves(nodes: Nodes, values: NodeValues, columns: np.ndarray) -> None:
             assign(values.outputs[node], 1.0, columns[FIRST_VARIABLE - kinds[node]])
 
 
-@helper
 def forward(nodes: Nodes, values: NodeValues) -> None:
     """Fill in the outputs, powers and partial derivatives, from the leaves up."""
     kinds, ends, numbers, outputs = nodes.kinds, nodes.ends, nodes.numbers, values.outputs
@@ -91,7 +87,6 @@ def forward(nodes: Nodes, values: NodeValues) -> None:
             apply_function(node, nodes, values)
 
 
-@helper
 def backward(nodes: Nodes, values: NodeValues, scale: np.ndarray) -> None:
     """Fill in the impacts and the Jacobian, from the root down, after a forward pass."""
     kinds, ends, roles = nodes.kinds, nodes.ends, nodes.roles

@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
-from symgp.fitting.kernel.compilation import helper
 from symgp.fitting.kernel.functions import function_code
 from symgp.fitting.kernel.levenberg_marquardt import Convergence, DescentSpace, TargetRows, descend
 from symgp.fitting.kernel.normal_equations import NormalEquations, factorise, set_up, solve
@@ -49,7 +48,6 @@ class PruningSpace(NamedTuple):
     old_numbers: np.ndarray
 
 
-@helper
 def _is_scale_free(nodes: Nodes, node: int) -> bool:
     """Whether this is a sum whose rescaling can be undone by a number further up."""
     kinds, parents, roles = nodes.kinds, nodes.parents, nodes.roles
@@ -67,7 +65,6 @@ def _is_scale_free(nodes: Nodes, node: int) -> bool:
     )
 
 
-@helper
 def _list_prunable(nodes: Nodes, outputs: np.ndarray, is_held: np.ndarray, free: np.ndarray) -> int:
     """Begin `free` with the free numbers' nodes, less the largest term of each scale-free sum."""
     for node in range(len(free)):
@@ -88,7 +85,6 @@ def _list_prunable(nodes: Nodes, outputs: np.ndarray, is_held: np.ndarray, free:
     return count
 
 
-@helper
 def _simple_value(nodes: Nodes, node: int) -> float:
     """The nearest half for an exponent, the nearest quarter turn for a phase, or else zero."""
     kinds, parents = nodes.kinds, nodes.parents
@@ -99,7 +95,6 @@ def _simple_value(nodes: Nodes, node: int) -> float:
     return float(np.floor(nodes.numbers[node] / unit + 0.5) * unit) if unit else 0.0
 
 
-@helper
 def _is_distant_phase(nodes: Nodes, outputs: np.ndarray, node: int) -> bool:
     """Whether this is the phase of a wave whose angle is far from zero on all rows.
 
@@ -121,7 +116,6 @@ def _is_distant_phase(nodes: Nodes, outputs: np.ndarray, node: int) -> bool:
     return bool(abs(low + high) / 2 > DISTANT_ORIGIN * (high - low))
 
 
-@helper
 def _variance(equations: NormalEquations, count: int, unknown: int) -> float:
     """An entry on the diagonal of the inverse of J'J. Its whole column is left as the step."""
     fill(equations.gradient, 0.0)
@@ -130,7 +124,6 @@ def _variance(equations: NormalEquations, count: int, unknown: int) -> float:
     return float(equations.step[unknown])
 
 
-@helper
 def _cheapest(
     nodes: Nodes,
     equations: NormalEquations,
@@ -151,7 +144,6 @@ def _cheapest(
     return best, least
 
 
-@helper
 def _simplify(nodes: Nodes, equations: NormalEquations, free: np.ndarray, place: int) -> None:
     """Fix one number at its simple value, and move the others as the linearised fit predicts."""
     node, numbers = free[place], nodes.numbers
@@ -166,7 +158,6 @@ def _simplify(nodes: Nodes, equations: NormalEquations, free: np.ndarray, place:
         nodes.roles[other] = FIXED
 
 
-@helper
 def prune(
     nodes: Nodes,
     values: NodeValues,
@@ -188,7 +179,7 @@ def prune(
         backward(nodes, values, rows.scale)
         free = descent.free[: _list_prunable(nodes, values.outputs, space.is_held, descent.free)]
         set_up(equations, values.jacobian, free, rows.residual)
-        factorise(equations, len(free), np.int64(0), _DAMPING)
+        factorise(equations, len(free), 0, _DAMPING)
         place, cost = _cheapest(nodes, equations, free, space.is_refused, rules.must_round)
         if not cost < rules.allowance * error + max(floor, _UNRESOLVED_COST * len(rows.target)):
             break
@@ -212,7 +203,6 @@ def prune(
     return error, passes
 
 
-@helper
 def normalise_scales(nodes: Nodes) -> None:
     """Give the last term of every scale-free sum a coefficient of 1 or -1."""
     ends, parents, numbers = nodes.ends, nodes.parents, nodes.numbers
