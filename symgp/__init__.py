@@ -31,6 +31,7 @@ _MODULE_OF = {
     "StopReason": "engine.stop_reason",
     "Prior": "search.prior.declaration",
     "read_table": "inputs.table",
+    "TableWarning": "inputs.table",
     "load": "estimators.loading",
     "fit_formula": "estimators.regressor",
     "Primitive": "algebra.primitives",

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
-from symgp.inputs.validation import listed
+from symgp.inputs.validation import check_names, listed
 
 
 def find_column(wanted: str, names: Sequence[str], kind: str = "column") -> str:
@@ -25,6 +26,42 @@ def find_columns(options: Iterable[str], names: Sequence[str]) -> list[str]:
     known = set(map(_folded, names))
     groups = ([option] if _folded(option) in known else option.split(",") for option in options)
     return [find_column(wanted.strip(), names) for group in groups for wanted in group]
+
+
+def selected_columns(
+    found: Mapping[int, str], ignore: Iterable[str], wanted: Sequence[str] | None
+) -> tuple[dict[int, str], list[str]]:
+    """The positions to read, each with the name that it goes by, and notes on names that differ."""
+    names = list(found.values())
+    ignored = find_columns(ignore, names)
+    matches = [find_column(name, names) for name in wanted or ()]
+    check_names([name for name in names if name not in ignored and (not wanted or name in matches)])
+    pairs = list(zip(matches, wanted or (), strict=True))
+    for match, count in Counter(matches).items():
+        if count > 1:
+            askers = [name for each, name in pairs if each == match]
+            raise ValueError(f"the column {match!r} cannot also stand for {askers[1]!r}")
+    if wanted is None:
+        selected = {index: name for index, name in found.items() if name not in ignored}
+    else:
+        position = {name: index for index, name in found.items()}
+        selected = {position[match]: name for match, name in pairs}
+    if not selected:
+        raise ValueError("no column is left to read")
+    return selected, [f"Took the column {m!r} for {name!r}." for m, name in pairs if m != name]
+
+
+def tidy_names(given: Mapping[int, str]) -> tuple[dict[int, str], list[str]]:
+    """A usable name for the column at each position, and a note for each name that changed."""
+    names: dict[int, str] = {}
+    notes = []
+    for index, name in given.items():
+        names[index] = tidy(name) or f"x{len(names)}"
+        if not name:
+            notes.append(f"Column {index + 1} has no name, so it is {names[index]!r}.")
+        elif names[index] != name:
+            notes.append(f"The column {name!r} is called {names[index]!r}.")
+    return names, notes
 
 
 def tidy(name: str) -> str:

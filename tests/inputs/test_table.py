@@ -8,9 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from symgp.inputs import table as table_module
+from symgp.inputs.files import archives
 from symgp.inputs.names import find_column, find_columns
 from symgp.inputs.table import read_table
+
+pytestmark = pytest.mark.filterwarnings("ignore::symgp.TableWarning")
 
 COLUMNS = [[0.5, -2, 3], [1200.25, 4, 6e-7]]
 ROWS = "0.5,1200.25\n-2,4\n3,6e-7\n"
@@ -97,11 +99,11 @@ def test_doubles_are_read_exactly(rows, separator, decimal):
     [
         ("", "no rows"),
         ("t,y\n", "no rows"),
-        ("t,y\n2024-03-01,1\n", "line 2, column 't': '2024-03-01' is a date"),
+        (CLEAN + "2024-03-01,1\n", "line 5, column 't': '2024-03-01' is a date"),
         ("t,y\n03/07,1\n", "'03/07' is not a number"),
         ("t,y\n1/0,1\n", "'1/0' is not a number"),
         ("t,y\n1," + "7" * 20_001, "column 'y'.* limit of 20,000 digits"),
-        ("t,y\n1/3,1e-99999999999999999999", "limit of 20,000 digits"),
+        ("t,y\n1/3,0e-99999999999999999999", "limit of 20,000 digits"),
         ("t,t\n1,2\n", "2 columns are named 't'"),
         ("t,y\n1,\n" + ROWS, "line 2, column 'y': the value is missing"),
         ("t,y\n1,\n2,\n", "line 2, column 'y': the value is missing"),
@@ -115,7 +117,7 @@ def test_doubles_are_read_exactly(rows, separator, decimal):
         (CLEAN + "7", "line 5, column 'y': the value is missing"),
         (CLEAN + "1,1e999", "line 5, column 'y': '1e999' is infinite"),
         (CLEAN + "1,2,3", "line 5 has 3 value"),
-        (CLEAN + "Total,1204.25", "line 5, column 't'"),
+        (CLEAN + "Later,1204.25", "line 5, column 't'"),
         ("t y\n1 2\n3\n4 5", "line 3 has 1 value"),
         ("t,y\n1,5,2,5\n", "line 1 has 2 names, but the rows below it have 4"),
         ("t;y\n1,5;2.5\n", "line 2, column 'y'.* decimal mark is ','"),
@@ -219,7 +221,7 @@ def test_doubles_stay_plain_however_they_are_spelled(form):
 
 
 def test_huge_files_are_refused(monkeypatch):
-    monkeypatch.setattr(table_module, "MAX_BYTES", 10)
+    monkeypatch.setattr(archives, "MAX_BYTES", 10)
     with pytest.raises(ValueError, match="limit of 10 bytes"):
         read(CLEAN)
 

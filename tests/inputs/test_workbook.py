@@ -6,8 +6,10 @@ import zipfile
 import pytest
 from openpyxl import Workbook
 
-from symgp.inputs import workbook
+from symgp.inputs.files import workbook
 from symgp.inputs.table import read_table
+
+pytestmark = pytest.mark.filterwarnings("ignore::symgp.TableWarning")
 
 TABLE = [["t", "y"], [0.1, 1.234], [2, 1e-300], [3, 6.02e23]]
 COLUMNS = [[0.1, 2, 3], [1.234, 1e-300, 6.02e23]]
@@ -32,7 +34,7 @@ def test_titles_margins_and_remarks():
     rows[3] = [*rows[3], None, "mean", 2.5]
     table = read_table(saved(["A1:C1"], Data=rows))
     assert (table.names, table.columns.tolist()) == (("t", "y"), COLUMNS)
-    assert [note[-6:] for note in table.notes] == ["row 8.", "row 4."]
+    assert [note[-6:] for note in table.notes] == [" dry'.", "row 8.", "row 4."]
 
 
 def test_merged_cells_repeat_downwards():

@@ -128,13 +128,13 @@ def _problem(text: str, target: str | None) -> Any:
     """A formula or a suite's path as it is, or a table read as `symgp fit` reads it."""
     from pathlib import Path
 
+    from symgp.cli.files import open_plain_table
     from symgp.experiments.entrants import is_suite, names_a_file, table_problem
     from symgp.inputs.names import find_column
-    from symgp.inputs.table import read_table
+    from symgp.inputs.times import on_scales, time_scales
 
     if not names_a_file(text) or is_suite(Path(text)):
         return text
-    with open(text, "rb") as file:
-        table = read_table(file)
-    columns = dict(zip(table.names, table.columns, strict=True))
+    table = open_plain_table(text)
+    columns = on_scales(table, time_scales(table))
     return table_problem(Path(text).stem, columns, target and find_column(target, table.names))

@@ -5,36 +5,44 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 import numpy as np
 
-from symgp.inputs.cells import (
+from symgp.inputs.files.cells import (
     LARGEST_WHOLE,
+    SMALLEST_NORMAL,
     SPACES,
     Exact,
     exact_number,
     is_missing,
     is_number,
+    is_value,
     loses_digits,
     number,
     split,
+    underflows,
 )
-from symgp.inputs.table_layout import Line, TableLayout
+from symgp.inputs.files.lines import Line
+from symgp.inputs.files.table_layout import TableLayout
+from symgp.inputs.files.time_cells import is_time, read_times
 
 CHUNK_ROWS = 10_000
+EVERY_ROW_IS_MISSING = "every row has a missing value; leave out any empty column with --ignore"
 _ROWS_TO_TELL_STYLE = 50
 # A double holds any number of 15 digits, is told apart by 17, and is written by savetxt with 19.
 _SAFE_DIGITS, _DOUBLE_DIGITS, _SAVETXT_DIGITS = 15, 17, 19
 _LONG_WHOLE = re.compile(rb"(?<![0-9.])[0-9]{16}")
 _SAVETXT = re.compile(r"-?[0-9][.,][0-9]{18}e[-+][0-9]+")
-_DATE_OR_TIME = re.compile(r"\d+([-/.])\d+\1\d+|\d+:\d\d")
+_TINY = re.compile(r"[eE]-0*[1-9][0-9]{2}|0{200}")
 
 
 class Rows:
     """The numbers in a table's rows, read in chunks: by NumPy if they are plain, or else by cell.
 
-    `names` maps the positions to be read to their names. `values` has shape (columns, rows), and
-    `need_exact` says whether those doubles have lost any digit.
+    `names` maps the positions to be read to their names. `values` has shape (columns, rows), with
+    zeros for columns of times, and `need_exact` says whether those doubles have lost any digit.
+    `kept` has the line of each row, and `dropped` the numbers of the lines that lack a value.
     """
 
     def __init__(
@@ -42,50 +50,60 @@ class Rows:
     ) -> None:
         self._layout, self._names = layout, names
         self._decimal, self._drop_missing = decimal, drop_missing
-        self._kept: list[Line] = []
-        self._dropped: list[int] = []
+        self._timed = _columns_of_times(layout, names)
+        self._numeric = [index for index in names if index not in self._timed]
+        self.kept: list[Line] = []
+        self.dropped: list[int] = []
         self._annotated: list[int] = []
+        self._repeated_headers: list[int] = []
         self._respelled: dict[str, str] = {}
         self.need_exact = False
         starts = range(0, len(layout.rows), CHUNK_ROWS)
         chunks = [self._read(layout.rows[start : start + CHUNK_ROWS]) for start in starts]
         self.values = np.ascontiguousarray(np.concatenate(chunks).T)
-        if not self._kept:
-            raise ValueError(
-                "every row has a missing value; leave out any empty column with --ignore"
-            )
+        if not self.kept:
+            raise ValueError(EVERY_ROW_IS_MISSING)
 
     def notes(self) -> Iterator[str]:
         """Remarks for the user on the rows that were dropped and the cells that were unusual."""
-        if self._dropped:
-            count, total = len(self._dropped), len(self._dropped) + len(self._kept)
+        if self.dropped:
+            yield dropped_note(len(self.dropped), len(self.kept), f"line {self.dropped[0]}")
+        if self._repeated_headers:
             yield (
-                f"Dropped {count:,} of {total:,} rows for missing values, "
-                f"the first at line {self._dropped[0]}."
+                f"The header comes again at line {self._repeated_headers[0]}; "
+                "the rows above and below it were read as one table."
             )
         if self._annotated:
             yield f"Skipped remarks to the right of the table, from line {self._annotated[0]}."
         for meaning, cell in self._respelled.items():
             yield f"Read cells such as {cell!r:.30} as {meaning}."
 
-    def exact(self) -> list[list[Exact]]:
-        """Each column with every digit."""
-        columns: list[list[Exact]] = [[] for _ in self._names]
-        for row in self._kept:
-            for column, cell in zip(columns, self._cells(row), strict=True):
+    def exact(self) -> dict[str, list[Exact]]:
+        """Each column of numbers with every digit."""
+        columns: dict[str, list[Exact]] = {self._names[index]: [] for index in self._numeric}
+        for row in self.kept:
+            for column, cell in zip(columns.values(), self._cells(row), strict=True):
                 column.append(exact_number(cell, self._decimal))
         return columns
+
+    def times(self, date_order: str | None) -> Iterator[tuple[str, np.ndarray, list[str]]]:
+        """The name, the values and the notes of each column of dates or durations."""
+        for index in self._timed:
+            cells = [split(row.text, self._layout.separator)[index] for row in self.kept]
+            name = self._names[index]
+            yield name, *read_times(cells, date_order, partial(self._place, name))
+
+    def _place(self, name: str, row: int) -> str:
+        return f"line {self.kept[row].number}, column {name!r}"
 
     def _read(self, rows: list[Line]) -> np.ndarray:
         lines = self._plain_lines(rows)
         values = None if lines is None else self._read_plain(lines)
         if lines is not None and values is not None:
-            self._kept += rows
+            self.kept += rows
             self.need_exact = self.need_exact or self._plain_loses_digits(rows, lines, values)
             return values
-        header = self._layout.header_line  # Files joined end to end repeat it.
-        read = (self._read_row(row) for row in rows if header is None or row.text != header.text)
-        return np.array(list(filter(None, read))).reshape(-1, len(self._names))
+        return np.array(list(filter(None, map(self._read_row, rows)))).reshape(-1, len(self._names))
 
     def _plain_lines(self, rows: list[Line]) -> list[str] | None:
         """The rows' text with decimal points, or None if that takes more than replacing commas."""
@@ -100,19 +118,29 @@ class Rows:
     def _read_plain(self, lines: list[str]) -> np.ndarray | None:
         """The values by NumPy's fast reader, or None if any row needs a closer look."""
         separator, width = self._layout.separator, len(self._layout.header)
+        if not all(lines):  # NumPy would skip them.
+            return None
+        converters = {index: lambda _: 0.0 for index in range(width) if index not in self._names}
+        converters |= dict.fromkeys(self._timed, lambda cell: 0.0 if is_time(cell) else math.nan)
         try:
             values = np.loadtxt(
                 lines,
                 delimiter=None if separator == SPACES else separator,
-                converters={i: lambda _: 0.0 for i in range(width) if i not in self._names},
+                converters=converters,
                 comments=None,
                 quotechar='"',
                 ndmin=2,
             )
         except ValueError:
             return None
-        is_whole = values.shape == (len(lines), width) and np.isfinite(values).all()
-        return values[:, list(self._names)] if is_whole else None
+        if values.shape != (len(lines), width) or not np.isfinite(values).all():
+            return None
+        is_tiny = np.abs(values[:, self._numeric]) < SMALLEST_NORMAL
+        if is_tiny.any():
+            doubtful = "\n".join([lines[row] for row in is_tiny.any(axis=1).nonzero()[0].tolist()])
+            if any(mark in doubtful for mark in ("e-", "E-", "0" * 200)) and _TINY.search(doubtful):
+                return None
+        return values[:, list(self._names)]
 
     def _plain_loses_digits(self, rows: list[Line], lines: list[str], values: np.ndarray) -> bool:
         """Whether a double cannot stand for some cell of these rows.
@@ -140,15 +168,24 @@ class Rows:
 
     def _cells(self, row: Line) -> list[str]:
         cells = split(row.text, self._layout.separator)
-        return [cells[index] for index in self._names]
+        return [cells[index] for index in self._numeric]
 
     def _read_row(self, row: Line) -> list[float] | None:
         """The row's values, or None if it is dropped."""
         separator, width = self._layout.separator, len(self._layout.header)
+        header = self._layout.header_line
+        if header is not None and row.text == header.text:  # Files joined end to end repeat it.
+            self._repeated_headers.append(row.number)
+            return None
         cells = split(row.text, separator)
+        if self._is_second_header(cells):
+            raise ValueError(
+                f"line {row.number} has only text, as the header of a second table would; "
+                "save each table in a file of its own, or start the line with # if it is a remark"
+            )
         is_short = len(cells) < width and separator == SPACES
         if is_short and self._drop_missing:
-            self._dropped.append(row.number)
+            self.dropped.append(row.number)
             return None
         if len(cells) > width and separator != SPACES and _is_remark(cells[width:], separator):
             self._annotated.append(row.number)
@@ -158,22 +195,35 @@ class Rows:
             )
         cells += [""] * (width - len(cells))
         if self._drop_missing and any(is_missing(cells[index]) for index in self._names):
-            self._dropped.append(row.number)
+            self.dropped.append(row.number)
             return None
         values = []
         for index, name in self._names.items():
             try:
-                values.append(self._value(cells[index]))
+                values.append(self._value(cells[index], index in self._timed))
             except ValueError as error:
                 raise ValueError(f"line {row.number}, column {name!r}: {error}") from None
-        self._kept.append(row)
+        self.kept.append(row)
         return values
 
-    def _value(self, cell: str) -> float:
+    def _is_second_header(self, cells: list[str]) -> bool:
+        if len(cells) < 2 or not self.kept or any(map(is_value, cells)):
+            return False
+        return all(cell[:1].isalpha() and not is_missing(cell) for cell in cells)
+
+    def _value(self, cell: str, is_timed: bool) -> float:
+        if is_timed:
+            if is_missing(cell):
+                raise ValueError(self._fault(cell))
+            return 0.0
         value = number(cell, self._decimal)
         # A whole number past a double's range is kept among the exact ones.
         if value is None or (math.isinf(value) and re.search("[eEdD]", cell)):
             raise ValueError(self._fault(cell))
+        if abs(value) < SMALLEST_NORMAL and underflows(cell, self._decimal):
+            raise ValueError(
+                f"{cell!r:.60} is too small for a double; rescale the column, or write 0"
+            )
         if "/" in cell or "%" in cell:
             self._respelled.setdefault("fractions" if "/" in cell else "hundredths", cell)
         self.need_exact = self._loses_digits(cell) or self.need_exact
@@ -189,9 +239,28 @@ class Rows:
         if is_number(cell):
             return f"{cell!r:.60} is not a number where the decimal mark is {self._decimal!r}"
         advice = "or leave the column out with --ignore"
-        if _DATE_OR_TIME.match(cell):
-            return f"{cell!r:.60} is a date or time; convert it to a number in some unit, {advice}"
+        if is_time(cell):
+            return f"{cell!r:.60} is a date or time among numbers; correct it, {advice}"
         return f"{cell!r:.60} is not a number; correct it, {advice}"
+
+
+def dropped_note(dropped: int, kept: int, first: str) -> str:
+    """The remark on the rows that were left out because they lack a value."""
+    return (
+        f"Dropped {dropped:,} of {dropped + kept:,} rows for missing values, the first at {first}."
+    )
+
+
+def _columns_of_times(layout: TableLayout, names: Mapping[int, str]) -> list[int]:
+    """The positions of the columns whose first value is a date or a duration."""
+    first: dict[int, str] = {}
+    for row in layout.rows:
+        for index, cell in enumerate(split(row.text, layout.separator)):
+            if index in names and not is_missing(cell):
+                first.setdefault(index, cell)
+        if len(first) == len(names):
+            break
+    return [index for index in names if is_time(first.get(index, ""))]
 
 
 def _has_significant(digits: np.ndarray, count: int) -> bool:

@@ -17,7 +17,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from symgp.inputs.cells import decimal_mark, is_number
+from symgp.inputs.files.cells import decimal_mark, is_number
 from symgp.inputs.names import find_column
 from symgp.inputs.validation import listed
 

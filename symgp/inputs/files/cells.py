@@ -5,15 +5,19 @@ from __future__ import annotations
 import csv
 import math
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
+from symgp.inputs.files.time_cells import is_time
+
 Exact = int | Fraction | Decimal
 
 MAX_DIGITS = 20_000
 LARGEST_WHOLE = 2**53  # Up to here, doubles hold every whole number.
+SMALLEST_NORMAL = sys.float_info.min  # Below this, they have fewer digits.
 _DOUBLE_DIGITS = 17
 SPACES = " "  # As a separator, this stands for any run of blanks.
 _SEPARATORS = ("\t", ";", ",", "|", SPACES)
@@ -31,6 +35,7 @@ _MISSING = {
     "null",
     "none",
     "<na>",
+    "nat",
     "\u2013",
     "\u2014",
 }
@@ -113,6 +118,27 @@ def is_number(cell: str) -> bool:
     return any(pattern.fullmatch(cell) for pattern, _ in _SPELLINGS.values())
 
 
+def is_value(cell: str) -> bool:
+    """Whether the cell is a number, a date or a duration."""
+    return is_number(cell) or is_time(cell)
+
+
+def underflows(cell: str, decimal: str) -> bool:
+    """Whether a number is so near 0 that a double loses some or all of its digits.
+
+    >>> [underflows(cell, ".") for cell in ("1e-400", "1.2345e-322", "5e-324", "0e-400")]
+    [True, True, False, False]
+    """
+    value = number(cell, decimal)
+    if value is None or abs(value) >= SMALLEST_NORMAL or "/" in cell:
+        return False
+    mantissa = re.split("[eEdD]", cell)[0]
+    digits = len(re.sub("[^0-9]", "", mantissa).strip("0"))
+    if not (digits and value):
+        return bool(digits)
+    return Decimal(f"{value:.{digits - 1}e}") != exact_number(cell, decimal)
+
+
 def decimal_mark(cells: Iterable[tuple[str, str]], usual: str) -> str:
     """The mark that the first telling cell uses: 1,5 and 1.234,5 tell, but 1,234 does not.
 
@@ -150,16 +176,24 @@ def split(line: str, separator: str) -> list[str]:
     return cells
 
 
-def find_separator(lines: Sequence[str]) -> str:
-    """The separator under which most of the text reads as numbers.
+def find_separator(lines: Sequence[str], decimal: str | None = None, top: str = "") -> str:
+    """The separator under which most of the text reads as values. `top` is the file's first line.
 
-    >>> find_separator(["1,5;2,5"]), find_separator(["1, 5, 2"])
-    (';', ',')
+    A single column has no separator, and gets a tab.
+
+    >>> find_separator(["1,5;2,5"]), find_separator(["1, 5, 2"]), find_separator(["1,5"], ",")
+    (';', ',', '\\t')
     """
 
+    def is_one_cell(line: str) -> bool:
+        if decimal == "," and "," in line and not re.search(r"\w,[^\W\d]", top):
+            return number(line.strip(), decimal) is not None
+        return is_time(line.strip())
+
     def coverage(separator: str) -> int:
-        divided = (line for line in lines if separator in line)
+        is_single = separator == _SEPARATORS[0]
+        divided = (line for line in lines if separator in line or (is_single and is_one_cell(line)))
         cells = (cell for line in divided for cell in split(line, separator))
-        return sum(len(cell) + 1 for cell in cells if is_number(cell))
+        return sum(len(cell) + 1 for cell in cells if is_value(cell))
 
     return max(_SEPARATORS, key=coverage)

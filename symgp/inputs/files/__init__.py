@@ -1,0 +1,1 @@
+"""The parts of the table reader: containers, lines, cells and rows."""
