@@ -61,6 +61,7 @@ def _choice(arguments: argparse.Namespace, run: Run) -> Choice:
     if not re.fullmatch(r"-?\d{1,9}", arguments.formula):
         return arguments.formula
     try:
-        return run.formula(int(arguments.formula))
+        run.formula(index := int(arguments.formula))
     except IndexError as error:
         raise ValueError(f"the {error}") from None
+    return index

@@ -36,7 +36,7 @@ class SymbolicEstimator(BaseEstimator):
         check_is_fitted(self)
         name = next(c.__name__ for c in type(self).__mro__ if c.__module__.startswith("symgp."))
         parameters = self.get_params(deep=False)
-        state = self.__getstate__()
+        state: Any = self.__getstate__()
         learnt = {key: state[key] for key in vars(self) if key in state and key not in parameters}
         learnt |= self._rows_to_save(path, data)
         if not isinstance(parameters["random_state"], Integral):
@@ -52,12 +52,12 @@ class SymbolicEstimator(BaseEstimator):
     def __copy__(self) -> Self:
         """A copy stays in the process, so it keeps the rows that a pickle leaves out."""
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
+        twin.__dict__.update(vars(self))
         return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         memo[id(self)] = twin = object.__new__(type(self))
-        vars(twin).update(copy.deepcopy(vars(self), memo))
+        twin.__dict__.update(copy.deepcopy(vars(self), memo))
         return twin
 
     def _draw_seed(self) -> int:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import sympy
+
 from symgp.engine.budget import Budget
 from symgp.engine.result import Result
 from symgp.estimators.targets import Target
@@ -32,14 +34,15 @@ def chosen_run(run: Run, choice: Choice, target: Target | None, how_to_give_rows
         )
     if run.is_beyond_doubles:
         raise ValueError("no other formula can be fitted to a target beyond the range of doubles")
-    result = chosen_result(run, data, expr)
+    is_typed = isinstance(choice, str | sympy.Expr)
+    result = chosen_result(run, data, expr, is_typed)
     if exact is not None:
         from symgp.exact.regression.fit import verified
         from symgp.exact.regression.row_solver import RowSolver
 
         # Given the front, the verification might take another of its formulas.
         alone: Result = replace(result, front=(result.best,))
-        checked = verified(alone, RowSolver(exact, run.settings, run.seed), Budget())
+        checked = verified(alone, RowSolver(exact, run.settings, run.seed, is_typed), Budget())
         front = front_around(checked.best, result.front, result.best.expression)
         result = replace(checked, front=front)
     chosen = replace(run, result=result).with_rows(data)

@@ -231,7 +231,8 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
         """Make another formula the model, refitted and made exact, with errors and evidence.
 
         `formula` is an index into `front_`, a member of `front_` or `rivals_`, or any formula in
-        the columns, as text or in SymPy. `output` picks one of several targets.
+        the columns, as text or in SymPy, which keeps its form. `output` picks one of several
+        targets.
 
         It is refitted on the rows that `fit` was given. A model that has been saved or pickled
         does not hold them, and needs X, y and the other arguments of that `fit` again.

@@ -50,11 +50,11 @@ def formula_meant(run: Run, choice: Choice) -> sympy.Expr:
     return next((own for own in listed_formulas if text(own, run.names) == spelling), expr)
 
 
-def chosen_result(run: Run, data: Dataset, expr: sympy.Expr) -> Result:
+def chosen_result(run: Run, data: Dataset, expr: sympy.Expr, is_typed: bool) -> Result:
     """The run's result with a formula of the user's choice, refitted on the run's own `data`.
 
     A formula of the front or a rival keeps its exact numbers. In any other, every coefficient is
-    only a starting value.
+    only a starting value. One that `is_typed` keeps its form.
     """
     settings, budget, shown = run.settings, Budget(), f"{text(expr, run.names):.200}"
     data = with_constants(data, settings.prior)
@@ -72,7 +72,7 @@ def chosen_result(run: Run, data: Dataset, expr: sympy.Expr) -> Result:
     earlier = replace(run.result, rivals=run.rivals)
 
     def conclude(_: object) -> Result:
-        return Conclusion(task, budget, polish=True).with_choice(earlier, expr)
+        return Conclusion(task, budget, polish=True).with_choice(earlier, expr, is_typed)
 
     try:
         result = drive(lambda: earlier.stop_reason, conclude, budget)

@@ -71,7 +71,8 @@ def evolve(
     The run ends at a fitness as good as `target`, at `max_evaluations`, `max_time` in seconds or
     `options.generations` (50 if none of these three is set), or on Ctrl-C. `ADFOptions` bring
     automatically defined functions. The `keep` best programs are returned. The fitness of the last
-    `cache_size` distinct programs is remembered, so make that 0 if it is random.
+    `cache_size` distinct programs is remembered, so make that 0 if it is random. Without a `seed`,
+    one is drawn from NumPy's global generator.
 
     >>> from symgp.semantics.truth_table import TruthTable
     >>> table = TruthTable(["a", "b"])
@@ -102,7 +103,7 @@ def evolve(
         Vocabulary.of(primitives, terminals, boolean, returns), limits, options
     )
     sign = -1.0 if maximize else 1.0
-    seed = int(np.random.default_rng().integers(2**32)) if seed is None else seed
+    seed = int.from_bytes(np.random.bytes(4)) if seed is None else seed
     rng, budget = np.random.default_rng(seed), Budget.of(max_time, max_evaluations, started)
     cost = _Cost(fitness, sign, catch)
     algorithm = _CustomGP(architecture, options, budget, cost, cache_size, penalty)

@@ -181,7 +181,7 @@ def _data(setter: Typesetter) -> Iterator[str]:
         ranges = [(c.min(), c.max()) for c in (run.sample.target, *run.sample.columns)]
     rows = [
         [tex.math(entry.symbol), _breakable(entry.name), role]
-        + ([tex.math(short(end, 4)) for end in ends] or ["", ""])
+        + ([tex.math(short(end, 4)) for end in ends] or [Tex("")] * 2)
         for entry, role, ends in zip(setter.notation.entries, roles, ranges, strict=False)
     ]
     is_wide = max(len(ascii(name)) for name in (run.target, *run.inputs)) > _LONGEST_UNWRAPPED_NAME

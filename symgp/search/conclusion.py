@@ -82,12 +82,14 @@ class Conclusion:
         )
 
     @np.errstate(all="ignore")
-    def with_choice(self, earlier: Result, expr: sympy.Expr) -> Result:
+    def with_choice(self, earlier: Result, expr: sympy.Expr, keeps_form: bool) -> Result:
         """An earlier result on the same rows, with this formula in place of the one it chose."""
         presenter = self._presenter
+        presenter.keeps_form = keeps_form
         if earlier.noise is not None and earlier.noise.correlation:
             self._ranker.allow_correlation(self._in_search_units(earlier.best.expression))
-        candidate = self._ranker.refitted(self._in_search_units(expr), earlier.outliers)
+        refitted = self._ranker.refitted_from_guess if keeps_form else self._ranker.refitted
+        candidate = refitted(self._in_search_units(expr), earlier.outliers)
         if candidate is None:
             raise ValueError("it is undefined on some rows, or has too many constants for them")
         presenter.measure_scatter(candidate)

@@ -153,11 +153,44 @@ def test_any_formula_is_fitted_as_fit_formula_would_and_is_listed_once(model):
     own = symgp.fit_formula("a*sinh(b/x) + c", X, Y)
     x = sympy.Symbol("x", positive=True)
     count = len(model.choose(3 - sympy.sinh(2 / x)).rivals_)
-    np.testing.assert_allclose(model.predict(X), own.predict(X), rtol=2e-3)
+    np.testing.assert_allclose(model.predict(X), own.predict(X), rtol=3e-3)
+    assert model.sympy().has(sympy.sinh) and model.result_.best.loss < 1.01 * own.result_.best.loss
     assert model.sympy() in [formula.expression for formula in model.front_]
     assert (
         len(model.choose("x/(1 + x)").rivals_) == len(model.choose("1/(1 + 1/x)").rivals_) <= count
     )
+
+
+def outline(expr):
+    """The tree of a formula, whatever its numbers and the order of its terms."""
+    if expr.is_number or not expr.args:
+        return "number" if expr.is_number else str(expr)
+    parts = sorted(outline(arg) for arg in expr.args if not (expr.is_Mul and arg.is_number))
+    return parts[0] if expr.is_Mul and len(parts) == 1 else f"{expr.func.__name__}{parts}"
+
+
+@pytest.mark.parametrize(
+    "typed", ["x + 1", "x^2 + x + 1", "x/(1 + 0.01*x)", "tanh(0.1*x)", "1/(0.1 + 1/x)"]
+)
+def test_a_typed_formula_keeps_what_the_noise_would_let_go(typed):
+    y = 2 * X["x"] + 0.03 * NOISE
+    model = quick(max_evaluations=5).fit(X, y).choose(typed)
+    assert outline(model.sympy()) == outline(parse(typed))
+    assert np.std(model.predict(X) - y) < 0.03
+
+
+@pytest.mark.parametrize(
+    ("x", "law", "typed", "expected"),
+    [
+        (X["x"], lambda x: 3 * x**2 / (2 + x), "x + 1 + 1/(x + 1)", "3*x - 6 + 12/(x + 2)"),
+        (X["x"], lambda x: 3 * x**2 / (2 + x), "x^2.1/(1 + x) + 1", "3*x^2/(x + 2)"),
+        (X["x"], lambda x: np.sin(2 * np.pi * x), "sin(3.1*x)*cos(3.2*x)", "2*sin(pi*x)*cos(pi*x)"),
+        (range(1, 30), lambda n: n * (n + 1) * (n + 2), "x^3 + x^2 + x", "x^3 + 3*x^2 + 2*x"),
+    ],
+)
+def test_a_typed_formula_is_made_exact_where_it_stands(x, law, typed, expected):
+    model = quick(max_evaluations=5).fit({"x": list(x)}, list(map(law, x))).choose(typed)
+    assert model.sympy() == parse(expected) and model.evidence_.level == "exact"
 
 
 def test_a_choice_keeps_the_outliers_aside():

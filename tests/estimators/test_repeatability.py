@@ -9,7 +9,7 @@ import mpmath
 import numpy as np
 import pytest
 
-from symgp import SymbolicRegressor
+from symgp import SymbolicClassifier, SymbolicRegressor, SymbolicTransformer, evolve
 from symgp.engine import history, workers
 
 X = np.random.default_rng(0).uniform(1, 4, (60, 3))
@@ -52,6 +52,30 @@ def test_another_seed_differs_and_global_state_is_untouched(alone):
     before = state()
     assert outcome(seed=4) != alone
     assert state() == before
+
+
+def learnt(kind, seed):
+    model = kind(method="gep", max_evaluations=30, random_state=seed).fit(X, 1 * (Y > 2.5))
+    return model.run_.seed if kind is SymbolicRegressor else model.program_
+
+
+def evolved(_, seed):
+    return evolve(lambda expr: 1.0, ["+"], ["x"], max_evaluations=2, seed=seed).seed
+
+
+@pytest.mark.parametrize(
+    ("search", "kind"),
+    [
+        *((learnt, k) for k in (SymbolicRegressor, SymbolicClassifier, SymbolicTransformer)),
+        (evolved, None),
+    ],
+)
+def test_without_a_seed_numpys_global_generator_gives_one(search, kind):
+    np.random.seed(0)
+    first, second = search(kind, None), search(kind, None)
+    np.random.seed(0)
+    search(kind, 1)  # This must draw nothing.
+    assert search(kind, None) == first != second
 
 
 @pytest.mark.parametrize(

@@ -49,10 +49,14 @@ class RowSolver:
     """A row solver finds a formula in the user's language that holds on all the exact rows.
 
     `decided` and `solved` each yield at most one, and are meant to run under a time limit.
-    `may_decide` says whether the settings and the rows allow the first.
+    `may_decide` says whether the settings and the rows allow the first. With `keeps_form`, a
+    formula is not tidied, and its constants are solved only if it does not hold as it is.
     """
 
-    def __init__(self, rows: ExactRows, settings: Settings, seed: int) -> None:
+    def __init__(
+        self, rows: ExactRows, settings: Settings, seed: int, keeps_form: bool = False
+    ) -> None:
+        self._keeps_form = keeps_form
         self.rows, self.settings, self._seed = rows, settings, seed
         self._language = settings.language(with_constants(rows.dataset, settings.prior))
         prior = settings.prior
@@ -89,14 +93,15 @@ class RowSolver:
         """Yield one of the search's shapes with its constants solved, or else its own formula."""
         rows = self.rows
         training, unused = self._split()
-        shapes = promising(found) if self._may_change else []
+        named = {sympy.Symbol(name): sympy.Float(v) for name, v in self._named.items()}
+        literal = with_exact_decimals(found.best.expression.xreplace(named))
+        stands = self._keeps_form and self._agreement(literal) is not None
+        shapes = promising(found) if self._may_change and not stands else []
         for shape in shapes:
             for formula in self._formulas(shape, training):
                 if self._allows(formula) and (digits := self._agreement(formula)) is not None:
                     yield VerifiedFormula(formula, _confirmed(unused, digits, rows.digits))
                     return
-        named = {sympy.Symbol(name): sympy.Float(v) for name, v in self._named.items()}
-        literal = with_exact_decimals(found.best.expression.xreplace(named))
         unused = unused if found.evidence.unused_rows else 0
         if (digits := self._agreement(literal)) is not None:
             yield VerifiedFormula(None, _confirmed(unused, digits, rows.digits))
@@ -109,7 +114,8 @@ class RowSolver:
         if formula is None and self.rows.target.exceeds_doubles:
             formula = self._with_remainder(with_exact_decimals(shape), training)
         if formula is not None:
-            yield self._tidied(formula, training)
+            if not self._keeps_form:
+                yield self._tidied(formula, training)
             yield formula
 
     def _tidied(self, formula: sympy.Expr, samples: Samples) -> sympy.Expr:

@@ -155,6 +155,21 @@ class Ranker:
                 break
         return appraiser.appraise(fitted.node.expr)
 
+    def refitted_from_guess(self, expr: sympy.Expr, suspects: Sequence[int]) -> Candidate | None:
+        """The better of `refitted` from rough numbers, and from where least squares takes them.
+
+        The misfit of a guess can pass for uneven noise, whose weights then keep it from improving.
+        """
+        found = self.refitted(expr, suspects)
+        if found is None or not self._refits:
+            return found
+        data = self._appraiser.data
+        fit = fit_constants(expr, data.rows(~np.isin(data.row_numbers, suspects)), self._budget)
+        language = self._task.language
+        is_valid = fit.loss < math.inf and language.allows(language.builder.intern(fit.expression))
+        other = self.refitted(fit.expression, suspects) if is_valid else None
+        return other if other and other.description_length < found.description_length else found
+
     def _is_presentable(self, candidate: Candidate) -> bool:
         """Whether it is neither a constant nor an imitation by huge numbers that cancel."""
         fitted = self._appraiser.fitted(candidate.genome)

@@ -15,7 +15,7 @@ from symgp.inference.curve_error import CurveError
 from symgp.inference.noise_estimate import NoiseEstimate
 from symgp.inference.rivals import Rival
 from symgp.inference.uncertainty import fitted_in_unit
-from symgp.search.exactness import make_exact, shorten
+from symgp.search.exactness import make_exact, make_exact_in_form, shorten
 from symgp.search.prior.named_constants import with_named_constants
 from symgp.search.task import Task
 from symgp.semantics.dataset import Dataset
@@ -32,12 +32,13 @@ class Presenter:
     """A presenter shows candidates as they are, with short floats, or made exact.
 
     Each method gives None for a formula that is too large, or is invalid on some row. `sample`
-    holds the appraiser's rows in the user's units. Losses are over the square of `loss_unit`.
+    holds the appraiser's rows in the user's units. Losses are over the square of `loss_unit`. With
+    `keeps_form`, making a formula exact changes only its constants.
     """
 
     def __init__(self, task: Task, appraiser: Appraiser, sample: Dataset) -> None:
         self._task, self._appraiser, self._sample = task, appraiser, sample
-        self.loss_unit = 1.0
+        self.loss_unit, self.keeps_form = 1.0, False
         self.noise: NoiseEstimate | None = None
         self.outliers: tuple[int, ...] = ()
 
@@ -68,7 +69,8 @@ class Presenter:
         if template and template.repeats_an_unknown and not candidate.fits_digits:
             return self.as_it_is(candidate)
         expr, rows = task.in_units(candidate.genome), self._working_rows(candidate)
-        forms = [make_exact(expr, rows, task.language, settings.positive, settings.integer), expr]
+        finish = make_exact_in_form if self.keeps_form else make_exact
+        forms = [finish(expr, rows, task.language, settings.positive, settings.integer), expr]
         if task.knowledge.prior.constants:
             named = with_named_constants(forms[0], task.knowledge.prior.constants, rows)
             if task.language.allows(task.language.builder.canonical(named)):

@@ -33,7 +33,7 @@ from symgp.search.exactness.noise import best_estimate, weighted_sample
 from symgp.search.exactness.normal_form import normalised, without_aliases
 from symgp.search.exactness.origins import about_near_origins
 from symgp.search.exactness.rounding import FREE_DISTANCE, LOSS_ALLOWANCE, rounded
-from symgp.search.exactness.snapping import Snapped, simplest_tie, snapped
+from symgp.search.exactness.snapping import Snapped, simplest_tie, snapped, snapped_in_place
 from symgp.semantics.dataset import Dataset
 
 Names = Iterable[sympy.Symbol | str]
@@ -99,15 +99,45 @@ def _made_exact(
     # Simplifying takes most of the time, and both stages below ask it of the same formula.
     readable = cache(partial(most_readable, builder))
     best = _GaugeSearch(start, builder).run(readable)
-    # A snap raises the misfit on all rows about as much as on the working rows.
-    goal = (1 + 2 * LOSS_ALLOWANCE) * whole.misfit + _slack(whole)
-    goal += 2 * max(best.misfit - start.misfit, 0)
+    goal = _goal(whole, start, best)
     for form in _presentations(best, start, builder, readable):
         result = builder.intern(builder.export(_written(form, builder, integer)))
         if language.allows(result) and whole.sample.estimate(result).misfit <= goal:
             return result.expr
+    return _shortened_within(language, expr, data)
+
+
+@np.errstate(all="ignore")
+def make_exact_in_form(
+    expr: sympy.Expr, data: Dataset, language: Language, positive: Names = (), integer: Names = ()
+) -> sympy.Expr:
+    """The formula with exact or short constants, and nothing pruned, moved or simplified."""
+    builder = ExactBuilder(language, set(map(str, positive)))
+    whole = best_estimate(builder.canonical(expr), fitted_rows(data), builder)
+    if whole.misfit == math.inf:
+        return expr
+    start = whole.thinned(_WORKING_ROWS)
+    best = snapped_in_place(start, builder)
+    form = _with_short_floats(best.node, best, start.sample, builder)
+    result = builder.intern(builder.export(_written(form, builder, set(map(str, integer)))))
+    if language.allows(result) and whole.sample.estimate(result).misfit <= _goal(
+        whole, start, best
+    ):
+        return result.expr
+    return _shortened_within(language, expr, data)
+
+
+def _goal(whole: FloatEstimates, start: FloatEstimates, best: Snapped) -> float:
+    """The misfit on all rows that the formula shown may have."""
+    goal = (1 + 2 * LOSS_ALLOWANCE) * whole.misfit + _slack(whole)
+    # A snap raises the misfit on all rows about as much as on the working rows.
+    return goal + 2 * max(best.misfit - start.misfit, 0)
+
+
+def _shortened_within(language: Language, expr: sympy.Expr, data: Dataset) -> sympy.Expr:
+    """The formula with short floats, unless those would break the language's rule."""
     short = _shortened(expr, data)
-    return short if language.rule is None or language.rule(builder.intern(short)) else expr
+    return short if language.rule is None or language.rule(language.builder.intern(short)) else expr
 
 
 @np.errstate(all="ignore")

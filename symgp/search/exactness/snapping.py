@@ -74,6 +74,18 @@ def snapped(
         return None
     snapper = _Snapper(_pruned(estimate, builder), builder, max_chance)
     snapper.run()
+    return _outcome(snapper, builder)
+
+
+def snapped_in_place(estimate: FloatEstimates, builder: ExactBuilder) -> Snapped:
+    """Recognise the floats where they stand. Only rows without noise can make one zero."""
+    snapper = _Snapper(estimate, builder, MAX_CHANCE)
+    snapper.take_structural_changes()
+    snapper.run()
+    return _outcome(snapper, builder)
+
+
+def _outcome(snapper: _Snapper, builder: ExactBuilder) -> Snapped:
     estimate = snapper.estimate
     unknown = {abs(float(estimate.values[i])): d for i, d in estimate.deviations.items()}
     forms = snapper.forms()
@@ -184,6 +196,14 @@ class _Snapper:
         while self.estimate.free and self._refusals <= _MAX_REFUSALS:
             if not any(step() for step in steps):
                 break
+
+    def take_structural_changes(self) -> None:
+        """Fix simple exponents, and zeros if the rows are clean, without rebuilding the formula."""
+        is_clean = self.estimate.sample.is_clean
+        for change in _structural_changes(self.estimate):
+            if change.keys() <= set(self.estimate.free) and (is_clean or all(change.values())):
+                self._take({i: Match(sympy.Rational(v), float(v), 1.0) for i, v in change.items()})
+        self._refusals = 0
 
     def forms(self) -> dict[int, Interned]:
         """The form of each float that was fixed, or is tied to one that was."""
