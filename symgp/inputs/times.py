@@ -179,7 +179,8 @@ def _instants(values: Any, name: str) -> _Instants | None:
         )
     if array.dtype.kind == "O":
         array, is_zoned = _from_objects(array, name)
-    if (missing := np.isnat(array) | np.ma.getmaskarray(values).reshape(-1)).any():
+    is_masked = np.ma.getmaskarray(values).reshape(-1) if np.ma.isMaskedArray(values) else False
+    if (missing := np.isnat(array) | is_masked).any():
         raise ValueError(f"column {name!r} has a missing value (NaT) in row {missing.argmax()}")
     if array.dtype.kind == "M":
         return _split(array, _ZONED if is_zoned else _LOCAL)

@@ -115,10 +115,12 @@ def _gives_units(line: Line, above: Line, row: Line, typical: TypicalRow) -> boo
     if not is_below_names or typical.names(above) is None or typical.has_value(above):
         return False
     # A name that is merged over both rows of a workbook stands in both.
-    pairs = zip_longest(typical.cells(line), typical.cells(above))
-    own = [cell for cell, name in pairs if cell and cell != name]
-    # NA and N/A could be spelt from newtons and amperes.
-    if typical.has_value(line) or all(is_missing(cell) and cell != "-" for cell in own):
+    pairs = zip_longest(typical.cells(line), typical.cells(above), fillvalue="")
+    # NA and N/A are gaps, though they could be spelt from newtons and amperes.
+    own = [cell for cell, name in pairs if cell != name and (cell == "-" or not is_missing(cell))]
+    if not own or typical.has_value(line):
+        return False
+    if typical.is_label_alone(line) and typical.cells(line)[0] not in ("", "-"):
         return False
     units = [cell for cell in own if len(cell) <= _LONGEST_UNIT and _UNIT.fullmatch(cell)]
     if len(units) == len(own):
@@ -141,7 +143,7 @@ def _units(line: Line, header: list[str], typical: TypicalRow) -> list[str]:
         if inner := _UNIT_BRACKETS.fullmatch(cell):
             units.append((inner[1] or inner[2] or "").strip())
         else:
-            units.append("" if cell == name else cell)
+            units.append("" if cell == name or (cell != "-" and is_missing(cell)) else cell)
     return units
 
 
