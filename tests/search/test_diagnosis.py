@@ -74,6 +74,23 @@ def test_a_function_that_the_rows_do_not_show_is_doubted(formula):
     assert doubt(f"exp(x)*{formula}", x, x * np.exp(x)) == imitation.UNDETERMINED
 
 
+def test_floats_that_fade_evenly_into_the_rounding_are_doubted():
+    # Each term of this series in the nome is about a hundredth of the one before.
+    x, nome = np.linspace(0, 6, 80), 0.004
+    terms = [f"{nome**n / (1 - nome ** (2 * n + 1))}*sin({2 * n + 1}*x)" for n in range(8)]
+    whole = evaluate(sympy.sympify("+".join(terms)), ["x"], x[None])
+    assert doubt("+".join(terms[:7]), x, whole) == imitation.UNDETERMINED
+    assert not doubt("+".join(terms[:3]), x)
+
+
+def test_a_smooth_miss_in_the_last_digits_is_doubted_and_a_ragged_one_is_not():
+    x, law = np.linspace(1, 2, 200), "sin(3*x)/sqrt(x + 1) + exp(x/2)"
+    values = evaluate(sympy.sympify(law), ["x"], x[None])
+    miss = 3e-14 * (x - 1) ** 8
+    assert doubt(law, x, values + miss) == imitation.SYSTEMATIC
+    assert not doubt(law, x, values + miss * np.random.default_rng(0).normal(size=len(x)))
+
+
 def test_rows_where_a_function_has_saturated_are_no_evidence():
     x = np.concatenate([[0.0, 1.5], np.linspace(9, 40, 100)])
     assert doubt("tanh(1.3546*x)", x, special.erf(x), 4)

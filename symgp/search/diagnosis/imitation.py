@@ -24,6 +24,7 @@ from symgp.semantics.fitted import Fitted
 GENERIC = "a polynomial or a ratio of them would do about as well"
 CONSTANT = "the target never varies"
 UNDETERMINED = "part of the formula barely shows in the data"
+SYSTEMATIC = "it misses some rows in the last digits, and all to one side"
 
 # Fitting a series in doubles loses a few bits itself.
 _EPSILON = 2.0**-49
@@ -43,6 +44,12 @@ _LONGEST_FIRST_STEP = 7.0
 _SYMBOLS_PER_TERM = 6
 # A float or a function must show in the rows by this many nats more than their rounding.
 _VISIBLE = 2.0
+# So many steps down that are alike within this factor show that the floats are a series' terms.
+_EVEN_STEPS, _STEP_RATIO = 3, 2.0
+# Misses are averaged over this many stretches of the only column, of at least so many rows each.
+_STRETCHES, _STRETCH_ROWS = 10, 5
+# A stretch's mean miss is systematic beyond so many standard errors.
+_SYSTEMATIC_ERRORS = 6.0
 
 
 def doubt(fitted: Fitted, precision: Precision) -> str:
@@ -56,12 +63,42 @@ def doubt(fitted: Fitted, precision: Precision) -> str:
     if not lead >= 1:
         return GENERIC
     floats = floats[np.abs(floats).max(axis=1) > 1]  # The others are as good as zero.
-    # An approximation ends with a constant that only just shows, which is why it needs no more.
     rungs = np.log(np.linalg.svd(floats, compute_uv=False) / math.sqrt(len(errors)) + 1e-300)
     size = math.log(np.mean((fitted.data.target / errors) ** 2)) / 2
-    step = -np.diff(np.r_[size, rungs]).min(initial=0.0) if lead < _OVERWHELMING else 0.0
-    is_determined = not len(rungs) or rungs[-1] > _VISIBLE + step
-    return "" if is_determined and _functions_bend(fitted, errors) else UNDETERMINED
+    if _barely_shows(rungs, size, lead) or not _functions_bend(fitted, errors):
+        return UNDETERMINED
+    return SYSTEMATIC if not precision.is_rounded and _misses_to_one_side(fitted) else ""
+
+
+def _barely_shows(rungs: np.ndarray, size: float, lead: float) -> bool:
+    """Whether the faintest float is within one step of the rounding, as an approximation's last is.
+
+    An overwhelming lead excuses that, unless the floats fade evenly, as in a continued fraction.
+    """
+    steps = -np.diff(np.r_[size, rungs])
+    last = steps[-_EVEN_STEPS:]
+    is_even = len(steps) > _EVEN_STEPS and last.max() < _STEP_RATIO * last.min()
+    step = steps.max(initial=0.0) if lead < _OVERWHELMING or is_even else 0.0
+    return bool(len(rungs)) and not rungs[-1] > _VISIBLE + step
+
+
+def _misses_to_one_side(fitted: Fitted) -> bool:
+    """Whether neighbours along the only column share a miss that no rounding could give them all.
+
+    Rounding errors differ from row to row, but the error of an approximation is smooth.
+    """
+    axes, data = _varying(fitted), fitted.data
+    stretches = min(_STRETCHES, len(data) // _STRETCH_ROWS)
+    if len(axes) != 1 or stretches < 2:
+        return False
+    worst_rounding = np.finfo(float).epsneg * (fitted.sensitivity + np.abs(data.target)) + 1e-300
+    misses, effects = fitted.residuals / worst_rounding, float_effects(fitted) / worst_rounding
+    misses = misses - np.linalg.lstsq(effects.T, misses)[0] @ effects
+    for stretch in np.array_split(misses[np.argsort(data.columns[axes[0]])], stretches):
+        error = stretch.std(ddof=1) / math.sqrt(len(stretch))
+        if abs(stretch.mean()) > 1 + _SYSTEMATIC_ERRORS * error:
+            return True
+    return False
 
 
 def _varying(fitted: Fitted) -> list[int]:
