@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Sequence
 from enum import Enum, auto
+from fractions import Fraction
 from functools import lru_cache
 
 import numpy as np
@@ -34,6 +35,8 @@ _NATS_PER_EXTRA_OFFSET = 1.5
 _SHARE_OF_FACTOR = 0.4
 # About one curve in three has a baseline, which is far more than of the sums within formulas.
 _BASELINE_DISCOUNT = 1.3
+# Laws often use one part twice. The second time it costs so many symbols, whatever its size.
+_SYMBOLS_FOR_A_REPEAT = 2.0
 # These need no more digits in an argument for its being large, as a wave or an exponential does.
 _SCALE_FREE = (Add, Mul, Pow, sympy.log, sympy.Abs, sympy.Min, sympy.Max)
 
@@ -65,6 +68,10 @@ _NESTING = {
 # The extra nats for a power whose base and exponent both vary, and for an exponential of what
 # itself grows faster than a line.
 _VARYING_POWER, _EXPLOSION = 3.0, 4.0
+# The same for a power of a number plus a function, which can bend any curve into a near neighbour.
+_REBENDING = 2.0
+# And for an exponent such as 1/3 or 1/8, which is far rarer than a half.
+_ODD_FRACTION = 1.0
 # Exponents above this are rare, and their chance falls as this power of their size.
 _USUAL_EXPONENT, _EXPONENT_TAIL = 4.0, 4.0
 
@@ -120,25 +127,34 @@ class FormPrior:
     def length_as_law(self, node: Interned) -> float:
         """The nats for its form, by how much it looks like a real formula."""
         has_baseline = node.head is Add and node.args[0].value is not None
-        nats = self.length(node) + self._adjustment(node, (), 1.0) + _length_of_exponents(node, 1.0)
-        return nats - _BASELINE_DISCOUNT * has_baseline
+        nats = self.length(node) + self._adjustment(node, (), 1.0, set())
+        return nats + _length_of_exponents(node, 1.0) - _BASELINE_DISCOUNT * has_baseline
 
-    def _adjustment(self, node: Interned, above: tuple[_Kind, ...], share: float) -> float:
-        """What nesting adds to the symbols' price, and standard shapes save.
+    def _adjustment(
+        self, node: Interned, above: tuple[_Kind, ...], share: float, seen: set[int]
+    ) -> float:
+        """What nesting adds to the symbols' price, and standard shapes and repeats save.
 
-        A shape here gets this `share` of its saving.
+        A shape here gets this `share` of its saving. `seen` gathers the skeletons met so far.
         """
         if not node.args:
             return 0.0
-        kind = _kind(node)
+        kind, complexity, is_repeat = (
+            _kind(node),
+            self.complexity(node),
+            self.skeleton(node) in seen,
+        )
         nats = 0.0 if kind is None else _nesting(above, kind)
         inside = above if kind is None else (*above, kind)
         factors = sum(arg.value is None for arg in node.args) if node.head is Mul else 1
         below = share * (node.head in (Add, Mul)) * (_SHARE_OF_FACTOR if factors > 1 else 1)
-        nats += sum(self._adjustment(arg, inside, below) for arg in node.args)
-        nats += _EXPLOSION * _explodes(node)
+        nats += sum(self._adjustment(arg, inside, below, seen) for arg in node.args)
+        nats += _EXPLOSION * _explodes(node) + _REBENDING * _rebends(node)
         if share and self._shapes and (price := self._price_as_shape(node)) is not None:
-            nats -= share * max(nats + NATS_PER_SYMBOL * self.complexity(node) - price, 0)
+            nats -= share * max(nats + NATS_PER_SYMBOL * complexity - price, 0)
+        seen.add(self.skeleton(node))
+        if is_repeat and not _only_rescales(node):
+            return min(nats, NATS_PER_SYMBOL * (_SYMBOLS_FOR_A_REPEAT - complexity))
         return nats
 
     def _price_as_shape(self, node: Interned) -> float | None:
@@ -152,6 +168,11 @@ class FormPrior:
             for nats, usual in self._shapes.get(outline, ())
         )
         return min(prices, default=None)
+
+
+def _only_rescales(node: Interned) -> bool:
+    """Whether it is one part times or plus a number, and so has that part's skeleton."""
+    return node.head in (Add, Mul) and sum(arg.value is None for arg in node.args) == 1
 
 
 def _nesting(above: tuple[_Kind, ...], kind: _Kind) -> float:
@@ -172,7 +193,8 @@ def _length_of_exponents(node: Interned, degree: float) -> float:
         return below + _VARYING_POWER * (base.value is None)
     raised = degree * abs(float(exponent.value))
     excess = math.log(max(raised / max(degree, _USUAL_EXPONENT), 1))
-    return _EXPONENT_TAIL * excess + _length_of_exponents(base, raised)
+    is_odd = isinstance(exponent.value, Fraction) and exponent.value.denominator > 2
+    return _EXPONENT_TAIL * excess + _ODD_FRACTION * is_odd + _length_of_exponents(base, raised)
 
 
 def _outline(node: Interned) -> tuple[Hashable, int]:
@@ -201,6 +223,17 @@ def _explodes(node: Interned) -> bool:
     if isinstance(inner, tuple):
         return False
     return inner.head is sympy.exp or (inner.head is Pow and (inner.args[1].value or 0) > 1)
+
+
+def _rebends(node: Interned) -> bool:
+    """Whether it is `(c + f)**p` for a call or a power f; but 1/(1 + f) is common."""
+    if node.head is not Pow or node.args[0].head is not Add or node.args[1].value == -1:
+        return False
+    offset, *terms = node.args[0].args
+    inner = terms[0].unscaled or terms[0]
+    if offset.value is None or len(terms) > 1 or isinstance(inner, tuple) or not inner.args:
+        return False
+    return not (inner.head is Pow and inner.args[1].value == 2)
 
 
 @lru_cache(maxsize=32)

@@ -114,3 +114,16 @@ def test_the_prices_of_the_shapes_are_chances_that_leave_room_for_other_formulas
 )
 def test_no_step_or_kink_may_rest_on_a_row_or_two(text, is_refused):
     assert (length(parse(text)) == np.inf) == is_refused
+
+
+def test_a_part_that_comes_again_costs_the_same_whatever_its_size():
+    def saving(part, other):
+        return form_length(f"sin({part})/log({other})") - form_length(f"sin({part})/log({part})")
+
+    assert saving("x + exp(1/x)", "x + exp(x^2)") > 3
+    assert saving("x", "y") == pytest.approx(0)
+
+
+def test_a_power_of_a_number_plus_a_function_costs_more_than_its_symbols():
+    assert form_length("(sqrt(x) - 3)^2", ()) > form_length("sqrt(x^2 + 3)", ()) + 1
+    assert form_length("x^(1/3)", ()) > form_length("x^3", ())
