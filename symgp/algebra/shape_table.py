@@ -68,6 +68,7 @@ SHAPES = (
     # Peaks.
     StandardShape("Lorentzian", 1 / (1 + u**2), _ACROSS, COMMON, is_donor=True),
     StandardShape("Gaussian", exp(-(u**2)), _ACROSS, COMMON, is_donor=True),
+    StandardShape("sech", 1 / cosh(u), _ACROSS, RARE),
     StandardShape("sech squared", tanh(u) ** 2, _ACROSS, RARE),
     StandardShape("Pearson", (1 + u**2) ** s, _ACROSS, RARE, (-1.6, -0.3)),
     StandardShape("resonance", 1 / sqrt(1 + u**2), _ACROSS, USUAL),

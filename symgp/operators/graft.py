@@ -240,7 +240,7 @@ class CollapseGraft(_Graft):
     def _graft(
         self, recipient: Recipient, context: Context, rng: np.random.Generator
     ) -> Iterator[Interned]:
-        found = recipient.function_of_a_core(rng)
+        found = next(recipient.functions_of_cores(rng), None)
         if found is None:
             return
         core, region = found

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -98,11 +98,13 @@ class Recipient:
             group = [member for member, coin in tosses if member == leader or coin < 0.5]
         return self.group(site, group)
 
-    def function_of_a_core(self, rng: np.random.Generator) -> tuple[Region, Region] | None:
-        """A random core, and the largest region around it that depends on nothing else.
+    def functions_of_cores(
+        self, rng: np.random.Generator | None = None
+    ) -> Iterator[tuple[Region, Region]]:
+        """Each core, and the largest region around it that depends on nothing else.
 
         A core is a variable, or a node where different variables first meet. The region holds more
-        than the core and a line, so it is some function of one argument.
+        than the core and a line, so it is some function of one argument. `rng` shuffles them.
         """
         plan, mask = self.plan, self._language.variable_bits
         uses = [0] * len(plan.kinds)
@@ -114,7 +116,7 @@ class Recipient:
         cores = [
             s for s in self.sites if uses[s] and all(uses[c] != uses[s] for c in plan.children(s))
         ]
-        for core in rng.permutation(cores).tolist():
+        for core in cores if rng is None else rng.permutation(cores).tolist():
             top, members = core, [core]
             while top:
                 siblings = [child for child in plan.children(plan.parents[top]) if uses[child]]
@@ -126,8 +128,7 @@ class Recipient:
             region = self.group(plan.parents[top], members) if is_group else self.region(top)
             around = (node for node in region.nodes if not core < node < plan.ends[core])
             if any(map(self._is_nonlinear, around)):
-                return self.region(core), region
-        return None
+                yield self.region(core), region
 
     def _is_nonlinear(self, node: int) -> bool:
         """Whether the node is a function or a power, and so is not linear in what is below it."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -74,6 +75,15 @@ class ShapeStage:
             if shape.name in REPEATED:
                 trials += self._repeats(shape, variable)
         return self._proposed(trials)
+
+    def in_place(self) -> Iterator[sympy.Expr]:
+        """Each shape of the only variable, for a problem that is one part of a formula."""
+        builder, (variable,) = self._builder, self._language.variables
+        trials = self._trials(_Joint(builder.zero, builder.one), variable, None)
+        for power in (1, -1):
+            joint = _Joint(builder.zero, builder.raised(variable, power))
+            trials += self._trials(joint, variable, tuning.SHAPES_FITTED)
+        return islice(self._proposed(trials), tuning.SHAPES_IN_PLACE)
 
     def _repeats(self, shape: StandardShape, variable: Interned) -> list[_ShapeFit]:
         """Sums of ever more shapes of one kind, for as long as each shortens the description."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from symgp.search.finalists import Finalists
 from symgp.search.leader import Leader
 from symgp.search.linear_stage import LinearStage
 from symgp.search.options import AutoOptions
+from symgp.search.parts import problems_of_one_argument
 from symgp.search.prior.knowledge import starting_problems
 from symgp.search.promotion import Promoter
 from symgp.search.residuals import ResidualSummary
@@ -214,6 +216,7 @@ class Stages:
         count = count or self._workers.round_size()
         evaluations, finalists = self._budget.evaluations_left, self._finalists.formulas()
         episodes: list[Episode] = []
+        before = self._leader.best
         while len(episodes) < count and evaluations > 0:
             limits = Budget(evaluations, deadline=self._budget.deadline)
             episode = self.schedule.next(self._residuals(), finalists, self._reduced, limits)
@@ -223,7 +226,24 @@ class Stages:
             for candidates, spent in outcomes:
                 self._budget.absorb(spent)
                 yield candidates
+        if self._leader.best is not before and self._leader.residuals().is_noisy:
+            yield from self._shapes_within()
         self._task.language.builder.keep_only(self._finalists.formulas())
+
+    def _shapes_within(self) -> Steps:
+        """Try the standard shapes in place of each function of one argument in the best formula.
+
+        Through noise, evolution finds such an argument long before it finds the right function.
+        """
+        language, budget = self._task.language, self._budget
+        if not language.shapes or len(self._whole.variables) == 1:
+            return
+        rows = replace(self._appraiser.data, weights=self._leader.residuals().weights)
+        rows = rows.rows(~self._is_suspect).with_extremes(tuning.SHAPE_ROWS)
+        parts = problems_of_one_argument(self._leader.best.genome, rows, language, budget)
+        parts.sort(key=lambda part: part.variables[0].is_Symbol)
+        for part in parts[: tuning.PARTS_RESHAPED]:
+            yield from self._promoted(ShapeStage(language, part, budget).in_place())
 
     def _reductions(self, guide: Fitted | None = None) -> Iterable[Reformulation]:
         budget = self._budget

@@ -79,6 +79,8 @@ SHAPES_PROPOSED, SHAPE_MARGIN = 20, 40.0
 SHAPE_PARENTS, MOST_VARIABLES_FOR_SHAPES = 3, 4
 # On clean data one more shape always helps, so the rounds and the parents' nodes are limited.
 SHAPE_ROUNDS, LARGEST_SHAPE_PARENT = 4, 36
+# So many shapes are proposed in the place of one part, for each of so many parts and arguments.
+SHAPES_IN_PLACE, PARTS_RESHAPED = 5, 4
 
 # Reading the residuals
 

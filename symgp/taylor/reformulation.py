@@ -17,7 +17,7 @@ from symgp.semantics.dataset import DISTANT_ORIGIN, Dataset
 from symgp.semantics.values import evaluate
 
 # Stands in a template for the answer to the easier problem.
-_ANSWER = sympy.Dummy("answer", dummy_index=1)
+ANSWER = sympy.Dummy("answer", dummy_index=1)
 _U = sympy.Symbol("u")
 # The powers that are tried as outer functions.
 _POWERS = [
@@ -44,7 +44,7 @@ class Reformulation:
 
     data: Dataset
     variables: tuple[sympy.Expr, ...]
-    template: sympy.Expr = _ANSWER
+    template: sympy.Expr = ANSWER
     stretch: np.ndarray | float = 1.0
     inverse: tuple[tuple[sympy.Symbol, sympy.Expr], ...] | None = None
     changes: tuple[Change, ...] = ()
@@ -89,7 +89,7 @@ class Reformulation:
 
     def restore(self, answer: sympy.Expr, builder: Builder) -> Interned:
         """The formula for the original target, given one for this problem."""
-        inner = {builder.intern(_ANSWER): self._in_original_symbols(answer, builder)}
+        inner = {builder.intern(ANSWER): self._in_original_symbols(answer, builder)}
         return builder.substitute(builder.intern(self.template), inner)
 
     def _in_original_symbols(self, expr: sympy.Expr, builder: Builder) -> Interned:
@@ -113,7 +113,7 @@ class Reformulation:
         return Reformulation(
             reduced,
             meanings,
-            self.restore(factor * _ANSWER, builder).expr,
+            self.restore(factor * ANSWER, builder).expr,
             self.stretch * table[0],
             changes=(*self.changes, (tuple(variables), factor)),
         )
@@ -143,7 +143,7 @@ class Reformulation:
             if not (np.all(misses < 1e-7 * self.data.spread) and np.abs(target).max() < 1e150):
                 return None
         builder = Builder()
-        template = self.restore(sign * outer.form(_ANSWER), builder).expr
+        template = self.restore(sign * outer.form(ANSWER), builder).expr
         with np.errstate(all="ignore"):
             stretch = self.stretch * np.nan_to_num(outer.partials[0](target), posinf=0, neginf=0)
         return Reformulation(self.data.with_target(target), self.variables, template, stretch)

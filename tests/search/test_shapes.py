@@ -9,7 +9,11 @@ import sympy
 import symgp
 from symgp.algebra.printing import text
 from symgp.algebra.shape_table import SHAPES
+from symgp.engine.budget import Budget
+from symgp.methods.settings import Settings
 from symgp.search.finalists import form_of
+from symgp.search.parts import problems_of_one_argument
+from symgp.search.shape_stage import ShapeStage
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.values import evaluate
 from symgp.taylor.reformulation import Reformulation
@@ -147,3 +151,20 @@ def test_a_clean_law_with_short_constants_stays_about_its_own_zero():
 @pytest.mark.parametrize("noise", [0, 0.02])
 def test_a_jump_between_two_rows_is_a_step_and_no_steep_sigmoid(noise):
     assert fit(np.linspace(0, 10, 51), "2 + sign(x - 4.25)", noise).sympy().has(sympy.sign)
+
+
+def test_a_shape_takes_the_place_of_a_patched_function_of_a_group():
+    rng = np.random.default_rng(0)
+    data = Dataset.of("abxy", rng.uniform(1, 3, (4, 300)), np.zeros(300))
+    law, patched = symgp.parse("a*exp(-b/(x*y))"), symgp.parse("a/(0.3*b/(x*y) + 1)^4")
+    data = data.with_target(evaluate(law, data.names, data.columns))
+    language, budget = Settings().language(data), Budget()
+    patched = language.builder.canonical(patched).expr
+    parts = problems_of_one_argument(patched, data, language, budget)
+    proposed = [e for part in parts for e in ShapeStage(language, part, budget).in_place()]
+    assert (
+        min(np.abs(evaluate(e, data.names, data.columns) - data.target).max() for e in proposed)
+        < 1e-9
+    )
+    line = language.builder.canonical(symgp.parse("a + b*x*y")).expr
+    assert not problems_of_one_argument(line, data, language, budget)
