@@ -10,8 +10,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from rich.console import Console
-from rich.text import Text
 
 from symgp.algebra.printing import text
 from symgp.cli.files import open_table, read_matrix
@@ -118,11 +116,13 @@ def _take_errors(options: list[str], columns: dict[str, np.ndarray]) -> dict[str
 @contextmanager
 def _live_progress() -> Iterator[Callable[[Progress], None] | None]:
     """A status line on standard error, if that is a terminal."""
-    console = Console(stderr=True)
-    if not console.is_terminal:
+    if not sys.stderr.isatty():
         yield None
         return
-    next_update = 0.0
+    from rich.console import Console
+    from rich.text import Text
+
+    console, next_update = Console(stderr=True), 0.0
 
     def show(progress: Progress) -> None:
         nonlocal next_update
