@@ -29,6 +29,7 @@ _MODULE_OF = {
     "CaseTable": "semantics.case_table",
     "TruthTable": "semantics.truth_table",
     "StopReason": "engine.stop_reason",
+    "TimeLimitWarning": "engine.time_limit",
     "Prior": "search.prior.declaration",
     "read_table": "inputs.table",
     "TableWarning": "inputs.table",

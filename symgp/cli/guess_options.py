@@ -56,12 +56,12 @@ def with_predictions(found: Any, given: int, arguments: argparse.Namespace, soug
     import json
 
     from symgp.exact.arithmetic.numbers import to_fmpq
-    from symgp.exact.conjecture import printed
+    from symgp.exact.conjecture import NothingFound, printed
 
     if arguments.next < 0:
         raise ValueError(f"--next must not be negative, not {arguments.next}")
     output = printed(found, arguments.json, sought)
-    if found is None or not arguments.next:
+    if isinstance(found, NothingFound) or not arguments.next:
         return output
     further = [str(to_fmpq(term)) for term in found.terms(given + arguments.next)[given:]]
     if arguments.json:

@@ -68,9 +68,13 @@ class Budget(Meter):
     def spend(self, event: Event, items: float = 0, values: float = 0) -> bool:
         """Pay in advance for a step if the work that is left covers it, and say whether it did."""
         if price(event, items, values) > self.work_left:
+            self.note_shortfall()
             return False
         self.count(event, items, values)
         return True
+
+    def note_shortfall(self) -> None:
+        """Say that a step was left out or cut short, which a larger budget would have allowed."""
 
     def exhausted(self) -> StopReason | None:
         """Why the run must stop, or None. Long work asks often, so other threads get turns here."""
@@ -165,6 +169,9 @@ class Portion(Budget):
     def absorb(self, spent: Budget) -> None:
         super().absorb(spent)
         self.whole.absorb(spent)
+
+    def note_shortfall(self) -> None:
+        self.whole.note_shortfall()
 
     def exhausted(self) -> StopReason | None:
         return super().exhausted() or self.whole.exhausted()

@@ -1,8 +1,9 @@
 """Calls that are made in another process, which is killed if one overruns its limit.
 
 Neither a signal handler nor a second thread can interrupt one huge integer operation, or another
-program's compiled code. A `ForkedProcess` starts at once, with all that this process holds. An
-`InterpreterProcess` is slow to start, but lasts from call to call and may be another environment's.
+program's compiled code. A `ForkedProcess` starts at once, with all that this process holds, but
+only if `is_safe_to_fork`. An `InterpreterProcess` is slow to start, but lasts from call to call and
+may be another environment's.
 """
 
 from __future__ import annotations
@@ -15,26 +16,27 @@ import subprocess
 import sys
 import threading
 import time
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
+from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import cloudpickle
 
 from symgp.engine import child_server
+from symgp.process.settings import ignored_warnings
 from symgp.process.turns import standing_aside
 
 # The seconds allowed for imports and compilation, which take minutes in a program that uses Julia.
 LOADING_LIMIT = 900.0
 # The seconds to wait for a killed child's pipe to close: a process that left its group may hold it.
 _LAST_REPLIES_LIMIT = 1.0
-# A child that another thread starts must not inherit the writing end of this child's pipe.
-_STARTING = threading.Lock()
+# A thread is listed for a moment after its end, so we count so often, so many seconds apart.
+_THREAD_COUNTS, _COUNT_INTERVAL = 100, 0.002
 _CLOSED = "closed"  # The kind of reply that stands for the end of the pipe.
 
 
@@ -135,12 +137,13 @@ class ChildProcess(ABC):
         return self._connection is not None
 
     def call(
-        self, function: Callable[..., Any] | str, limit: float, /, *args: Any, **kwargs: Any
+        self, function: Callable[..., Any] | str | bytes, limit: float, /, *args: Any, **kwargs: Any
     ) -> CallResult:
         """Call `function` in the child, for at most `limit` seconds.
 
-        It may be named as "module:name" or "file.py:name". If it returns an iterator, the result
-        has the last value that this gave, even if it never ended.
+        It may be pickled, or named as "module:name" or "file.py:name". If it returns an iterator,
+        the result has the last value that this gave, even if it never ended. The limit counts from
+        when the child has imported the function and its arguments.
         """
         try:
             return self._call(function, args, kwargs, limit)
@@ -179,8 +182,49 @@ class ChildProcess(ABC):
         return CallResult(CallEnding.RETURNED, value, *times)
 
     def _await_result(self, connection: _Connection, limit: float) -> CallResult:
+        """Wait until the child has loaded the call, and then until it has made it."""
+        start = time.perf_counter()
+        reply = connection.next_event(LOADING_LIMIT)
+        if reply is None or reply.kind != child_server.LOADED:
+            return self._result(connection, reply, start, LOADING_LIMIT)
         start = time.perf_counter()
         return self._result(connection, connection.next_event(limit), start, limit)
+
+
+def can_fork() -> bool:
+    """Whether a process with one thread can be forked. macOS's own libraries do not allow it."""
+    return sys.platform == "linux" and hasattr(os, "fork")
+
+
+def is_safe_to_fork() -> bool:
+    """Whether a fork would copy the whole process, because this thread is its only one."""
+    if not can_fork() or threading.active_count() > 1 or not os.path.isdir("/proc/self/task"):
+        return False
+    if _thread_count() == 1:
+        return True
+    # NumPy's OpenBLAS starts threads on import, but ends them at a fork. So fork once for nothing.
+    with ignored_warnings(Warning):
+        pid = os.fork()
+    if pid == 0:
+        os._exit(0)
+    _end_forked(pid)
+    for _ in range(_THREAD_COUNTS):
+        if _thread_count() == 1:
+            return True
+        time.sleep(_COUNT_INTERVAL)
+    return False
+
+
+def _thread_count() -> int:
+    """The number of threads in this process, with those of compiled libraries.
+
+    The allocator jemalloc, which comes with pandas and Arrow, makes its own thread safe to fork.
+    """
+    count = 0
+    for thread in Path("/proc/self/task").iterdir():
+        with suppress(OSError):  # The thread has just ended.
+            count += not (thread / "comm").read_bytes().startswith(b"jemalloc_bg")
+    return count
 
 
 class ForkedProcess(ChildProcess):
@@ -189,21 +233,18 @@ class ForkedProcess(ChildProcess):
     def _call(
         self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], limit: float
     ) -> CallResult:
-        call = child_server.loaded_call(function, args, kwargs)
+        load = partial(child_server.loaded_call, function, args, kwargs)
         child_server.flush_output()
-        with _STARTING, warnings.catch_warnings():
-            # Python warns that a threaded process's child may deadlock. The limit ends that too.
-            warnings.simplefilter("ignore", DeprecationWarning)
-            reading, writing = os.pipe()
-            try:
-                pid = os.fork()
-            except OSError:
-                os.close(reading)
-                os.close(writing)
-                raise
-            os.close(writing if pid else reading)
+        reading, writing = os.pipe()
+        try:
+            pid = os.fork()
+        except OSError:
+            os.close(reading)
+            os.close(writing)
+            raise
+        os.close(writing if pid else reading)
         if pid == 0:
-            child_server.serve_forked(call, limit, writing)
+            child_server.serve_forked(load, limit, writing)
         connection = _Connection(os.fdopen(reading, "rb"), partial(_end_forked, pid))
         self._connection = connection
         result = self._await_result(connection, limit)
@@ -214,8 +255,8 @@ class ForkedProcess(ChildProcess):
 class InterpreterProcess(ChildProcess):
     """A fresh Python, run by the command `interpreter`, which need not have symgp.
 
-    What a call imports or compiles is there for the next. The limit counts from when the child has
-    imported the function and its arguments. `environment` adds to this process's variables.
+    What a call imports or compiles is there for the next. `environment` adds to this process's
+    variables. With `notice`, it is asked to end so many seconds before it is killed.
 
     >>> process = InterpreterProcess()
     >>> process.call("math:gcd", 600, 12, 18).value
@@ -230,8 +271,10 @@ class InterpreterProcess(ChildProcess):
         self,
         interpreter: Sequence[str] = (sys.executable,),
         environment: Mapping[str, str] | None = None,
+        notice: float = 0.0,
     ) -> None:
         super().__init__()
+        self._notice = notice
         self._interpreter = interpreter
         self._environment = environment or {}
 
@@ -241,28 +284,23 @@ class InterpreterProcess(ChildProcess):
         # Pickled twice, so that the child can report a call that it cannot unpickle.
         request = pickle.dumps((cloudpickle.dumps((function, args, kwargs)), limit))
         connection = self._connection or self._start()
-        start = time.perf_counter()
         with suppress(OSError):  # If the child has died, its replies show that.
             self._requests.write(request)
             self._requests.flush()
-        reply = connection.next_event(LOADING_LIMIT)
-        if reply is not None and reply.kind == child_server.LOADED:
-            return self._await_result(connection, limit)
-        return self._result(connection, reply, start, LOADING_LIMIT)
+        return self._await_result(connection, limit)
 
     def _start(self) -> _Connection:
-        with _STARTING:
-            process = subprocess.Popen(
-                # Without -P, the server's sibling files would shadow modules of the same names.
-                [*self._interpreter, "-P", child_server.__file__],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env={**os.environ, **self._environment},
-                process_group=0,
-            )
+        process = subprocess.Popen(
+            # Without -P, the server's sibling files would shadow modules of the same names.
+            [*self._interpreter, "-P", child_server.__file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, **self._environment},
+            process_group=0,
+        )
         assert process.stdin is not None and process.stdout is not None
         self._requests = process.stdin
-        connection = _Connection(process.stdout, partial(_end_interpreter, process))
+        connection = _Connection(process.stdout, partial(_end_interpreter, process, self._notice))
         self._connection = connection
         return connection
 
@@ -276,7 +314,11 @@ def _end_forked(pid: int) -> None:
         os.waitpid(pid, 0)
 
 
-def _end_interpreter(process: subprocess.Popen[bytes]) -> None:
+def _end_interpreter(process: subprocess.Popen[bytes], notice: float) -> None:
+    if notice:
+        process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(notice)
     _kill_group(process.pid)
     process.kill()
     process.wait()

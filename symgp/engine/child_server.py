@@ -29,6 +29,9 @@ except ImportError:
 # A reply is a tuple: one of these kinds, its content, and the call's wall and CPU seconds so far.
 LOADED, VALUE, RETURNED, RAISED = "loaded", "value", "returned", "raised"
 
+# A loader imports what a call needs, and returns it ready to be made.
+Loader = Callable[[], Callable[[], Any]]
+
 # The child ends itself this many seconds after the limit, in case its parent was killed outright.
 _ORPHAN_GRACE = 1.0
 
@@ -43,20 +46,22 @@ def resolve(name: str) -> Any:
 
 
 def loaded_call(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[[], Any]:
-    """A function, or the one that a name stands for, bound to its arguments."""
+    """A function, or the one that a name or a pickle stands for, bound to its arguments."""
     if isinstance(function, str):
         function = resolve(function)
+    elif isinstance(function, bytes):
+        function = pickle.loads(function)
     return functools.partial(function, *args, **kwargs)
 
 
-def serve_forked(call: Callable[[], Any], limit: float, descriptor: int) -> NoReturn:
+def serve_forked(load: Loader, limit: float, descriptor: int) -> NoReturn:
     """Make one call in a forked child, reply to the file `descriptor`, and exit."""
     try:
         # In a group of its own, any processes that the call starts are killed with it.
         os.setpgid(0, 0)
         gc.freeze()  # A collection would copy every page that is shared with the parent.
-        with _dying_after(limit + _ORPHAN_GRACE), open(descriptor, "wb") as replies:
-            _report(call, replies)
+        with open(descriptor, "wb") as replies:
+            _serve(load, limit, replies)
     finally:
         os._exit(0)
 
@@ -71,14 +76,23 @@ def _serve_requests() -> None:
     with suppress(EOFError, BrokenPipeError):
         while True:
             request, limit = pickle.load(requests)
-            try:
-                call = loaded_call(*pickle.loads(request))
-            except Exception as error:
-                _send(replies, RAISED, _described(error))
-                continue
-            _send(replies, LOADED)
-            with _dying_after(limit + _ORPHAN_GRACE):
-                _report(call, replies)
+            _serve(functools.partial(_unpickled_call, request), limit, replies)
+
+
+def _unpickled_call(request: bytes) -> Callable[[], Any]:
+    return loaded_call(*pickle.loads(request))
+
+
+def _serve(load: Loader, limit: float, replies: IO[bytes]) -> None:
+    """Load a call, and then make it within the limit."""
+    try:
+        call = load()
+    except Exception as error:
+        _send(replies, RAISED, _described(error))
+        return
+    _send(replies, LOADED)
+    with _dying_after(limit + _ORPHAN_GRACE):
+        _report(call, replies)
 
 
 @contextmanager

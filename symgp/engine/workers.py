@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import math
 import pickle
+import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
+from contextlib import closing
 from itertools import islice
 from typing import TypeVar
 
 import cloudpickle
 import joblib
 from joblib.externals.loky import get_reusable_executor
+from joblib.parallel import get_active_backend
 
 from symgp.engine.budget import Budget
 from symgp.process.notices import warn
 from symgp.process.settings import (
     collect_young,
     collector_paused,
+    environment_variable,
     ignored_warnings,
     one_blas_thread,
 )
@@ -32,6 +36,8 @@ _SECONDS_TO_START = 4.0
 _REPEATABLE_ROUND = 4
 # Jobs differ in length, and a few for each worker keep all busy until near the end of a round.
 _JOBS_PER_WORKER = 3
+# A process has one pool, and a search that stops early kills it. So others meanwhile do without.
+_in_use = threading.Lock()
 
 
 class Workers:
@@ -42,7 +48,7 @@ class Workers:
     """
 
     def __init__(self, n_jobs: int | None, budget: Budget, users_code: object) -> None:
-        self._count = joblib.effective_n_jobs(n_jobs)
+        self._count, self._backend = _count_and_backend(n_jobs)
         if self._count > 1:
             try:
                 cloudpickle.dumps(users_code)
@@ -67,32 +73,51 @@ class Workers:
     def run(self, jobs: Sequence[Callable[[], Output]]) -> Generator[Output, None, None]:
         """Yield the jobs' outputs in order. Jobs that a dead worker took with it are run here."""
         done = 0
-        if self._are_worth_using:
-            self._has_started = True
-            parallel = joblib.Parallel(self._count, return_as="generator", batch_size=1)
-            outputs = parallel(map(joblib.delayed(_run_in_worker), jobs))
+        if self._are_worth_using and _in_use.acquire(blocking=False):
             try:
-                for output in _awaited(outputs):
-                    done += 1
-                    yield output
-            except Exception as error:
-                # Dask is not a dependency, so its error is known by name.
-                if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
-                    raise
-                message = "a worker process died; its work is redone, and nothing found is lost"
-                warn(message, RuntimeWarning)
+                with closing(self._from_workers(jobs)) as outputs:
+                    for output in outputs:
+                        done += 1
+                        yield output
             finally:
-                with ignored_warnings(UserWarning):  # joblib warns of outputs that are not needed.
-                    outputs.close()
+                _in_use.release()
         for job in jobs[done:]:
             output = job()
             collect_young()
             yield output
 
+    def _from_workers(self, jobs: Sequence[Callable[[], Output]]) -> Generator[Output, None, None]:
+        """Yield the jobs' outputs in order, until a worker dies."""
+        self._has_started = True
+        parallel = joblib.Parallel(self._count, self._backend, "generator", batch_size=1)
+        # A new worker would otherwise take a `numbers.py` in the working folder for Python's own.
+        with environment_variable("PYTHONSAFEPATH", "1"):
+            outputs = parallel(map(joblib.delayed(_run_in_worker), jobs))
+        try:
+            yield from _awaited(outputs)
+        except Exception as error:
+            # Dask is not a dependency, so its error is known by name.
+            if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
+                raise
+            message = "a worker process died; its work is redone, and nothing found is lost"
+            warn(message, RuntimeWarning)
+        finally:
+            with ignored_warnings(UserWarning):  # joblib warns of outputs that are not needed.
+                outputs.close()
+
+
+def _count_and_backend(n_jobs: int | None) -> tuple[int, str | None]:
+    """The number of workers, and a backend of joblib's to use in place of the active one."""
+    count, (backend, _) = joblib.effective_n_jobs(n_jobs), get_active_backend()
+    if getattr(backend, "uses_threads", False):  # Threads would only take turns.
+        return 1, None
+    # The multiprocessing backend forks, and hands over no output until all are done.
+    return count, None if backend.supports_return_generator else "loky"
+
 
 def dismiss_workers(n_jobs: int | None) -> None:
     """End the idle workers that joblib keeps for the next call, as none should outlive Ctrl-C."""
-    if joblib.effective_n_jobs(n_jobs) > 1:
+    if _count_and_backend(n_jobs)[0] > 1 and not _in_use.locked():
         get_reusable_executor(reuse=True).shutdown(kill_workers=True)
 
 

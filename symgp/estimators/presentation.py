@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from symgp.estimators.rows import with_rows
 from symgp.estimators.targets import Target
 from symgp.methods.record import Output, Run
+from symgp.process.notices import warn
 from symgp.report import notebook
 from symgp.report.equations import LINE_EMS, Typesetter
 from symgp.report.export import NumpyFunction, export
@@ -141,10 +141,9 @@ class Presentation:
             runs = with_rows(runs, targets)
         written = write_report(runs, path, title=title, symbols=symbols, overwrite=overwrite)[0]
         if runs[0].sample is None:
-            warnings.warn(
+            warn(
                 "the model holds no rows, so the report leaves out what needs them; "
-                "pass X and y, as they were given to fit",
-                stacklevel=2,
+                "pass X and y, as they were given to fit"
             )
         return written
 

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
+from enum import Enum
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeVar
 
 import sympy
 
 from symgp.algebra.packing import reduce_verbatim
 from symgp.algebra.printing import latex, sympy_aliases, sympy_text, text
 from symgp.constants.evidence import Evidence
+from symgp.engine.time_limit import TimeLimitWarning
 from symgp.exact.arithmetic.numbers import fraction, log2, to_sympy
+from symgp.process.notices import collected_warnings, warn
 from symgp.process.settings import long_integers
 from symgp.process.turns import thread_safe
 
+Found = TypeVar("Found")
 Line = tuple[str, Any]
 """A line is a label with a statement, which is a SymPy object or a tuple of them."""
 
@@ -133,14 +137,40 @@ def between(variable: sympy.Symbol, points: Iterable[Any]) -> tuple[sympy.Basic,
     return sympy.Ge(variable, first, evaluate=False), sympy.Le(variable, last, evaluate=False)
 
 
-def printed(found: Conjecture | None, as_json: bool, sought: str = "closed form") -> str:
+class NothingFound(Enum):
+    """These are the reasons for which a search returns None."""
+
+    TIME_RAN_OUT = "time"
+    EXHAUSTED = "exhausted"
+
+
+def explained(
+    search: Callable[..., Found | None], *args: Any, **kwargs: Any
+) -> Found | NothingFound:
+    """What a search returns, with the reason in place of a None and its warning."""
+    with collected_warnings() as collected:
+        found = search(*args, **kwargs)
+    reason = NothingFound.EXHAUSTED
+    for warning in collected:
+        if isinstance(warning, TimeLimitWarning):
+            reason = NothingFound.TIME_RAN_OUT
+        else:
+            warn(str(warning), type(warning))
+    return reason if found is None else found
+
+
+def printed(found: Conjecture | NothingFound, as_json: bool, sought: str = "closed form") -> str:
     """The text or JSON that a command prints for a conjecture, or for the lack of one.
 
-    >>> printed(None, False), printed(None, True)
-    ('No closed form was found.', '{"found": false}')
+    >>> printed(NothingFound.EXHAUSTED, False), printed(NothingFound.TIME_RAN_OUT, True)
+    ('No closed form was found.', '{"found": false, "reason": "time"}')
     """
-    if found is None:
-        return json.dumps({"found": False}) if as_json else f"No {sought} was found."
+    if isinstance(found, NothingFound):
+        if as_json:
+            return json.dumps({"found": False, "reason": found.value})
+        if found is NothingFound.TIME_RAN_OUT:
+            return f"No {sought} was found. Time ran out; a larger --max-time would search further."
+        return f"No {sought} was found."
     if as_json:
         return json.dumps({"found": True, **found.as_dict()}, indent=2)
     return found.text(with_latex=True)

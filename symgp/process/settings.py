@@ -10,9 +10,10 @@ import gc
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import lru_cache, partial
+from types import ModuleType
 from typing import Any
 
 import flint
@@ -97,6 +98,23 @@ def environment_variable(name: str, value: str) -> Block:
             os.environ[name] = text
 
     return _setting(partial(os.environ.get, name), write, value)
+
+
+def pickled_by_value(modules: Sequence[ModuleType]) -> Block:
+    """Make cloudpickle copy the functions and classes of these modules, and not just name them."""
+    import cloudpickle
+
+    @contextmanager
+    def change() -> Iterator[None]:
+        before = cloudpickle.list_registry_pickle_by_value()
+        with ExitStack() as undoing:
+            for module in modules:
+                if module.__name__ not in before:
+                    cloudpickle.register_pickle_by_value(module)
+                    undoing.callback(cloudpickle.unregister_pickle_by_value, module)
+            yield
+
+    return turn(change)
 
 
 def plot_setting(name: str, value: Any) -> Block:

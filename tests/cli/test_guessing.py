@@ -48,7 +48,10 @@ def test_a_number(run):
 
 def test_finding_nothing_is_no_error(run):
     assert run("identify 3.14") == (0, "No closed form was found.\n", "")
-    assert run("sequence 1,2 --json") == (0, '{"found": false}\n', "")
+    assert run("sequence 1,2 --json") == (0, '{"found": false, "reason": "exhausted"}\n', "")
+    hurried = "sequence 2,3,5,7,11,13,17,19,23 --max-time 0.001"
+    assert run(f"{hurried} --json") == (0, '{"found": false, "reason": "time"}\n', "")
+    assert "Time ran out; a larger --max-time" in run(hurried)[1]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import numpy as np
@@ -28,7 +29,14 @@ def front(**parameters):
     return model.fit(X, Y).front_
 
 
-def test_a_dask_cluster_gives_the_same_front():
+@pytest.fixture(scope="module")
+def serial():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(workers, "_WORK_BEFORE_WORKERS", 0)
+        return front(n_jobs=1)
+
+
+def test_a_dask_cluster_gives_the_same_front(serial):
     cluster = LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     )
@@ -36,7 +44,31 @@ def test_a_dask_cluster_gives_the_same_front():
         on_cluster = front(n_jobs=-1)
         tasks_run = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert sum(tasks_run.values()) > 0
-    assert on_cluster == front(n_jobs=1)
+    assert on_cluster == serial
+
+
+@pytest.mark.parametrize("backend", ["multiprocessing", "threading"])
+def test_joblibs_other_backends_give_the_same_front(backend, serial):
+    with joblib.parallel_config(backend=backend):
+        assert front(n_jobs=2) == serial
+
+
+def test_searches_in_two_threads_share_the_workers(serial):
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(lambda count: front(n_jobs=count), (2, 3))) == [serial] * 2
+
+
+def test_a_daemon_process_searches_without_workers(serial):
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply(front, kwds={"n_jobs": 2}) == serial
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_file_in_the_working_folder_does_not_kill_workers(serial, tmp_path, monkeypatch):
+    (tmp_path / "numbers.py").write_text("raise SystemExit")
+    monkeypatch.chdir(tmp_path)
+    workers.dismiss_workers(2)
+    assert front(n_jobs=2) == serial
 
 
 def test_a_killed_worker_is_reported_and_loses_nothing():

@@ -23,10 +23,14 @@ def register(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> str:
-    from symgp.exact.conjecture import printed
+    from symgp.exact.conjecture import explained, printed
     from symgp.exact.equations.solving import antiderivative
 
-    found = antiderivative(
-        arguments.integrand, arguments.variable, near=arguments.near, max_time=arguments.max_time
+    found = explained(
+        antiderivative,
+        arguments.integrand,
+        arguments.variable,
+        near=arguments.near,
+        max_time=arguments.max_time,
     )
     return printed(found, arguments.json)

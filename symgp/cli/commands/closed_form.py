@@ -35,7 +35,7 @@ def register(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> str:
-    from symgp.exact.conjecture import printed
+    from symgp.exact.conjecture import explained, printed
     from symgp.exact.equations.quadrature import IntegralOrSum
 
     ranges: dict[str, Any] = {name: ends for name, *ends in map(_span, arguments.real)}
@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> str:
     is_sum = arguments.integral is None
     span = _span(arguments.sum if is_sum else arguments.integral)
     accumulation = IntegralOrSum(arguments.term, *span, is_sum, ranges)
-    return printed(accumulation.closed_form(ranges, arguments.max_time), arguments.json)
+    return printed(explained(accumulation.closed_form, ranges, arguments.max_time), arguments.json)
 
 
 def _span(text: str) -> tuple[str, str, str]:

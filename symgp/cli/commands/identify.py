@@ -34,11 +34,10 @@ def register(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> str:
-    from symgp.exact.conjecture import printed
+    from symgp.exact.conjecture import explained, printed
     from symgp.exact.numbers.identification import identify
 
     # A comma inside brackets is between a function's arguments.
     basis = arguments.basis and re.split(r",(?![^(]*\))", ",".join(arguments.basis))
-    return printed(
-        identify(given_text(arguments.digits), basis, arguments.max_time), arguments.json
-    )
+    found = explained(identify, given_text(arguments.digits), basis, arguments.max_time)
+    return printed(found, arguments.json)

@@ -25,9 +25,9 @@ def register(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> str:
-    from symgp.exact.conjecture import printed
+    from symgp.exact.conjecture import explained, printed
     from symgp.exact.regression.implicit import implicit
 
     table = open_table(arguments, arguments.ignore)
-    found = implicit(table.exact or table, max_time=arguments.max_time)
+    found = explained(implicit, table.exact or table, max_time=arguments.max_time)
     return printed(found, arguments.json, "relation")

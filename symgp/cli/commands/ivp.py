@@ -22,8 +22,10 @@ def register(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> str:
-    from symgp.exact.conjecture import printed
+    from symgp.exact.conjecture import explained, printed
     from symgp.exact.equations.solving import solve_ivp
 
-    found = solve_ivp(arguments.equation, *arguments.initial, max_time=arguments.max_time)
+    found = explained(
+        solve_ivp, arguments.equation, *arguments.initial, max_time=arguments.max_time
+    )
     return printed(found, arguments.json)

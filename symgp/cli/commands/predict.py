@@ -6,6 +6,7 @@ import argparse
 from typing import Any
 
 from symgp.cli.files import add_table_options, open_table
+from symgp.process.notices import collected_warnings
 
 _DIGITS_OF_A_DOUBLE = 17
 _FEWEST_DIGITS = 15  # as many as mpmath prints
@@ -39,7 +40,6 @@ def register(commands: Any) -> None:
 
 def _predict(arguments: argparse.Namespace) -> str:
     import sys
-    import warnings
 
     from symgp.cli.output import as_csv
     from symgp.estimators.job import read_runs
@@ -71,14 +71,13 @@ def _predict(arguments: argparse.Namespace) -> str:
         return ends
 
     values: dict[str, list[Any]] = {}
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with collected_warnings() as caught:
         try:
             for run in runs:
                 values |= {run.target: predicted(run), **band(run)}
         except IndexError as error:
             raise ValueError(f"--{error}") from None
-    for message in dict.fromkeys(str(warning.message) for warning in caught):
+    for message in dict.fromkeys(map(str, caught)):
         print(f"symgp: {message}", file=sys.stderr)
     return as_csv(values)
 

@@ -23,9 +23,10 @@ def register(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> str:
+    from symgp.exact.conjecture import explained
     from symgp.exact.sequences.guess_sequence import guess_sequence
     from symgp.exact.sequences.term_lists import read_terms
 
     terms = read_terms(given_text(arguments.numbers), arguments.start)
-    found = guess_sequence(terms.values, terms.start, arguments.max_time)
+    found = explained(guess_sequence, terms.values, terms.start, arguments.max_time)
     return with_predictions(found, len(terms), arguments, "law")

@@ -20,9 +20,10 @@ def register(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> str:
+    from symgp.exact.conjecture import explained
     from symgp.exact.sequences.guess_series import guess_series
     from symgp.exact.sequences.term_lists import read_terms
 
     text = given_text(arguments.numbers)
-    found = guess_series(text, arguments.max_time)
+    found = explained(guess_series, text, arguments.max_time)
     return with_predictions(found, read_terms(text).indices.stop, arguments, "function")

@@ -65,8 +65,8 @@ def closed_form(
         choices = [DEFAULT_NAMES, (*DEFAULT_NAMES, *_FURTHER_PRIMITIVES)]
     else:
         choices = [resolve_primitives(primitives)]
-    load_search(budget)
-    return best_in_time(budget, _conjectures, function, parameters, choices, budget)
+    arguments = function, parameters, choices, budget
+    return budget.answer(best_in_time(budget, _conjectures, *arguments, prepare=load_search))
 
 
 def _conjectures(
@@ -88,7 +88,9 @@ def _conjectures(
     for place, primitives in enumerate(choices):
         share = _LAST_SEARCH_SHARE if place == len(choices) - 1 else _EARLY_SEARCH_SHARE
         seconds = usable_seconds(budget, share)
-        shapes = searched_shapes(rough, primitives=primitives, integer=whole, max_time=seconds)
+        shapes = searched_shapes(
+            rough, budget=budget, primitives=primitives, integer=whole, max_time=seconds
+        )
         for formula in (f for shape in shapes for f in _with_constants(shape, sampler)):
             if not formula.has(sympy.Float):
                 formula = tidied(formula, partial(_is_same, formula, rough))

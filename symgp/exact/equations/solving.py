@@ -11,6 +11,7 @@ import sympy
 
 from symgp.algebra.rewriting.readability import tree_length
 from symgp.algebra.simplification import tidied
+from symgp.algebra.sympy_internals import verified_shortcuts
 from symgp.constants.evidence import Evidence, Level
 from symgp.engine.budget import Budget
 from symgp.engine.time_limit import DEFAULT_TIME
@@ -97,7 +98,7 @@ def _solve(read: Callable[[], InitialValueProblem], max_time: float) -> Equation
 
     def long_search(solver: _EquationSolver) -> Iterator[sympy.Expr]:
         # The rest of the time is for the proof.
-        return solver.from_values(seed=1, max_time=usable_seconds(budget, 0.75))
+        return solver.from_values(seed=1, budget=budget, max_time=usable_seconds(budget, 0.75))
 
     stages: list[tuple[str, Callable[[_EquationSolver], Iterable[sympy.Expr]], float]] = [
         ("series", _EquationSolver.from_series, 0.5),
@@ -107,12 +108,12 @@ def _solve(read: Callable[[], InitialValueProblem], max_time: float) -> Equation
     ]
     best = None
     for source, propose, share in stages:
-        if source == "search":
-            load_search(budget)
-        best = best_in_time(budget, _solutions, read, source, propose, share=share) or best
+        prepare = load_search if source == "search" else verified_shortcuts
+        work = partial(_solutions, read, source, propose)
+        best = best_in_time(budget, work, share=share, prepare=prepare) or best
         if best is not None and best.evidence.level is Level.PROVED:
             break
-    return best
+    return budget.answer(best)
 
 
 def _solutions(

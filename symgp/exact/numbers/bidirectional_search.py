@@ -216,7 +216,7 @@ def _formulas(atoms: Atoms, size: int) -> _ValueTable:
 def from_both_ends(digits: Digits, atoms: Atoms, budget: Budget) -> Iterator[Explanation]:
     """Yield formulas for the absolute value, calculating at mpmath's present precision."""
     size, radius = digits.size()
-    affordable = min(affordable_items(budget, Event.NUMBER_TABLES), _MAX_ENTRIES)
+    affordable = affordable_items(budget, Event.NUMBER_TABLES, _MAX_ENTRIES)
     # A power of two, so that the table of formulas serves the next call too.
     entries = 2 ** int(math.log2(max(1, affordable)))
     if entries < 1000 or not 1e-300 < size < 1e300:

@@ -14,8 +14,8 @@ from symgp.algebra.parsing import parse
 from symgp.algebra.printing import sympy_text
 from symgp.constants.evidence import Evidence
 from symgp.engine.budget import Budget
-from symgp.engine.time_limit import DEFAULT_TIME, best_within
-from symgp.exact.budgets import work_budget
+from symgp.engine.time_limit import DEFAULT_TIME
+from symgp.exact.budgets import best_in_time, work_budget
 from symgp.exact.conjecture import Conjecture, Line
 from symgp.exact.numbers.digits import Digits
 from symgp.exact.numbers.integer_relations import X
@@ -77,8 +77,7 @@ def identify(
     """
     number, constants = Digits.read(digits), None if basis is None else _constants(basis)
     budget = work_budget(max_time)
-    with long_integers():
-        return best_within(max_time, number_conjectures, number, constants, budget).best
+    return budget.answer(best_in_time(budget, number_conjectures, number, constants, budget))
 
 
 def number_conjectures(

@@ -71,9 +71,8 @@ def implicit(data: Any, *, max_time: float = DEFAULT_TIME) -> ImplicitRelation |
     """
     budget, points = time_budget(max_time), _RelationSearch(data)
     if (found := best_in_time(budget, points.by_linear_algebra)) is None:
-        load_search(budget)
-        found = best_in_time(budget, points.by_search)
-    return found
+        found = best_in_time(budget, points.by_search, prepare=load_search)
+    return budget.answer(found)
 
 
 class _RelationSearch:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import sympy
 from flint import arb, fmpq
 
+from symgp.algebra.language import Language
 from symgp.algebra.simplification import tidied
 from symgp.constants.evidence import Evidence, Level
 from symgp.engine.result import Result
@@ -57,8 +59,10 @@ class RowSolver:
         self, rows: ExactRows, settings: Settings, seed: int, keeps_form: bool = False
     ) -> None:
         self._keeps_form = keeps_form
-        self.rows, self.settings, self._seed = rows, settings, seed
-        self._language = settings.language(with_constants(rows.dataset, settings.prior))
+        self.rows, self._seed = rows, seed
+        # The solver may be pickled, and needs neither the user's loss nor their operators.
+        options = settings.options if settings.method == "auto" else None
+        self.settings = replace(settings, method="auto", loss="auto", options=options)
         prior = settings.prior
         self._named = {} if prior is None else dict(prior.constants)
         # The published methods and a user's own formula are checked, but not changed.
@@ -66,6 +70,11 @@ class RowSolver:
         self._may_change = settings.method == "auto" and not is_own
         uses_algebra = getattr(settings.options, "linear_algebra", True)
         self.may_decide = self._may_change and uses_algebra and rows.digits is None
+
+    @cached_property
+    def _language(self) -> Language:
+        """The language, which cannot be pickled, and so is made where it is used."""
+        return self.settings.language(with_constants(self.rows.dataset, self.settings.prior))
 
     def decided(self) -> Iterator[VerifiedFormula]:
         """Yield a formula that linear algebra finds with no search."""

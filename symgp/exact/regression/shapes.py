@@ -11,6 +11,7 @@ from flint import arb
 
 from symgp.constants.evidence import Level
 from symgp.engine.budget import Budget
+from symgp.engine.stop_reason import StopReason
 from symgp.exact.arithmetic.samples import Samples
 from symgp.semantics.tolerance import NEARLY_EXACT_ERROR
 
@@ -25,7 +26,7 @@ _RIVAL_LOSS_FACTOR = 100
 _MOST_SHAPES = 3
 
 
-def load_search(budget: Budget) -> None:
+def load_search() -> None:
     """Load the search before any work is forked, so that it is loaded once.
 
     It is imported only here, since few fits need it. Compiling does not count against the time.
@@ -33,11 +34,16 @@ def load_search(budget: Budget) -> None:
     import symgp.methods.regression  # noqa: F401
     from symgp.fitting.fitter import load_kernels
 
-    budget.postpone(load_kernels())
+    load_kernels()
 
 
-def searched_shapes(samples: Samples, seed: int = 0, **settings: Any) -> list[sympy.Expr]:
-    """The formulas that fit the samples about as well as doubles can show, the likeliest first."""
+def searched_shapes(
+    samples: Samples, seed: int = 0, budget: Budget | None = None, **settings: Any
+) -> list[sympy.Expr]:
+    """The formulas that fit the samples about as well as doubles can show, the likeliest first.
+
+    A search that its `max_time` ends is noted as a shortfall of the `budget`.
+    """
     from symgp.methods.regression import search
     from symgp.methods.settings import Settings
     from symgp.semantics.dataset import Dataset
@@ -49,7 +55,10 @@ def searched_shapes(samples: Samples, seed: int = 0, **settings: Any) -> list[sy
     if not table.size:
         return []
     data = Dataset.of([symbol.name for symbol in samples.columns], table[:-1], table[-1])
-    return promising(search(data, Settings(**settings), seed))
+    result = search(data, Settings(**settings), seed)
+    if budget is not None and result.stop_reason.name == StopReason.TIME_LIMIT.name:
+        budget.note_shortfall()
+    return promising(result)
 
 
 def promising(result: Result) -> list[sympy.Expr]:

@@ -58,6 +58,10 @@ class TermInformation:
         codes = self._plain + (self._detrended if self._count < 2 * used else [])
         return min((code[used:] for code in codes), key=sum)
 
+    def could_confirm_a_law(self) -> bool:
+        """Whether the terms hold enough bits for even the simplest law to be accepted."""
+        return any(sum(self.after(used)) >= MARGIN for used in range(self._count - 1))
+
     def surplus(self, guess: Guess) -> float:
         """The bits that a guess has to spare. One with a negative surplus is refused."""
         if self._count - guess.used < max(2, guess.used / 8):

@@ -67,7 +67,7 @@ def large_bank(budget: Budget, event: Event) -> int:
 
     It is a power of two, so that the bank serves the next call too.
     """
-    size = min(affordable_items(budget, event), _LARGEST_BANK)
+    size = affordable_items(budget, event, _LARGEST_BANK)
     return 2 ** int(size + 1).bit_length() // 2
 
 

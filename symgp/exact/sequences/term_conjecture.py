@@ -15,8 +15,7 @@ from flint import fmpq
 from symgp.algebra.printing import sympy_text
 from symgp.constants.evidence import Evidence
 from symgp.engine.budget import Budget
-from symgp.engine.time_limit import best_within
-from symgp.exact.budgets import work_budget
+from symgp.exact.budgets import best_in_time, work_budget
 from symgp.exact.conjecture import Conjecture, Line
 from symgp.exact.sequences.laws import A, Guess, N, SequenceLaw, Terms
 from symgp.exact.sequences.term_lists import MAX_TERMS
@@ -107,7 +106,7 @@ def conjectures(
 ) -> Iterator[TermConjecture | _Pending | None]:
     """Yield ever fuller answers, each of which gives every term exactly. The last one stands."""
     verifier = GuessVerifier(terms)
-    if (guess := find(verifier, budget)) is None:
+    if not verifier.information.could_confirm_a_law() or (guess := find(verifier, budget)) is None:
         return
     yield _Pending.CHECKING
     if not gives(guess.law, terms):
@@ -136,13 +135,13 @@ def guess_within(
 ) -> TermConjecture | None:
     """Find a law and write it out within a time limit, in a process that can be stopped."""
     budget = work_budget(max_time)
-    found = best_within(max_time, conjectures, terms, find, write, subject, budget).best
+    found = best_in_time(budget, conjectures, terms, find, write, subject, budget)
     if found is _Pending.CHECKING:
         raise TimeoutError(
             f"a law fits the first terms, but checking it on all {len(terms):,} passed the time "
             f"limit of {max_time:g} s; raise the limit or give fewer terms"
         )
-    return found
+    return budget.answer(found)
 
 
 def _python_number(value: fmpq) -> int | Fraction:
