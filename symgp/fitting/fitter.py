@@ -36,7 +36,7 @@ class Fitter:
         self.positions = {symbol: index for index, symbol in enumerate(data.symbols)}
         self.scale = np.sqrt(data.weights) / data.spread
         # The kernel takes arrays of no other type or layout.
-        self.columns = np.require(data.columns, float, ["C", "W"])
+        self.columns = np.require(data.columns, float, ["C", "W", "A"])
         self._rows = np.array(TargetRows(data.target, self.scale, np.zeros(len(data))), float)
         self._meter = meter
 
