@@ -34,11 +34,10 @@ def plot(
         if ax is not None:
             raise ValueError(f"the summary has several plots; with ax, choose from {_SINGLE}")
         kinds = summary_panels(run, expr)
-        across = 2 if len(kinds) == 4 else len(kinds)
-        size = (_SUMMARY_WIDTH, _SUMMARY_ROW_HEIGHT * len(kinds) / across)
+        grid = [kinds] if len(kinds) <= 2 else [[kinds[0], kinds[-3]], kinds[-2:]]
+        size = (_SUMMARY_WIDTH, _SUMMARY_ROW_HEIGHT * len(grid))
         figure = new_figure(*(size if len(kinds) > 1 else _SINGLE_SIZE))
-        grid = figure.subplots(len(kinds) // across, across, squeeze=False)
-        for panel, axes in zip(kinds, grid.flat, strict=True):
+        for panel, axes in figure.subplot_mosaic(grid).items():  # type: ignore[arg-type]
             _draw(panel, axes, run, expr)
         if run.sample is None and "fit" not in kinds:
             figure.suptitle(_NO_ROWS.replace("\n", " "), color=FAINT, fontsize="small")
