@@ -8,7 +8,7 @@ import sys
 from dataclasses import replace
 
 from symgp.cli.output import as_json
-from symgp.cli.sources import HOW_TO_GIVE_ROWS, fitted_targets
+from symgp.cli.sources import HOW_TO_GIVE_ROWS, describes_table, fitted_targets
 from symgp.estimators.choosing import chosen_run
 from symgp.estimators.job import read_runs
 from symgp.estimators.rows import for_saving, holds_rows_of, with_rows
@@ -32,13 +32,10 @@ def choose(arguments: argparse.Namespace) -> str:
     choice = _choice(arguments, runs[place])
     # The file that is replaced may have the only copy of its rows.
     saves_data = arguments.save_data or (runs[0].sample is not None and holds_rows_of(path, runs))
-    is_held = arguments.file is None and runs[place].all_rows() is not None
     # Held rows are doubles, so the table is better if it has exact numbers.
-    targets = (
-        None
-        if is_held and not runs[place].result.evidence.is_lossless
-        else fitted_targets(arguments, runs)
-    )
+    are_enough = runs[place].all_rows() is not None and not runs[place].result.evidence.is_lossless
+    needs_table = describes_table(arguments) or not are_enough
+    targets = fitted_targets(arguments, runs) if needs_table else None
     if targets and arguments.save_data:
         runs = with_rows(runs, targets)
     target = targets[place] if targets else None

@@ -42,6 +42,11 @@ def _reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: given[name] for name in defaults if given[name] != defaults[name]}
 
 
+def describes_table(arguments: argparse.Namespace) -> bool:
+    """Whether the user named a table, or said how to read one."""
+    return arguments.file is not None or bool(_reading_options(arguments))
+
+
 def source_of(arguments: argparse.Namespace, saved: str) -> Source:
     """The record of the table that `symgp fit` was given, for a run that is `saved` there."""
     from symgp.methods.row_summary import Source
@@ -82,6 +87,8 @@ def fitted_targets(arguments: argparse.Namespace, runs: Sequence[Run]) -> list[T
     if arguments.file is not None:
         return _read(arguments, runs, arguments.file)
     if source is None or source.name is None:
+        if option := next(iter(_reading_options(arguments)), None):
+            raise ValueError(f"--{option.replace('_', '-')} describes a table, so it needs --data")
         return None
     faults = []
     for file in _files_named(source.name, arguments.saved):
@@ -99,10 +106,11 @@ def _read(arguments: argparse.Namespace, runs: Sequence[Run], file: str) -> list
     from symgp.cli.fitting import targets_in
     from symgp.estimators.rows import targets_for
 
-    recorded = dict(runs[0].source.options if runs[0].source else {})
+    source = runs[0].source
+    recorded = dict(source.options if source else {})
     if matrix := recorded.get("covariance"):
         recorded["covariance"] = next(_files_named(matrix, arguments.saved), matrix)
-    if Path(file).suffix != Path((runs[0].source and runs[0].source.name) or file).suffix:
+    if source and source.name and Path(file).suffix != Path(source.name).suffix:
         recorded.pop("sheet", None)  # The sheet may have been exported as text.
     options = vars(arguments) | recorded | _reading_options(arguments) | {"file": file}
     reading = argparse.Namespace(**options)

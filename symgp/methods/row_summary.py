@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from symgp.inference.curve_error import CurveError
 
 # A range is kept to so many digits of its width, which places an axis but gives away no value.
 _RANGE_DIGITS = 2
+# The caller's own context may have too few digits for a double.
+_DECIMALS = Context(prec=28, Emin=-999, Emax=999, traps=[])
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,11 @@ def rough_range(values: np.ndarray) -> tuple[float, float]:
     ((0.03, 8.5), (1991.0, 2021.0))
     """
     low, high = Decimal(repr(float(values.min()))), Decimal(repr(float(values.max())))
-    place = ((high - low) or high).adjusted() - _RANGE_DIGITS + 1
+    place = (_DECIMALS.subtract(high, low) or high).adjusted() - _RANGE_DIGITS + 1
 
     def rounded(end: Decimal, way: str) -> float:
         own = min(place, end.adjusted())
-        short = float(end.scaleb(-own).to_integral_value(way).scaleb(own))
+        short = float(end.quantize(Decimal(f"1e{own}"), way, _DECIMALS))
         return short if math.isfinite(short) else float(end)
 
     return rounded(low, ROUND_FLOOR), rounded(high, ROUND_CEILING)

@@ -84,6 +84,13 @@ def test_choosing_reads_the_table_as_the_fit_did(run):
     assert has_rows("run.json")
 
 
+def test_a_model_from_python_needs_its_table_named(run):
+    table = symgp.read_table("data.csv")
+    symgp.fit_formula("a*x", {"x": table["x"]}, table["y"]).save("run.json")
+    assert "--data" in run("report", "run.json")
+    assert "needs --data" in run("report", "run.json", "--error", "y=dy", status=2)
+
+
 def test_rows_stay_in_their_file_and_go_to_no_other(run):
     assert "--save" in run("fit", "data.csv", *SEARCH, "--save-data", status=2)
     run("fit", "data.csv", *SEARCH, "--save", "run.json", "--save-data")

@@ -1,6 +1,7 @@
 """No file or pickle holds rows unless asked, and what needs them takes them again."""
 
 import copy
+import decimal
 import json
 import pickle
 import re
@@ -151,7 +152,8 @@ def test_rows_that_an_attempt_missed_are_saved_by_number_and_resumed(tmp_path, m
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=3))
 def test_a_rough_range_holds_the_values_and_keeps_their_signs(values):
-    low, high = rough_range(np.array(values))
+    with decimal.localcontext(prec=2):
+        low, high = rough_range(np.array(values))
     assert -np.inf < low <= min(values) and max(values) <= high < np.inf
     assert np.sign([low, high]).tolist() == np.sign([min(values), max(values)]).tolist()
 

@@ -6,7 +6,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING, Any
 
-from symgp.cli.sources import HOW_TO_GIVE_ROWS, add_data_options, fitted_targets
+from symgp.cli.sources import HOW_TO_GIVE_ROWS, add_data_options, describes_table, fitted_targets
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -63,7 +63,7 @@ def _report(arguments: argparse.Namespace) -> str:
     from symgp.report.document import write_report
 
     runs = _runs(arguments.saved)
-    needs_table = arguments.file is not None or runs[0].sample is None
+    needs_table = describes_table(arguments) or runs[0].sample is None
     if needs_table and (targets := fitted_targets(arguments, runs)):
         runs = with_rows(runs, targets)
     files = write_report(
