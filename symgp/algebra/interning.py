@@ -27,6 +27,9 @@ from symgp.algebra.sympy_internals import (
 )
 
 Number = int | Fraction | float
+# What makes a temperature in Celsius or in Fahrenheit absolute. As fractions these are known
+# beforehand, so no score charges for them.
+ABSOLUTE_ZEROS = (Fraction("273.15"), Fraction("459.67"))
 
 # Bits of `Interned.uses`. Functions and variables get theirs on first use. DELICATE marks a part
 # whose sign or value SymPy knows, so that its constructors may rewrite what is built on it.
@@ -259,3 +262,7 @@ def power_bits(exponent: Number | None) -> int:
         return GENERAL_POWER
     bits = RECIPROCAL if exponent.numerator < 0 else 0
     return bits | (ROOT if denominator > 1 else 0)
+
+
+def is_absolute_zero(value: Number | None) -> bool:
+    return isinstance(value, Fraction) and abs(value) in ABSOLUTE_ZEROS

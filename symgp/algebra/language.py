@@ -105,6 +105,7 @@ class Language:
     scaling by a constant bring them about. `rule` is any further condition on a whole formula.
     With `has_shapes`, `shapes` holds the standard shapes that it can write. With `has_unasked`,
     that includes a few, such as kinks, whose functions are allowed but are not in `functions`.
+    `with_known_numbers` offers a formula with known numbers in place of floats near them, or None.
     """
 
     def __init__(
@@ -117,7 +118,9 @@ class Language:
         *,
         has_shapes: bool = True,
         has_unasked: bool = False,
+        with_known_numbers: Callable[[Interned, Builder], Interned | None] | None = None,
     ) -> None:
+        self.with_known_numbers = with_known_numbers
         self.has_shapes, self.has_unasked = has_shapes, has_unasked
         self.symbols = tuple(symbols)
         self.primitives = tuple(primitives)

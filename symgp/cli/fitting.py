@@ -83,7 +83,7 @@ def targets_in(
         y_error = y_errors[chosen[0]]
     elif all(error is None for error in y_errors.values()):
         y_error = None
-    return targets_of(columns, outputs, None, y_error, stated or None)
+    return targets_of(columns, outputs, None, y_error, stated or None, table.units)
 
 
 def _checkpoint_path(arguments: argparse.Namespace) -> str | None:

@@ -58,9 +58,11 @@ def _document(run: Run) -> dict[str, Any]:
                 **({"name": constant.name} if constant.name else {}),
                 "value": constant.value,
                 "standard_error": constant.standard_error,
+                **({"unit": constant.unit} if constant.unit else {}),
             }
             for constant in result.constants
         ],
+        "units": result.units.as_texts(target),
         "covariance": result.covariance.tolist(),
         "evidence": {**asdict(result.evidence), "statement": str(result.evidence)},
         "noise": result.noise and {**asdict(result.noise), "statement": str(result.noise)},

@@ -99,8 +99,8 @@ def _prior(
     names = [*inputs, *targets, *constants]
     units = {find_column(n, names): unit for n, unit in _pairs(arguments.unit, "--unit", "v=m/s")}
     target_units = {units.pop(name, None) for name in targets}
-    if len(target_units) > 1 or (units and target_units == {None}):
-        raise ValueError(f"--unit is needed for the target too, and one for all: {targets[0]}=UNIT")
+    if len(target_units) > 1:
+        raise ValueError("--unit must give one unit for all targets; or put each in its name")
     ranges = _pairs(arguments.range, "--range", "x=0:10")
     prior = Prior(
         guesses=arguments.guess,

@@ -17,6 +17,7 @@ from symgp.engine.stop_reason import StopReason
 from symgp.inference.noise_estimate import NoiseEstimate
 from symgp.inference.rivals import NextMeasurement, Rival
 from symgp.inference.uncertainty import Constant
+from symgp.inputs.column_units import ColumnUnits
 
 # Beyond ten to this power, the squares of a target's residuals could leave the range of doubles.
 _LARGEST_MAGNITUDE = 100
@@ -74,7 +75,8 @@ class Result:
     `noise` is the scatter about the chosen formula, and `outliers` lists the user's rows that were
     set aside, counted from 0. `rivals` starts with the chosen formula, and `next_measurement` is
     where to tell them apart. Every loss is that of the target divided by `loss_unit`.
-    `is_users_choice` says that the user chose the formula, and not the search.
+    `is_users_choice` says that the user chose the formula, and not the search. `units` are the
+    columns', with remarks on those of the chosen formula.
     """
 
     best: Formula
@@ -95,6 +97,7 @@ class Result:
     next_measurement: NextMeasurement | None = None
     loss_unit: float = 1.0
     is_users_choice: bool = False
+    units: ColumnUnits = field(default_factory=ColumnUnits)
     state: State | None = field(default=None, compare=False, repr=False)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,6 +13,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from symgp.estimators.columns import column_attributes
+from symgp.inputs.quantities import in_fitted_units
+from symgp.inputs.unit import Unit
 from symgp.inputs.validation import column_labels, named_columns
 from symgp.saving import files
 
@@ -86,12 +88,14 @@ class SymbolicEstimator(BaseEstimator):
 
         They are matched by name where both sides have names, and otherwise by position.
         """
+        X = self._in_fitted_units(X)
         if self._matches_by_name(X):
             return named_columns(X, self._names)[1]
         return self._counted(named_columns(X)[1])
 
     def _columns_as_given(self, X: Any) -> dict[str, Any]:
         """The fitted columns of X by name, with their numbers neither checked nor rounded."""
+        X = self._in_fitted_units(X)
         labels = column_labels(X)
         if labels is None:
             given = list(np.atleast_2d(np.array(X, dtype=object)).T)
@@ -101,6 +105,13 @@ class SymbolicEstimator(BaseEstimator):
             return dict(zip(self._names, self._counted(given), strict=True))
         by_name = dict(zip(map(str, labels or ()), given, strict=True))
         return {name: by_name[name] for name in self._names if name in by_name}
+
+    def _in_fitted_units(self, X: Any) -> Any:
+        return in_fitted_units(X, self._names, self._input_units(), self._matches_by_name(X))
+
+    def _input_units(self) -> Mapping[str, Unit]:
+        """The units that were fitted, by column, to which quantities are converted."""
+        return getattr(self, "_units", {})
 
     def _matches_by_name(self, X: Any) -> bool:
         labels = column_labels(X)

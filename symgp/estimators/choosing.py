@@ -11,6 +11,7 @@ from symgp.engine.result import Result
 from symgp.estimators.targets import Target
 from symgp.methods.choosing import Choice, chosen_result, formula_meant
 from symgp.methods.record import Run
+from symgp.methods.result_units import result_with_units, settings_with_units
 from symgp.saving.values import Unsaved
 from symgp.search.choice.shortlist import front_around
 
@@ -34,16 +35,18 @@ def chosen_run(run: Run, choice: Choice, target: Target | None, how_to_give_rows
         )
     if run.is_beyond_doubles:
         raise ValueError("no other formula can be fitted to a target beyond the range of doubles")
-    is_typed = isinstance(choice, str | sympy.Expr)
-    result = chosen_result(run, data, expr, is_typed)
+    is_typed, units = isinstance(choice, str | sympy.Expr), run.result.units
+    # A file from before results had units has only the prior's.
+    settings = settings_with_units(run.settings, units) if units.inputs else run.settings
+    result = chosen_result(replace(run, settings=settings), data, expr, is_typed)
     if exact is not None:
         from symgp.exact.regression.fit import verified
         from symgp.exact.regression.row_solver import RowSolver
 
         # Given the front, the verification might take another of its formulas.
         alone: Result = replace(result, front=(result.best,))
-        checked = verified(alone, RowSolver(exact, run.settings, run.seed, is_typed), Budget())
+        checked = verified(alone, RowSolver(exact, settings, run.seed, is_typed), Budget())
         front = front_around(checked.best, result.front, result.best.expression)
         result = replace(checked, front=front)
-    chosen = replace(run, result=result).with_rows(data)
+    chosen = replace(run, result=result_with_units(result, units)).with_rows(data)
     return chosen.without_rows() if run.sample is None else chosen

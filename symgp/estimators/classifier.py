@@ -18,7 +18,7 @@ from symgp.algebra.primitives import PrimitiveLike
 from symgp.algebra.printing import latex
 from symgp.estimators.learner import SymbolicLearner
 from symgp.inputs.labels import class_factors, label_array, numbered
-from symgp.inputs.validation import checked_weights, listed, named_columns
+from symgp.inputs.validation import checked_weights, listed
 from symgp.learners.cases import Cases
 from symgp.learners.classification import classify
 from symgp.process.turns import thread_safe
@@ -80,7 +80,7 @@ class SymbolicClassifier(ClassifierMixin, SymbolicLearner):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search for the formulas. A weight of 2 is the same as a repeated row."""
         started = time.time()
-        names, columns = named_columns(X)
+        names, columns = self._plain_columns(X)
         classes, numbers = numbered(self._labels(y, columns.shape[1]))
         weights = checked_weights(sample_weight, len(numbers))
         cases = Cases.of(names, columns, numbers, weights, len(classes))

@@ -22,6 +22,7 @@ from symgp.estimators.rows import for_saving
 from symgp.estimators.targets import Target
 from symgp.methods.record import Run
 from symgp.methods.regression import Continuity, search, unstarted
+from symgp.methods.result_units import result_with_units, settings_with_units
 from symgp.methods.row_summary import Source
 from symgp.methods.settings import Settings
 from symgp.operators.parameters import require_number
@@ -162,6 +163,7 @@ class Job:
             self.checkpoint_every,
         )
         target, run = self.targets[place], partial(search, continuity=continuity)
+        settings = settings_with_units(settings, target.units(settings.prior))
         if target.exact is None:
             return run(target.data, settings, self.seed, self.on_progress, started)
         from symgp.exact.regression.fit import fit_exact
@@ -171,7 +173,9 @@ class Job:
     def _save(self, results: Sequence[Result | None]) -> tuple[Run, ...]:
         settings, runs = self.settings, []
         for result, target in zip(results, self.targets, strict=True):
-            result = result or unstarted(target.data, settings)
+            units = target.units(settings.prior)
+            result = result or unstarted(target.data, settings_with_units(settings, units))
+            result = result_with_units(result, units)
             run = Run.of(result, settings, self.seed, target.name, target.data, target.rows)
             runs.append(replace(run, source=self.source))
         if self.checkpoint is not None:

@@ -14,7 +14,8 @@ from symgp.algebra.language import Limits
 from symgp.algebra.primitives import PrimitiveLike
 from symgp.estimators.base import SymbolicEstimator
 from symgp.inputs.labels import label_array
-from symgp.inputs.validation import column_labels
+from symgp.inputs.quantities import Measured, measured_columns, plain_table
+from symgp.inputs.validation import column_labels, is_quantity, named_columns
 from symgp.learners.learner_run import LearnerResult
 from symgp.methods.settings import Settings
 from symgp.process.notices import warn
@@ -52,8 +53,23 @@ class SymbolicLearner(SymbolicEstimator):
             options=self.options,
         )
 
+    def _plain_columns(self, X: Any) -> tuple[tuple[str, ...], np.ndarray]:
+        """The names and numbers of the columns to fit. The units of quantities are remembered."""
+        measured = measured_columns(X) or {}
+        for name, column in measured.items():
+            if column.uncertain is not None:
+                raise ValueError(
+                    f"a {type(self).__name__} cannot use the uncertainties of column {name!r}; "
+                    "give its nominal values"
+                )
+        values = {name: column.values for name, column in measured.items()}
+        found = named_columns(plain_table(X, values) if measured else X)
+        self._units = {name: c.unit for name, c in measured.items() if c.unit is not None}
+        return found
+
     @staticmethod
     def _labels(y: Any, rows: int) -> np.ndarray:
+        y = Measured.of(y, "the target y").values if is_quantity(y) else y
         labels = label_array(y, rows)
         if np.asarray(y).ndim == 2:
             warn(

@@ -23,8 +23,10 @@ from symgp.estimators.choosing import chosen_run
 from symgp.estimators.job import Job
 from symgp.estimators.presentation import Presentation
 from symgp.estimators.rows import for_saving, holds_rows_of, targets_for
-from symgp.estimators.targets import Target, targets_of
+from symgp.estimators.targets import Target, plain_targets, targets_of
 from symgp.inference.noise_models import RowLoss
+from symgp.inputs.quantities import Measured
+from symgp.inputs.unit import Unit
 from symgp.inputs.validation import column_labels
 from symgp.methods.choosing import Choice
 from symgp.methods.record import Output, Run, run_for
@@ -148,7 +150,7 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
         del parameters["random_state"], parameters["warm_start"]
         seed, settings = self._draw_seed(), Settings(**parameters)
         targets = targets_of(X, y, sample_weight, y_error, X_error)
-        if len(targets) == 1 and column_labels(y) is None and np.asarray(y).ndim == 2:
+        if len(targets) == 1 and column_labels(y) is None and _is_column_vector(y):
             warn(
                 "A column-vector y was passed when a 1d array was expected; it was flattened.",
                 DataConversionWarning,
@@ -196,6 +198,12 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
             return _side_by_side(values)
         deviations = _side_by_side([run.deviations(columns, noise) for run in self.runs_])
         return _side_by_side(values), np.where(np.isnan(_side_by_side(values)), np.nan, deviations)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The coefficient of determination, with quantities converted to the fitted units."""
+        check_is_fitted(self)
+        units = [run.result.units.target for run in self.runs_]
+        return float(super().score(X, plain_targets(y, units), sample_weight))
 
     def predict_interval(
         self, X: Any, level: float = 0.95, noise: bool = True
@@ -324,6 +332,9 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
         # Under GEP the outputs come from one search.
         return counts[0] if self.runs_[0].settings.method == "gep" else sum(counts)
 
+    def _input_units(self) -> Mapping[str, Unit]:
+        return self.runs_[0].result.units.inputs
+
     def _of_each(self, read: Callable[[Run], Any], output: Output = None) -> Any:
         """What `read` gives for one target's run, or a tuple of that for several targets."""
         check_is_fitted(self)
@@ -371,6 +382,10 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
         return tags
 
 
+def _is_column_vector(y: Any) -> bool:
+    return np.asarray(Measured.of(y, "the target y").values).ndim == 2
+
+
 def _side_by_side(columns: Sequence[Any]) -> Any:
     """One target's column as it is, or a table of several."""
     return columns[0] if len(columns) == 1 else np.column_stack(columns)
@@ -384,17 +399,20 @@ def fit_formula(
     start: Mapping[str, float] | None = None,
     *,
     loss: str | RowLoss = "auto",
+    units: Mapping[str, str] | None = None,
+    target_unit: str | None = None,
     **fit_options: Any,
 ) -> SymbolicRegressor:
     """Fit the names in a formula that are not columns, by least squares and with no search.
 
     Those without a value in `start` are sought over a wide range. `fit_options`, such as
-    `y_error`, go to `SymbolicRegressor.fit`.
+    `y_error`, go to `SymbolicRegressor.fit`. Given the columns' `units` and the `target_unit`,
+    each unknown gets the unit that follows.
 
     >>> x = np.array([0.5, 1, 2, 4, 8, 16])
     >>> model = fit_formula("a*x/(b + x)", {"x": x}, 3 * x / (2 + x))
     >>> {name: round(constant.value, 9) for name, constant in model.parameters_.items()}
     {'a': 3.0, 'b': 2.0}
     """
-    prior = Prior(template=formula, start=start or {})
+    prior = Prior(template=formula, start=start or {}, units=units or {}, target_unit=target_unit)
     return SymbolicRegressor(prior=prior, loss=loss, random_state=0).fit(X, y, **fit_options)

@@ -17,7 +17,7 @@ from symgp.algebra.primitives import PrimitiveLike
 from symgp.algebra.printing import latex
 from symgp.estimators.learner import SymbolicLearner
 from symgp.inputs.labels import are_numbers, numbered
-from symgp.inputs.validation import checked_target, checked_weights, named_columns
+from symgp.inputs.validation import checked_target, checked_weights
 from symgp.learners.cases import Cases
 from symgp.learners.feature_construction import FeatureOptions, build_features
 from symgp.operators.parameters import require_number
@@ -106,7 +106,7 @@ class SymbolicTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Sym
             int(self.n_components), self.max_correlation, bool(self.standardize)
         )
         settings = self._settings(wanted.components)
-        names, columns = named_columns(X)
+        names, columns = self._plain_columns(X)
         labels = self._labels(y, columns.shape[1])
         weights = checked_weights(sample_weight, len(labels))
         if weights is not None:

@@ -18,7 +18,7 @@ import sympy
 from sympy import Add, Mul, Pow
 
 from symgp.algebra.canonical import Builder
-from symgp.algebra.interning import Interned
+from symgp.algebra.interning import Interned, is_absolute_zero
 from symgp.algebra.shape_table import Placement, StandardShape, s, u
 from symgp.algebra.skeleton import Skeletons
 from symgp.semantics.values import Values
@@ -119,7 +119,7 @@ class FormPrior:
             return sum(map(self._length_of_leaves, node.args))
         if node.value is None:
             return self.nats_per_variable
-        if isinstance(node.value, float):
+        if isinstance(node.value, float) or is_absolute_zero(node.value):
             return 0.0
         height = abs(node.value.numerator) * node.value.denominator
         return _HEIGHT_EXPONENT * (math.log(max(height, 2)) - math.log(2))

@@ -19,7 +19,7 @@ import numpy as np
 import sympy
 from sympy import Add, Mul, Pow
 
-from symgp.algebra.interning import Interned
+from symgp.algebra.interning import Interned, is_absolute_zero
 from symgp.algebra.sites import Path
 from symgp.inference.noise_models import NoiseModel
 from symgp.semantics.dataset import DISTANT_ORIGIN
@@ -136,6 +136,8 @@ class _EffectWalk:
             terms = [(term, (*path, place)) for place, term in enumerate(node.args)]
         has_offset = terms[0][0].value is not None
         offset = terms.pop(0)[0] if has_offset else None
+        if offset is not None and is_absolute_zero(offset.value):
+            offset, has_offset = None, False
         # A factor outside an exponential is an offset inside it, and is counted there.
         if offset is not None and head is not sympy.exp:
             yield _Effect(self._offset_change(node, offset, impact, head))

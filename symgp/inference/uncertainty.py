@@ -29,6 +29,7 @@ class Constant:
 
     A parameter of the user's own formula has a `name` instead of paths. `degrees_of_freedom` is
     how many spare rows the noise's size was taken from, and is infinite if that size was stated.
+    `unit` is "1" for a pure number, and None where it does not follow from the columns' units.
     """
 
     value: float
@@ -36,6 +37,7 @@ class Constant:
     paths: tuple[tuple[int, ...], ...]
     name: str = ""
     degrees_of_freedom: float = math.inf
+    unit: str | None = None
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """The confidence interval of this level, from Student's t.

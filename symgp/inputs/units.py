@@ -1,11 +1,9 @@
-"""Physical dimensions: reading a unit, and checking that a formula respects them."""
+"""Physical dimensions: checking that a formula respects them."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,30 +12,16 @@ from sympy import Add, Mul, Pow
 
 from symgp.algebra.interning import Interned
 from symgp.algebra.primitives import Defined
+from symgp.inputs.unit import Unit
+from symgp.inputs.unit_reading import read_unit
 
 # Their arguments and their value share one dimension.
 _ALIKE = Add | sympy.Abs | sympy.Min | sympy.Max
-_LONGEST = 100
-# Exponents are floats here and in Pint, and are read as fractions with denominators up to these.
-_READ_DENOMINATOR, _WRITTEN_DENOMINATOR = 1000, 99
+# Exponents are floats here, and are written as fractions with denominators up to this.
+_WRITTEN_DENOMINATOR = 99
 _EXPONENT_ROUNDING = 1e-9
-_OWN_UNIT = re.compile(r"\[([^\W\d]\w*)\]")
-_NUMBER = r"[-+]?\d{1,2}(?:\.\d{1,3})?(?![\w.])"
-_POWER = re.compile(
-    rf"(?:\*\*|\^)\s*(?:{_NUMBER}|\(\s*{_NUMBER}(?:/\d{{1,2}})?\s*\))(?!\s*(?:\*\*|\^))"
-)
-# What may be left of a unit once its powers are gone. Pint would compute with any other number.
-_PLAIN = re.compile(r"(?:[^\W\d]\w*+|1(?![\w.])|\*(?!\*)|[\s/()·°%⁻])*+")
 
 
-@cache
-def _registry() -> Any:
-    import pint  # It takes half a second to load.
-
-    return pint.UnitRegistry()
-
-
-@lru_cache(maxsize=1024)
 def dimension_of(unit: str) -> dict[str, Fraction]:
     """The exponent of each base dimension. A name in brackets is a dimension of its own.
 
@@ -46,42 +30,25 @@ def dimension_of(unit: str) -> dict[str, Fraction]:
     >>> {name: int(power) for name, power in dimension_of("[USD]/kg").items()}
     {'USD': 1, 'mass': -1}
     """
-    own = sorted(set(_OWN_UNIT.findall(unit)))
-    spelled = _OWN_UNIT.sub(lambda match: f" own_unit_{own.index(match[1])} ", unit)
-    spelled = "" if spelled.strip() == "-" else spelled
-    if len(unit) > _LONGEST or not _PLAIN.fullmatch(_POWER.sub(" ", spelled)):
-        raise ValueError(f"cannot read the unit {unit[:_LONGEST]!r}; write it like kg*m/s^2, or 1")
-    registry = _registry()
-    for index in range(len(own)):
-        if f"own_unit_{index}" not in registry:
-            registry.define(f"own_unit_{index} = [own_{index}]")
-    try:
-        powers = registry.parse_units(spelled).dimensionality
-    except Exception as error:  # Pint raises errors of many kinds, assertions among them.
-        raise ValueError(
-            f"cannot read the unit {unit!r} ({error or 'bad syntax'}); "
-            "put a unit of your own in brackets, as in [USD]/kg"
-        ) from None
-    names = {f"[own_{index}]": name for index, name in enumerate(own)}
-    return {
-        names.get(base, base.strip("[]")): Fraction(power).limit_denominator(_READ_DENOMINATOR)
-        for base, power in powers.items()
-    }
+    return read_unit(unit).dimension
 
 
 class Dimensions:
     """The dimensions of some variables, as vectors of exponents, and those that a formula needs.
 
     Numbers have no dimension. Terms of a sum share one, and a function or an exponent takes none.
+    But on a scale with an arbitrary zero, such as Celsius's, a temperature takes any offset.
     """
 
-    def __init__(self, units: Mapping[sympy.Symbol, str], target: str) -> None:
-        found = [dimension_of(unit) for unit in (*units.values(), target)]
+    def __init__(self, units: Mapping[sympy.Symbol, Unit | str], target: Unit | str) -> None:
+        read = [read_unit(u) if isinstance(u, str) else u for u in (*units.values(), target)]
+        found = [unit.dimension for unit in read]
         bases = sorted({base for dimension in found for base in dimension})
         table = np.array([[float(d.get(base, 0)) for base in bases] for d in found])
         self.variables, self.target = table[:-1], table[-1]
         self._by_name = dict(zip((symbol.name for symbol in units), table, strict=False))
         self._none = np.zeros(len(bases))
+        self._with_offset = next((row for row, u in zip(table, read, strict=True) if u.zero), None)
 
     def can_reach_target(self) -> bool:
         """Whether some product of powers of the variables has the target's dimension."""
@@ -125,6 +92,9 @@ class Dimensions:
             return None
         return self._asked_of(hole, part, wanted if isinstance(expr, _ALIKE) else self._none)
 
+    def _has_offset(self, powers: np.ndarray) -> bool:
+        return self._with_offset is not None and _same(powers, self._with_offset)
+
     def _of(self, expr: sympy.Basic, known: Mapping[str, np.ndarray]) -> np.ndarray | None:
         """The expression's dimension, or None if it is inconsistent or has an unknown symbol."""
         if not expr.args:
@@ -135,6 +105,8 @@ class Dimensions:
         if isinstance(expr, Mul):
             return sum(parts, self._none)
         if isinstance(expr, _ALIKE):
+            if expr.args[0].is_number and self._has_offset(parts[-1]):
+                parts = parts[1:]
             return parts[0] if all(_same(part, parts[0]) for part in parts[1:]) else None
         if isinstance(expr, Pow) and expr.exp.is_number:
             return parts[0] * float(expr.exp)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 # The work with a covariance matrix grows as the cube of its rows.
-_MOST_CORRELATED_ROWS = 2000
+MOST_CORRELATED_ROWS = 2000
 # A matrix that was written out to six digits is symmetric to this; and no row's error may be so
 # nearly settled by the others' that less than the second share of it is left.
 _ASYMMETRY, _LEAST_OWN_ERROR = 1e-5, 1e-7
@@ -152,9 +153,9 @@ def checked_covariance(y_error: Any, rows: int) -> tuple[np.ndarray, np.ndarray]
             f"y_error has shape {table.shape}, but must have one number for each of the {rows} "
             f"rows, or be their covariance matrix, of shape {(rows, rows)}"
         )
-    if rows > _MOST_CORRELATED_ROWS:
+    if rows > MOST_CORRELATED_ROWS:
         raise ValueError(
-            f"{label} has {rows:,} rows, and the most is {_MOST_CORRELATED_ROWS:,}; "
+            f"{label} has {rows:,} rows, and the most is {MOST_CORRELATED_ROWS:,}; "
             "average neighbouring rows, or give the roots of its diagonal"
         )
     matrix = np.array(
@@ -209,10 +210,23 @@ def column_labels(data: Any) -> list[Any] | None:
     return None if list(labels) == list(range(len(labels))) else list(labels)
 
 
+def is_quantity(value: Any) -> bool:
+    """Whether it is a quantity of any of Pint's registries."""
+    return hasattr(type(value), "unit_items") and "pint" in sys.modules
+
+
+def is_uncertain(value: Any) -> bool:
+    """Whether it is a number of the package `uncertainties`."""
+    return hasattr(type(value), "nominal_value") and hasattr(type(value), "derivatives")
+
+
 def _array(values: Any, label: str) -> np.ndarray:
     """The values as an array of any type. `label` is what an error calls them."""
     if hasattr(values, "toarray"):
         raise TypeError(f"{label} is sparse; convert it to a dense array with .toarray()")
+    first = values[0] if isinstance(values, list | tuple) and values else values
+    if is_quantity(getattr(getattr(first, "array", None), "quantity", first)):
+        raise TypeError(f"{label} has a unit, which would be lost here; give its magnitude")
     if np.ma.isMaskedArray(values):
         values = np.ma.filled(values.astype(object), np.nan)
     try:
@@ -279,6 +293,11 @@ def _number(item: Any, label: str, row: int) -> float:
         return np.nan
     if isinstance(item, str | bytes):
         raise ValueError(f"{label} has the text {item!r:.60} in row {row}, not a number")
+    if is_quantity(item) or is_uncertain(item):
+        raise TypeError(
+            f"{label} has {item!r:.60} in row {row}, whose unit or error would be lost here; "
+            "give plain numbers"
+        )
     if isinstance(item, complex | np.complexfloating):
         raise ValueError(f"Complex data not supported: {label} has {item} in row {row}")
     try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 
 import sympy
@@ -23,6 +24,7 @@ LINE_EMS = 34.0
 _NARROWEST_LINE = 12.0
 _EQUATION_NUMBER_EMS, _NUMBER_COLUMN_EMS = 4.0, 6.0
 _SMALLEST_PERCENTAGE = 1e-4  # A smaller relative error reads better as a power of ten.
+_POWER = re.compile(r"\^([\d.]+|\(\d+/\d+\))")
 
 
 def named_in(run: Run) -> list[str]:
@@ -192,7 +194,13 @@ class Typesetter:
             for symbol, constant in self.constants.items()
         ]
         header = ["Constant", "Value ± standard error", "Relative error"]
-        return tex.table(header, rows, align="cll", caption=caption, label=label, long=long)
+        units = [constant.unit for constant in self.constants.values()]
+        if any(units):
+            header.insert(2, "Unit")
+            for row, unit in zip(rows, units, strict=True):
+                row.insert(2, _unit(unit))
+        align = "c".ljust(len(header), "l")
+        return tex.table(header, rows, align=align, caption=caption, label=label, long=long)
 
     def unobvious(self) -> list[ColumnSymbol]:
         """The target and the listed formulas' columns whose symbols are not their names."""
@@ -216,6 +224,14 @@ class Typesetter:
         phrases += map(tex.math, self.given_constants())
         listed = " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
         return Tex(f"Here {listed}." if phrases else "")
+
+
+def _unit(unit: str | None) -> Tex:
+    """A unit as text, with its numeric powers raised."""
+    parts = _POWER.split(unit or "not determined")
+    return tex.join(
+        *(tex.math(f"^{{{p.strip('()')}}}") if place % 2 else p for place, p in enumerate(parts))
+    )
 
 
 def _relative_error(constant: Constant) -> str:

@@ -24,6 +24,8 @@ def findings(run: Run) -> list[tuple[str, str]]:
     # The evidence only counts the suspect rows, which are listed here.
     listed = dict([_outliers(run)] if result.outliers else [])
     lines = [evidence, *listed.items(), *(line for line in diagnostics if line[0] not in listed)]
+    if sentences := result.units.sentences(run.target):
+        lines.append(("Units", " ".join(sentences)))
     if result.is_users_choice:
         lines.append(("Choice", "The user chose this formula in place of the search's."))
     if result.loss_unit != 1:

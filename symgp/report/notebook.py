@@ -33,6 +33,7 @@ def as_html(run: Run) -> str:
     equation = f"{notation.target.symbol} = {notation.show(setter.with_named_constants())}"
     constants = [
         _math(f"{notation.show(symbol)} = {measurement(constant.value, constant.standard_error)}")
+        + ("" if constant.unit in (None, "1") else f" {_prose(str(constant.unit))}")
         for symbol, constant in setter.constants.items()
     ]
     legend = [f"{_math(entry.symbol)} is {_text(entry.name)}" for entry in setter.unobvious()]

@@ -124,7 +124,9 @@ def _as_printed(result: Result) -> list[Constant]:
         gradient = np.array([1.0, -offset / slope]) / slope
         variance = gradient @ result.covariance[np.ix_(pair, pair)] @ gradient
         origin = float(f"{abs(offset / slope):.12g}")
-        constants[pair[0]] = Constant(origin, math.sqrt(max(variance, 0)), ())
+        unit = result.units.inputs.get(line.free_symbols.pop().name)
+        error = math.sqrt(max(variance, 0))
+        constants[pair[0]] = Constant(origin, error, (), unit=unit and str(unit))
     tokens = _NAME_OR_NUMBER.findall(text(result.best.expression))
     sizes = [float(token) for token in tokens if token[0] != "`" and not token.isdigit()]
     return sorted(constants, key=lambda each: [*sizes, abs(each.value)].index(abs(each.value)))
@@ -132,6 +134,7 @@ def _as_printed(result: Result) -> list[Constant]:
 
 def _constant_text(constant: Constant) -> str:
     estimate = f"{constant.value!r} +- {constant.standard_error:.2g}"
+    estimate += "" if constant.unit in (None, "1") else f" {constant.unit}"
     return f"{spell(constant.name)} = {estimate}" if constant.name else estimate
 
 

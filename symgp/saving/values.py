@@ -32,6 +32,8 @@ _CLASSES = {
     "constants.diagnostics": "Diagnostics",
     "constants.evidence": "Evidence Level",
     "semantics.dataset": "Dataset",
+    "inputs.unit": "NamedUnit Unit",
+    "inputs.column_units": "ColumnUnits",
     "operators.initialisation": "RandomTrees",
     "gep.chromosome": "Chromosome Layout",
     "methods.adf": "ADFOptions",

@@ -121,10 +121,10 @@ class Conclusion:
         settings, expr = task.settings, best.expression
         is_last_resort = chosen is mean and not self._ranker.mean_keeps_prior
         explains = chosen.complexity > 0 and chosen.description_length < mean.description_length
-        rows = self._appraiser.data
-        constants, covariance = fitted_constants(expr, rows, chosen.noise, task.unit)
+        rows, held = self._appraiser.data, task.knowledge.zeros.as_fractions(expr)
+        constants, covariance = fitted_constants(held, rows, chosen.noise, task.unit)
         noise, outliers = self._presenter.noise, self._presenter.outliers
-        evidence = assess(task, self._appraiser, expr, chosen, explains, self._polish, outliers)
+        evidence = assess(task, self._appraiser, held, chosen, explains, self._polish, outliers)
         probabilities = [rival.probability for rival in rivals] if self._polish else []
         advice = None
         if len(rivals) > 1:
@@ -167,5 +167,5 @@ class Conclusion:
         return other is not None and contains(candidate, other) and contains(other, candidate)
 
     def _in_search_units(self, expr: sympy.Expr) -> sympy.Expr:
-        builder = self._task.language.builder
+        builder, expr = self._task.language.builder, self._task.knowledge.zeros.as_fractions(expr)
         return builder.scale(1 / self._task.unit, builder.canonical(expr)).expr

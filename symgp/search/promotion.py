@@ -198,6 +198,23 @@ class Promoter:
         # A stated covariance costs a triangular solve in each round.
         solved = 0 if data.correlations is None else noise.rounds * len(data) ** 2
         self._budget.count(Event.FORMULA_PROMOTED, size, size * len(data) + solved)
+        return self._with_known_numbers(found, start.node)
+
+    def _with_known_numbers(self, found: Candidate | None, start: Interned) -> Candidate | None:
+        """The candidate, or if that is shorter, it or its start fitted with known numbers held."""
+        language, appraiser = self._language, self.appraiser
+        if found is None or language.with_known_numbers is None:
+            return found
+        forms = (language.builder.intern(found.genome), start)
+        held = (language.with_known_numbers(form, language.builder) for form in forms)
+        rows = found.noise.least_squares_rows(appraiser.data, appraiser.fitted(found.genome))
+        for form in dict.fromkeys(filter(None, held)):
+            fit = fit_constants(form.expr, rows, self._budget)
+            self._budget.count(Event.STRICT_REFIT, form.size, form.size * len(rows))
+            node = language.builder.canonical(fit.expression)
+            other = appraiser.appraise(node.expr) if language.allows(node) else None
+            if other is not None and other.description_length < found.description_length:
+                found = other
         return found
 
     def _strictly_refitted(self, start: Fitted, noise: NoiseModel) -> Interned:

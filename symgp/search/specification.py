@@ -77,6 +77,7 @@ class Specification:
             meter,
             has_shapes=has_shapes,
             has_unasked=has_shapes and self.primitives == resolve_primitives(),
+            with_known_numbers=knowledge.zeros.held if knowledge.zeros else None,
         )
 
     def check_against(self, data: Dataset) -> Knowledge:

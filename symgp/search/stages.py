@@ -23,7 +23,7 @@ from symgp.search.leader import Leader
 from symgp.search.linear_stage import LinearStage
 from symgp.search.options import AutoOptions
 from symgp.search.parts import problems_of_one_argument
-from symgp.search.prior.knowledge import starting_problems
+from symgp.search.prior.knowledge import absolute_problems, starting_problems
 from symgp.search.promotion import Promoter
 from symgp.search.residuals import ResidualSummary
 from symgp.search.schedule import Schedule
@@ -72,10 +72,14 @@ class Stages:
         self._workers = Workers(task.settings.n_jobs, budget, task.settings)
         self._solves = self._options.linear_algebra and len(data) >= tuning.FEWEST_ROWS_TO_SOLVE
         self._whole, self._dimensionless = starting_problems(task.knowledge, data)
+        self._absolute = absolute_problems(task.knowledge, data)
         self._reduced = [self._replayed(changes) for changes in place.reduced] if place else []
         evolved = self._whole, self._dimensionless
         if (shape := task.knowledge.shape) is not None and shape.parity:
             evolved = starting_problems(task.knowledge, shape.mirrored(data))
+        if evolved[1] and self._absolute:
+            # An episode cannot shift a temperature within a dimensionless group.
+            evolved = evolved[0], [evolved[1][0], *self._absolute, *evolved[1][1:]]
         self.schedule = Schedule(
             task, appraiser.data, *evolved, rng, place.episodes if place else 0
         )
@@ -122,11 +126,12 @@ class Stages:
     def _first_look(self) -> Steps:
         """Try the guesses, a constant and a small bank, and look for symmetries."""
         builder, one = self._task.language.builder, sympy.S.One
-        products = (problem.restore(one, builder).expr for problem in self._dimensionless)
+        forms = [*self._dimensionless, *self._absolute] if self._dimensionless else []
+        products = (problem.restore(one, builder).expr for problem in forms)
         yield from self._promoted([*self._task.guesses, *products, one])
         if self._solves:
             dimensionless = self._dimensionless[: tuning.DIMENSIONLESS_FORMS]
-            for problem in _distinct(self._whole, *dimensionless):
+            for problem in _distinct(self._whole, *dimensionless, *self._absolute):
                 yield from self._promoted(self._linear.quickly(problem))
         if self._options.symmetries:
             for problem in self._reductions():
@@ -137,7 +142,7 @@ class Stages:
     def _outer_functions(self) -> Steps:
         """Solve inside each outer function, with a larger bank."""
         if self._solves:
-            for problem in self._hinted:
+            for problem in (*self._hinted, *self._absolute[:1]):
                 yield from self._promoted(self._linear.in_depth(problem))
 
     def _shapes_alone(self) -> Steps:
@@ -192,11 +197,11 @@ class Stages:
         if not self._solves:
             return
         if leader.may_be_clean():
-            for problem in self._hinted:
+            for problem in (*self._hinted, *self._absolute[:1]):
                 yield from self._promoted(self._linear.with_one_function(problem))
         if leader.residuals().is_noisy or not leader.may_be_clean():
             dimensionless = self._dimensionless[: tuning.DIMENSIONLESS_FORMS]
-            for problem in _distinct(*dimensionless, self._smallest, self._whole):
+            for problem in _distinct(*dimensionless, self._smallest, self._whole, *self._absolute):
                 solutions = self._linear.through_noise(problem, self._residuals().weights)
                 yield from self._promoted(solutions, tuning.NOISY_SOLUTION_SLACK)
 

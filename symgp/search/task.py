@@ -82,7 +82,8 @@ class Task:
 
     def shown(self, expr: sympy.Expr, error: float, error_unit: float) -> tuple[sympy.Expr, float]:
         """A formula as users see it, and its loss, which is its error times the unit squared."""
-        return expand_definitions(self.in_units(expr)), error * error_unit * error_unit
+        expr = self.knowledge.zeros.as_decimals(self.in_units(expr))
+        return expand_definitions(expr), error * error_unit * error_unit
 
     def appraiser(self, data: Dataset) -> Appraiser:
         return Appraiser(self.language, data, self.precision, self.settings.loss)

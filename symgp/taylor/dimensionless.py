@@ -84,4 +84,10 @@ def _reduced(
     # Where the pivots are 1, each other column is its own group.
     meanings = dict(zip(others, problem.data.symbols, strict=False))
     inverse = tuple((symbol, meanings.get(i, sympy.S.One)) for i, symbol in enumerate(symbols))
-    return replace(problem, inverse=inverse).without_constants()
+    if whole.inverse:  # Its variables are not the original ones, but are shifted.
+        bound = {builder.intern(symbol): builder.intern(value) for symbol, value in inverse}
+        inverse = tuple(
+            (s, builder.substitute(builder.intern(e), bound).expr) for s, e in whole.inverse
+        )
+    problem = replace(problem, inverse=inverse).without_constants()
+    return replace(problem, inverse=None) if whole.inverse is None else problem

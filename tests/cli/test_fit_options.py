@@ -96,7 +96,7 @@ def test_several_targets(run):
         (("--save", "pendulum.csv"), "not a saved symgp model"),
         (("--save", "nowhere/run.json"), "cannot save"),
         (("--resume",), "needs one file"),
-        (("--unit", "L=m"), "needed for the target"),
+        (("--unit", "L=m,m=kg"), "needed for the target"),
         (("--odd", "L", "--even", "L"), "both odd and even"),
         (("--nesting", "exp=0"), "OUTER:INNER=DEPTH"),
         (("--constant", "g=much"), "not a number"),

@@ -57,7 +57,6 @@ def test_guesses_may_use_any_column_name():
         ({"guesses": ["log(x - 2)"]}, "undefined on some rows"),
         ({"guesses": ["x + y"], "units": {"x": "m", "y": "s"}, "target_unit": "m"}, "units"),
         ({"units": {"x": "m"}, "target_unit": "m"}, "no unit is given for 'y'"),
-        ({"units": {"x": "m", "y": "s"}, "target_unit": "kg"}, "needs a constant"),
         ({"units": {"x": "m", "y": "s"}}, "go together"),
         ({"parity": {"z": "odd"}}, "parity names 'z'"),
         ({"parity": {"x": "strange"}}, "must be 'odd' or 'even'"),

@@ -13,7 +13,7 @@ from functools import lru_cache
 
 from sympy import Add, Expr, Mul, Pow, exp
 
-from symgp.algebra.interning import Interned, Number
+from symgp.algebra.interning import Interned, Number, is_absolute_zero
 from symgp.algebra.rewriting.exact_builder import coefficient_of, factors_of, magnitude
 
 # A variable, a one-digit number and an operator each cost 1. The other costs are preferences on
@@ -54,7 +54,7 @@ def tree_length(expr: Expr) -> float:
 @lru_cache(maxsize=4096, typed=True)
 def number_cost(value: Number) -> float:
     """The cost of a number, which is low for a short one, whether as a fraction or a decimal."""
-    size = magnitude(value)
+    size = 1 if is_absolute_zero(value) else magnitude(value)
     if isinstance(size, int):
         return 1 + _EXTRA_DIGIT * math.log10(max(size, 1))
     digits = len(Decimal(f"{float(size):.15g}").normalize().as_tuple().digits)

@@ -79,7 +79,7 @@ class Presenter:
 
     def as_rival(self, formula: Formula, candidate: Candidate) -> Rival:
         """A formula that was shown for a candidate, with the error of its values."""
-        expr, unit = formula.expression, self._task.unit
+        expr, unit = self._task.knowledge.zeros.as_fractions(formula.expression), self._task.unit
         fitted = fitted_in_unit(expr, self._appraiser.data, unit)
         error = CurveError.of(
             expr, fitted, candidate.noise, is_settled=candidate.is_exact, unit=unit
@@ -94,6 +94,7 @@ class Presenter:
 
     def _measured(self, expr: sympy.Expr, candidate: Candidate) -> Formula | None:
         """The formula with its loss on all rows but the outliers."""
+        expr = self._task.knowledge.zeros.as_decimals(expr)
         data, node = self._task.all_rows, InternTable().intern(expand_definitions(expr))
         if node.size > self._task.language.limits.max_size:
             return None

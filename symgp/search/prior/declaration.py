@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any
 
 import sympy
 
-from symgp.inputs.units import dimension_of
+from symgp.inputs.column_units import ColumnUnits
 from symgp.process.turns import thread_safe
 
 _MOST_GUESSES = 100
@@ -27,7 +27,8 @@ class Prior:
     template : the form of the answer, such as "a*exp(-t)*f(x)". Unknown functions are searched
         for, and unknown names are fitted. With no unknown function there is no search.
     start : starting values for some of the template's unknown names.
-    units, target_unit : a unit for every column and named constant, and one for the target.
+    units, target_unit : a unit for every column and named constant, and one for the target. They
+        may be left out for a column that has its own, as a quantity or in its name.
     constants : named constants and their values.
     parity : "odd" or "even", by column.
     monotonic : "increasing" or "decreasing", by column.
@@ -66,8 +67,6 @@ class Prior:
         self._check("monotonic", _one_of("increasing", "decreasing"))
         self._check("ranges", lambda label, ends: _ends(label, ends, may_be_open=False))
         object.__setattr__(self, "bounds", _ends("bounds", self.bounds, may_be_open=True))
-        if bool(self.units) != (self.target_unit is not None):
-            raise ValueError("units and target_unit go together; use '1' where there is no unit")
         if self.target_unit is not None:
             _unit("target_unit", self.target_unit)
         if self.template is not None and guesses:
@@ -85,9 +84,24 @@ class Prior:
         object.__setattr__(self, name, values)
 
     @property
+    def states_units(self) -> bool:
+        return bool(self.units) or self.target_unit is not None
+
+    @property
     def closed_bounds(self) -> tuple[float, float]:
         low, high = self.bounds
         return -math.inf if low is None else low, math.inf if high is None else high
+
+
+@dataclass(frozen=True)
+class PriorWithUnits(Prior):
+    """This is a prior for one target, with the stated units read and the data's own added."""
+
+    known_units: ColumnUnits = field(default_factory=ColumnUnits)
+
+    @classmethod
+    def of(cls, prior: Prior, units: ColumnUnits) -> PriorWithUnits:
+        return cls(**{f.name: getattr(prior, f.name) for f in fields(Prior)}, known_units=units)
 
 
 def _number(label: str, value: Any) -> float:
@@ -100,7 +114,6 @@ def _number(label: str, value: Any) -> float:
 def _unit(label: str, unit: Any) -> str:
     if not isinstance(unit, str):
         raise TypeError(f"{label} must be text such as 'm/s^2' or '1', not {unit!r}")
-    dimension_of(unit)
     return unit
 
 

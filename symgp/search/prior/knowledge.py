@@ -15,9 +15,13 @@ from symgp.algebra.primitives import Primitive, primitive_of, resolve_primitives
 from symgp.algebra.printing import text
 from symgp.algebra.reading import read_formula
 from symgp.algebra.sites import walk
+from symgp.inputs.column_units import ColumnUnits
+from symgp.inputs.number_units import NumberUnits
+from symgp.inputs.unit_reading import read_unit
 from symgp.inputs.units import Dimensions
 from symgp.inputs.validation import listed
-from symgp.search.prior.declaration import Prior
+from symgp.search.prior.absolute_zero import AbsoluteZeros
+from symgp.search.prior.declaration import Prior, PriorWithUnits
 from symgp.search.prior.template import Template
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
@@ -25,6 +29,11 @@ from symgp.semantics.surroundings import bounding_box
 from symgp.taylor.declared_shape import DeclaredShape
 from symgp.taylor.dimensionless import dimensionless_problems
 from symgp.taylor.reformulation import Reformulation
+
+_UNITS_DO_NOT_BIND = (
+    "The law needs a constant that has a unit, so the units did not restrict the search. To let "
+    "them, name that constant and its unit, with the value 1 if it is not known."
+)
 
 
 def with_constants(data: Dataset, prior: Prior | None) -> Dataset:
@@ -55,6 +64,14 @@ def starting_problems(
     return (dimensionless or [whole.without_constants()])[0], dimensionless
 
 
+def absolute_problems(knowledge: Knowledge, data: Dataset) -> list[Reformulation]:
+    """Forms of the problem in absolute temperatures, in dimensionless groups if units bind."""
+    dimensions, problems = knowledge.dimensions, knowledge.zeros.problems(data)
+    if dimensions is None:
+        return [problem.without_constants() for problem in problems]
+    return [form for each in problems for form in dimensionless_problems(each, dimensions)[:1]]
+
+
 class Knowledge:
     """Knowledge is a prior as applied to a table, which has a column for each named constant."""
 
@@ -74,14 +91,8 @@ class Knowledge:
         if clashes := prior.parity.keys() & set(positive):
             name = min(clashes)
             raise ValueError(f"column {name!r} is declared positive, so it can have no parity")
-        if prior.units and (missing := [name for name in names if name not in prior.units]):
-            raise ValueError(f"no unit is given for {listed(missing)}; use '1' if there is none")
-        if self.dimensions is not None and not self.dimensions.can_reach_target():
-            raise ValueError(
-                f"no product of powers of the columns has the target's unit, {prior.target_unit}. "
-                "The law needs a constant that has a unit: add one to constants and units, with "
-                "the value 1 if it is not known"
-            )
+        if prior.states_units and (self.template is None or self.template.holes):
+            self._check_units_are_complete()
         if self.template is None:
             is_default = tuple(primitives) == resolve_primitives()
             symbols = self._data.symbols
@@ -96,12 +107,43 @@ class Knowledge:
         if (fault := language.fault(language.builder.canonical(template.outer))) is not None:
             raise ValueError(f"the given formula {fault}")
 
+    def _check_units_are_complete(self) -> None:
+        if missing := [name for name in self._data.names if name not in self.units.inputs]:
+            advice = " ".join(["use '1' if there is none.", *self.units.unread])
+            raise ValueError(f"no unit is given for {listed(missing)}; {advice}")
+        if self.units.target is None:
+            raise ValueError(
+                "units and target_unit go together, as a unit is needed for the target too; "
+                "use '1' where there is no unit"
+            )
+
+    @cached_property
+    def units(self) -> ColumnUnits:
+        prior = self.prior
+        if isinstance(prior, PriorWithUnits):
+            return prior.known_units
+        target = None if prior.target_unit is None else read_unit(prior.target_unit)
+        return ColumnUnits({name: read_unit(unit) for name, unit in prior.units.items()}, target)
+
+    @cached_property
+    def zeros(self) -> AbsoluteZeros:
+        return AbsoluteZeros.of(self.units)
+
     @cached_property
     def dimensions(self) -> Dimensions | None:
-        if self.prior.target_unit is None:
+        """What formulas must respect; None without stated units, or if a constant needs a unit."""
+        units, template = self.units, self.template
+        if not self.prior.states_units or units.target is None:
             return None
-        units = {symbol: self.prior.units[symbol.name] for symbol in self._data.symbols}
-        return Dimensions(units, self.prior.target_unit)
+        if template is not None and (not template.holes or self._has_unknown_with_unit(template)):
+            return None
+        columns = {symbol: units.inputs[symbol.name] for symbol in self._data.symbols}
+        dimensions = Dimensions(columns, units.target)
+        return dimensions if dimensions.can_reach_target() else None
+
+    def _has_unknown_with_unit(self, template: Template) -> bool:
+        found = NumberUnits(template.outer, template.parameters, self.units)
+        return any(found.has_dimension(unknown) for unknown in template.parameters)
 
     @cached_property
     def shape(self) -> DeclaredShape | None:
@@ -168,7 +210,7 @@ class Knowledge:
         """A sentence for each piece of the prior, saying how the formula was found to keep it."""
         claims = list(self.shape.claims(expr)) if self.shape else []
         if self.dimensions is not None:
-            claims.insert(
-                0, f"Has the unit {self.prior.target_unit}: proved from the formula's form."
-            )
+            claims.insert(0, f"Has the unit {self.units.target}: proved from the formula's form.")
+        elif self.prior.states_units and (self.template is None or self.template.holes):
+            claims.insert(0, _UNITS_DO_NOT_BIND)
         return tuple(claims)

@@ -1,0 +1,92 @@
+"""The units of a table's columns: those that were stated, and those that came with the data."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from symgp.algebra.parsing import spell
+from symgp.inputs.unit import Unit
+from symgp.inputs.unit_reading import AmbiguousUnitError, read_unit
+
+# "T (°C)", "v[m/s]", "t / s" and "Time(s)" may have a unit, and "x(t)" is a function.
+_IN_A_NAME = re.compile(
+    r".+?(?:\s\((.+)\)|\[(.+)\]|\s/\s(\S+)|(?<=\w{3})\((.+)\)|\((\W.*|[^()]{2,})\))"
+)
+
+
+@dataclass(frozen=True)
+class ColumnUnits:
+    """These are the units of the `inputs` and named constants, and of the `target`, where known.
+
+    `unread` has a sentence for each that could not be read, and `remarks` those on a formula.
+    """
+
+    inputs: Mapping[str, Unit] = field(default_factory=dict)
+    target: Unit | None = None
+    unread: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def has_offsets(self) -> bool:
+        """Whether there is a temperature on a scale whose zero is not the absolute one."""
+        return any(unit and unit.zero for unit in (*self.inputs.values(), self.target))
+
+    def as_texts(self, target: str) -> dict[str, str]:
+        """Each known unit as it was read, by name."""
+        return {name: str(unit) for name, unit in self._by_name(target).items()}
+
+    def _by_name(self, target: str) -> dict[str, Unit]:
+        return {**self.inputs, **({} if self.target is None else {target: self.target})}
+
+    def sentences(self, target: str) -> list[str]:
+        """How each unit was read, and then the remarks."""
+        readings = [
+            f"{spell(name)} in {unit} ({unit.in_words()})"
+            if unit.factors
+            else f"{spell(name)} a pure number"
+            for name, unit in self._by_name(target).items()
+        ]
+        return [*([f"{'; '.join(readings)}."] if readings else []), *self.unread, *self.remarks]
+
+
+def column_units(
+    inputs: Sequence[str],
+    target: str,
+    attached: Mapping[str, Unit | str],
+    stated: Mapping[str, str],
+) -> ColumnUnits:
+    """Each column's unit: the `stated` one, or else that `attached` to it, or that in its name.
+
+    What is attached is a quantity's unit, which a stated one must equal, or a file's text. Text
+    that came with the data and cannot be read is only remarked on.
+
+    >>> units = column_units(["T (°C)", "x(t)"], "p", {}, {"p": "kPa"})
+    >>> units.sentences("p")
+    ['`T (°C)` in °C (degree Celsius); p in kPa (kilopascal).']
+    """
+    found = {name: read_unit(text) for name, text in stated.items()}
+    names, unread = [*inputs, target], []
+    for name in names:
+        own = attached.get(name)
+        if isinstance(own, Unit):
+            if not found.setdefault(name, own).equals(own):
+                raise ValueError(f"{name!r} is a quantity in {own}, but is given in {found[name]}")
+        elif name not in found and (text := own or _text_in(name, names)):
+            try:
+                found[name] = read_unit(text, asks_pint=bool(own))
+            except ValueError as error:
+                # Most words in brackets, as in "Length (dorsal)", are not meant as units.
+                if own or isinstance(error, AmbiguousUnitError):
+                    unread.append(f"{spell(name)} is given no unit, as we {error}.")
+    ordered = {name: found[name] for name in (*inputs, *found) if name in found and name != target}
+    return ColumnUnits(ordered, found.get(target), tuple(unread))
+
+
+def _text_in(name: str, names: Collection[str]) -> str:
+    """What may be a unit in a column's name."""
+    match = _IN_A_NAME.fullmatch(name.strip().rstrip("'"))
+    text = match[match.lastindex or 0].strip() if match else ""
+    # In "x[1]" it is an index, and in "a / m" it may be another column.
+    return "" if text.isdigit() or (text in names and f" ({text})" not in name) else text
