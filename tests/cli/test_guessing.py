@@ -11,7 +11,8 @@ from symgp.cli.main import main
 def run(capsys, monkeypatch):
     def run(line, stdin=""):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
-        return main([*line.split(), "--max-time", "100"]), *capsys.readouterr()
+        command, *rest = line.split()
+        return main([command, "--max-time", "100", *rest]), *capsys.readouterr()
 
     return run
 
