@@ -355,7 +355,7 @@ class Builder(InternTable):
         """What SymPy's own constructor makes of a rare shape, unless that is not real."""
         try:
             expr = real_call(head, [arg.expr for arg in args])
-        except (ValueError, TypeError):  # Min and Max refuse what they can show is not real.
+        except (ValueError, TypeError, ArithmeticError):  # As for Max(I, x) and Mod(x, 0).
             return self.undefined
         finally:
             event = (

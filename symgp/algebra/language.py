@@ -172,6 +172,21 @@ class Language:
         arguments = sum(map(self.builder.bit, form.variables))
         return self.offers(self.builder.intern(form.expr).uses & ~arguments)
 
+    def spelled(self, node: Interned) -> Interned:
+        """The formula with calls such as `besselj(0, x)` as those primitives that define them."""
+        args = [self.spelled(arg) for arg in node.args]
+        for head, primitive in self.functions.items():
+            body = self.builder.intern(primitive.form.expr)
+            if body.head is not node.head or len(body.args) != len(args):
+                continue
+            given = {part.expr: arg for part, arg in zip(body.args, args, strict=True)}
+            variables = primitive.form.variables
+            if all(v in given for v in variables) and len(given) == len(args):
+                rest = (part for part in body.args if part.expr not in variables)
+                if all(part.value is not None and given[part.expr] is part for part in rest):
+                    return self.builder.build(head, [given[v] for v in variables])
+        return self.builder.build(node.head, args) if args else node
+
     def allows(self, node: Interned) -> bool:
         """Whether a formula meets every constraint."""
         if not self.limits.admit(node, self._forbidden):

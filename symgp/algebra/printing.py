@@ -8,6 +8,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -135,6 +136,11 @@ def _digits(number: sympy.Float) -> str:
     return sympy.sstr(number, full_prec=False)
 
 
+def _whole(number: int) -> str:
+    """An integer of any length. Python's own printing refuses more than 4,300 digits."""
+    return str(Decimal(int(number)))
+
+
 def about_origin(argument: sympy.Expr) -> sympy.Expr:
     """A function's argument `a + b*x` as `b*(x - origin)`, if that origin is a short decimal.
 
@@ -172,6 +178,11 @@ class _SympyTextPrinter(StrPrinter):
 
     def _print_Float(self, number: sympy.Float) -> str:
         return _digits(number)
+
+    def _print_Rational(self, number: sympy.Rational) -> str:
+        return _whole(number.p) + ("" if number.q == 1 else f"/{_whole(number.q)}")
+
+    _print_Integer = _print_Rational
 
 
 class _ParserTextPrinter(_SympyTextPrinter):
@@ -229,6 +240,12 @@ class FormulaLatexPrinter(LatexPrinter):
     def _print_Float(self, number: sympy.Float) -> str:
         mantissa, _, exponent = _digits(number).partition("e")
         return rf"{mantissa} \cdot 10^{{{int(exponent)}}}" if exponent else mantissa
+
+    def _print_Rational(self, number: sympy.Rational) -> str:
+        if number.q == 1:
+            return _whole(number.p)
+        sign = "- " if number.p < 0 else ""
+        return rf"{sign}\frac{{{_whole(abs(number.p))}}}{{{_whole(number.q)}}}"
 
     def _print_Function(self, call: sympy.Expr, exp: str | None = None) -> str:
         if len(call.args) == 1 and call.args[0].is_Add:

@@ -19,7 +19,7 @@ from symgp.inputs.validation import column_labels, is_quantity, named_columns
 from symgp.learners.learner_run import LearnerResult
 from symgp.methods.settings import Settings
 from symgp.process.notices import warn
-from symgp.semantics.values import evaluate
+from symgp.semantics.wide_range import predictions
 
 _METHODS = ("auto", "gep")
 # One unsafe cell spoils a whole chromosome, so with more cells none would be valid by chance.
@@ -89,7 +89,7 @@ class SymbolicLearner(SymbolicEstimator):
         """A column for each formula: NaN outside its domain. A warning has the `consequence`."""
         check_is_fitted(self)
         columns = self._matched_columns(X)
-        values = np.column_stack([evaluate(f, self._names, columns) for f in self.formulas_])
+        values = np.column_stack([predictions(f, self._names, columns) for f in self.formulas_])
         if outside := int(np.isnan(values).any(axis=1).sum()):
             warn(
                 f"{outside} of {len(values)} rows are outside a formula's domain and {consequence}",

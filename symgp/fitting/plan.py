@@ -16,6 +16,7 @@ from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned, Number
 from symgp.algebra.language import Language
 from symgp.algebra.sites import Path
+from symgp.algebra.special.calls import held_positions
 from symgp.fitting.kernel.functions import COMPILED_COUNT, function_code
 from symgp.fitting.nodes import (
     COEFFICIENT,
@@ -223,11 +224,14 @@ class LoosePlan(Plan):
             if len(args) > 2 and head in _FLATTENED:
                 args = (args[0], self.builder.apply(head, *args[1:]))
             index = self._open(self._function(head, len(args)), parent, role, number, node)
-            for arg in args:
+            held = held_positions(head, node.args)
+            for position, arg in enumerate(args):
                 first = len(self.kinds)
                 # An offset inside exp would only repeat the coefficient outside it.
                 self._sum(arg, index, FIXED, 1, self._offsets and head is not sympy.exp)
                 self._hold_idle_numbers(head, args, arg, first)
+                if position in held:
+                    self.roles[first:] = [FIXED] * (len(self.kinds) - first)
             if head is sympy.exp and self.kinds[index + 2] == ONE:
                 # A large offset does stand inside. It is the better of the two to fit, unless the
                 # coefficient is outermost, and so is solved for.

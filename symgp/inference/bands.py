@@ -10,7 +10,7 @@ import scipy  # Its subpackages load on first use.
 
 from symgp.inference.rivals import Rival
 from symgp.inference.uncertainty import tail_of
-from symgp.semantics.values import evaluate
+from symgp.semantics.wide_range import predictions
 
 # The first rival is the model, so the band is at least this much about it, however it was chosen.
 _LEAST_WEIGHT_OF_CHOICE = 0.5
@@ -30,7 +30,7 @@ class Band:
     def __init__(
         self, rivals: Sequence[Rival], names: Sequence[str], columns: np.ndarray, noise: bool
     ) -> None:
-        values = np.array([evaluate(rival.expression, names, columns) for rival in rivals])
+        values = np.array([predictions(rival.expression, names, columns) for rival in rivals])
         scales = np.array([rival.error.deviations(names, columns) for rival in rivals])
         if noise:
             scatter = [r.error.noise.deviations(v) for r, v in zip(rivals, values, strict=True)]

@@ -14,6 +14,7 @@ from symgp.algebra.primitives import primitive_of
 from symgp.algebra.printing import text
 from symgp.algebra.reading import read_formula, unknown_names
 from symgp.algebra.sites import walk
+from symgp.algebra.special.calls import held_positions
 from symgp.engine.budget import Budget
 from symgp.engine.driver import drive
 from symgp.engine.result import Formula, Result
@@ -88,14 +89,19 @@ def _listed_formulas(run: Run) -> list[sympy.Expr]:
 
 
 def _with_free_coefficients(root: Interned, builder: Builder) -> Interned:
-    """The formula with floats for its numbers, exponents aside, and one before each outer term."""
+    """The formula with floats for its numbers, and one before each outer term.
+
+    Exponents, orders and the places of steps stay as they are.
+    """
 
     def freed(node: Interned) -> Interned:
         if node.value is not None:
             return builder.number(_as_float(node.value))
         if node.head is sympy.Pow and node.args[1].value is not None:
             return builder.power(freed(node.args[0]), node.args[1])
-        return builder.build(node.head, list(map(freed, node.args))) if node.args else node
+        held = held_positions(node.head, node.args)
+        args = [arg if place in held else freed(arg) for place, arg in enumerate(node.args)]
+        return builder.build(node.head, args) if args else node
 
     whole = freed(root)
     terms = whole.args if whole.head is sympy.Add else (whole,)

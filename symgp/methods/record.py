@@ -29,6 +29,7 @@ from symgp.search.prior.knowledge import with_constants
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
 from symgp.semantics.values import evaluate
+from symgp.semantics.wide_range import predictions
 
 Output = str | int | None
 
@@ -149,7 +150,7 @@ class Run:
     def predict(self, columns: np.ndarray, index: int | None = None) -> np.ndarray:
         """The formula's values, given a row for each input; NaN with a warning where undefined."""
         formula = self.formula(index)
-        values = evaluate(formula, self.names, self._with_constants(columns))
+        values = predictions(formula, self.names, self._with_constants(columns))
         return self.within_domain(values, formula, dict(zip(self.inputs, columns, strict=True)))
 
     def interval(

@@ -12,8 +12,9 @@ import sympy
 from sympy.logic.boolalg import BooleanAtom
 from sympy.printing.numpy import SciPyPrinter
 
-from symgp.algebra.primitives import Defined, primitive_of
-from symgp.report.dialects import DIALECTS, Dialect
+from symgp.algebra.primitives import Defined, outermost_call
+from symgp.algebra.special.table import SPECIAL, SpecialFunction, special_call
+from symgp.report.dialects import Dialect
 from symgp.semantics.values import evaluate
 
 _SMALL = 2**31  # Whole numbers below this are safe in every dialect.
@@ -44,9 +45,14 @@ class CodeWriter:
             text, binding = self._written(expr)
             if len(text) <= _LONGEST_PART or not expr.args:
                 return text if binding >= within else f"({text})"
-            self._step_of[expr] = f"{self._prefix}{len(self.steps) + 1}"
-            self.steps[self._step_of[expr]] = text
+            self._step_of[expr] = self._step(text)
         return self._step_of[expr]
+
+    def _step(self, text: str) -> str:
+        """The name of a new variable that holds this text's value."""
+        name = f"{self._prefix}{len(self.steps) + 1}"
+        self.steps[name] = text
+        return name
 
     def terms(self, expr: sympy.Basic) -> list[str]:
         """The terms of a sum, each but the first with its sign in front."""
@@ -141,37 +147,77 @@ class CodeWriter:
         return f"pow({base}, {exponent})" if self._dialect.is_c else f"{base}**{exponent}"
 
     def _piecewise(self, expr: sympy.Piecewise) -> str:
-        text = self.nan
-        for value, test in reversed(expr.args):
-            branch = self._argument(value)
-            text = branch if test is sympy.true else self.choice(self.condition(test), branch, text)
+        tests = [self.condition(test) for _, test in expr.args if test is not sympy.true]
+        if self._dialect.has_gradients:
+            tests = list(map(self._step, tests))
+        branches = []
+        for place, (value, _) in enumerate(expr.args):
+            is_taken = " & ".join([*(f"~{test}" for test in tests[:place]), *tests[place:][:1]])
+            branches.append(self._branch(value, is_taken))
+        text = branches[-1] if len(tests) < len(branches) else self.nan
+        for test, branch in reversed(list(zip(tests, branches, strict=False))):
+            text = self.choice(test, branch, text)
+        return text
+
+    def _branch(self, value: sympy.Expr, is_taken: str) -> str:
+        """A branch's text. It is cut off from the inputs on the rows where it is not taken.
+
+        Automatic differentiation would multiply its slope there by zero, and the slope may be NaN.
+        """
+        if not self._dialect.has_gradients or not value.args:
+            return self._argument(value)
+        outside = self._identifiers, self._step_of
+        names = sorted(symbol.name for symbol in value.free_symbols)
+        cut_off = {n: self._step(self.choice(is_taken, outside[0][n], "1.0")) for n in names}
+        self._identifiers, self._step_of = cut_off, {}
+        text = self._argument(value)
+        self._identifiers, self._step_of = outside
         return text
 
     def _function(self, expr: sympy.Basic) -> tuple[str, int]:
         name, dialect = type(expr).__name__, self._dialect
         if isinstance(expr, Defined):
             return self._written(expr.definition(*expr.args))
-        arguments = [self._argument(arg) for arg in expr.args]
+        row, args = special_call(expr) or (None, expr.args)
+        arguments = [self._argument(arg) for arg in args]
         if name in ("Min", "Max"):
             return reduce(lambda a, b: self._call(name, a, b), arguments), _ATOM
         if name in dialect.functions or name in dialect.helpers:
             return self._call(name, *arguments), _ATOM
-        primitive = primitive_of(expr.func, len(expr.args))
-        if dialect is DIALECTS["numpy"]:  # SymPy knows SciPy's name for many more functions.
+        if row is not None and (dialect.shared is None or row.name in dialect.shared):
+            # Its code counts on arrays, for numbers too.
+            arrays = (self.write(arg) if arg.free_symbols else self._array(arg) for arg in args)
+            return self._special(row, list(arrays)), _ATOM
+        primitive = outermost_call(expr)[0]
+        if dialect.shared is None:  # SymPy knows SciPy's name for a few more functions.
             parameters = ", ".join(map(str, primitive.form.variables))
             value = SciPyPrinter({"strict": False}).doprint(primitive.form.expr)
             if "#" not in value:
                 body = f"np.where(np.imag(value := {value}) == 0, np.real(value), np.nan)"
                 self.helpers[self._prefix + name] = parameters, body
                 return f"{self._prefix}{name}({', '.join(arguments)})", _ATOM
-        if primitive.definition is None:
-            raise ValueError(f"the formula uses {name}, which that language lacks")
+        if primitive.definition is None or isinstance(expr, sympy.hyper):
+            raise ValueError(
+                f"the formula uses {row.name if row else name}, which that language lacks"
+                + ("; the export to numpy has it" if row else "")
+            )
         return self._written(primitive.definition(*expr.args))
+
+    def _special(self, row: SpecialFunction, arguments: list[str]) -> str:
+        """A call of a helper that holds the very code by which `predict` computes the function."""
+        has_namesake = sum(name == row.name for name, _ in SPECIAL) > 1
+        helper = f"{self._prefix}{row.name}{len(arguments) if has_namesake else ''}"
+        body = row.source.replace("np.", f"{self._dialect.module}.")
+        self.helpers[helper] = row.parameters, body
+        return f"{helper}({', '.join(arguments)})"
 
     def _argument(self, expr: sympy.Basic) -> str:
         """The text of a function's argument, in which a number is an array if the dialect asks."""
         text = self.write(expr)
         return text if expr.free_symbols else self._dialect.constant.format(text)
+
+    def _array(self, number: sympy.Basic) -> str:
+        return self._dialect.argument.format(self.write(number))
 
     def _call(self, name: str, *arguments: str) -> str:
         return f"{self._callee(name)}({', '.join(arguments)})"

@@ -6,12 +6,15 @@ import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sympy
 from sympy import Lambda
 
-from symgp.algebra.special.table import SPECIAL, SpecialFunction, special_of
+from symgp.algebra.special.table import SPECIAL, SpecialFunction
+
+if TYPE_CHECKING:
+    from symgp.algebra.interning import Interned
 
 _ALIASES = {
     **{"%": "Mod", "ceil": "ceiling", "rf": "RisingFactorial", "ff": "FallingFactorial"},
@@ -114,14 +117,12 @@ def unmet_condition(row: SpecialFunction, args: Sequence[sympy.Expr]) -> sympy.B
     return next((test for test in conditions if test.xreplace(exact) is sympy.false), None)
 
 
-def held_positions(head: Any, args: Sequence[sympy.Expr]) -> list[int]:
+def held_positions(head: Any, args: Sequence[Interned]) -> list[int]:
     """The arguments of a call whose numbers no fit should move: a step's, and exact orders."""
-    if head in (sympy.floor, sympy.ceiling, sympy.Heaviside):
+    if head.__name__.lower() in ("floor", "ceiling", "heaviside"):
         return list(range(len(args)))
-    row = special_of(head, len(args))
-    if row is None:
+    if (head.__name__, len(args)) not in SPECIAL:
         return []
-    is_remainder = head in (sympy.Mod, sympy.frac)
-    if is_remainder and not any(arg.has(sympy.Float) for arg in args):
+    if head in (sympy.Mod, sympy.frac) and not any(arg.expr.has(sympy.Float) for arg in args):
         return list(range(len(args)))
-    return [i for i, arg in enumerate(args) if arg.is_Number and float(2 * arg).is_integer()]
+    return [i for i, arg in enumerate(args) if arg.value is not None and arg.value % 0.5 == 0]

@@ -17,6 +17,7 @@ import mpmath
 import sympy
 from flint import arb, fmpq, fmpz
 
+from symgp.algebra.precise import precise_value
 from symgp.algebra.primitives import Defined, expand_definitions
 from symgp.algebra.sympy_internals import raw_float
 from symgp.exact.arithmetic.numbers import MAX_BITS, fraction, to_fmpq, to_sympy
@@ -105,6 +106,8 @@ def _by_sympy(expr: sympy.Expr, point: Mapping[sympy.Symbol, Value]) -> Value:
     except (TypeError, ValueError):  # A comparison with NaN, or a pole.
         return arb("nan")
     result = result if result.is_Rational else result.evalf(digits)
+    if result.has(sympy.Function) and result.is_number:  # SymPy has no value for erfcinv, say.
+        result = sympy.Float(precise_value(result, {}, digits), digits)
     return _constant(result) if result.is_Number else arb("nan")
 
 

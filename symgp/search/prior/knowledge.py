@@ -195,6 +195,7 @@ class Knowledge:
         found = []
         for guess in self.prior.guesses:
             node = language.builder.canonical(read_formula(guess, self._data.names))
+            node = language.spelled(node)
             fault = language.fault(node)
             if fault is None and self.dimensions is not None and not self.dimensions.suit(node):
                 fault = "does not suit the units"
