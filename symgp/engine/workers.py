@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import pickle
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
@@ -12,9 +13,6 @@ from itertools import islice
 from typing import TypeVar
 
 import cloudpickle
-import joblib
-from joblib.externals.loky import get_reusable_executor
-from joblib.parallel import get_active_backend
 
 from symgp.engine.budget import Budget
 from symgp.process.notices import warn
@@ -88,6 +86,8 @@ class Workers:
 
     def _from_workers(self, jobs: Sequence[Callable[[], Output]]) -> Generator[Output, None, None]:
         """Yield the jobs' outputs in order, until a worker dies."""
+        import joblib
+
         self._has_started = True
         parallel = joblib.Parallel(self._count, self._backend, "generator", batch_size=1)
         # A new worker would otherwise take a `numbers.py` in the working folder for Python's own.
@@ -108,7 +108,12 @@ class Workers:
 
 def _count_and_backend(n_jobs: int | None) -> tuple[int, str | None]:
     """The number of workers, and a backend of joblib's to use in place of the active one."""
-    count, (backend, _) = joblib.effective_n_jobs(n_jobs), get_active_backend()
+    # Importing joblib takes as long as an easy fit. Until then, nobody has configured it.
+    if n_jobs is None and "joblib" not in sys.modules:
+        return 1, None
+    from joblib.parallel import effective_n_jobs, get_active_backend
+
+    count, (backend, _) = effective_n_jobs(n_jobs), get_active_backend()
     if getattr(backend, "uses_threads", False):  # Threads would only take turns.
         return 1, None
     # The multiprocessing backend forks, and hands over no output until all are done.
@@ -118,6 +123,8 @@ def _count_and_backend(n_jobs: int | None) -> tuple[int, str | None]:
 def dismiss_workers(n_jobs: int | None) -> None:
     """End the idle workers that joblib keeps for the next call, as none should outlive Ctrl-C."""
     if _count_and_backend(n_jobs)[0] > 1 and not _in_use.locked():
+        from joblib.externals.loky import get_reusable_executor
+
         get_reusable_executor(reuse=True).shutdown(kill_workers=True)
 
 

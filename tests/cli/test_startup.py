@@ -1,0 +1,51 @@
+"""An easy fit from the shell loads little, and an empty cache does not change its result."""
+
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from symgp.cli.output import as_csv
+
+# Each of these would add from 10 ms to a second to every command.
+HEAVY = {
+    *("astropy", "joblib", "matplotlib", "numba", "pandas", "pint", "polars", "pyarrow", "rich"),
+    *("sklearn", "uncertainties", "sympy.physics.units", "sympy.stats"),
+    *("scipy.fft", "scipy.integrate", "scipy.interpolate", "scipy.ndimage", "scipy.optimize"),
+    *("scipy.signal", "scipy.stats"),
+}
+COMPILER = "symgp.fitting.kernel.compiler.translation"
+SCRIPT = "import sys, symgp.cli.main; symgp.cli.main.main(); print(*sys.modules, file=sys.stderr)"
+
+
+def fit(folder, columns, *options, **variables):
+    """The front that a new process finds, and the modules that it loads."""
+    (folder / "table.csv").write_text(as_csv(columns))
+    command = [sys.executable, "-c", SCRIPT, "fit", folder / "table.csv", "--json", *options]
+    done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+    return json.loads(done.stdout)["front"], set(done.stderr.split())
+
+
+def test_a_clean_file_loads_no_heavy_library(tmp_path):
+    a, b = np.random.default_rng(0).uniform(1, 5, (2, 40))
+    front, modules = fit(tmp_path, {"a": a, "b": b, "y": a * b**2})
+    assert front[-1]["formula"] == "a*b**2"
+    assert "scipy.linalg" in modules
+    assert not modules & {*HEAVY, "scipy.sparse", "scipy.spatial"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME moves the cache on Linux")
+def test_the_first_fit_fills_the_cache_and_gives_what_the_second_gives(tmp_path):
+    t = np.linspace(0, 10, 30)
+    y = np.round(3.2 * np.exp(-0.43 * t) + np.random.default_rng(0).normal(0, 0.02, 30), 3)
+    variables = {"XDG_CACHE_HOME": str(tmp_path / "cache"), "NUMBA_DISABLE_JIT": "1"}
+    (first, cold), (second, warm) = (
+        fit(tmp_path, {"t": t, "y": y}, "--max-evaluations=500", **variables) for _ in range(2)
+    )
+    assert first == second and any("exp" in entry["formula"] for entry in first)
+    assert COMPILER in cold - warm
+    assert not cold & HEAVY
+    assert len(list((tmp_path / "cache" / "symgp").iterdir())) == 1
