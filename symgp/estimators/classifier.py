@@ -17,6 +17,7 @@ from symgp.algebra.language import Limits
 from symgp.algebra.primitives import PrimitiveLike
 from symgp.algebra.printing import latex
 from symgp.estimators.learner import SymbolicLearner
+from symgp.inputs.categories import is_category
 from symgp.inputs.labels import class_factors, label_array, numbered
 from symgp.inputs.validation import checked_weights, listed
 from symgp.learners.cases import Cases
@@ -81,7 +82,7 @@ class SymbolicClassifier(ClassifierMixin, SymbolicLearner):
         """Search for the formulas. A weight of 2 is the same as a repeated row."""
         started = time.time()
         names, columns = self._plain_columns(X)
-        classes, numbers = numbered(self._labels(y, columns.shape[1]))
+        classes, numbers = numbered(self._labels(y, columns.shape[1]), is_category(y))
         weights = checked_weights(sample_weight, len(numbers))
         cases = Cases.of(names, columns, numbers, weights, len(classes))
         if self.class_weight is not None:

@@ -16,6 +16,7 @@ from symgp.algebra.language import Limits
 from symgp.algebra.primitives import PrimitiveLike
 from symgp.algebra.printing import latex
 from symgp.estimators.learner import SymbolicLearner
+from symgp.inputs.categories import is_category
 from symgp.inputs.labels import are_numbers, numbered
 from symgp.inputs.validation import checked_target, checked_weights
 from symgp.learners.cases import Cases
@@ -112,9 +113,13 @@ class SymbolicTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Sym
         if weights is not None:
             kept = weights > 0
             columns, labels, weights = columns[:, kept], labels[kept], weights[kept]
-        kind = _guessed_type(labels, weights) if self.target_type == "auto" else self.target_type
+        kind = self.target_type
+        if kind == "auto":
+            kind = "classes" if is_category(y) else _guessed_type(labels, weights)
+        elif kind == "numeric" and is_category(y):
+            raise ValueError("y is a category, which is labels; use target_type='classes'")
         if kind == "classes":
-            classes, numbers = numbered(labels)
+            classes, numbers = numbered(labels, is_category(y))
             cases = Cases.of(names, columns, numbers, weights, len(classes))
         else:
             cases = Cases.of(names, columns, checked_target(labels, len(labels)), weights)

@@ -45,13 +45,15 @@ def are_numbers(labels: np.ndarray) -> bool:
     return labels.dtype.kind in "iuf"
 
 
-def numbered(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def numbered(labels: np.ndarray, is_category: bool = False) -> tuple[np.ndarray, np.ndarray]:
     """The distinct labels in order, and each row's place among them.
+
+    Fractional numbers are labels only if they come from a category.
 
     >>> numbered(np.array(["b", 7, "a", "b"], dtype=object))
     (array([7, 'a', 'b'], dtype=object), array([2, 0, 1, 2]))
     """
-    if are_numbers(labels):
+    if not is_category and are_numbers(labels):
         fractional = labels[labels % 1 != 0]
         if len(fractional):
             raise ValueError(

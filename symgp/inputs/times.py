@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from symgp.inputs.categories import is_category
 from symgp.inputs.validation import check_names, column_labels, default_names
 
 _BILLION = 10**9
@@ -153,7 +154,7 @@ def holds_times(values: Any) -> bool:
     kind = getattr(getattr(values, "dtype", None), "kind", "O")
     if kind != "O":
         return kind in "mM"
-    if not isinstance(values, Collection) and not hasattr(values, "__array__"):
+    if is_category(values) or not (isinstance(values, Collection) or hasattr(values, "__array__")):
         return False
     items = values if isinstance(values, list | tuple) else np.asarray(values).flat
     return _is_time(next((item for item in items if item is not None), None))

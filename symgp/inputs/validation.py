@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from symgp.inputs.categories import ADVICE, is_category
+
 # The work with a covariance matrix grows as the cube of its rows.
 MOST_CORRELATED_ROWS = 2000
 # A matrix that was written out to six digits is symmetric to this; and no row's error may be so
@@ -229,6 +231,8 @@ def _array(values: Any, label: str) -> np.ndarray:
         raise TypeError(f"{label} has a unit, which would be lost here; give its magnitude")
     if np.ma.isMaskedArray(values):
         values = np.ma.filled(values.astype(object), np.nan)
+    if is_category(values):
+        raise ValueError(f"{label} holds a category, which is labels and not numbers; {ADVICE}")
     try:
         array = np.asarray(values)
     except ValueError:
@@ -292,7 +296,7 @@ def _number(item: Any, label: str, row: int) -> float:
     if item is None or type(item).__name__ == "NAType":
         return np.nan
     if isinstance(item, str | bytes):
-        raise ValueError(f"{label} has the text {item!r:.60} in row {row}, not a number")
+        raise ValueError(f"{label} has the text {item!r:.60} in row {row}, not a number; {ADVICE}")
     if is_quantity(item) or is_uncertain(item):
         raise TypeError(
             f"{label} has {item!r:.60} in row {row}, whose unit or error would be lost here; "

@@ -79,7 +79,13 @@ def _predict(arguments: argparse.Namespace) -> str:
             raise ValueError(f"--{error}") from None
     for message in dict.fromkeys(map(str, caught)):
         print(f"symgp: {message}", file=sys.stderr)
-    return as_csv(values)
+    return as_csv({name: _with_gaps(column, table.dropped) for name, column in values.items()})
+
+
+def _with_gaps(values: list[Any], places: tuple[int, ...]) -> list[Any]:
+    """The values with NaN for each row that was dropped, so that they line up with the file."""
+    gaps, kept = set(places), iter(values)
+    return [float("nan") if row in gaps else next(kept) for row in range(len(values) + len(gaps))]
 
 
 def _written(value: Any) -> Any:

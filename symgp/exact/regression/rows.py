@@ -16,6 +16,7 @@ from flint import arb, fmpq
 
 from symgp.exact.arithmetic.numbers import Numbers, fraction, log2, read_numbers, to_fmpq
 from symgp.exact.arithmetic.samples import Samples
+from symgp.inputs.categories import is_category
 from symgp.inputs.validation import check_names, column_labels, default_names
 from symgp.process.settings import flint_bits
 from symgp.semantics.dataset import Dataset
@@ -42,7 +43,7 @@ class NumberColumn:
     @classmethod
     def read(cls, given: Any) -> NumberColumn | None:
         """The column, or None if what is given is not one column of finite real numbers."""
-        if np.ma.isMaskedArray(given):
+        if np.ma.isMaskedArray(given) or is_category(given):
             return None
         array = _array(given)
         array = array[:, 0] if array.shape[1:] == (1,) else array
