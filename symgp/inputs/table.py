@@ -158,7 +158,7 @@ def _text(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
         ) from None
     if encoding or text.isascii() or codecs.lookup(name).name.startswith("utf"):
         return text, []
-    word = next(filter(lambda word: not word.isascii(), re.findall(r"[^\t\n ,;|\"]+", text)))
+    word = next(word[0] for word in re.finditer(r'[^\t\n ,;|"]+', text) if not word[0].isascii())
     return text, [
         f"Read the text as {name}; if {word[:30]!r} looks wrong, give --encoding, "
         "such as cp1252 for Western Europe or cp1250 for Central Europe."

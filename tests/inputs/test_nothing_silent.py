@@ -43,8 +43,8 @@ def test_labels_may_start_with_a_hash(labels, separator):
 @pytest.mark.parametrize(
     ("text", "remark"),
     [
-        ("t,y\n#0,7\n" + ROWS, "1 comment line(s) with numbers, from line 2"),
-        ("t,y\n" + ROWS + "# 5,7\n", "1 comment line(s) with numbers, from line 5"),
+        ("t,y\n#0,7\n" + ROWS, "1 comment line(s), from line 2"),
+        ("t,y\n" + ROWS + "# 5,7\n", "1 comment line(s), from line 5"),
         ("t,y\n" + ROWS.replace("\n2", "\n,\n2"), "1 empty row(s) in the table, from line 3"),
         ("t,y\n" + ROWS.replace("\n2", "\n---,---\n2"), "1 empty row(s)"),
         ("t,y\n" + ROWS.replace("\n2", "\nt,y\n2"), "The header comes again at line 3"),
@@ -91,6 +91,7 @@ def test_a_column_found_in_another_letter_case_is_told():
         ("a,b\n1,2\n3,4\n\nt,y,z\n1,2,3\n4,5,6\n7,8,9\n", "two tables, one at line 2"),
         ("t,y\n" + ROWS + "\nu,v\n1,2\n", "line 6 has only text, as the header of a second table"),
         ("t,y,z\n1,2,3\n4,5,6\n7,8,9\n\nu,v\n1,2\n", "line 6 has only text"),
+        ("5%\nid,t\nA,7\n", "found no rows"),
         ("t,y\nmin,widgets\n" + ROWS, "line 2 could name the columns, or give units"),
         ("x\n1,5\n2,5\n", "one column with decimal commas.*--decimal"),
         ("t,y\n1,1e-400\n2,2e-400\n", "line 2, column 'y': '1e-400' is too small"),

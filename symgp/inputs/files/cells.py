@@ -115,7 +115,7 @@ def loses_digits(value: Exact) -> bool:
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number under either decimal mark."""
-    return any(pattern.fullmatch(cell) for pattern, _ in _SPELLINGS.values())
+    return bool(_SPELLINGS["."].pattern.fullmatch(cell) or _SPELLINGS[","].pattern.fullmatch(cell))
 
 
 def is_value(cell: str) -> bool:

@@ -20,7 +20,8 @@ _SYMBOL = (
     r"|(?:°|º|deg ?)[CF]?|(?:sec|second|minute|hour|hr|day|week|month|year|yr|count|degree)s?"
     r"|min|h|%|ppm|ppb|rpm|psi|atm|mmHg|[Tt]orr|hPa|dB|ft|lb|mph|Å|AU|OD|a\.u\.|USD|EUR|[$€£])"
 )
-_UNIT = re.compile(
+# It is slow to compile, and few files need it, so it stays text.
+_UNIT = (
     rf"\(.*\)|\[.*\]|-|(?:1/)?{_SYMBOL}(?:[/*·^ ]{{0,2}}(?:{_SYMBOL}|[-⁻]?[0-9¹²³])){{0,6}}"
 )
 _UNIT_BRACKETS = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]")
@@ -72,6 +73,8 @@ def find_layout(text: str, separator: str | None = None, decimal: str | None = N
         end -= 1
     if end < len(lines):
         notes.append(f"Skipped the text below the table, from line {lines[end].number}.")
+    if end <= start:
+        raise ValueError("found no rows of numbers")
     rows, top = lines[start:end], (units_line or header_line or lines[start]).number
     if labelled:
         notes.append(
@@ -122,7 +125,7 @@ def _gives_units(line: Line, above: Line, row: Line, typical: TypicalRow) -> boo
         return False
     if typical.is_label_alone(line) and typical.cells(line)[0] not in ("", "-"):
         return False
-    units = [cell for cell in own if len(cell) <= _LONGEST_UNIT and _UNIT.fullmatch(cell)]
+    units = [cell for cell in own if len(cell) <= _LONGEST_UNIT and re.fullmatch(_UNIT, cell)]
     if len(units) == len(own):
         return True
     # A single letter, such as m or V, is as often a name.
@@ -243,20 +246,15 @@ def _titles(above: list[Line], typical: TypicalRow) -> list[str]:
 def _skipped_comments(
     comments: list[Line], top: int, has_header: bool, typical: TypicalRow
 ) -> list[str]:
-    """A note on the comments that could be rows."""
+    """A note on the comments within the table, and on any above it that could be its first rows."""
     doubtful = [
         comment
         for comment in comments
-        if (
-            typical.has_value(comment) or typical.has_value(uncommented(comment))
-            if comment.number > top
-            else not has_header and typical.is_row(uncommented(comment))
-        )
+        if comment.number > top or (not has_header and typical.is_row(uncommented(comment)))
     ]
     if not doubtful:
         return []
-    count, where = len(doubtful), doubtful[0].number
-    return [f"Skipped {count:,} comment line(s) with numbers, from line {where}."]
+    return [f"Skipped {len(doubtful):,} comment line(s), from line {doubtful[0].number}."]
 
 
 def _with_gaps(rows: list[Line], empty: list[Line], top: int) -> list[Line]:
