@@ -19,6 +19,7 @@ from symgp.cli.sources import source_of
 from symgp.engine.result import Progress
 from symgp.estimators.job import Job
 from symgp.estimators.targets import Target, targets_of
+from symgp.inputs.files.time_cells import is_time, read_times
 from symgp.inputs.names import find_column, find_columns
 from symgp.inputs.table import Table
 from symgp.inputs.validation import listed
@@ -61,7 +62,7 @@ def targets_in(
     table: Table, names: list[str], errors: list[str], covariance: np.ndarray | None
 ) -> list[Target]:
     """The targets that --target names, or else the last column, with their uncertainties."""
-    columns: dict[str, Any] = dict(zip(table.names, table.columns, strict=True))
+    columns: dict[str, Any] = dict(table)
     stated = _take_errors(errors, columns)
     chosen = find_columns(names, tuple(columns)) or list(columns)[-1:]
     if len(columns) <= len(set(chosen)):
@@ -104,7 +105,10 @@ def _take_errors(options: list[str], columns: dict[str, np.ndarray]) -> dict[str
         try:
             error: Any = source if source in names else float(source)
         except ValueError:
-            error = find_column(source, names)
+            if is_time(source):
+                error = read_times([source], None, lambda _: "--error")[0][0]
+            else:
+                error = find_column(source, names)
         stated[find_column(name, names)] = error
     sources = {error for error in stated.values() if isinstance(error, str)}
     if both := [name for name in stated if name in sources]:

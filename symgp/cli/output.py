@@ -63,6 +63,7 @@ def _document(run: Run) -> dict[str, Any]:
             for constant in result.constants
         ],
         "units": result.units.as_texts(target),
+        "times": [asdict(scale) for scale in run.times],
         "covariance": result.covariance.tolist(),
         "evidence": {**asdict(result.evidence), "statement": str(result.evidence)},
         "noise": result.noise and {**asdict(result.noise), "statement": str(result.noise)},

@@ -122,9 +122,11 @@ def _read(arguments: argparse.Namespace, runs: Sequence[Run], file: str) -> list
 
 def _error_columns(options: Sequence[str]) -> Iterator[str]:
     """The columns that --error names as holding uncertainties."""
+    from symgp.inputs.files.time_cells import is_time
+
     for _, equals, source in (option.rpartition("=") for option in options):
         with suppress(ValueError):
             float(source)
             continue
-        if equals:
+        if equals and not is_time(source):
             yield source

@@ -13,7 +13,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from symgp.estimators.columns import column_attributes
+from symgp.inputs.categories import is_category
 from symgp.inputs.quantities import in_fitted_units
+from symgp.inputs.times import columns_of, on_scales
 from symgp.inputs.unit import Unit
 from symgp.inputs.validation import column_labels, named_columns
 from symgp.saving import files
@@ -95,6 +97,8 @@ class SymbolicEstimator(BaseEstimator):
 
     def _columns_as_given(self, X: Any) -> dict[str, Any]:
         """The fitted columns of X by name, with their numbers neither checked nor rounded."""
+        if any(map(is_category, columns_of(X).values())):
+            self._matched_columns(X)  # This refuses a category, unless it was not fitted.
         X = self._in_fitted_units(X)
         labels = column_labels(X)
         if labels is None:
@@ -107,6 +111,11 @@ class SymbolicEstimator(BaseEstimator):
         return {name: by_name[name] for name in self._names if name in by_name}
 
     def _in_fitted_units(self, X: Any) -> Any:
+        if scales := [s for s in getattr(self, "time_scales_", ()) if s.column in self._names]:
+            columns = columns_of(X)
+            if not self._matches_by_name(X):
+                columns = dict(zip(self._names, self._counted(columns.values()), strict=True))
+            X = on_scales(columns, scales)
         return in_fitted_units(X, self._names, self._input_units(), self._matches_by_name(X))
 
     def _input_units(self) -> Mapping[str, Unit]:

@@ -48,6 +48,7 @@ class SymbolicClassifier(ClassifierMixin, SymbolicLearner):
     class_prior_ : each class's share of the training rows, with their weights.
     program_ : with "gep", the ADFs and the main programs that call them; otherwise None.
     ranges_ : each column's least and greatest value in training.
+    time_scales_ : the origin and unit of each column that was dates or durations.
     n_evaluations_, stop_reason_ : the number of models scored, and why the search ended.
 
     Examples

@@ -177,7 +177,7 @@ class Job:
             result = result or unstarted(target.data, settings_with_units(settings, units))
             result = result_with_units(result, units)
             run = Run.of(result, settings, self.seed, target.name, target.data, target.rows)
-            runs.append(replace(run, source=self.source))
+            runs.append(replace(run, source=self.source, times=target.times))
         if self.checkpoint is not None:
             parameters = {each.name: getattr(settings, each.name) for each in fields(settings)}
             parameters["random_state"] = self.seed

@@ -15,6 +15,7 @@ from symgp.algebra.primitives import PrimitiveLike
 from symgp.estimators.base import SymbolicEstimator
 from symgp.inputs.labels import label_array
 from symgp.inputs.quantities import Measured, measured_columns, plain_table
+from symgp.inputs.times import with_times_counted
 from symgp.inputs.validation import column_labels, is_quantity, named_columns
 from symgp.learners.learner_run import LearnerResult
 from symgp.methods.settings import Settings
@@ -54,7 +55,8 @@ class SymbolicLearner(SymbolicEstimator):
         )
 
     def _plain_columns(self, X: Any) -> tuple[tuple[str, ...], np.ndarray]:
-        """The names and numbers of the columns to fit. The units of quantities are remembered."""
+        """The names and numbers of the columns to fit. Their units and origins are remembered."""
+        X, times = with_times_counted(X)
         measured = measured_columns(X) or {}
         for name, column in measured.items():
             if column.uncertain is not None:
@@ -65,6 +67,7 @@ class SymbolicLearner(SymbolicEstimator):
         values = {name: column.values for name, column in measured.items()}
         found = named_columns(plain_table(X, values) if measured else X)
         self._units = {name: c.unit for name, c in measured.items() if c.unit is not None}
+        self.time_scales_ = times
         return found
 
     @staticmethod

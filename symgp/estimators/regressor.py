@@ -23,9 +23,10 @@ from symgp.estimators.choosing import chosen_run
 from symgp.estimators.job import Job
 from symgp.estimators.presentation import Presentation
 from symgp.estimators.rows import for_saving, holds_rows_of, targets_for
-from symgp.estimators.targets import Target, plain_targets, targets_of
+from symgp.estimators.targets import Target, counted_targets, plain_targets, targets_of
 from symgp.inference.noise_models import RowLoss
 from symgp.inputs.quantities import Measured
+from symgp.inputs.times import TimeScale
 from symgp.inputs.unit import Unit
 from symgp.inputs.validation import column_labels
 from symgp.methods.choosing import Choice
@@ -75,10 +76,11 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
     noise_ : the kind and size of the scatter about the chosen formula.
     outliers_ : the rows that were set aside, counted from 0.
     claims_ : how each piece of prior knowledge is known to hold.
+    time_scales_ : the origin and unit of each column or target that was dates or durations.
     n_evaluations_ : the number of formulas scored, repeats included.
     result_ : all of these, with statistics and the reason for stopping.
 
-    With several targets, each but `n_evaluations_` is a tuple.
+    With several targets, each but `time_scales_` and `n_evaluations_` is a tuple.
 
     Examples
     --------
@@ -203,6 +205,7 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
         """The coefficient of determination, with quantities converted to the fitted units."""
         check_is_fitted(self)
         units = [run.result.units.target for run in self.runs_]
+        y = counted_targets(y, {run.target: run.time_scale(run.target) for run in self.runs_})
         return float(super().score(X, plain_targets(y, units), sample_weight))
 
     def predict_interval(
@@ -324,6 +327,11 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
     @property
     def claims_(self) -> Any:
         return self._of_each(lambda run: run.result.claims)
+
+    @property
+    def time_scales_(self) -> tuple[TimeScale, ...]:
+        check_is_fitted(self)
+        return tuple(dict.fromkeys(scale for run in self.runs_ for scale in run.times))
 
     @property
     def n_evaluations_(self) -> int:

@@ -18,7 +18,15 @@ from symgp.inputs.quantities import (
     plain_table,
 )
 from symgp.inputs.table import Table
+from symgp.inputs.times import (
+    TimeScale,
+    errors_on_scales,
+    on_scales,
+    time_scales,
+    with_times_counted,
+)
 from symgp.inputs.unit import Unit
+from symgp.inputs.unit_reading import read_unit
 from symgp.inputs.validation import (
     checked_covariance,
     checked_errors,
@@ -40,7 +48,8 @@ class Target:
     """A column to explain, its rows, and their number before repeats were merged.
 
     `exact` holds the same rows without rounding, if they were given as exact numbers. `attached`
-    has the units that came with the columns and the target, by name.
+    has the units that came with the columns and the target, by name. `times` says what the
+    numbers mean in those that were dates or durations.
     """
 
     name: str
@@ -48,6 +57,7 @@ class Target:
     rows: int
     exact: ExactRows | None = None
     attached: Mapping[str, Unit | str] = field(default_factory=dict)
+    times: tuple[TimeScale, ...] = ()
 
     def units(self, prior: Prior | None) -> ColumnUnits:
         """The units that the prior states, and where it states none, the columns' own."""
@@ -61,7 +71,11 @@ class Target:
         # A named constant may have the name that an unnamed target was given.
         name = _unused(self.name, tuple(known))
         stated = {**prior.units, **({} if prior.target_unit is None else {name: prior.target_unit})}
-        return column_units(self.data.names, name, self.attached, stated)
+        found = column_units(self.data.names, name, self.attached, stated)
+        if not (self.times and (found.inputs or found.target)):
+            return found
+        counted = {scale.column: read_unit(scale.unit) for scale in self.times}
+        return column_units(self.data.names, name, {**self.attached, **counted}, stated)
 
 
 def targets_of(
@@ -79,6 +93,8 @@ def targets_of(
     """
     texts = {k: v for each in (X, y) if isinstance(each, Table) for k, v in each.units.items()}
     texts |= units or {}
+    X, times = with_times_counted(X)
+    x_error = errors_on_scales(x_error, times)
     inputs, outputs = measured_columns(X) or {}, _measured_targets(y)
     if inputs:
         X = plain_table(X, {name: column.values for name, column in inputs.items()})
@@ -87,11 +103,25 @@ def targets_of(
     for place, (name, output) in enumerate(outputs.items()):
         label = "the target y" if len(outputs) == 1 else f"the target {name!r}"
         error = y_error if len(outputs) == 1 else _error_of(y_error, name, place, len(outputs))
+        if own_times := time_scales({name: output.values}):
+            output = Measured(own_times[0].numbers(output.values))
+            error = None if error is None else own_times[0].uncertainty(error)
         errors = _all_errors(inputs, output, error, x_error, label)
         target = _target_of(X, output.values, name, label, sample_weight, *errors)
+        target = replace(
+            target, times=(*times, *(replace(s, column=target.name) for s in own_times))
+        )
         unit = output.unit or texts.get(name)
         targets.append(replace(target, attached=attached | ({target.name: unit} if unit else {})))
     return targets
+
+
+def counted_targets(y: Any, scales: Mapping[str, TimeScale | None]) -> Any:
+    """Targets with numbers in place of their times, given each one's scale if it has one."""
+    if not any(scales.values()):
+        return y
+    columns = dict(zip(scales, split_targets(y).values(), strict=True))
+    return np.column_stack(list(on_scales(columns, list(filter(None, scales.values()))).values()))
 
 
 def plain_targets(y: Any, units: Sequence[Unit | None]) -> Any:

@@ -50,7 +50,7 @@ class SymbolicTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Sym
     ----------
     formulas_ : the features, the strongest first.
     target_type_ : "classes" or "numeric".
-    program_, ranges_, n_evaluations_, stop_reason_ : as for the classifier.
+    program_, ranges_, time_scales_, n_evaluations_, stop_reason_ : as for the classifier.
 
     Examples
     --------

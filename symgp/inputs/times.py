@@ -29,6 +29,12 @@ _LEAST_SPAN = 3
 _TIME_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 _DURATIONS, _LOCAL, _ZONED = "durations", "dates without a time zone", "dates with a time zone"
 
+# A plain number would be in a unit that the user has not seen yet.
+_NEEDS_DURATION = (
+    "column {!r} holds times, so give its uncertainty as a duration, "
+    "such as numpy.timedelta64(30, 's') or on the command line 0:00:30"
+)
+
 
 class _Instants(NamedTuple):
     """Instants are a column's whole seconds since 1970 or since zero, and nanoseconds past them."""
@@ -80,6 +86,15 @@ class TimeScale:
         origin = None if self.origin is None else np.datetime64(self.origin)
         return instants.since(origin) / _NANOSECONDS_IN[self.unit]
 
+    def uncertainty(self, error: Any) -> Any:
+        """A duration, or one for each row, in this unit."""
+        is_single = _is_time(error)
+        instants = _instants([error] if is_single else error, self.column)
+        if instants is None or instants.kind != _DURATIONS:
+            raise ValueError(_NEEDS_DURATION.format(self.column))
+        numbers = instants.since(None) / _NANOSECONDS_IN[self.unit]
+        return numbers[0] if is_single else numbers
+
     def __str__(self) -> str:
         if self.origin is None:
             return f"{self.column} is a duration in {self.unit}."
@@ -121,6 +136,25 @@ def on_scales(columns: Mapping[str, Any], scales: Sequence[TimeScale]) -> dict[s
     """The columns, with numbers in place of those that have a scale."""
     converted = {s.column: s.numbers(columns[s.column]) for s in scales if s.column in columns}
     return {**columns, **converted}
+
+
+def with_times_counted(data: Any) -> tuple[Any, tuple[TimeScale, ...]]:
+    """A table to fit with numbers in place of its times, and their scales."""
+    if not has_times(data):
+        return data, ()
+    columns = columns_of(data)
+    scales = time_scales(columns)
+    return on_scales(columns, scales), scales
+
+
+def errors_on_scales(errors: Any, scales: Sequence[TimeScale]) -> Any:
+    """The inputs' uncertainties, with numbers in place of the durations for columns of times."""
+    if errors is None or not scales:
+        return errors
+    if column_labels(errors) is None:
+        raise ValueError(_NEEDS_DURATION.format(scales[0].column) + ", under its name")
+    given = columns_of(errors)
+    return given | {s.column: s.uncertainty(given[s.column]) for s in scales if s.column in given}
 
 
 def columns_of(data: Any) -> dict[str, Any]:

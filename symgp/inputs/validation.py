@@ -305,8 +305,11 @@ def _number(item: Any, label: str, row: int) -> float:
     if isinstance(item, complex | np.complexfloating):
         raise ValueError(f"Complex data not supported: {label} has {item} in row {row}")
     try:
-        return float(item)
+        value = float(item)
     except OverflowError:
         raise ValueError(f"{label} has a number too large for float64 in row {row}") from None
     except (TypeError, ValueError) as error:
         raise TypeError(f"{label} has {item!r:.60} in row {row}: {error}") from None
+    if value == 0 and item != 0:
+        raise ValueError(f"{label} has a number too small for float64 in row {row}")
+    return value

@@ -20,6 +20,7 @@ from symgp.inference.bands import Band
 from symgp.inference.curve_error import CurveError
 from symgp.inference.noise_models import noise_models
 from symgp.inference.rivals import Rival
+from symgp.inputs.times import TimeScale
 from symgp.inputs.validation import listed
 from symgp.methods.row_summary import RowSummary, Source, rough_range
 from symgp.methods.settings import Settings
@@ -49,7 +50,7 @@ class Run:
     version. `sample` holds up to about 2,000 of the `rows`, for plots and analysis. A run that was
     pickled, or saved without them, has a `summary` in their place. `fingerprint` tells whether
     other data has the same rows, and `order` whether they stand in the same order. `source` is the
-    table that the command line read.
+    table that the command line read. `times` has a scale for each column that held times.
     """
 
     result: Result
@@ -63,6 +64,7 @@ class Run:
     order: str = ""
     summary: RowSummary | None = None
     source: Source | None = None
+    times: tuple[TimeScale, ...] = ()
 
     @classmethod
     def of(
@@ -139,6 +141,9 @@ class Run:
     def is_outlier(self) -> np.ndarray:
         """For each row of the sample, whether it was set aside."""
         return np.isin(self.held_rows.row_numbers, self.result.outliers)
+
+    def time_scale(self, column: str) -> TimeScale | None:
+        return next((scale for scale in self.times if scale.column == column), None)
 
     def formula(self, index: int | None = None) -> sympy.Expr:
         """The chosen formula, or one of the front."""

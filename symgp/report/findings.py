@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from symgp.algebra.parsing import spell
@@ -24,6 +25,9 @@ def findings(run: Run) -> list[tuple[str, str]]:
     # The evidence only counts the suspect rows, which are listed here.
     listed = dict([_outliers(run)] if result.outliers else [])
     lines = [evidence, *listed.items(), *(line for line in diagnostics if line[0] not in listed)]
+    if run.times:
+        named = (replace(scale, column=spell(scale.column)) for scale in run.times)
+        lines.append(("Time", " ".join(map(str, named))))
     if sentences := result.units.sentences(run.target):
         lines.append(("Units", " ".join(sentences)))
     if result.is_users_choice:

@@ -31,6 +31,7 @@ _CLASSES = {
     "algebra.programs.program": "Program",
     "constants.diagnostics": "Diagnostics",
     "constants.evidence": "Evidence Level",
+    "inputs.times": "TimeScale",
     "semantics.dataset": "Dataset",
     "inputs.unit": "NamedUnit Unit",
     "inputs.column_units": "ColumnUnits",

@@ -47,6 +47,7 @@ def test_wanted_columns_are_picked_by_name_and_others_are_not_checked():
         ({"a": [1j]}, "Complex.*'a'"),
         ([[1, 2], [3, 4j]], "Complex.*'x1' has 4j in row 1"),
         ({"a": [10**400]}, "'a' has a number too large"),
+        ({"a": [Fraction(1, 10**400)]}, "'a' has a number too small"),
         ({"a": pd.date_range("2020", periods=2)}, "'a' holds dates"),
         ({"a": [1, 2], "b": [1]}, "'b' has 1 rows, but column 'a' has 2"),
         ([[1, 2], [3]], "row 1 has 1, row 0 has 2"),

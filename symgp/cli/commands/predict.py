@@ -43,20 +43,26 @@ def _predict(arguments: argparse.Namespace) -> str:
 
     from symgp.cli.output import as_csv
     from symgp.estimators.job import read_runs
+    from symgp.inputs.times import on_scales
+    from symgp.inputs.validation import named_columns
     from symgp.methods.record import Run
 
     runs = read_runs(arguments.saved)
     table = open_table(arguments, columns=runs[0].inputs)
+    numbers = on_scales(table, runs[0].times)
+    for scale in filter(None, (run.time_scale(run.target) for run in runs)):
+        print(f"symgp: {scale}", file=sys.stderr)
 
     def predicted(run: Run) -> list[Any]:
         evidence = run.result.evidence
         # A law of doubles gives doubles, also where the new rows happen to be whole numbers.
         is_beyond_doubles = evidence.is_lossless or evidence.digits > _DIGITS_OF_A_DOUBLE
         if not (table.exact and evidence.level == "exact" and is_beyond_doubles):
-            return run.predict(table.columns, arguments.index).tolist()
+            return run.predict(named_columns(numbers)[1], arguments.index).tolist()
         from symgp.estimators.exact_predictions import exact_predictions
 
-        return [_written(value) for value in exact_predictions(run, table.exact, arguments.index)]
+        exact = on_scales(table.exact, run.times)
+        return [_written(value) for value in exact_predictions(run, exact, arguments.index)]
 
     def band(run: Run) -> dict[str, list[float]]:
         if arguments.interval is None and not arguments.curve:
@@ -64,7 +70,7 @@ def _predict(arguments: argparse.Namespace) -> str:
         if run.formula(arguments.index) != run.formula():
             raise ValueError("only the chosen formula has a band; use `symgp choose` first")
         level = _USUAL_LEVEL if arguments.interval is None else arguments.interval
-        low, high = run.interval(table.columns, level, noise=not arguments.curve)
+        low, high = run.interval(named_columns(numbers)[1], level, noise=not arguments.curve)
         ends = {f"{run.target}_low": low.tolist(), f"{run.target}_high": high.tolist()}
         if clashes := ends.keys() & {other.target for other in runs}:
             raise ValueError(f"the band's column {min(clashes)!r} would hide a target")

@@ -21,9 +21,7 @@ _SYMBOL = (
     r"|min|h|%|ppm|ppb|rpm|psi|atm|mmHg|[Tt]orr|hPa|dB|ft|lb|mph|Å|AU|OD|a\.u\.|USD|EUR|[$€£])"
 )
 # It is slow to compile, and few files need it, so it stays text.
-_UNIT = (
-    rf"\(.*\)|\[.*\]|-|(?:1/)?{_SYMBOL}(?:[/*·^ ]{{0,2}}(?:{_SYMBOL}|[-⁻]?[0-9¹²³])){{0,6}}"
-)
+_UNIT = rf"\(.*\)|\[.*\]|-|(?:1/)?{_SYMBOL}(?:[/*·^ ]{{0,2}}(?:{_SYMBOL}|[-⁻]?[0-9¹²³])){{0,6}}"
 _UNIT_BRACKETS = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]")
 _LONGEST_UNIT = 40
 
