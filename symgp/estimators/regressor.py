@@ -25,7 +25,7 @@ from symgp.estimators.presentation import Presentation
 from symgp.estimators.rows import for_saving, holds_rows_of, targets_for
 from symgp.estimators.targets import Target, counted_targets, plain_targets, targets_of
 from symgp.inference.noise_models import RowLoss
-from symgp.inputs.quantities import Measured
+from symgp.inputs.quantities import Measured, measured_columns
 from symgp.inputs.times import TimeScale
 from symgp.inputs.unit import Unit
 from symgp.inputs.validation import column_labels
@@ -141,7 +141,7 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
 
         `y_error` and `X_error` are standard uncertainties: one number, or one for each row.
         `X_error` has the shape of X, or maps some columns' names to theirs. y may be a table of
-        several targets.
+        several targets. Columns may be Pint quantities, or arrays of `uncertainties`.
 
         The model is saved at `checkpoint` about every `checkpoint_every` seconds, and at the end.
         With `resume`, the search goes on from that file if it is there. The file holds rows only
@@ -198,6 +198,7 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
             values.append(run.predict(columns, index))
         if not return_std:
             return _side_by_side(values)
+        _remark_on_uncertain(X)
         deviations = _side_by_side([run.deviations(columns, noise) for run in self.runs_])
         return _side_by_side(values), np.where(np.isnan(_side_by_side(values)), np.nan, deviations)
 
@@ -223,6 +224,7 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
         """
         check_is_fitted(self)
         columns, ends = self._matched_columns(X), []
+        _remark_on_uncertain(X)
         for run in self.runs_:
             ends.append(run.interval(columns, level, noise))
         lows, highs = zip(*ends, strict=True)
@@ -388,6 +390,11 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+
+def _remark_on_uncertain(X: Any) -> None:
+    if any(column.uncertain is not None for column in (measured_columns(X) or {}).values()):
+        warn("the band is for the nominal values of X, and leaves out their uncertainties")
 
 
 def _is_column_vector(y: Any) -> bool:

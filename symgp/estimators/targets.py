@@ -152,6 +152,8 @@ def _measured_targets(y: Any) -> dict[str, Measured]:
 
 def _in_units_of(inputs: Mapping[str, Measured], x_error: Any) -> Any:
     """The inputs' stated errors, with any quantities as numbers in their columns' units."""
+    if is_quantity(x_error) and x_error.ndim == 0 and inputs:
+        x_error = dict.fromkeys(inputs, x_error)
     stated = measured_columns(x_error)
     if stated is None:
         return x_error

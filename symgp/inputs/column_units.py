@@ -59,7 +59,7 @@ def column_units(
 ) -> ColumnUnits:
     """Each column's unit: the `stated` one, or else that `attached` to it, or that in its name.
 
-    What is attached is a quantity's unit, which a stated one must equal, or a file's text. Text
+    What is attached is a quantity's unit or a file's text, and a stated unit must equal it. Text
     that came with the data and cannot be read is only remarked on.
 
     >>> units = column_units(["T (°C)", "x(t)"], "p", {}, {"p": "kPa"})
@@ -69,17 +69,18 @@ def column_units(
     found = {name: read_unit(text) for name, text in stated.items()}
     names, unread = [*inputs, target], []
     for name in names:
-        own = attached.get(name)
-        if isinstance(own, Unit):
-            if not found.setdefault(name, own).equals(own):
-                raise ValueError(f"{name!r} is a quantity in {own}, but is given in {found[name]}")
-        elif name not in found and (text := own or _text_in(name, names)):
-            try:
-                found[name] = read_unit(text, asks_pint=bool(own))
-            except ValueError as error:
-                # Most words in brackets, as in "Length (dorsal)", are not meant as units.
-                if own or isinstance(error, AmbiguousUnitError):
-                    unread.append(f"{spell(name)} is given no unit, as we {error}.")
+        own, is_in_name = attached.get(name) or _text_in(name, names), name not in attached
+        try:
+            unit = read_unit(own, not is_in_name) if own and isinstance(own, str) else own
+        except ValueError as error:
+            # Most words in brackets, as in "Length (dorsal)", are not meant as units.
+            if name not in found and (not is_in_name or isinstance(error, AmbiguousUnitError)):
+                unread.append(f"{spell(name)} has no unit here: {error}.")
+            continue
+        if isinstance(unit, Unit) and not found.setdefault(name, unit).equals(unit):
+            if not is_in_name:
+                raise ValueError(f"{name!r} came in {unit}, but is stated to be in {found[name]}")
+            unread.append(f"The stated unit of {spell(name)} is not the one in its name.")
     ordered = {name: found[name] for name in (*inputs, *found) if name in found and name != target}
     return ColumnUnits(ordered, found.get(target), tuple(unread))
 

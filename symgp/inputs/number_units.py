@@ -58,7 +58,8 @@ class NumberUnits:
     """These are the units of the `fitted` symbols or floats, which count alike with either sign.
 
     With `has_unwritten`, a term without a factor has the factor 1, which may have a unit; without
-    it only the argument of a logarithm has. `is_consistent` says whether any units will do.
+    it only the argument of a logarithm has. If no units will do, `mismatch` is the ratio of two
+    that should be equal.
 
     >>> from symgp.inputs.column_units import column_units
     >>> V, K, S = sympy.symbols("V K S")
@@ -86,7 +87,8 @@ class NumberUnits:
         unknowns = (k for row in self._equations for k in row if isinstance(k, _Unknown))
         for unknown in sorted(dict.fromkeys(unknowns), key=lambda each: each.role):
             self._eliminate(unknown)
-        self.is_consistent = all(_unit_in(row).is_one for row in self._equations)
+        left_over = (unit for unit in map(_unit_in, self._equations) if not unit.is_one)
+        self.mismatch = next(left_over, None)
 
     def of(self, constant: sympy.Expr) -> str | None:
         """A fitted constant's unit, which is "1" for a pure number; None if it does not follow."""
@@ -108,7 +110,7 @@ class NumberUnits:
 
     def _text_of(self, unknown: _Unknown) -> str | None:
         powers = self._solved.get(unknown)
-        if powers is None or not self.is_consistent:
+        if powers is None or self.mismatch is not None:
             return None
         if any(isinstance(key, _Unknown) and key.role < _Role.TERM for key in powers):
             return None

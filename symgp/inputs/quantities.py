@@ -13,8 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from symgp.inputs.table import Table
 from symgp.inputs.unit import Unit
 from symgp.inputs.unit_names import from_pint
+from symgp.inputs.unit_reading import read_unit
 from symgp.inputs.validation import (
     MOST_CORRELATED_ROWS,
     column_labels,
@@ -113,6 +115,8 @@ def in_fitted_units(
     table: Any, names: Sequence[str], units: Mapping[str, Unit], by_name: bool
 ) -> Any:
     """A table to predict on, with each quantity as numbers in the unit that was fitted."""
+    if isinstance(table, Table):
+        table = table_in_units(table, units)
     if (measured := measured_columns(table)) is None:
         return table
     fitted = {name: name for name in names} if by_name else dict(zip(measured, names, strict=False))
@@ -123,6 +127,19 @@ def in_fitted_units(
         for name, column in measured.items()
     }
     return plain_table(table, columns)
+
+
+def table_in_units(table: Table, units: Mapping[str, Unit]) -> Table:
+    """A file's table, with the columns converted whose row of units gives others than these."""
+    converted = {}
+    for name in (name for name in table.units if name in units and name in table):
+        try:
+            own = read_unit(table.units[name])
+        except ValueError:  # It could not be read at the fit either, and was stated.
+            continue
+        if not own.equals(units[name]):
+            converted[name] = Measured(table[name], own).in_unit(units[name], f"column {name!r}")
+    return Table(table | converted, None, table.notes, None, table.dropped) if converted else table
 
 
 def errors_of(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -70,6 +70,10 @@ class Unit:
         """The powers of its factors of one kind, by name."""
         return {named.name: power for named, power in self.factors if named.kind == kind}
 
+    def with_zero(self, zero: float) -> Unit:
+        """This unit of temperature, on a scale with another zero."""
+        return Unit(tuple((replace(named, zero=zero), power) for named, power in self.factors))
+
     def over(self, other: Unit) -> Unit:
         return Unit.of((*self.factors, *((named, -power) for named, power in other.factors)))
 
@@ -112,12 +116,15 @@ def product_text(factors: Iterable[tuple[str, Fraction | str]]) -> str:
     >>> product_text([("K", Fraction(-1)), ("J", Fraction(1)), ("m", Fraction(-1, 2))])
     'J/(K m^(1/2))'
     """
-    above, below = [], []
+    above: list[str] = []
+    below: list[str] = []
     for symbol, power in factors:
-        if isinstance(power, str) or power > 0:
-            above.append(_raised(symbol, power))
+        if isinstance(power, str):
+            is_below = power.startswith("-") and " " not in power
+            size: Fraction | str = power[1:] if is_below else power
         else:
-            below.append(_raised(symbol, -power))
+            is_below, size = power < 0, abs(power)
+        (below if is_below else above).append(_raised(symbol, size))
     top, bottom = " ".join(above) or "1", " ".join(below)
     if not below:
         return top

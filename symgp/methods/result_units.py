@@ -19,8 +19,8 @@ from symgp.methods.settings import Settings
 from symgp.search.prior.declaration import Prior, PriorWithUnits
 
 _INCONSISTENT = (
-    "The formula is not consistent in these units, whatever its constants' are: it adds or equates "
-    "unlike units, or gives a function an argument that has one. So no constant is given a unit."
+    "The formula is not consistent in these units, so no constant is given one: terms of a sum, "
+    "the two sides, or a function's argument and a pure number differ by {}."
 )
 # A longer part of a formula is not quoted in a sentence, and more numbers are only counted.
 _LONGEST_PART, _MOST_NUMBERS = 40, 4
@@ -48,8 +48,8 @@ def result_with_units(result: Result, units: ColumnUnits) -> Result:
     if {abs(float(n)) for n in expr.atoms(sympy.Number)} & set(map(float, ABSOLUTE_ZEROS)):
         constants = tuple(map(partial(_on_absolute_scale, expr), constants, fitted))
     remarks = list(_on_exact_numbers(found.exact_numbers()))
-    if not found.is_consistent:
-        remarks.append(_INCONSISTENT)
+    if found.mismatch is not None:
+        remarks.append(_INCONSISTENT.format(found.mismatch))
     elif unsettled := [spell(c.name) if c.name else repr(c.value) for c in constants if not c.unit]:
         remarks.append(f"No unit follows from these for {', '.join(unsettled)}.")
     if is_own:

@@ -102,7 +102,7 @@ def _add_prior_options(group: Any) -> None:
     for option, value, meaning in (
         ("--start", "NAME=VALUE", "starting values for the formula's unknowns, as in a=1,b=2"),
         ("--guess", "FORMULA", "a formula to start from; may be repeated"),
-        ("--unit", "NAME=UNIT", "units for all columns and constants, as in v=m/s,t=s"),
+        ("--unit", "NAME=UNIT", "units of columns, constants and target, as in v=m/s,t=s"),
         ("--constant", "NAME=VALUE", "named constants, as in c=299792458"),
         ("--odd", "NAMES", "columns in which the formula is odd"),
         ("--even", "NAMES", "columns in which it is even"),

@@ -43,12 +43,14 @@ def _predict(arguments: argparse.Namespace) -> str:
 
     from symgp.cli.output import as_csv
     from symgp.estimators.job import read_runs
+    from symgp.inputs.quantities import table_in_units
     from symgp.inputs.times import on_scales
     from symgp.inputs.validation import named_columns
     from symgp.methods.record import Run
 
     runs = read_runs(arguments.saved)
     table = open_table(arguments, columns=runs[0].inputs)
+    table = table_in_units(table, runs[0].result.units.inputs)
     numbers = on_scales(table, runs[0].times)
     for scale in filter(None, (run.time_scale(run.target) for run in runs)):
         print(f"symgp: {scale}", file=sys.stderr)

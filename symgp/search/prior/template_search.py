@@ -27,11 +27,13 @@ from symgp.fitting.parameters import Parametric
 from symgp.inference.appraisal import Candidate
 from symgp.inference.description_length import rough_length
 from symgp.inference.form_prior import FormPrior
+from symgp.inputs.column_units import ColumnUnits
+from symgp.inputs.unit_reading import read_unit
 from symgp.inputs.units import Dimensions
 from symgp.search import tuning
 from symgp.search.default_search import DefaultSearch
 from symgp.search.formula_search import FormulaSearch
-from symgp.search.prior.declaration import Prior
+from symgp.search.prior.declaration import Prior, PriorWithUnits
 from symgp.search.prior.knowledge import Knowledge
 from symgp.search.prior.own_formula import starting_point
 from symgp.search.promotion import Promoter
@@ -93,15 +95,26 @@ class TemplateSearch(FormulaSearch):
         template, dimensions = self._template, self.task.knowledge.dimensions
         outer = with_numbers(template.outer, dict.fromkeys(template.parameters, math.e))
         units = dimensions and dimensions.units_within(outer, hole, template.holes[hole])
+        known = self.task.knowledge.units.inputs
+        # An argument that is a temperature on a scale with an offset keeps that offset.
+        scales = {
+            _argument(place).name: known[arg.name]
+            for place, arg in enumerate(template.holes[hole])
+            if arg in self.task.knowledge.zeros.columns
+        }
         if not units:
-            return Prior()
+            return PriorWithUnits(known_units=ColumnUnits(scales))
         inputs = {_argument(place): unit for place, unit in enumerate(units[:-1])}
         if not Dimensions(inputs, units[-1]).can_reach_target():
             raise ValueError(
                 f"no product of powers of the arguments of {hole} has the unit that the template "
                 "asks of it; give it another column or a named constant"
             )
-        return Prior(units={s.name: unit for s, unit in inputs.items()}, target_unit=units[-1])
+        stated = {symbol.name: unit for symbol, unit in inputs.items()}
+        read = {name: read_unit(unit) for name, unit in stated.items()}
+        read |= {name: read[name].with_zero(scale.zero) for name, scale in scales.items()}
+        own = ColumnUnits(read, read_unit(units[-1]))
+        return PriorWithUnits(units=stated, target_unit=units[-1], known_units=own)
 
     def run(self, mark: Mark) -> StopReason:
         task, holes = self.task, list(self._template.holes)
