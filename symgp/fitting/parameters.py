@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import sympy
 
-from symgp.algebra.interning import InternTable
+from symgp.algebra.interning import Interned, InternTable
 from symgp.algebra.meter import UNMETERED, Event, Meter
-from symgp.fitting.constraints import Constraints
+from symgp.algebra.sites import walk
+from symgp.fitting.constraints import UNCONSTRAINED, Constraints
 from symgp.fitting.least_squares import (
     UNRESOLVED,
     LinearisedFit,
@@ -19,9 +23,9 @@ from symgp.fitting.least_squares import (
     minimise,
     sums_of_squares,
 )
+from symgp.fitting.trial_values import TrialValues
+from symgp.fitting.wide_range import may_overflow_harmlessly, widely_evaluated
 from symgp.semantics.dataset import Dataset
-from symgp.semantics.impact import backpropagate
-from symgp.semantics.values import Values
 
 # A descent only has to tell one minimum from another.
 _DESCENT_TOLERANCE, _DESCENT_PATIENCE = 1e-9, 12
@@ -31,17 +35,18 @@ _POLISHING_STEPS = 200
 _POLISHING_TOLERANCE, _MANY_ROWS_TOLERANCE, _MANY_ROWS = 1e-24, 1e-13, 50_000
 # This keeps the normal equations solvable where linear parameters are redundant.
 _RIDGE = 1e-14
-# Every subexpression's values are kept, since the backward pass needs them all.
-_UNLIMITED_BYTES = 1 << 40
 # Projection leaves less than this share of a column only by rounding.
 _ABSORBED = 1e-10
+# Where an intermediate result overflows, a derivative is taken over this share of the parameter.
+_DIFFERENCE = 1e-6
 
 
 class Parametric:
     """A formula with parameters, on some rows. Its methods take many trial points at once.
 
     Points are the rows of an array. Errors are mean squares over the target's variance, and
-    infinite where the formula is undefined on some row. Use it within `np.errstate`.
+    infinite where the formula is undefined on some row. They keep the fixed values and the bounds
+    of the `constraints`. Use it within `np.errstate`.
 
     >>> x, a, b = sympy.symbols("x a b")
     >>> rows = np.linspace(1, 5, 9)
@@ -57,62 +62,119 @@ class Parametric:
         parameters: Sequence[sympy.Symbol],
         data: Dataset,
         meter: Meter = UNMETERED,
+        constraints: Constraints = UNCONSTRAINED,
     ) -> None:
         self.expr, self.parameters, self.data = expr, tuple(parameters), data
+        self.meter, self.constraints = meter, constraints
         self._node = InternTable().intern(expr)
         self._scale = np.sqrt(data.weights / len(data)) / data.spread
-        self.meter = meter
+        self._may_overflow = may_overflow_harmlessly(expr)
+        self._known_holders: dict[tuple[int, ...], set[Interned]] = {}
+        self._known_linear: dict[frozenset[int], list[int]] = {}
+
+    def on(self, data: Dataset) -> Parametric:
+        """The same problem on other rows."""
+        other = copy.copy(self)
+        other.data, other._scale = data, np.sqrt(data.weights / len(data)) / data.spread
+        return other
+
+    def holding(self, positions: Iterable[int]) -> Parametric:
+        """The same problem with more of its parameters fixed."""
+        other = copy.copy(self)
+        other.constraints = replace(self.constraints, fixed=self.constraints.fixed.union(positions))
+        return other
+
+    @cached_property
+    def limits(self) -> np.ndarray:
+        """A row of each parameter's least value, and a row of its greatest."""
+        ends = [self.constraints.bounds.get(i) for i in range(len(self.parameters))]
+        return np.reshape([pair or (-math.inf, math.inf) for pair in ends], (-1, 2)).T
+
+    @property
+    def free(self) -> list[int]:
+        return self.constraints.free(len(self.parameters))
+
+    @property
+    def linear(self) -> list[int]:
+        """The positions of free parameters in all of which together the formula is linear."""
+        if (fixed := self.constraints.fixed) not in self._known_linear:
+            chosen: list[int] = []
+            for position in self.free:
+                if _degree(self.expr, {self.parameters[i] for i in (*chosen, position)}) <= 1:
+                    chosen.append(position)
+            self._known_linear[fixed] = chosen
+        return self._known_linear[fixed]
+
+    def outputs(self, point: np.ndarray) -> np.ndarray:
+        return np.array(self._spread(self._outputs(self._values(point[None])), 1)[0])
 
     def errors(self, points: np.ndarray) -> np.ndarray:
-        return sums_of_squares(self._residuals(self._values(points)))
+        return sums_of_squares(self._residuals(self._values(points), len(points)))
 
     def jacobian(self, point: np.ndarray) -> np.ndarray:
         """The formula's derivative in each parameter, on each row."""
-        return self._jacobian(self._values(point[None]), 1)[0]
+        return self._jacobian(self._values(point[None]), 1, range(len(point)))[0]
 
     def by_row(self, trials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Outputs and derivatives, shaped like the trials, if the one parameter differs by row."""
-        values = self._values_by_row(trials.reshape(1, -1), len(trials))
-        outputs = values.vector(self._node).reshape(trials.shape)
-        return outputs, self._jacobian(values, len(trials))[:, 0]
+        values, count = self._values_at([trials], len(trials)), len(trials)
+        outputs = np.array(self._spread(self._outputs(values), count))
+        return outputs, self._jacobian(values, count, [0])[:, 0]
 
     def linearised(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The scaled residuals and Jacobian, in the form that `least_squares` asks for."""
-        values = self._values(points)
-        return self._residuals(values), self._jacobian(values, len(points)) * self._scale
-
-    @cached_property
-    def linear(self) -> list[int]:
-        """The positions of parameters in all of which together the formula is linear."""
-        chosen: list[sympy.Symbol] = []
-        for parameter in self.parameters:
-            if _degree(self.expr, {*chosen, parameter}) <= 1:
-                chosen.append(parameter)
-        return [self.parameters.index(parameter) for parameter in chosen]
+        return self._linearised(self._values(points), len(points), range(len(self.parameters)))
 
     def projected(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The points with their linear parameters solved for, and the errors there."""
+        points = self.constraints.applied(points)
         if not self.linear:
             return points, self.errors(points)
+        points[:, self.linear] = 0
+        residuals, terms = self._linearised(self._values(points), len(points), self.linear)
+        coefficients, _ = self._coefficients(residuals, terms)
+        points[:, self.linear] = coefficients
+        return points, sums_of_squares(residuals - (coefficients[:, None] @ terms)[:, 0])
+
+    def screened(self, points: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+        """The scaled residuals that the linear parameters would leave at each point.
+
+        Any mixture of the `allowed` changes is taken off too. Terms that all the points share are
+        dealt with once, so this is quick where the points differ in few parameters.
+        """
         points = points.copy()
         points[:, self.linear] = 0
-        residuals, jacobian = self.linearised(points)
-        terms, residuals = jacobian[:, self.linear], residuals[:, None]
-        coefficients = _regressed(residuals, terms)
-        points[:, self.linear] = coefficients[:, 0]
-        return points, sums_of_squares((residuals - coefficients @ terms)[:, 0])
+        values = self._values(points)
+        terms = [term * self._scale for term in self._derivatives(values, self.linear)]
+        is_shared = [
+            term.size == len(self.data) and i not in self.constraints.bounds
+            for i, term in zip(self.linear, terms, strict=True)
+        ]
+        shared = [term.ravel() for term, flag in zip(terms, is_shared, strict=True) if flag]
+        basis = _orthonormal(np.vstack([allowed, *shared]))
+        residuals = self._residuals(values, len(points))
+        residuals = residuals - (residuals @ basis.T) @ basis
+        own = [place for place, flag in enumerate(is_shared) if not flag]
+        if not own:
+            return residuals
+        whole = np.stack([self._spread(terms[place], len(points)) for place in own], axis=1)
+        flat = whole.reshape(-1, len(self.data))
+        left = _beyond_rounding((flat - (flat @ basis.T) @ basis).reshape(whole.shape), whole)
+        coefficients, _ = self._coefficients(residuals, left, [self.linear[i] for i in own])
+        return np.asarray(residuals - (coefficients[:, None] @ left)[:, 0])
 
-    def descended(self, points: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
+    def descended(
+        self, points: np.ndarray, steps: int, tolerance: float = _DESCENT_TOLERANCE
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Points at or near the minima below these, however far off they are, and their errors.
 
         The linear parameters are solved for at every step, which widens the basin of the others.
         This is variable projection (Golub and Pereyra 1973).
         """
-        if len(self.linear) < len(self.parameters):
-            solved = Constraints(fixed=frozenset(self.linear))
+        if len(self.linear) < len(self.free):
+            solved = self.holding(self.linear).constraints
             start = LinearisedFit.at(self._linearised_after_projection, points, solved)
-            stopping = Stopping(steps, _DESCENT_TOLERANCE, patience=_DESCENT_PATIENCE)
-            points = minimise(start, stopping).points
+            points = minimise(start, Stopping(steps, tolerance, patience=_DESCENT_PATIENCE)).points
         return self.projected(points)
 
     def polished(
@@ -124,44 +186,145 @@ class Parametric:
         tolerance = _MANY_ROWS_TOLERANCE if len(self.data) > _MANY_ROWS else _POLISHING_TOLERANCE
         stopping = Stopping(_POLISHING_STEPS, tolerance, is_late=is_late)
         # A user's formula may be as ill-conditioned as a polynomial in the calendar year.
-        start = LinearisedFit.at(self.linearised, point[None], cutoff=UNRESOLVED)
+        start = LinearisedFit.at(self.linearised, point[None], self.constraints, cutoff=UNRESOLVED)
         return minimise(start, stopping).points[0]
 
     def _linearised_after_projection(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The Jacobian loses whatever part of it the linear parameters would make up for."""
-        if not self.linear:
+        linear, count = self.linear, len(points)
+        if not linear:
             return self.linearised(points)
-        residuals, jacobian = self.linearised(self.projected(points)[0])
-        terms = jacobian[:, self.linear]
-        left = jacobian - _regressed(jacobian, terms) @ terms
-        # Of a parameter that they make up for wholly only rounding is left, and it must not move.
-        sizes, before = (np.abs(j).max(axis=2, keepdims=True) for j in (left, jacobian))
-        return residuals, np.where(sizes < _ABSORBED * before, 0.0, left)
+        points = points.copy()
+        points[:, linear] = 0
+        values, others = self._values(points), [i for i in self.free if i not in linear]
+        residuals, terms = self._linearised(values, count, linear)
+        coefficients, terms = self._coefficients(residuals, terms)
+        solved = {self.parameters[i]: coefficients[:, k, None] for k, i in enumerate(linear)}
+        values.change(solved, self._holders(linear))
+        residuals, moving = self._linearised(values, count, others)
+        jacobian = np.zeros((count, len(self.parameters), len(self.data)))
+        jacobian[:, others] = _beyond_rounding(moving - _regressed(moving, terms) @ terms, moving)
+        return residuals, jacobian
 
-    def _values(self, points: np.ndarray) -> Values:
-        return self._values_by_row(points.T.repeat(len(self.data), axis=1), len(points))
+    def _coefficients(
+        self, residuals: np.ndarray, terms: np.ndarray, positions: list[int] | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The terms' coefficients within their bounds, and the terms with zeros for those on one.
 
-    def _values_by_row(self, parameters: np.ndarray, copies: int) -> Values:
-        """Values on copies of the rows laid end to end, with each parameter as one more column."""
+        A coefficient that would pass its bound is put on it, and the others are solved for again.
+        """
+        coefficients = _regressed(residuals[:, None], terms)[:, 0]
+        if not self.constraints.bounds:
+            return coefficients, terms
+        low, high = self.limits[:, positions or self.linear]
+        is_held, loose = np.zeros(coefficients.shape, bool), terms
+        while (is_beyond := (coefficients < low) | (coefficients > high)).any():
+            is_held |= is_beyond
+            held = np.where(is_held, np.clip(coefficients, low, high), 0.0)
+            loose = np.where(is_held[:, :, None], 0.0, terms)
+            others = _regressed(residuals[:, None] - held[:, None] @ terms, loose)[:, 0]
+            coefficients = np.where(is_held, held, others)
+        return coefficients, loose
+
+    def _values(self, points: np.ndarray) -> TrialValues:
+        is_shared = (points == points[:1]).all(axis=0).tolist()
+        leaves = [points[0, i] if flag else points[:, i, None] for i, flag in enumerate(is_shared)]
+        return self._values_at(leaves, len(points))
+
+    def _values_at(self, parameters: Sequence[Any], copies: int) -> TrialValues:
         size = self._node.size
-        self.meter.count(Event.PARAMETRIC_PASS, size, size * parameters.shape[1])
-        columns = np.vstack([np.tile(self.data.columns, copies), parameters])
-        symbols = (*self.data.symbols, *self.parameters)
-        return Values(symbols, columns, _UNLIMITED_BYTES, by_row=True)
+        self.meter.count(Event.PARAMETRIC_PASS, size, size * copies * len(self.data))
+        symbols, leaves = (*self.data.symbols, *self.parameters), (*self.data.columns, *parameters)
+        return TrialValues(dict(zip(symbols, leaves, strict=True)))
 
-    def _residuals(self, values: Values) -> np.ndarray:
-        outputs = values.vector(self._node).reshape(-1, len(self.data))
-        return (self.data.target - outputs) * self._scale
+    def _spread(self, values: Any, copies: int) -> np.ndarray:
+        shape = copies, len(self.data)
+        return values if np.shape(values) == shape else np.broadcast_to(values, shape)
 
-    def _jacobian(self, values: Values, copies: int) -> np.ndarray:
+    def _outputs(self, values: TrialValues) -> Any:
+        outputs = values.of(self._node)
+        if (is_lost := self._overflows(values)) is not None:
+            outputs = np.array(outputs)
+            outputs[is_lost] = widely_evaluated(self._node, _leaves_at(values, is_lost))
+        return outputs
+
+    def _overflows(self, values: TrialValues) -> np.ndarray | None:
+        """Which outputs may have been lost to overflow on the way, if any."""
+        if not self._may_overflow or np.isfinite(outputs := values.of(self._node)).all():
+            return None
+        return ~np.isfinite(outputs) if np.ndim(outputs) else None
+
+    def _residuals(self, values: TrialValues, copies: int) -> np.ndarray:
+        return self._spread((self.data.target - self._outputs(values)) * self._scale, copies)
+
+    def _linearised(
+        self, values: TrialValues, copies: int, positions: Sequence[int]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        jacobian = self._jacobian(values, copies, positions)
+        jacobian *= self._scale
+        return np.array(self._residuals(values, copies)), jacobian
+
+    def _jacobian(self, values: TrialValues, copies: int, positions: Sequence[int]) -> np.ndarray:
+        jacobian = np.empty((copies, len(positions), len(self.data)))
+        for place, derivative in enumerate(self._derivatives(values, positions)):
+            jacobian[:, place] = derivative
+        return jacobian
+
+    def _derivatives(self, values: TrialValues, positions: Sequence[int]) -> list[Any]:
         """The sum of the impacts of each parameter's places, or zero where that is not finite."""
-        sums = np.zeros((len(self.parameters), copies * len(self.data)))
-        position = {parameter: index for index, parameter in enumerate(self.parameters)}
-        for _, part, impact in backpropagate(self._node, values):
-            if not part.args and part.expr in position:
-                sums[position[part.expr]] += impact
-        by_copy = sums.reshape(len(sums), copies, len(self.data)).swapaxes(0, 1)
-        return np.where(np.isfinite(by_copy), by_copy, 0.0)
+        sums: dict[Any, Any] = dict.fromkeys((self.parameters[i] for i in positions), 0.0)
+        for leaf, impact in values.impacts(self._node, self._holders(positions)):
+            if leaf in sums:
+                sums[leaf] = sums[leaf] + impact
+        if (is_lost := self._overflows(values)) is not None:
+            leaves = _leaves_at(values, is_lost)
+            for symbol, total in sums.items():
+                sums[symbol] = np.array(np.broadcast_to(total, is_lost.shape))
+                sums[symbol][is_lost] = self._difference_quotient(leaves, symbol)
+        return [
+            total if np.isfinite(np.sum(total)) else np.where(np.isfinite(total), total, 0.0)
+            for total in sums.values()
+        ]
+
+    def _difference_quotient(self, leaves: dict[Any, np.ndarray], symbol: sympy.Symbol) -> Any:
+        value = leaves[symbol]
+        step = np.where(value == 0, self.data.spread, _DIFFERENCE * value)
+        above, below = (
+            widely_evaluated(self._node, leaves | {symbol: value + side}) for side in (step, -step)
+        )
+        return (above - below) / (2 * step)
+
+    def _holders(self, positions: Collection[int]) -> set[Interned]:
+        """The nodes that hold any of these parameters."""
+        if (key := tuple(positions)) not in self._known_holders:
+            symbols = {self.parameters[i] for i in key}
+            found = self._known_holders[key] = set()
+            for _, node in reversed(list(walk(self._node))):
+                if not found.isdisjoint(node.args) or (not node.args and node.expr in symbols):
+                    found.add(node)
+        return self._known_holders[key]
+
+
+def _leaves_at(values: TrialValues, mask: np.ndarray) -> dict[Any, np.ndarray]:
+    def selected(leaf: Any) -> np.ndarray:
+        is_used = np.broadcast_shapes(np.shape(leaf), mask.shape) == mask.shape
+        return np.broadcast_to(leaf if is_used else 0.0, mask.shape)[mask]
+
+    return {symbol: selected(leaf) for symbol, leaf in values.leaves.items()}
+
+
+def _beyond_rounding(left: np.ndarray, before: np.ndarray) -> np.ndarray:
+    """What a projection left of each vector, or zero if that is only rounding."""
+    sizes, whole = (np.abs(each).max(axis=2, keepdims=True) for each in (left, before))
+    return np.where(sizes < _ABSORBED * whole, 0.0, left)
+
+
+def _orthonormal(vectors: np.ndarray) -> np.ndarray:
+    if not len(vectors):
+        return vectors
+    largest = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-300)
+    _, sizes, basis = np.linalg.svd(np.nan_to_num(vectors / largest), full_matrices=False)
+    return np.asarray(basis[sizes > _ABSORBED])
 
 
 def _regressed(targets: np.ndarray, terms: np.ndarray) -> np.ndarray:

@@ -1,19 +1,23 @@
 """Finding a formula's parameters when there are no starting values.
 
-Parameters that enter linearly are solved for, and the others are drawn at the scales of the data.
-Each round screens a batch of such points, and lets a few of them descend. Later rounds also redraw
-or nudge a few parameters of the best minima so far, which moves one peak or frequency and keeps the
-rest.
+Parameters that enter linearly are solved for, and those that place a peak, step, wave or decay are
+located in the data. Unless that leaves only noise, all are then drawn at the scales of the data.
+Each round screens a batch of such points, and lets a few of them descend. It also redraws or nudges
+a few parameters of the best minima so far, and keeps the rest.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
+from symgp.fitting.components import Component, Role, Setting, components_of
+from symgp.fitting.locating import Locator, leaves_noise
+from symgp.fitting.origins import Centred
 from symgp.fitting.parameters import Parametric
 from symgp.fitting.waves import plainest_waves
 from symgp.semantics.dataset import Dataset
@@ -21,6 +25,10 @@ from symgp.semantics.tolerance import EXACT_ERROR, ROUNDING_ERROR
 
 # Minima are sought on this many rows, and a batch has this many values, rows times points.
 _ROWS, _BATCH = 200, 60_000
+# Components are located on this many rows first, and then again on all.
+_LOCATING_ROWS = 600
+# This starts a parameter that nothing else does. A share of 1 would hide the rest of its mixture.
+_UNGUESSED = 0.7
 # In a round, so many points each take so many steps, which is enough to tell which are promising.
 _DESCENTS, _STEPS = 24, 25
 # At the end, the best few minima go on to convergence; so does a start that the user gave.
@@ -61,14 +69,66 @@ def best_start(
 ) -> np.ndarray | None:
     """A point near the best fit, or None if the formula is undefined wherever it was tried.
 
-    `given` holds starting values by position. `must_stop` is asked after each round.
+    `given` holds starting values by position, and those of the fixed parameters. `must_stop` is
+    asked after each round.
     """
-    model = Parametric(whole.expr, whole.parameters, whole.data.with_extremes(_ROWS), whole.meter)
-    free = [i for i in range(len(model.parameters)) if i not in given and i not in model.linear]
-    start = np.array([given.get(i, 1.0) for i in range(len(model.parameters))])
+    count, linear = len(whole.parameters), whole.linear
+    free = [i for i in range(count) if i not in given and i not in linear]
+    start = np.array([given.get(i, _UNGUESSED if i in free else 1.0) for i in range(count)])
+    start = whole.constraints.applied(start[None])[0]
+    sample = whole.on(whole.data.with_extremes(_LOCATING_ROWS))
     if not free:
-        return _minimum_below(model, start)
-    minima, idle_rounds = _Minima(np.empty((0, len(start))), np.empty(0)), 0
+        return _minimum_below(sample, start)
+    centred = Centred(whole, free)
+    model, symbols = centred.model, [whole.parameters[i] for i in free]
+    components = components_of(model.expr, symbols, whole.data.symbols)
+    located = _located(model, components, start, rng, must_stop)
+    minima = _Minima(np.empty((0, count)), np.empty(0)).with_more(located, model.errors(located))
+    finalists = minima.points
+    if not len(finalists) or not (minima.lowest < EXACT_ERROR or leaves_noise(model, located[0])):
+        few = model.on(whole.data.with_extremes(_ROWS))
+        drawn = _drawn_minima(few, start, free, located, rng, must_stop).points[:_FINALISTS]
+        if len(drawn):
+            drawn, _ = few.descended(drawn, _FINAL_STEPS)
+            finalists = np.vstack([finalists, drawn[[model.errors(drawn).argmin()]]])
+    if not len(finalists):
+        return None
+    finalists = centred.restored(model.descended(finalists, _FINAL_STEPS)[0])
+    if not np.isfinite(errors := whole.errors(finalists)).any():
+        return None
+    point = _in_order(sample, components, _positive(sample, finalists[errors.argmin()]))
+    plainest = plainest_waves(sample, whole.data, point, free)
+    return _in_order(sample, components, plainest)
+
+
+def _located(
+    model: Parametric,
+    components: list[Component],
+    start: np.ndarray,
+    rng: np.random.Generator,
+    must_stop: Callable[[], bool],
+) -> np.ndarray:
+    """A table of one point, with the components where the rows show them."""
+    if not components:
+        return model.descended(start[None], _STEPS)[0]
+    sample = model.on(model.data.with_extremes(_LOCATING_ROWS))
+    point, _ = Locator(sample, components, rng).located(start, must_stop)
+    if len(sample.data) < len(model.data):  # A sample may miss a narrow peak or a faint wave.
+        point, _ = Locator(model, components, rng).located(point, must_stop, is_placed=True)
+    return point[None]
+
+
+def _drawn_minima(
+    model: Parametric,
+    start: np.ndarray,
+    free: list[int],
+    known: np.ndarray,
+    rng: np.random.Generator,
+    must_stop: Callable[[], bool],
+) -> _Minima:
+    """The best minima that random points lead to, and those that are bred from `known` ones."""
+    minima = _Minima(np.empty((0, len(start))), np.empty(0)).with_more(known, model.errors(known))
+    idle_rounds = 0
     for _ in range(_ROUNDS):
         trials = _promising(model, _batch(model.data, start, free, minima.points, rng))
         points, errors = model.descended(np.vstack([minima.points[:_CONTINUED], trials]), _STEPS)
@@ -77,13 +137,7 @@ def best_start(
         minima = minima.with_more(points, errors)
         if must_stop() or idle_rounds > min(len(free), _PATIENCE) or minima.lowest < EXACT_ERROR:
             break
-    if not len(minima.points):
-        return None
-    finalists, _ = model.descended(minima.points[:_FINALISTS], _FINAL_STEPS)
-    errors = np.array([whole.errors(point[None])[0] for point in finalists])
-    if not np.isfinite(errors).any():
-        return None
-    return plainest_waves(model, whole.data, _positive(whole, finalists[errors.argmin()]), free)
+    return minima
 
 
 def _minimum_below(model: Parametric, start: np.ndarray) -> np.ndarray | None:
@@ -143,10 +197,36 @@ def _drawn(data: Dataset, shape: tuple[int, int], rng: np.random.Generator) -> n
 
 def _positive(model: Parametric, point: np.ndarray) -> np.ndarray:
     """The point with a positive sign wherever the sign is arbitrary, as a width's is."""
-    for index in np.flatnonzero(point < 0):
+    for index in (i for i in model.free if point[i] < 0 and i not in model.linear):
         flipped = point.copy()
         flipped[index] *= -1
         points, errors = model.projected(np.array([point, flipped]))
-        if index not in model.linear and errors[1] <= errors[0] * (1 + 1e-9) + ROUNDING_ERROR:
+        if _fits_as_well(errors):
             point = points[1]
     return point
+
+
+def _in_order(model: Parametric, components: list[Component], point: np.ndarray) -> np.ndarray:
+    """The point with components that can trade places in rising order, or with fewer signs."""
+    groups = [
+        [model.parameters.index(setting.parameter) for setting in _leading_first(component)]
+        for component in components
+    ]
+    for first, second in combinations(groups, 2):
+        if first and len(first) == len(second):
+            swapped = point.copy()
+            swapped[first + second] = point[second + first]
+            points, errors = model.projected(np.array([point, swapped]))
+            old, new = (((each < 0).sum(), each[first[0]]) for each in points)
+            if _fits_as_well(errors) and new < old:
+                point = points[1]
+    return point
+
+
+def _leading_first(component: Component) -> list[Setting]:
+    """The settings with a frequency first, since a wave's place says little."""
+    return sorted(component.settings, key=lambda setting: setting.role is not Role.FREQUENCY)
+
+
+def _fits_as_well(errors: np.ndarray) -> bool:
+    return bool(errors[1] <= errors[0] * (1 + 1e-9) + ROUNDING_ERROR)

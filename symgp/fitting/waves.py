@@ -1,4 +1,4 @@
-"""Choosing among the parameters that give one wave on the rows.
+"""Finding the waves in a residual, and choosing among the parameters that give one on the rows.
 
 Whole turns of a phase change nothing, nor, on evenly spaced rows, do whole turns between one row
 and the next. A fit with no starting values lands on any of these aliases.
@@ -11,9 +11,11 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 import numpy as np
+import scipy  # Its subpackages load on first use.
 import sympy
 
 from symgp.algebra.reading import with_numbers
+from symgp.fitting.components import WAVES
 from symgp.fitting.parameters import Parametric
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.tolerance import NEARLY_EXACT_ERROR
@@ -26,6 +28,34 @@ _CHI_SQUARED = 4.0
 _ANGLE_STEPS, _SETTLING_STEPS = 80, 20
 # Gaps between rows that differ by less than this share are equal but for rounding.
 _EQUAL_GAPS = 1e-4
+# Uneven rows can show waves beyond Nyquist's frequency for their median gap; up to so many times.
+_BEYOND_NYQUIST = 3
+# The periodogram moves rows to a grid with so many cells a gap, and has so many points a peak.
+_CELLS_A_GAP, _OVERSAMPLING, _MOST_CELLS = 3, 5, 1 << 19
+
+
+def strongest_frequencies(times: np.ndarray, signal: np.ndarray, count: int) -> np.ndarray:
+    """The angular frequencies of the highest peaks of a periodogram. The times may be uneven.
+
+    >>> times = np.random.default_rng(0).uniform(0, 10, 200)
+    >>> strongest_frequencies(times, np.sin(45 * times), 1).round(1)
+    array([45.])
+    """
+    gaps, span = np.diff(np.unique(times)), np.ptp(times)
+    if not len(gaps) or not np.isfinite(span):
+        return np.empty(0)
+    gap = max(gaps.min(), np.median(gaps) / _BEYOND_NYQUIST, _CELLS_A_GAP * span / _MOST_CELLS)
+    cell = gap / _CELLS_A_GAP
+    grid = np.bincount(np.rint((times - times.min()) / cell).astype(int), signal)
+    length = scipy.fft.next_fast_len(_OVERSAMPLING * len(grid), real=True)
+    heights = np.abs(scipy.fft.rfft(grid, length)[: length // (2 * _CELLS_A_GAP) + 2])
+    before, here, after = heights[:-2], heights[1:-1], heights[2:]
+    peaks = np.flatnonzero((here > before) & (here >= after))
+    peaks = peaks[np.argsort(-here[peaks])[:count]]
+    # The top of a parabola through three points.
+    shifts = (after - before)[peaks] / (4 * here - 2 * before - 2 * after)[peaks]
+    # At Nyquist's frequency itself, amplitude and phase cannot be told apart, nor descended from.
+    return np.minimum((peaks + 1 + shifts) * _TURN / (length * cell), math.pi / gap - 0.5 / span)
 
 
 def plainest_waves(
@@ -35,7 +65,7 @@ def plainest_waves(
 
     Only `free` and linear parameters move. `model` is on a sample of the `whole` rows.
     """
-    waves = model.expr.atoms(sympy.sin, sympy.cos, sympy.tan)
+    waves = model.expr.atoms(*WAVES)
     for angle in sympy.ordered({wave.args[0] for wave in waves}):
         moving = [i for i in free if angle.has(model.parameters[i])]
         if moving:
