@@ -59,8 +59,17 @@ def _document(run: Run) -> dict[str, Any]:
                 "value": constant.value,
                 "standard_error": constant.standard_error,
                 **({"unit": constant.unit} if constant.unit else {}),
+                **(
+                    {"status": constant.status, "interval": constant.interval()}
+                    if constant.name
+                    else {}
+                ),
             }
             for constant in result.constants
+        ],
+        "combinations": [
+            {"name": each.name, "value": each.value, "standard_error": each.standard_error}
+            for each in result.combinations
         ],
         "units": result.units.as_texts(target),
         "times": [asdict(scale) for scale in run.times],

@@ -106,6 +106,8 @@ def _prior(
         guesses=arguments.guess,
         template=arguments.template,
         start={n: _number(v) for n, v in _pairs(arguments.start, "--start", "a=1.5")},
+        within={n: _ends(v) for n, v in _pairs(arguments.within, "--within", "k=0:")},
+        fixed={n: _number(v) for n, v in _pairs(arguments.fixed, "--fixed", "c=2")},
         units=units,
         target_unit=target_units.pop(),
         constants=constants,

@@ -107,6 +107,8 @@ class Evidence:
 
     def _no_law(self) -> tuple[str, str]:
         found = self.diagnostics or Diagnostics()
+        if self.doubt:
+            return "No law found", f"{self.doubt}."
         if found.has_structure:
             return "No formula found", "the data has structure, but no formula beat a constant."
         noise = " with correlated noise" if found.is_correlated else ""

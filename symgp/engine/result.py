@@ -77,6 +77,8 @@ class Result:
     where to tell them apart. Every loss is that of the target divided by `loss_unit`.
     `is_users_choice` says that the user chose the formula, and not the search. `units` are the
     columns', with remarks on those of the chosen formula.
+    `combinations` are what the data determines of the parameters that it does not, each named by
+    its formula. `readings` says how anything ambiguous in the user's own formula was read.
     """
 
     best: Formula
@@ -98,6 +100,8 @@ class Result:
     loss_unit: float = 1.0
     is_users_choice: bool = False
     units: ColumnUnits = field(default_factory=ColumnUnits)
+    combinations: tuple[Constant, ...] = ()
+    readings: tuple[str, ...] = ()
     state: State | None = field(default=None, compare=False, repr=False)
 
 

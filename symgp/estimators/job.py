@@ -121,7 +121,7 @@ class Job:
         prior = self.settings.prior
         if prior is None or prior.template is None:
             return
-        known = [*self.targets[0].data.names, *prior.constants, *prior.start]
+        known = [*self.targets[0].data.names, *prior.constants, *prior.unknowns_named]
         unknown = unknown_names(prior.template, known)[0]
         name = next((target.name for target in self.targets if target.name in unknown), None)
         if name is not None:

@@ -73,6 +73,7 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
     domain_ : a SymPy condition for where the chosen formula is defined.
     constants_, covariance_ : the chosen formula's floats with standard errors; their covariance.
     parameters_ : the constants of the user's own formula, by name.
+    combinations_ : what the data determines of those that it does not, such as "a/c".
     noise_ : the kind and size of the scatter about the chosen formula.
     outliers_ : the rows that were set aside, counted from 0.
     claims_ : how each piece of prior knowledge is known to hold.
@@ -315,6 +316,10 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
         return self._of_each(lambda run: {c.name: c for c in run.result.constants if c.name})
 
     @property
+    def combinations_(self) -> Any:
+        return self._of_each(lambda run: {c.name: c for c in run.result.combinations})
+
+    @property
     def covariance_(self) -> Any:
         return self._of_each(lambda run: run.result.covariance)
 
@@ -413,6 +418,8 @@ def fit_formula(
     y: Any,
     start: Mapping[str, float] | None = None,
     *,
+    within: Mapping[str, tuple[float | None, float | None]] | None = None,
+    fixed: Mapping[str, float] | None = None,
     loss: str | RowLoss = "auto",
     units: Mapping[str, str] | None = None,
     target_unit: str | None = None,
@@ -420,14 +427,16 @@ def fit_formula(
 ) -> SymbolicRegressor:
     """Fit the names in a formula that are not columns, by least squares and with no search.
 
-    Those without a value in `start` are sought over a wide range. `fit_options`, such as
-    `y_error`, go to `SymbolicRegressor.fit`. Given the columns' `units` and the `target_unit`,
-    each unknown gets the unit that follows.
+    None needs a value in `start`: peaks, steps, waves and decays are located in the data. `within`
+    gives some of them a (low, high), with None for an open end, and `fixed` gives others their
+    values. If there are no such names, the formula's decimals are refitted. `fit_options`, such as
+    `y_error`, go to `SymbolicRegressor.fit`.
+    Given the columns' `units` and the `target_unit`, each unknown gets the unit that follows.
 
     >>> x = np.array([0.5, 1, 2, 4, 8, 16])
     >>> model = fit_formula("a*x/(b + x)", {"x": x}, 3 * x / (2 + x))
     >>> {name: round(constant.value, 9) for name, constant in model.parameters_.items()}
     {'a': 3.0, 'b': 2.0}
     """
-    prior = Prior(template=formula, start=start or {}, units=units or {}, target_unit=target_unit)
+    prior = Prior(template=formula, start=start or {}, within=within or {}, fixed=fixed or {}, units=units or {}, target_unit=target_unit)
     return SymbolicRegressor(prior=prior, loss=loss, random_state=0).fit(X, y, **fit_options)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
 from fractions import Fraction
+from itertools import pairwise
 from numbers import Real
 from typing import NamedTuple
 
@@ -21,6 +23,20 @@ from symgp.semantics.impact import backpropagate
 
 # Correlated rows may count for fewer than the constants, yet they still show the noise's size.
 _LEAST_FREEDOM = 3
+# Between knots of a profile that differ by more than this factor, it is linear in the logarithm.
+_WIDE_STEP = 3
+
+
+class Status(StrEnum):
+    """A status says what the data tells of a parameter. The last three have no standard error."""
+
+    FITTED = "fitted"
+    FIXED = "fixed"
+    ON_LOWER_BOUND = "on its lower bound"
+    ON_UPPER_BOUND = "on its upper bound"
+    BOUNDED_BELOW = "only bounded below"
+    BOUNDED_ABOVE = "only bounded above"
+    UNDETERMINED = "not determined"
 
 
 @dataclass(frozen=True)
@@ -30,6 +46,9 @@ class Constant:
     A parameter of the user's own formula has a `name` instead of paths. `degrees_of_freedom` is
     how many spare rows the noise's size was taken from, and is infinite if that size was stated.
     `unit` is "1" for a pure number, and None where it does not follow from the columns' units.
+
+    Such a parameter may have a `status`, and be kept `within` bounds. Where its linearised error
+    misleads, `profile` has rising values, each with its deviation by the profile likelihood.
     """
 
     value: float
@@ -38,16 +57,37 @@ class Constant:
     name: str = ""
     degrees_of_freedom: float = math.inf
     unit: str | None = None
+    status: Status = Status.FITTED
+    within: tuple[float, float] = (-math.inf, math.inf)
+    profile: tuple[tuple[float, float], ...] = field(default=(), repr=False)
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
-        """The confidence interval of this level, from Student's t.
+        """The confidence interval of this level, from Student's t. An open end is infinite.
 
         >>> [round(end, 2) for end in Constant(10.0, 1.0, (), "a", 3).interval()]
         [6.82, 13.18]
         """
-        reach = scipy.special.stdtrit(self.degrees_of_freedom or 1, 1 - tail_of(level))
-        half_width = float(reach) * self.standard_error
-        return self.value - half_width, self.value + half_width
+        reach = float(scipy.special.stdtrit(self.degrees_of_freedom or 1, 1 - tail_of(level)))
+        low, high = self._end(-reach), self._end(reach)
+        return max(low, self.within[0]), min(high, self.within[1])
+
+    def _end(self, deviation: float) -> float:
+        """The value that lies so many standard errors from the estimate."""
+        if not self.profile:
+            return self.value + deviation * self.standard_error
+        outwards = self.profile if deviation > 0 else self.profile[::-1]
+        knots = [(self.value, 0.0), *(k for k in outwards if (k[0] - self.value) * deviation > 0)]
+        for (near, before), (far, after) in pairwise(knots):
+            if abs(after) >= abs(deviation):
+                share = (deviation - before) / (after - before)
+                if near and not 1 / _WIDE_STEP < far / near < _WIDE_STEP and far / near > 0:
+                    return float(near * (far / near) ** share)
+                return near + (far - near) * share
+        # Beyond the last knot, the profile is level or goes on as it has on average.
+        far, after = knots[-1]
+        if not after or not far or far in self.within:
+            return far if len(knots) > 1 else math.copysign(math.inf, deviation)
+        return self.value + (far - self.value) * deviation / after
 
 
 def tail_of(level: float) -> float:
@@ -173,14 +213,14 @@ def standard_errors(
     if inflation == math.inf:
         relative[:] = math.inf
     for place in np.flatnonzero(~effects.any(axis=1) & (inflation < math.inf)).tolist():
-        if (error := _error_of_step(values[place], fitted, noise, inflation)) is not None:
+        if (error := error_of_step(values[place], fitted, noise, inflation)) is not None:
             relative[place] = relative[:, place] = 0.0
             relative[place, place] = (error / values[place]) ** 2
     return np.abs(values) * np.sqrt(np.diagonal(relative)), relative * np.outer(values, values)
 
 
 @np.errstate(all="ignore")
-def _error_of_step(
+def error_of_step(
     value: float, fitted: Fitted, noise: NoiseModel, inflation: float
 ) -> float | None:
     """The root mean square error of a float that places a step; None if it places none.
@@ -189,7 +229,7 @@ def _error_of_step(
     and by the likelihood of the rows that the step would have to pass to get there.
     """
     for _, step, impact in fitted.impacts:
-        if step.head is not sympy.sign:
+        if step.head not in (sympy.sign, sympy.Heaviside):
             continue
         sites = backpropagate(step.args[0], fitted.cache)
         slope = sum(
@@ -200,7 +240,8 @@ def _error_of_step(
         # The change of the float that would bring the step to each row.
         shifts = -fitted.cache.vector(step.args[0]) / slope
         precisions = noise.negative_log_likelihood(fitted)[1] / inflation
-        jumps = -2 * impact * fitted.cache.vector(step) * precisions
+        height = 2 if step.head is sympy.sign else 1
+        jumps = -height * impact * np.sign(fitted.cache.vector(step.args[0])) * precisions
         nats = fitted.data.repeats * jumps * (jumps / 2 - fitted.residuals * precisions)
         order = np.flatnonzero(np.isfinite(shifts + nats) & (precisions > 0))
         order = order[np.argsort(shifts[order])]

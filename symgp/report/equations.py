@@ -8,8 +8,9 @@ from collections.abc import Mapping, Sequence
 
 import sympy
 
+from symgp.algebra.parsing import parse
 from symgp.algebra.programs.program import Program
-from symgp.inference.uncertainty import Constant
+from symgp.inference.uncertainty import Constant, Status
 from symgp.methods.record import Run
 from symgp.report import tex
 from symgp.report.findings import prediction_digits, probability_text
@@ -18,6 +19,7 @@ from symgp.report.notation import ColumnSymbol, Notation
 from symgp.report.numbers import measurement, number, short
 from symgp.report.substitution import substituted
 from symgp.report.tex import Tex
+from symgp.report.unknowns import interval_digits
 
 LINE_EMS = 34.0
 """The width of a line in LaTeX's standard article class."""
@@ -193,12 +195,21 @@ class Typesetter:
             ]
             for symbol, constant in self.constants.items()
         ]
+        for each in self.run.result.combinations:
+            formula = self.notation.show(parse(each.name, named_in(self.run)))
+            estimate = measurement(each.value, each.standard_error)
+            rows.append([tex.math(formula), tex.math(estimate), _relative_error(each)])
         header = ["Constant", "Value ± standard error", "Relative error"]
+        listed = [*self.constants.values(), *self.run.result.combinations]
+        if any(each.profile for each in listed):
+            header.append("95% interval")
+            for row, each in zip(rows, listed, strict=True):
+                row.append(_interval(each))
         units = [constant.unit for constant in self.constants.values()]
         if any(units):
             header.insert(2, "Unit")
-            for row, unit in zip(rows, units, strict=True):
-                row.insert(2, _unit(unit))
+            for place, row in enumerate(rows):
+                row.insert(2, _unit(units[place]) if place < len(units) else "")
         align = "c".ljust(len(header), "l")
         return tex.table(header, rows, align=align, caption=caption, label=label, long=long)
 
@@ -234,7 +245,16 @@ def _unit(unit: str | None) -> Tex:
     )
 
 
+def _interval(constant: Constant) -> str:
+    if constant.status in (Status.FIXED, Status.UNDETERMINED):
+        return ""
+    low, high = (number(end, interval_digits(constant)) for end in constant.interval())
+    return tex.join(tex.math(low), " to ", tex.math(high))
+
+
 def _relative_error(constant: Constant) -> str:
+    if constant.status is not Status.FITTED:
+        return str(constant.status)
     if not math.isfinite(constant.standard_error) or not constant.value:
         return "not determined"
     share = constant.standard_error / abs(constant.value)

@@ -8,6 +8,7 @@ from itertools import groupby
 
 from symgp.algebra.parsing import spell
 from symgp.methods.record import Run
+from symgp.report.unknowns import remarks
 
 _MOST_SPANS = 10
 _SHORTEST_SPAN = 3
@@ -25,6 +26,7 @@ def findings(run: Run) -> list[tuple[str, str]]:
     # The evidence only counts the suspect rows, which are listed here.
     listed = dict([_outliers(run)] if result.outliers else [])
     lines = [evidence, *listed.items(), *(line for line in diagnostics if line[0] not in listed)]
+    lines += [("Unknowns", sentence) for sentence in (*result.readings, *remarks(result))]
     if run.times:
         named = (replace(scale, column=spell(scale.column)) for scale in run.times)
         lines.append(("Time", " ".join(map(str, named))))

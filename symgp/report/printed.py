@@ -16,7 +16,7 @@ from symgp.algebra.parsing import spell
 from symgp.algebra.printing import about_origin, latex, text
 from symgp.algebra.sites import walk
 from symgp.engine.result import Result
-from symgp.inference.uncertainty import Constant
+from symgp.inference.uncertainty import Constant, Status
 from symgp.methods.record import Run
 from symgp.report.findings import findings, prediction_digits, probability_text, where_to_measure
 
@@ -133,8 +133,12 @@ def _as_printed(result: Result) -> list[Constant]:
 
 
 def _constant_text(constant: Constant) -> str:
-    estimate = f"{constant.value!r} +- {constant.standard_error:.2g}"
+    estimate = f"{constant.value!r}"
+    if constant.status is Status.FITTED or 0 < constant.standard_error < math.inf:
+        estimate += f" +- {constant.standard_error:.2g}"
     estimate += "" if constant.unit in (None, "1") else f" {constant.unit}"
+    if constant.status is not Status.FITTED:
+        estimate += f" ({constant.status})"
     return f"{spell(constant.name)} = {estimate}" if constant.name else estimate
 
 

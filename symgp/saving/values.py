@@ -48,7 +48,7 @@ _CLASSES = {
     "inference.noise_estimate": "NoiseEstimate",
     "inference.curve_error": "CurveError",
     "inference.rivals": "NextMeasurement Rival",
-    "inference.uncertainty": "Constant",
+    "inference.uncertainty": "Constant Status",
     "engine.result": "Formula Progress Result Statistics",
     "saving.values": "Unsaved",
     "methods.settings": "Settings",

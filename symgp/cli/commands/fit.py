@@ -101,6 +101,8 @@ def _add_prior_options(group: Any) -> None:
     )
     for option, value, meaning in (
         ("--start", "NAME=VALUE", "starting values for the formula's unknowns, as in a=1,b=2"),
+        ("--within", "NAME=LOW:HIGH", "bounds on its unknowns, as in k=0:,m=1:5"),
+        ("--fixed", "NAME=VALUE", "unknowns that are to keep a value, as in c=2"),
         ("--guess", "FORMULA", "a formula to start from; may be repeated"),
         ("--unit", "NAME=UNIT", "units of columns, constants and target, as in v=m/s,t=s"),
         ("--constant", "NAME=VALUE", "named constants, as in c=299792458"),

@@ -27,6 +27,7 @@ class Prior:
     template : the form of the answer, such as "a*exp(-t)*f(x)". Unknown functions are searched
         for, and unknown names are fitted. With no unknown function there is no search.
     start : starting values for some of the template's unknown names.
+    within, fixed : by name, a (low, high) for some of those unknowns, and values for others.
     units, target_unit : a unit for every column and named constant, and one for the target. They
         may be left out for a column that has its own, as a quantity or in its name.
     constants : named constants and their values.
@@ -50,6 +51,8 @@ class Prior:
     monotonic: Mapping[str, str] = field(default_factory=dict)
     bounds: tuple[float | None, float | None] = (None, None)
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    within: Mapping[str, tuple[float | None, float | None]] = field(default_factory=dict)
+    fixed: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         guesses = self.guesses
@@ -71,10 +74,33 @@ class Prior:
             _unit("target_unit", self.target_unit)
         if self.template is not None and guesses:
             raise ValueError("give guesses or a template, not both")
-        if self.template is None and self.start:
+        self._check_unknowns()
+
+    @property
+    def unknowns_named(self) -> dict[str, str]:
+        """Each name that is surely an unknown of the template, and the field that names it."""
+        return {name: kind for kind in ("start", "within", "fixed") for name in getattr(self, kind)}
+
+    def _check_unknowns(self) -> None:
+        self._check("fixed", _number)
+        self._check("within", lambda label, ends: _ends(label, ends, may_be_open=True))
+        for kind in self.unknowns_named.values() if self.template is None else ():
             raise ValueError(
-                "start holds values for a template's unknowns, but there is no template"
+                f"{kind} holds values for a template's unknowns, but there is no template"
             )
+        for name in sorted(self.fixed.keys() & self.start.keys()):
+            raise ValueError(f"{name!r} is fixed, so it can have no starting value")
+        for name, (low, high) in self.within.items():
+            if low is not None and low == high:
+                raise ValueError(f"within[{name!r}] leaves only {low:g}; give that in fixed")
+            value = self.fixed.get(name, self.start.get(name))
+            if value is not None and (
+                (low is not None and value < low) or (high is not None and value > high)
+            ):
+                kind = "fixed" if name in self.fixed else "start"
+                raise ValueError(
+                    f"{kind}[{name!r}] is {value:g}, which is outside within[{name!r}]"
+                )
 
     def _check(self, name: str, checked: Callable[[str, Any], Any]) -> None:
         given = getattr(self, name)

@@ -160,8 +160,8 @@ class Knowledge:
 
     @cached_property
     def template(self) -> Template | None:
-        given = self.prior.template
-        return None if given is None else Template.read(given, self._data.names, self.prior.start)
+        given, named = self.prior.template, self.prior.unknowns_named
+        return None if given is None else Template.read(given, self._data.names, named)
 
     @property
     def primitives(self) -> tuple[Primitive, ...]:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+import scipy  # Its subpackages load on first use.
 import sympy
 
+from symgp.algebra.canonical import LARGE_OFFSET
 from symgp.algebra.domain import domain_of
 from symgp.algebra.interning import InternTable
 from symgp.algebra.printing import text
@@ -17,22 +21,33 @@ from symgp.constants.evidence import Evidence, Level
 from symgp.engine.budget import Budget
 from symgp.engine.result import Formula, Result, Statistics, loss_unit_for
 from symgp.engine.stop_reason import StopReason
+from symgp.fitting.components import Role, components_of
+from symgp.fitting.constraints import Constraints
 from symgp.fitting.parameters import Parametric
 from symgp.fitting.starts import best_start
 from symgp.inference.curve_error import CurveError
 from symgp.inference.noise_models import NoiseModel, StatedCovariance, noise_models
 from symgp.inference.rivals import Rival
-from symgp.inference.uncertainty import Constant, NoiseScale, standard_errors
 from symgp.search.assessment import digits_agreed, exact_evidence, holds_on_all_rows
 from symgp.search.diagnosis.summary import diagnosed
-from symgp.search.prior.own_scatter import Scatter, sandwich_root
+from symgp.search.prior.declaration import Prior
+from symgp.search.prior.own_errors import OwnErrors
+from symgp.search.prior.own_scatter import Scatter
 from symgp.search.prior.template import Template
 from symgp.search.task import Task
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.finite_limits import at_limits, singular_cells
 from symgp.semantics.fitted import Fitted
+from symgp.semantics.values import Values
 
 # Least squares is first done on this many rows, which leaves few steps to take on all.
 _FIRST_ROWS = 20_000
+# Until its limit is known, a singular row is moved by this share of the least gap between rows.
+_ASIDE = 1e-4
+# A formula explains nothing if noise would be fitted as closely with this chance.
+_SIGNIFICANCE = 0.05
+# The places of further components add less to that chance than their degrees of freedom do.
+_MOST_PLACED = 3
 
 
 class OwnFormulaFit:
@@ -44,26 +59,30 @@ class OwnFormulaFit:
     def __init__(
         self, task: Task, template: Template, budget: Budget, rng: np.random.Generator
     ) -> None:
-        data, unknowns = task.data, len(template.parameters)
+        data, prior = task.data, task.knowledge.prior
+        unknowns = len(template.parameters) - len(prior.fixed)
         if unknowns > data.observations:
             raise ValueError(f"the formula has {unknowns} unknowns, but only {len(data)} rows")
         self._task, self._template, self._budget, self._rng = task, template, budget, rng
         self._noise = noise_models(data, task.settings.loss)[0]
-        self._sample = data.with_extremes(_FIRST_ROWS)
+        self._constraints = _constraints(prior, template)
+        self._given_task = task
+        self._use(_beside_singularities(data, template, given_values(task)))
         self._started = time.time()
         self._point: np.ndarray | None = None
-        self._settled_on = self._sample
+        self._is_settled = False
 
     def run(self) -> StopReason:
         task, budget, noise = self._task, self._budget, self._noise
         model = self._on(noise.least_squares_rows(self._sample))
         self._point = starting_point(task, model, budget, self._rng)
+        data = self._given_task.data
+        self._use(at_limits(self._expression(), data.names, data.columns))
         for _ in range(noise.rounds):
             if not budget.is_late():
                 rows = self._reweighted(self._point)
                 self._point = self._on(rows).polished(self._point, budget.is_late)
-        if not budget.is_late():
-            self._settled_on = task.data
+        self._is_settled = not budget.is_late()
         return budget.exhausted() or StopReason.FORMULA_FITTED
 
     def result(self, stop_reason: StopReason) -> Result:
@@ -75,12 +94,16 @@ class OwnFormulaFit:
         if (fault := task.knowledge.fault(fitted.node)) is not None:
             raise ValueError(f"the fitted formula, {text(expr, data.names):.200}, {fault}")
         # Values that were not settled on all rows are only as sure as the sample makes them.
-        settled = fitted if self._settled_on is data else self._fitted(self._sample)
+        settled = fitted if self._is_settled else self._fitted(self._sample)
         appraiser, sample = task.appraiser(self._sample), self._fitted(self._sample)
-        jacobian = self._on(self._sample).jacobian(self._point)
-        scatter = Scatter.of(sample, noise, jacobian, appraiser)
+        model = self._on(self._sample)
+        jacobian = model.jacobian(self._point)
+        scatter = Scatter.of(sample, noise, jacobian[model.free], appraiser)
         suspects = data.users_rows(appraiser.extended(scatter.suspects, fitted).outliers(fitted))
-        constants, covariance, error = self._uncertainty(self._point, settled, scatter.noise)
+        model = self._on(settled.data)
+        errors = OwnErrors(model, self._point, settled, noise, scatter.noise, self._budget.is_late)
+        constants, covariance = errors.constants()
+        jacobian = jacobian[errors.moving]
         losses, unit = noise.row_losses(fitted)
         loss = float(data.weights @ losses) / len(data) * (unit / loss_unit_for(unit)) ** 2
         appraised = appraiser.appraise(expr)
@@ -103,7 +126,9 @@ class OwnFormulaFit:
             form=self._template.outer,
             noise=scatter.noise.estimate(settled),
             outliers=suspects,
-            rivals=(Rival.of(formula, error),),
+            rivals=(Rival.of(formula, self._curve_error(settled, errors)),),
+            combinations=errors.combinations(),
+            readings=self._template.readings,
             loss_unit=loss_unit_for(unit),
         )
 
@@ -111,63 +136,92 @@ class OwnFormulaFit:
         """All the rows, made ready for a fit that improves on this point."""
         data, noise = self._task.data, self._noise
         if isinstance(noise, StatedCovariance):  # An unknown may stand for several of the floats.
-            return noise.rows_for_step(self._fitted(data), self._on(data).jacobian(point))
+            model = self._on(data)
+            return noise.rows_for_step(self._fitted(data), model.jacobian(point)[model.free])
         return noise.least_squares_rows(data, self._fitted(data))
 
+    def _use(self, columns: np.ndarray) -> None:
+        """Go on with these columns, in which a few rows may have been moved a little."""
+        self._task = task = self._given_task
+        if columns is not task.data.columns:
+            self._task = copy.copy(task)
+            self._task.data = self._task.all_rows = replace(task.data, columns=columns)
+        self._sample = self._task.data.with_extremes(_FIRST_ROWS)
+
     def _on(self, rows: Dataset) -> Parametric:
-        return Parametric(self._template.outer, self._template.parameters, rows, self._budget)
+        form, parameters = self._template.outer, self._template.parameters
+        return Parametric(form, parameters, rows, self._budget, self._constraints)
+
+    def _values(self) -> dict[sympy.Symbol, float]:
+        assert self._point is not None
+        return dict(zip(self._template.parameters, self._point.tolist(), strict=True))
+
+    def _expression(self) -> sympy.Expr:
+        return _with_values(self._template.outer, self._values())
 
     def _fitted(self, rows: Dataset) -> Fitted:
+        node = InternTable().intern(self._expression())
+        if (fitted := Fitted.of(node, rows)) is not None:
+            return fitted
         assert self._point is not None
-        values = dict(zip(self._template.parameters, self._point.tolist(), strict=True))
-        node = InternTable().intern(with_numbers(self._template.outer, values))
-        if (fitted := Fitted.of(node, rows)) is None:
-            raise ValueError("the formula is undefined on some rows")
-        return fitted
+        values = self._on(rows).outputs(self._point)
+        if not np.isfinite(values).all():
+            first = rows.users_rows(~np.isfinite(values))[0]
+            raise ValueError(
+                f"the formula is undefined on some rows, such as row {first}, counted from 0"
+            )
+        # Only an intermediate result overflowed.
+        return Fitted(node, rows, Values(rows.symbols, rows.columns, by_row=True), values)
 
-    def _uncertainty(
-        self, point: np.ndarray, fitted: Fitted, noise: NoiseModel
-    ) -> tuple[tuple[Constant, ...], np.ndarray, CurveError]:
-        """The unknowns with their errors, their covariance and the curve's error, under `noise`."""
-        sizes, jacobian = np.where(point == 0, 1, point), self._on(fitted.data).jacobian(point)
-        errors, covariance = standard_errors(sizes, jacobian * sizes[:, None], fitted, self._noise)
-        names = [parameter.name for parameter in self._template.parameters]
-        named = dict(zip(names, point.tolist(), strict=True))
-        error = CurveError.of(self._template.outer, fitted, noise, parameters=named)
-        # An unknown that the rows leave open keeps its huge error.
-        if noise != self._noise and error.root.shape[1:] == (len(point) + 1,):
-            root = sandwich_root(fitted, jacobian, noise)
-            error = replace(error, root=root) if len(error.root) == len(root) else error
-            errors, covariance = np.hypot.reduce(root, axis=1, initial=0.0), root @ root.T
-        freedom = NoiseScale.of(fitted, noise, len(point)).degrees_of_freedom
-        rows = zip(named.items(), errors.tolist(), strict=True)
-        constants = (Constant(value, own, (), name, freedom) for (name, value), own in rows)
-        return tuple(constants), covariance, error
+    def _curve_error(self, fitted: Fitted, errors: OwnErrors) -> CurveError:
+        values, fixed = self._values(), self._task.knowledge.prior.fixed
+        form = _with_values(
+            self._template.outer, {p: v for p, v in values.items() if p.name in fixed}
+        )
+        named = {p.name: value for p, value in values.items() if p.name not in fixed}
+        error = CurveError.of(form, fitted, errors.noise, parameters=named)
+        if errors.noise != self._noise and len(error.root) == len(errors.effective):
+            return replace(error, root=errors.root[errors.effective])
+        return error
 
     def _evidence(
         self, fitted: Fitted, jacobian: np.ndarray, noise: NoiseModel, suspects: tuple[int, ...]
     ) -> Evidence:
         """The evidence of a fit that is not exact. No row was held out, and none set aside."""
-        level = Level.APPROXIMATE if self._beats_the_mean(fitted) else Level.NONE
         found = diagnosed(
             fitted, noise, jacobian, cross_validates=True, fitted_by=self._noise, suspects=suspects
         )
         digits = digits_agreed(fitted, self._noise)
-        return Evidence(level, 0, digits, diagnostics=replace(found, suspects=len(suspects)))
+        found = replace(found, suspects=len(suspects))
+        if self._beats_the_mean(fitted, len(jacobian)):
+            return Evidence(Level.APPROXIMATE, 0, digits, diagnostics=found)
+        doubt = "the formula explains nothing, since a constant fits as well but for chance"
+        return Evidence(Level.NONE, 0, digits, doubt=doubt, diagnostics=found)
 
-    def _beats_the_mean(self, fitted: Fitted) -> bool:
+    def _beats_the_mean(self, fitted: Fitted, unknowns: int) -> bool:
+        """Whether it passes an F test, allowing for all the places where a peak or wave could be."""
         data, nats = fitted.data, self._noise.negative_log_likelihood
         mean = sympy.Float(float(np.average(data.target, weights=data.weights)))
         flat = Fitted.of(InternTable().intern(mean), data)
         assert flat is not None
-        return not np.ptp(data.target) or nats(fitted)[0] < nats(flat)[0]
+        extra, spare, needed = unknowns - 1, data.observations - unknowns, 0.0
+        if extra > 0 and spare > 0:
+            model = self._on(data)
+            sought = [model.parameters[i] for i in model.free if i not in model.linear]
+            components = components_of(model.expr, sought, data.symbols)
+            placed = sum(bool(each.having(Role.LOCATION, Role.FREQUENCY)) for each in components)
+            # Few rows offer few places, and are not to be asked for the impossible.
+            chance = _SIGNIFICANCE / max(spare / max(placed, 1), 1) ** min(placed, _MOST_PLACED)
+            left = scipy.special.betaincinv(spare / 2, extra / 2, chance)
+            needed = -len(data) / 2 * math.log(left)
+        return not np.ptp(data.target) or nats(fitted)[0] + needed < nats(flat)[0]
 
 
 def starting_point(
     task: Task, model: Parametric, budget: Budget, rng: np.random.Generator
 ) -> np.ndarray:
     """A point near a minimum: that below the user's starting values, or the best that turns up."""
-    start = task.knowledge.prior.start
+    start = given_values(task)
     given = {i: start[p.name] for i, p in enumerate(model.parameters) if p.name in start}
 
     def must_stop() -> bool:
@@ -179,3 +233,57 @@ def starting_point(
         where = "from the starting values" if given else "wherever it was tried; give start values"
         raise ValueError(f"the formula is undefined on some rows {where}")
     return model.polished(point)
+
+
+def given_values(task: Task) -> dict[str, float]:
+    """The starting values and the fixed ones, by name."""
+    prior, template = task.knowledge.prior, task.knowledge.template
+    return {**(template.starts if template else {}), **prior.start, **prior.fixed}
+
+
+def _constraints(prior: Prior, template: Template) -> Constraints:
+    positions = {parameter.name: i for i, parameter in enumerate(template.parameters)}
+    bounds = {
+        positions[name]: (-math.inf if low is None else low, math.inf if high is None else high)
+        for name, (low, high) in prior.within.items()
+        if name in positions and name not in prior.fixed
+    }
+    return Constraints(
+        frozenset(i for n, i in positions.items() if n in prior.fixed), bounds=bounds
+    )
+
+
+@np.errstate(all="ignore")
+def _beside_singularities(data: Dataset, template: Template, given: dict[str, float]) -> np.ndarray:
+    """The columns, with any row where the formula is 0/0 or the like moved towards the others."""
+    # Unknowns have values that no row is likely to have.
+    trial = {p: given.get(p.name, math.sin(i + 1) ** 2) for i, p in enumerate(template.parameters)}
+    names, values = [*data.names, *(p.name for p in trial)], list(trial.values())
+    table = np.vstack([data.columns, np.outer(values, np.ones(len(data)))])
+    cells = singular_cells(template.outer, names, table)[: len(data.columns)]
+    if not cells.any():
+        return data.columns
+    columns = data.columns.copy()
+    for place, (column, is_moved) in enumerate(zip(columns, cells, strict=True), 1):
+        gaps = np.diff(np.unique(column))
+        step = np.maximum(
+            _ASIDE / place * gaps.min() if len(gaps) else 0, 4 * np.spacing(abs(column))
+        )
+        column += is_moved * np.where(column < column.max(), step, -step)
+    return columns
+
+
+def _with_values(form: sympy.Expr, values: Mapping[sympy.Symbol, float]) -> sympy.Expr:
+    """The form with numbers for its parameters, in which no exponential is split into two.
+
+    SymPy would write exp(2000.5 - x) as a product of factors that overflow and underflow. It leaves
+    a fraction inside.
+    """
+    if not form.args:
+        return with_numbers(form, values)
+    args = [_with_values(arg, values) for arg in form.args]
+    if isinstance(form, sympy.exp):
+        offset, rest = args[0].as_coeff_Add()
+        if offset.is_Float and rest.free_symbols and abs(offset) > LARGE_OFFSET:
+            args = [sympy.Rational(repr(float(offset))) + rest]
+    return form.func(*args)

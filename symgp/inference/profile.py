@@ -1,0 +1,204 @@
+"""Profile likelihoods, for parameters whose linearised errors mislead (Bates and Watts 1988).
+
+A parameter is held at a value and the others are fitted. The root of the rise in chi-squared, with
+the sign of the move, is its deviation in standard errors. In a linear model that is a straight
+line. Where it levels off below Student's t, the data does not bound the parameter on that side.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from symgp.fitting.least_squares import LinearisedFit
+from symgp.fitting.parameters import Parametric
+
+# The linearised error serves if the deviation at the ends of its interval is right to this factor.
+MISLEADING = 1.15
+# A profile is followed to this many times the deviation of a 95% interval.
+_FURTHEST = 1.7
+# A step should raise the deviation by about this share of that, and by at most this.
+_RISE, _LARGEST_RISE = 0.4, 0.75
+# A side is open if the deviation rises by less than this, so many e-folds from the estimate.
+_LEVEL, _NEAR_REACH, _FAR_REACH = 0.02, 9.0, 40.0
+# A jump in the deviation is located to this share of its distance from the estimate.
+_LOCATED = 0.03
+_MOST_FITS, _STEPS = 60, 20
+# Over this share of a step, the valley is taken to follow its tangent.
+_NUDGE = 1e-3
+# Each fit is converged to this much chi-squared.
+_CONVERGED = 0.003
+
+Knot = tuple[float, float]
+"""A value of the parameter, and its deviation there."""
+
+
+class Side(NamedTuple):
+    """A side of a profile has its knots from the estimate outwards. An open one levels off."""
+
+    knots: list[Knot]
+    is_open: bool = False
+
+
+class Profiler:
+    """A profiler follows profiles from a minimum of a model, where an error of `unit` is 1 in chi2.
+
+    `threshold` is the deviation at the ends of a 95% interval. Use it within `np.errstate`.
+    """
+
+    def __init__(
+        self,
+        model: Parametric,
+        point: np.ndarray,
+        unit: float,
+        threshold: float,
+        is_late: Callable[[], bool],
+    ) -> None:
+        self._model, self._point, self._unit = model, point, unit
+        self._threshold, self._is_late = threshold, is_late
+        self._least = float(model.errors(point[None])[0])
+
+    def seem_linear(self, covariance: np.ndarray, positions: list[int]) -> np.ndarray:
+        """For each of some parameters, whether one linearised fit at each end bears out its error."""
+        moves = covariance[positions] / np.sqrt(np.diagonal(covariance))[positions, None]
+        ends = self._point + self._threshold * np.nan_to_num(np.vstack([moves, -moves]))
+        model, held = self._model, (np.arange(len(ends)), positions * 2)
+
+        def linearised(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            residuals, jacobian = model.linearised(points)
+            jacobian[held] = 0.0
+            return residuals, jacobian
+
+        fit = LinearisedFit.at(linearised, ends, model.constraints)
+        rises = fit.errors - (fit.components**2).sum(axis=1) - self._least
+        ratios = np.sqrt(rises / self._unit) / self._threshold
+        is_right = (np.abs(np.log(ratios)) < math.log(MISLEADING)) & (fit.points == ends).all(
+            axis=1
+        )
+        return np.asarray(is_right.reshape(2, -1).all(axis=0))
+
+    def sides(self, position: int, covariances: np.ndarray, stretch: float) -> tuple[Side, Side]:
+        """The lower and upper side of one profile, given its row of the linearised covariance.
+
+        Deviations are divided by `stretch`.
+        """
+        goal = _Goal(self._least, self._unit * stretch**2, self._threshold)
+        walk = _Walk(self._model.holding([position]), position, self._point, covariances, goal)
+        sides = {sign: walk.side(sign, _NEAR_REACH, self._is_late) for sign in (-1, 1)}
+        # The estimate may itself lie far out on the level side.
+        for sign in (-1, 1) if self._point[position] > 0 else (1, -1):
+            if all(side.is_open for side in sides.values()):
+                sides[sign] = walk.side(sign, _FAR_REACH, self._is_late)
+        return sides[-1], sides[1]
+
+
+class _Goal(NamedTuple):
+    """The least error, the error that is 1 in chi-squared, and the deviation that is sought."""
+
+    least: float
+    unit: float
+    threshold: float
+
+
+class _Walk:
+    """A walk along one profile goes by the parameter's logarithm, unless it may pass zero.
+
+    It then goes by the parameter itself up to a `knee`, and by its logarithm beyond.
+    """
+
+    def __init__(
+        self,
+        model: Parametric,
+        position: int,
+        point: np.ndarray,
+        covariances: np.ndarray,
+        goal: _Goal,
+    ) -> None:
+        self._model, self._position, self._point, self._goal = model, position, point, goal
+        self._tangent = np.nan_to_num(covariances / covariances[position], posinf=0.0, neginf=0.0)
+        self._tangent[position] = 1.0
+        self._value = value = float(point[position])
+        self._error = error = math.sqrt(covariances[position]) or math.inf
+        self._threshold, self._knee = goal.threshold, 0.0
+        if not value:
+            self._knee = error if error < math.inf else 1.0
+        elif abs(value) < 2 * _FURTHEST * goal.threshold * error:
+            at_zero = self._fitted_at(0.0, point, point + _NUDGE * value * self._tangent)[1]
+            if at_zero < _FURTHEST * goal.threshold:
+                self._knee = min(max(abs(value), error), abs(value) * math.exp(_NEAR_REACH))
+
+    def side(self, sign: int, reach: float, is_late: Callable[[], bool]) -> Side:
+        bound = self._model.limits[int(sign > 0), self._position]
+        size = math.hypot(self._value, self._knee)
+        step, rise = min(_RISE * self._threshold * self._error / size, 0.5), math.inf
+        point, distance, deviation = self._point, 0.0, 0.0
+        before = point - self._tangent * (self._value_at(sign * step * _NUDGE) - self._value)
+        knots: list[Knot] = []
+        # The nearest place where the deviation was found to have risen too far for one step.
+        wall = math.inf
+        for _ in range(_MOST_FITS):
+            if (
+                point[self._position] == bound
+                or deviation >= _FURTHEST * self._threshold
+                or is_late()
+            ):
+                break
+            is_last = wall - distance <= _LOCATED * distance
+            ahead = (
+                wall
+                if is_last
+                else distance + min(step, (wall - distance) / (2 if distance else 4))
+            )
+            value = float(
+                np.clip(self._value_at(sign * ahead), *self._model.limits[:, self._position])
+            )
+            if (distance > reach and rise < _LEVEL) or not 1e-290 < abs(value) + self._knee < 1e290:
+                end = self._value_at(sign * math.inf)
+                end = max(end, bound) if sign < 0 else min(end, bound)
+                return Side([*knots, (end, sign * deviation)], deviation < self._threshold)
+            found, reached = self._fitted_at(value, point, before)
+            if reached - deviation > _LARGEST_RISE * self._threshold and not is_last:
+                wall = ahead
+                continue
+            if reached == math.inf:  # The formula's domain ends here.
+                return Side([*knots, (value, sign * self._threshold / _NUDGE)])
+            rise, step = reached - deviation, ahead - distance
+            step *= 2 if is_last else min(_RISE * self._threshold / max(rise, 1e-9), 3)
+            wall = math.inf if is_last else wall
+            before, point, distance, deviation = point, found, ahead, max(reached, deviation)
+            knots.append((value, sign * deviation))
+        return Side(knots)
+
+    def _value_at(self, distance: float) -> float:
+        if self._knee:
+            return float(self._knee * np.sinh(np.arcsinh(self._value / self._knee) + distance))
+        return float(self._value * np.exp(distance * np.sign(self._value)))
+
+    def _fitted_at(
+        self, value: float, point: np.ndarray, before: np.ndarray
+    ) -> tuple[np.ndarray, float]:
+        """The best point with the parameter at a value, and its deviation, given the last two."""
+        model, position = self._model, self._position
+        last, earlier = point[position], before[position]
+        ratio, by_logarithm = value / last, np.log(value / last) / np.log(last / earlier)
+        guesses = [
+            point,
+            point + (point - before) * (value - last) / (last - earlier),
+            point + (point - before) * by_logarithm,
+            point * (point / before) ** by_logarithm,
+        ]
+        # Far out, another parameter often has to keep in proportion, as c with d in c + d*x.
+        for other in (i for i in model.free if i not in model.linear and abs(ratio - 1) > 0.1):
+            guesses += [
+                np.where(np.arange(len(point)) == other, point * ratio**n, point) for n in (1, -1)
+            ]
+        trials = np.where(np.isfinite(guesses), guesses, point)
+        trials[:, position] = value
+        points, errors = model.projected(trials)
+        least, unit, _ = self._goal
+        tolerance = _CONVERGED * unit / max(least, unit)
+        points, errors = model.descended(points[[errors.argmin()]], _STEPS, tolerance)
+        return points[0], math.sqrt(max(errors[0] - least, 0.0) / unit)
