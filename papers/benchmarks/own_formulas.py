@@ -11,6 +11,7 @@ or of the width for a place. The `other` families were kept out of all tuning. T
 A run adds to its file of results, so it can be stopped and resumed.
 """
 
+# ruff: noqa: C408
 import argparse
 import json
 import math

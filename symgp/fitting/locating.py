@@ -75,7 +75,7 @@ class Locator:
         return best, error
 
     def _moves(self) -> Iterator[Sequence[int]]:
-        """Which components to take out, in the order that they are to return; the cheapest first."""
+        """Which components to take out, in the order of their return; the cheapest moves first."""
         everything = range(len(self._placers))
         yield from combinations(everything, 1)
         yield from permutations(everything, 2)
@@ -137,7 +137,7 @@ class Locator:
     def _scanned(
         self, added: int, absent: Collection[int], point: np.ndarray
     ) -> tuple[np.ndarray, float]:
-        """A few unlike placements of one of the absent components, and the least of their errors."""
+        """A few unlike placements of one absent component, and the least of their errors."""
         placer, present = self._placers[added], self._positions(self._others(absent))
         before, point = self._without(absent, point)
         point = np.nan_to_num(before.projected(point[None])[0][0])

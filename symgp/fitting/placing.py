@@ -90,7 +90,7 @@ class Placer:
         return np.unique(np.vstack(trials), axis=0)
 
     def in_gaps(self, point: np.ndarray, count: int) -> np.ndarray:
-        """Copies of the point with a jump moved to gaps on both sides of it, the nearest densely."""
+        """Copies of the point with a jump moved to other gaps, and to all the nearest ones."""
         locations = self.component.having(Role.LOCATION)
         if len(locations) != 1 or len(self._columns) > 1 or len(self._levels) < 2:
             return point[None]

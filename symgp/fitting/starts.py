@@ -128,9 +128,11 @@ def _drawn_minima(
 ) -> _Minima:
     """The best minima that random points lead to, and those that are bred from `known` ones."""
     minima = _Minima(np.empty((0, len(start))), np.empty(0)).with_more(known, model.errors(known))
-    idle_rounds = 0
+    idle_rounds, fixed = 0, list(model.constraints.fixed)
     for _ in range(_ROUNDS):
-        trials = _promising(model, _batch(model.data, start, free, minima.points, rng))
+        trials = _batch(model.data, start, free, minima.points, rng)
+        trials[:, fixed] = start[fixed]
+        trials = _promising(model, trials)
         points, errors = model.descended(np.vstack([minima.points[:_CONTINUED], trials]), _STEPS)
         is_idle = len(minima.points) > 0 and errors.min() >= (1 - _PROGRESS) * minima.lowest
         idle_rounds = idle_rounds + 1 if is_idle else 0
@@ -197,9 +199,10 @@ def _drawn(data: Dataset, shape: tuple[int, int], rng: np.random.Generator) -> n
 
 def _positive(model: Parametric, point: np.ndarray) -> np.ndarray:
     """The point with a positive sign wherever the sign is arbitrary, as a width's is."""
-    for index in (i for i in model.free if point[i] < 0 and i not in model.linear):
+    negatives = [i for i in model.free if point[i] < 0 and i not in model.linear]
+    for index in [negatives, *([i] for i in negatives)] if negatives else ():
         flipped = point.copy()
-        flipped[index] *= -1
+        flipped[index] = np.abs(point[index])
         points, errors = model.projected(np.array([point, flipped]))
         if _fits_as_well(errors):
             point = points[1]

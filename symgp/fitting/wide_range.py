@@ -45,7 +45,8 @@ def widely_evaluated(node: Interned, leaves: Mapping[sympy.Symbol, np.ndarray]) 
 
     >>> x = sympy.Symbol("x")
     >>> softplus = InternTable().intern(sympy.log(1 + sympy.exp(x)))
-    >>> widely_evaluated(softplus, {x: np.array([2000.0])}).round(9)
+    >>> with np.errstate(all="ignore"):
+    ...     widely_evaluated(softplus, {x: np.array([2000.0])}).round(9)
     array([2000.])
     """
     return np.asarray(_plain(_signed_log(node, TrialValues(leaves))))

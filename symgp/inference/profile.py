@@ -62,7 +62,7 @@ class Profiler:
         self._least = float(model.errors(point[None])[0])
 
     def seem_linear(self, covariance: np.ndarray, positions: list[int]) -> np.ndarray:
-        """For each of some parameters, whether one linearised fit at each end bears out its error."""
+        """For some parameters, whether one linearised fit at each end bears out its error."""
         moves = covariance[positions] / np.sqrt(np.diagonal(covariance))[positions, None]
         ends = self._point + self._threshold * np.nan_to_num(np.vstack([moves, -moves]))
         model, held = self._model, (np.arange(len(ends)), positions * 2)

@@ -8,7 +8,7 @@ gradient is at right angles to that null space everywhere.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -24,9 +24,11 @@ from symgp.fitting.trial_values import TrialValues
 _NULL = 5e-14
 # A unit vector with less than this in a null space lies outside it.
 _OUTSIDE = 1e-6
-# The other values lie nearer to zero by these factors, which softens a step that is too sharp to
-# show its parameters' separate effects. Each is also changed by a little of its own.
-_FACTORS, _JITTER = (1.0, 0.3, 0.03, 1e-3, 1e-5), 0.05
+# At other values rounding may be worse, so only a singular value above this refutes a null space.
+_CLEAR = 1e-8
+# Those values differ by these factors, one of which softens a step that is too sharp to show its
+# parameters' separate effects. Each is also changed by a little of its own.
+_FACTORS, _JITTER = (30.0, 1 / 30, 1e3, 1e-3), 0.05
 # A formula with more operations is not multiplied out in search of its coefficients.
 _MOST_EXPANDED = 20
 
@@ -43,8 +45,8 @@ class Redundancy(NamedTuple):
     combinations: tuple[sympy.Expr, ...] = ()
 
 
-class _NullSpace(NamedTuple):
-    """A null space has orthonormal rows, in parameters that were multiplied by `norms`."""
+class _Degeneracy(NamedTuple):
+    """A degeneracy is a null space at a point, as orthonormal rows in parameters times `norms`."""
 
     point: np.ndarray
     norms: np.ndarray
@@ -63,13 +65,9 @@ def redundancy_of(model: Parametric, point: np.ndarray, positions: Sequence[int]
     positions = list(positions)
     if not positions or not len((own := _null_space(model, point, positions)).basis):
         return Redundancy()
-    rng, spaces = np.random.default_rng(0), [own]
-    for factor in _FACTORS:
-        for jitter in (_JITTER, _JITTER**3):
-            other = point.copy()
-            moved = np.where(point == 0, 1.0, point) * factor * rng.normal(1, jitter, len(point))
-            other[positions] = moved[positions]
-            spaces.append(_null_space(model, other, positions))
+    is_suspect = np.linalg.norm(own.basis, axis=0) > _OUTSIDE
+    others = _other_points(point, positions, np.array(positions)[is_suspect].tolist())
+    spaces = [own, *(_null_space(model, other, positions, _CLEAR) for other in others)]
     if not (nullity := min(len(space.basis) for space in spaces)):
         return Redundancy()
     spaces = [space for space in spaces if len(space.basis) == nullity][:2]
@@ -92,17 +90,33 @@ def value_and_gradient(
     return float(values.of(node)), gradient
 
 
-def _null_space(model: Parametric, point: np.ndarray, positions: list[int]) -> _NullSpace:
+def _other_points(
+    point: np.ndarray, positions: list[int], suspects: list[int]
+) -> Iterator[np.ndarray]:
+    """Points near this one, and others with all the suspects or just one of them rescaled."""
+    rng = np.random.default_rng(0)
+    changes = [([], 1.0), *product([suspects, *([i] for i in suspects)], _FACTORS)]
+    for (which, factor), jitter in product(changes, (_JITTER, _JITTER**4)):
+        other = point.copy()
+        other[positions] = np.where(point, point, 1.0)[positions]
+        other[positions] *= rng.normal(1, jitter, len(positions))
+        other[which] *= factor
+        yield other
+
+
+def _null_space(
+    model: Parametric, point: np.ndarray, positions: list[int], cutoff: float = _NULL
+) -> _Degeneracy:
     columns = model.jacobian(point)[positions]
     norms = np.abs(columns).max(axis=1)
     norms[norms == 0] = 1.0
     padded = np.pad(columns / norms[:, None], ((0, 0), (0, len(columns))))
     _, sizes, directions = np.linalg.svd(padded.T, full_matrices=False)
-    return _NullSpace(point, norms, directions[sizes <= _NULL * sizes[0]])
+    return _Degeneracy(point, norms, directions[sizes <= cutoff * sizes[0]])
 
 
 def _determined(
-    model: Parametric, positions: list[int], undetermined: list[int], spaces: list[_NullSpace]
+    model: Parametric, positions: list[int], undetermined: list[int], spaces: list[_Degeneracy]
 ) -> Iterator[sympy.Expr]:
     """Independent combinations that are determined, the formula's own first."""
     symbols = [model.parameters[i] for i in undetermined]

@@ -28,6 +28,7 @@ from symgp.process.notices import warn
 from symgp.process.turns import thread_safe
 from symgp.search.prior.knowledge import with_constants
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.finite_limits import at_limits
 from symgp.semantics.fitted import Fitted
 from symgp.semantics.values import evaluate
 from symgp.semantics.wide_range import predictions
@@ -155,7 +156,7 @@ class Run:
     def predict(self, columns: np.ndarray, index: int | None = None) -> np.ndarray:
         """The formula's values, given a row for each input; NaN with a warning where undefined."""
         formula = self.formula(index)
-        values = predictions(formula, self.names, self._with_constants(columns))
+        values = predictions(formula, self.names, self._table(columns))
         return self.within_domain(values, formula, dict(zip(self.inputs, columns, strict=True)))
 
     def interval(
@@ -176,8 +177,13 @@ class Run:
         if not rivals[0].error.degrees_of_freedom and self.is_beyond_doubles:
             raise ValueError("there is no band for a target beyond the range of doubles")
         for start in range(0, max(columns.shape[1], 1), _BAND_ROWS):
-            block = self._with_constants(columns[:, start : start + _BAND_ROWS])
+            block = self._table(columns[:, start : start + _BAND_ROWS])
             yield Band(rivals, self.names, block, noise)
+
+    def _table(self, columns: np.ndarray) -> np.ndarray:
+        """The inputs and named constants. The user's own formula takes its finite limits."""
+        table = self._with_constants(columns)
+        return table if self.result.form is None else at_limits(self.formula(), self.names, table)
 
     def _with_constants(self, columns: np.ndarray) -> np.ndarray:
         fixed = np.outer(list(self.constants.values()), np.ones(columns.shape[1]))

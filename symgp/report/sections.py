@@ -64,6 +64,8 @@ def _formula(setter: Typesetter) -> Iterator[str]:
     yield f"{opening}\n{setter.equation(named=True)}\n{setter.legend()} {_domain(setter)}"
     if setter.constants:
         yield "Its constants were fitted to the data. The errors are those of the linearised fit."
+        if any(constant.profile for constant in result.constants):
+            yield "Where those mislead, the intervals come from the profile likelihood."
         yield setter.constants_table(long=True)
         yield from _correlations(setter)
     if result.program is not None and result.program.definitions:

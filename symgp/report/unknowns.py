@@ -1,4 +1,4 @@
-"""Sentences on the unknowns of a user's own formula, where a value and an error do not say it all."""
+"""Sentences on the unknowns of a user's own formula, where an error does not say it all."""
 
 from __future__ import annotations
 
@@ -25,7 +25,10 @@ def remarks(result: Result) -> Iterator[str]:
         low, high = (f"{end:.{interval_digits(constant)}g}" for end in constant.interval())
         if status in (Status.BOUNDED_BELOW, Status.BOUNDED_ABOVE):
             limit = f"> {low}" if status is Status.BOUNDED_BELOW else f"< {high}"
-            yield f"{name} is {status}: {name} {limit}, with 95% confidence."
+            # Beyond infinity, as for the b of x/(b + x), the same curves may come round again.
+            is_far = math.isinf(float(high) - float(low)) and float(low) * float(high) > 0
+            proviso = " if its sign is right" if is_far else ""
+            yield f"{name} is {status}: {name} {limit}, with 95% confidence{proviso}."
         elif status in (Status.ON_LOWER_BOUND, Status.ON_UPPER_BOUND):
             yield f"{name} ended {status}; its 95% interval is {low} to {high}."
         elif status is Status.FITTED and constant.profile:

@@ -118,9 +118,10 @@ class OwnErrors:
             # Correlated or uneven noise widens an interval as it does the linearised error.
             stretch = constant.standard_error / errors[position] * floor
             stretch = stretch if 1 / _ABSURD < stretch < _ABSURD else 1.0
+            error = errors[position] * stretch
             sides = profiler.sides(position, covariance[position], stretch)
             if not self._is_late():
-                constants[position] = _with_profile(constant, sides, threshold, floor)
+                constants[position] = _with_profile(constant, sides, threshold, error)
 
     def _for_profiles(self) -> tuple[Parametric, float, float]:
         """A least-squares problem with its minimum at the fit, and its error for a chi2 of 1.
@@ -148,9 +149,9 @@ class OwnErrors:
 
 
 def _with_profile(
-    constant: Constant, sides: tuple[Side, Side], threshold: float, floor: float
+    constant: Constant, sides: tuple[Side, Side], threshold: float, error: float
 ) -> Constant:
-    """The constant with what a profile shows, unless that only bears out its error."""
+    """The constant with what a profile shows, unless that only bears out the linearised `error`."""
     lower, upper = sides
     profiled = replace(constant, profile=(*lower.knots[::-1], *upper.knots))
     low, high = profiled.interval()
@@ -162,10 +163,8 @@ def _with_profile(
         )
         status = _OPEN.get(ends, Status.UNDETERMINED)
         return replace(profiled, standard_error=math.inf, status=status)
-    reach = threshold * constant.standard_error * floor
-    ratios = np.array([constant.value - low, high - constant.value]) / reach
-    is_borne_out = (np.abs(np.log(ratios)) < math.log(MISLEADING)).all()
-    if is_borne_out or (floor > 1 and high - low < math.sqrt(_LEAST_NOISE) * abs(constant.value)):
+    ratios = np.array([constant.value - low, high - constant.value]) / (threshold * error)
+    if (np.abs(np.log(ratios)) < math.log(MISLEADING)).all():
         return constant
     if ratios.mean() < 1 / _ABSURD:
         return replace(profiled, standard_error=(high - low) / 2 / threshold)

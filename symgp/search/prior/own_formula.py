@@ -5,18 +5,15 @@ from __future__ import annotations
 import copy
 import math
 import time
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import scipy  # Its subpackages load on first use.
 import sympy
 
-from symgp.algebra.canonical import LARGE_OFFSET
 from symgp.algebra.domain import domain_of
 from symgp.algebra.interning import InternTable
 from symgp.algebra.printing import text
-from symgp.algebra.reading import with_numbers
 from symgp.constants.evidence import Evidence, Level
 from symgp.engine.budget import Budget
 from symgp.engine.result import Formula, Result, Statistics, loss_unit_for
@@ -33,7 +30,7 @@ from symgp.search.diagnosis.summary import diagnosed
 from symgp.search.prior.declaration import Prior
 from symgp.search.prior.own_errors import OwnErrors
 from symgp.search.prior.own_scatter import Scatter
-from symgp.search.prior.template import Template
+from symgp.search.prior.template import Template, with_values
 from symgp.search.task import Task
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.finite_limits import at_limits, singular_cells
@@ -157,7 +154,7 @@ class OwnFormulaFit:
         return dict(zip(self._template.parameters, self._point.tolist(), strict=True))
 
     def _expression(self) -> sympy.Expr:
-        return _with_values(self._template.outer, self._values())
+        return with_values(self._template.outer, self._values())
 
     def _fitted(self, rows: Dataset) -> Fitted:
         node = InternTable().intern(self._expression())
@@ -175,7 +172,7 @@ class OwnFormulaFit:
 
     def _curve_error(self, fitted: Fitted, errors: OwnErrors) -> CurveError:
         values, fixed = self._values(), self._task.knowledge.prior.fixed
-        form = _with_values(
+        form = with_values(
             self._template.outer, {p: v for p, v in values.items() if p.name in fixed}
         )
         named = {p.name: value for p, value in values.items() if p.name not in fixed}
@@ -199,7 +196,7 @@ class OwnFormulaFit:
         return Evidence(Level.NONE, 0, digits, doubt=doubt, diagnostics=found)
 
     def _beats_the_mean(self, fitted: Fitted, unknowns: int) -> bool:
-        """Whether it passes an F test, allowing for all the places where a peak or wave could be."""
+        """Whether it passes an F test that allows for all the places a peak or wave could take."""
         data, nats = fitted.data, self._noise.negative_log_likelihood
         mean = sympy.Float(float(np.average(data.target, weights=data.weights)))
         flat = Fitted.of(InternTable().intern(mean), data)
@@ -271,19 +268,3 @@ def _beside_singularities(data: Dataset, template: Template, given: dict[str, fl
         )
         column += is_moved * np.where(column < column.max(), step, -step)
     return columns
-
-
-def _with_values(form: sympy.Expr, values: Mapping[sympy.Symbol, float]) -> sympy.Expr:
-    """The form with numbers for its parameters, in which no exponential is split into two.
-
-    SymPy would write exp(2000.5 - x) as a product of factors that overflow and underflow. It leaves
-    a fraction inside.
-    """
-    if not form.args:
-        return with_numbers(form, values)
-    args = [_with_values(arg, values) for arg in form.args]
-    if isinstance(form, sympy.exp):
-        offset, rest = args[0].as_coeff_Add()
-        if offset.is_Float and rest.free_symbols and abs(offset) > LARGE_OFFSET:
-            args = [sympy.Rational(repr(float(offset))) + rest]
-    return form.func(*args)

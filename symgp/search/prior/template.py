@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -9,18 +10,21 @@ from itertools import count
 import sympy
 from sympy.core.function import AppliedUndef
 
+from symgp.algebra.canonical import LARGE_OFFSET
 from symgp.algebra.printing import text
-from symgp.algebra.reading import read_formula, unknown_names
+from symgp.algebra.reading import read_formula, unknown_names, with_numbers
 
 _MOST_PARAMETERS, _MOST_HOLES = 50, 8
 _E = sympy.Symbol("e")
+# An origin of so few digits is one that the user wrote.
+_ORIGIN_DIGITS = 11
 
 
 @dataclass(frozen=True)
 class Template:
     """`outer` has a symbol in place of each unknown function, and `holes` gives its arguments.
 
-    In a formula with nothing else to fit, the decimals are parameters, with `starts` at their values.
+    With nothing else to fit, the decimals are parameters, which have `starts` at their values.
     `readings` has a sentence on each thing that might have been read otherwise.
 
     >>> template = Template.read("a*exp(-t)*f(x - y)", ["t", "x", "y"])
@@ -96,6 +100,29 @@ class Template:
     @property
     def repeats_an_unknown(self) -> bool:
         return any(self.outer.count(unknown) > 1 for unknown in (*self.holes, *self.parameters))
+
+
+def with_values(form: sympy.Expr, values: Mapping[sympy.Symbol, float]) -> sympy.Expr:
+    """The form with numbers for its parameters, and no factors that overflow needlessly.
+
+    SymPy would split exp(2000.5 - x) in two, but it leaves an exact number inside.
+
+    >>> x, k = sympy.symbols("x k")
+    >>> text(with_values(sympy.exp(k * (x - 1950)), {k: -0.75}))
+    'exp(-0.75*(x - 1950))'
+    """
+    if not form.args:
+        return with_numbers(form, values)
+    args = [with_values(arg, values) for arg in form.args]
+    offset, rest = args[0].as_coeff_Add() if isinstance(form, sympy.exp) else (sympy.S.Zero, form)
+    if not (offset.is_Float and rest.free_symbols and abs(offset) > LARGE_OFFSET):
+        return form.func(*args)
+    slope = float(rest.as_coeff_Mul()[0])
+    origin = f"{float(offset) / slope:.{_ORIGIN_DIGITS}g}"
+    if math.isclose(float(origin) * slope, offset, rel_tol=1e-15):
+        return sympy.exp(sympy.Rational(origin) * sympy.Rational(repr(slope)) + rest)
+    whole = round(float(offset))
+    return math.exp(offset - whole) * sympy.exp(whole + rest)
 
 
 def _is_euler(expr: sympy.Expr) -> bool:
