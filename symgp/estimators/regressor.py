@@ -438,5 +438,12 @@ def fit_formula(
     >>> {name: round(constant.value, 9) for name, constant in model.parameters_.items()}
     {'a': 3.0, 'b': 2.0}
     """
-    prior = Prior(template=formula, start=start or {}, within=within or {}, fixed=fixed or {}, units=units or {}, target_unit=target_unit)
+    prior = Prior(
+        template=formula,
+        start=start or {},
+        within=within or {},
+        fixed=fixed or {},
+        units=units or {},
+        target_unit=target_unit,
+    )
     return SymbolicRegressor(prior=prior, loss=loss, random_state=0).fit(X, y, **fit_options)

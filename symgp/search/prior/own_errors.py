@@ -97,7 +97,7 @@ class OwnErrors:
             step = error_of_step(value, self._fitted, self._fitted_by, self._inflation)
             error = math.inf if step is None else step
         name = model.parameters[position].name
-        return Constant(value, error, (), name, self._freedom, status, (low, high))
+        return Constant(value, error, (), name, self._freedom, status=status, within=(low, high))
 
     def _add_profiles(self, constants: list[Constant]) -> None:
         """Give profiles to those of the constants whose linearised errors do not serve."""

@@ -29,18 +29,16 @@ from symgp.search.assessment import digits_agreed, exact_evidence, holds_on_all_
 from symgp.search.diagnosis.summary import diagnosed
 from symgp.search.prior.declaration import Prior
 from symgp.search.prior.own_errors import OwnErrors
+from symgp.search.prior.own_limits import at_finite_limits, beside_singularities
 from symgp.search.prior.own_scatter import Scatter
 from symgp.search.prior.template import Template, with_values
 from symgp.search.task import Task
 from symgp.semantics.dataset import Dataset
-from symgp.semantics.finite_limits import at_limits, singular_cells
 from symgp.semantics.fitted import Fitted
 from symgp.semantics.values import Values
 
 # Least squares is first done on this many rows, which leaves few steps to take on all.
 _FIRST_ROWS = 20_000
-# Until its limit is known, a singular row is moved by this share of the least gap between rows.
-_ASIDE = 1e-4
 # A formula explains nothing if noise would be fitted as closely with this chance.
 _SIGNIFICANCE = 0.05
 # The places of further components add less to that chance than their degrees of freedom do.
@@ -64,7 +62,7 @@ class OwnFormulaFit:
         self._noise = noise_models(data, task.settings.loss)[0]
         self._constraints = _constraints(prior, template)
         self._given_task = task
-        self._use(_beside_singularities(data, template, given_values(task)))
+        self._use(beside_singularities(data, template, given_values(task)))
         self._started = time.time()
         self._point: np.ndarray | None = None
         self._is_settled = False
@@ -73,8 +71,8 @@ class OwnFormulaFit:
         task, budget, noise = self._task, self._budget, self._noise
         model = self._on(noise.least_squares_rows(self._sample))
         self._point = starting_point(task, model, budget, self._rng)
-        data = self._given_task.data
-        self._use(at_limits(self._expression(), data.names, data.columns))
+        if task is not self._given_task:
+            self._use(at_finite_limits(self._given_task.data, self._template, self._point))
         for _ in range(noise.rounds):
             if not budget.is_late():
                 rows = self._reweighted(self._point)
@@ -248,23 +246,3 @@ def _constraints(prior: Prior, template: Template) -> Constraints:
     return Constraints(
         frozenset(i for n, i in positions.items() if n in prior.fixed), bounds=bounds
     )
-
-
-@np.errstate(all="ignore")
-def _beside_singularities(data: Dataset, template: Template, given: dict[str, float]) -> np.ndarray:
-    """The columns, with any row where the formula is 0/0 or the like moved towards the others."""
-    # Unknowns have values that no row is likely to have.
-    trial = {p: given.get(p.name, math.sin(i + 1) ** 2) for i, p in enumerate(template.parameters)}
-    names, values = [*data.names, *(p.name for p in trial)], list(trial.values())
-    table = np.vstack([data.columns, np.outer(values, np.ones(len(data)))])
-    cells = singular_cells(template.outer, names, table)[: len(data.columns)]
-    if not cells.any():
-        return data.columns
-    columns = data.columns.copy()
-    for place, (column, is_moved) in enumerate(zip(columns, cells, strict=True), 1):
-        gaps = np.diff(np.unique(column))
-        step = np.maximum(
-            _ASIDE / place * gaps.min() if len(gaps) else 0, 4 * np.spacing(abs(column))
-        )
-        column += is_moved * np.where(column < column.max(), step, -step)
-    return columns
