@@ -23,8 +23,8 @@ from symgp.fitting.least_squares import (
     minimise,
     sums_of_squares,
 )
+from symgp.fitting.overflow import may_overflow_harmlessly, widely_evaluated
 from symgp.fitting.trial_values import TrialValues
-from symgp.fitting.wide_range import may_overflow_harmlessly, widely_evaluated
 from symgp.semantics.dataset import Dataset
 
 # A descent only has to tell one minimum from another.

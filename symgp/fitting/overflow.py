@@ -1,7 +1,7 @@
 """Values whose intermediate results overflow, as those of exp(u)/(1 + exp(u)) do at u = 1000.
 
-Each number is held as a sign and the logarithm of its size. That costs the digits of the largest
-logarithm, so about three, and is done only where doubles have failed.
+Each number is held as a sign and the logarithm of its size. That is quick enough for thousands of
+trials, as higher precision is not. It can cost a few digits, so it is done only where doubles fail.
 """
 
 from __future__ import annotations
@@ -58,7 +58,10 @@ def _signed_log(node: Interned, values: TrialValues) -> tuple[Any, Any]:
         return _split(values.of(node))
     args = [_signed_log(arg, values) for arg in node.args]
     if head is Mul:
-        return math.prod(sign for sign, _ in args), sum(size for _, size in args)
+        # The largest logarithms cancel first, so that they do not swallow the others' digits.
+        sizes = np.array(np.broadcast_arrays(*(size for _, size in args)))
+        ordered = np.take_along_axis(sizes, np.argsort(-np.abs(sizes), axis=0), axis=0)
+        return math.prod(sign for sign, _ in args), sum(ordered)
     if head is Add:
         largest = np.nan_to_num(np.max(np.broadcast_arrays(*(size for _, size in args)), axis=0))
         sign, size = _split(sum(sign * np.exp(size - largest) for sign, size in args))
