@@ -110,6 +110,15 @@ class SymbolicEstimator(BaseEstimator):
         by_name = dict(zip(map(str, labels or ()), given, strict=True))
         return {name: by_name[name] for name in self._names if name in by_name}
 
+    def _fitted_columns(self, X: Any) -> dict[str, Any]:
+        """The fitted columns of X by name, with their own types, units and uncertainties."""
+        columns = columns_of(X)
+        if not self._matches_by_name(X):
+            return dict(zip(self._names, self._counted(columns.values()), strict=True))
+        if missing := [name for name in self._names if name not in columns]:
+            raise ValueError(f"X has no column {missing[0]!r}, which was fitted")
+        return {name: columns[name] for name in self._names}
+
     def _in_fitted_units(self, X: Any) -> Any:
         if scales := [s for s in getattr(self, "time_scales_", ()) if s.column in self._names]:
             columns = columns_of(X)

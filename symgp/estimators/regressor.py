@@ -375,9 +375,8 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
             return None
         if X is None or y is None:
             raise ValueError("give both X and y, as they were given to fit, or neither")
-        labels = column_labels(X)
-        if tuple(map(str, labels)) != self._names if labels else hasattr(self, "feature_names_in_"):
-            X = self._columns_as_given(X)
+        if column_labels(X) is not None or hasattr(self, "feature_names_in_"):
+            X = self._fitted_columns(X)
         return targets_for(runs, targets_of(X, y, sample_weight, y_error, X_error))
 
     def _rows_to_save(self, path: PathLike, data: bool | None) -> dict[str, Any]:

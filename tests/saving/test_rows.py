@@ -182,6 +182,15 @@ def test_a_report_given_the_rows_is_the_whole_one(model, opened, tmp_path):
     assert opened.run_.sample is None
 
 
+def test_dates_and_their_errors_are_known_again_among_other_columns():
+    t = np.datetime64("2024-03-01T10:11:12") + (a * 864_000).astype("m8[s]")
+    stated = {"y_error": errors, "X_error": {"t": np.timedelta64(1, "h")}}
+    opened = pickle.loads(
+        pickle.dumps(symgp.fit_formula("p*t + q*b", {"t": t, "b": b}, Y, **stated))
+    )
+    assert opened.plot("residuals", X={"other": a, "b": b, "t": t}, y=Y, **stated).axes[0].lines
+
+
 def test_a_report_without_rows_says_how_to_add_them(opened, tmp_path):
     with pytest.warns(UserWarning, match="pass X and y"):
         source = opened.report(tmp_path / "report.tex").read_text()
@@ -206,7 +215,7 @@ def test_a_plot_without_rows_says_how_to_add_them(opened, kind):
     [
         ({"y": Y + 1e-9}, "not the same"),
         ({"y_error": None}, "not the same"),
-        ({"X": {"a": a}}, "not the same"),
+        ({"X": {"a": a}}, "no column 'b'"),
         ({"y": None}, "both X and y"),
         ({"X": {k: v[::-1] for k, v in X.items()}, "y": Y[::-1], "y_error": errors[::-1]}, "order"),
     ],
