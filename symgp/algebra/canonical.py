@@ -19,7 +19,13 @@ import sympy
 from sympy import Add, Mul, Pow, exp, log
 
 from symgp.algebra.conditionals import MOST_IN_CONDITION
-from symgp.algebra.interning import DELICATE, Interned, InternTable, Number
+from symgp.algebra.interning import (
+    DELICATE,
+    Interned,
+    InternTable,
+    Number,
+    is_too_costly_to_question,
+)
 from symgp.algebra.meter import UNMETERED, Event, Meter
 from symgp.algebra.primitives import Defined, Primitive, primitive_of
 from symgp.algebra.special.calls import real_call
@@ -352,7 +358,12 @@ class Builder(InternTable):
         return self.number(value.real) if value.imag == 0 else self.undefined
 
     def _through_sympy(self, head: Any, args: Sequence[Interned]) -> Interned:
-        """What SymPy's own constructor makes of a rare shape, unless that is not real."""
+        """What SymPy's own constructor makes of a rare shape, unless that is not real.
+
+        It also counts as undefined if SymPy could take long, since no time limit could stop that.
+        """
+        if any(map(is_too_costly_to_question, args)):
+            return self.undefined
         try:
             expr = real_call(head, [arg.expr for arg in args])
         except (ValueError, TypeError, ArithmeticError):  # As for Max(I, x) and Mod(x, 0).

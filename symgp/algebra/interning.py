@@ -40,6 +40,8 @@ _DELICATE_HEADS = (sympy.Abs, sympy.sign, sympy.Min, sympy.Max)
 # exponential time for nested hyperbolic functions, and multiplies out high powers.
 HYPERBOLIC = (sympy.sinh, sympy.cosh, sympy.tanh)
 HIGH_POWER = 16
+# SymPy takes up to about a tenth of a second over parts with this many terms.
+_MOST_TERMS = 150
 
 # Longer fractions become floats, so that repeated arithmetic cannot grow them without bound.
 _MAX_EXACT = 1 << 62
@@ -251,6 +253,36 @@ def _is_slow_to_evaluate(
     elif head is Pow and abs(args[1].value or 0) > HIGH_POWER:
         return True
     return any(_is_slow_to_evaluate(arg.head, arg.args, in_hyperbolic) for arg in args)
+
+
+def is_too_costly_to_question(node: Interned) -> bool:
+    """Whether SymPy could take more than a moment to look for the expression's sign.
+
+    It splits the argument of each hyperbolic function into real and imaginary parts, and multiplies
+    those out. For `tanh(x + 1/(y + x**3)**4)` that takes seconds.
+    """
+    if node.head in HYPERBOLIC:
+        return _terms_once_split(node.args[0]) > _MOST_TERMS
+    return any(map(is_too_costly_to_question, node.args))
+
+
+def _terms_once_split(node: Interned) -> int:
+    """About how many terms the real and imaginary parts have, up to just past `_MOST_TERMS`."""
+    if not node.args:
+        return 2 if node.value is None else 1
+    counts = list(map(_terms_once_split, node.args))
+    degree = node.args[1].value if node.head is Pow else None
+    if node.head is Add:
+        terms = sum(counts)
+    elif node.head is Mul:
+        terms = math.prod(counts)
+    elif isinstance(degree, int):
+        # A reciprocal brings in the square of the modulus.
+        degree = min(degree if degree > 0 else -2 * degree, _MOST_TERMS)
+        terms = math.comb(degree + counts[0] - 1, degree)
+    else:
+        terms = (6 if node.head in HYPERBOLIC else 3) * sum(counts)
+    return min(terms, _MOST_TERMS + 1)
 
 
 def power_bits(exponent: Number | None) -> int:

@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import sympy
-from sympy import Add, Mul, Pow, S
+from sympy import Add, Mul, Pow, PrecisionExhausted, S
 
 from symgp.algebra.canonical import HUGE_OFFSET, LARGE_OFFSET
 from symgp.algebra.interning import HIGH_POWER, HYPERBOLIC
@@ -43,8 +43,6 @@ _CONSTANTS = {"pi": S.Pi, "E": S.Exp1}
 _MOST_COMPARED = 16
 # The values of these can have about as many digits as their argument is large.
 _FAST_GROWING = (sympy.gamma, sympy.factorial, sympy.binomial, sympy.harmonic, sympy.zeta)
-# SymPy works these out at once for any numbers. Other special functions can take it minutes.
-_QUICK = (sympy.floor, sympy.ceiling, sympy.frac, sympy.Mod, sympy.Heaviside, sympy.atan2)
 
 
 @dataclass(frozen=True)
@@ -343,12 +341,12 @@ class _BoundedConstructor:
         elif head in (sympy.Min, sympy.Max) and _compared(args) > _MOST_COMPARED:
             raise ValueError(f"min and max compare at most {_MOST_COMPARED} values")
         if (row := special_of(head, len(args))) is not None:
-            self.check_special(row, args, is_quick=head in _QUICK)
+            self.check_special(row, args)
         if head in (Pow, sympy.exp, *HYPERBOLIC):
             args = [*args[:-1], args[-1].replace(_is_high_power, self.hide)]
         try:
             built = real_call(head, args)
-        except (AttributeError, TypeError) as error:  # It cannot decide acos(cos(10**300)).
+        except (AttributeError, TypeError, PrecisionExhausted) as error:  # acos(cos(10**300))
             raise ValueError(
                 f"SymPy cannot work out {head.__name__}(...) in the formula"
             ) from error
@@ -358,14 +356,12 @@ class _BoundedConstructor:
         return built
 
     def hypergeometric(self, row: SpecialFunction, args: Sequence[sympy.Expr]) -> sympy.Expr:
-        self.check_special(row, args, is_quick=False)
+        self.check_special(row, args)
         built = row.call(*args)
         self.checked_size(built)
         return built
 
-    def check_special(
-        self, row: SpecialFunction, args: Sequence[sympy.Expr], is_quick: bool
-    ) -> None:
+    def check_special(self, row: SpecialFunction, args: Sequence[sympy.Expr]) -> None:
         """Refuse a call that no row could make computable, and large numbers to work out."""
         if (condition := unmet_condition(row, args)) is not None:
             raise ValueError(
@@ -373,7 +369,7 @@ class _BoundedConstructor:
                 f"{row.name}({row.parameters}) needs {condition}"
             )
         is_constant = all(arg.is_number for arg in args)
-        if is_constant and not is_quick and max(abs(_value(arg)) for arg in args) > MAX_ORDER:
+        if is_constant and row.needs_scipy and max(abs(_value(arg)) for arg in args) > MAX_ORDER:
             raise ValueError(f"{row.name} of numbers alone takes none beyond {MAX_ORDER}")
 
     def hide(self, part: sympy.Expr) -> sympy.Dummy:

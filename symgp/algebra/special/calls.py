@@ -27,12 +27,14 @@ _ALIASES = {
 _ORDERED = re.compile(r"(bessel[jyik]|[jy]n|polygamma|expint)([0-9]{1,3})")
 # For an exact first argument above these, SymPy would write out a sum whose terms cancel.
 _WRITTEN_OUT_TO = {
-    **dict.fromkeys((sympy.legendre, sympy.assoc_legendre, sympy.gegenbauer, sympy.jacobi), 8),
+    **dict.fromkeys((sympy.legendre, sympy.assoc_legendre, sympy.polygamma), 8),
     **dict.fromkeys((sympy.chebyshevt, sympy.chebyshevu, sympy.hermite, sympy.hermite_prob), 8),
-    **dict.fromkeys((sympy.laguerre, sympy.assoc_laguerre, sympy.uppergamma), 8),
+    **dict.fromkeys((sympy.laguerre, sympy.uppergamma), 8),
     **{sympy.lowergamma: 1, sympy.expint: 1},
 }
 _LONGEST_PRODUCT = 8
+# These it writes out for a float too. At this degree, doubles keep about ten digits of the sum.
+_ALWAYS_WRITTEN_OUT, _HIGHEST_DEGREE = (sympy.gegenbauer, sympy.jacobi, sympy.assoc_laguerre), 12
 
 
 @lru_cache(maxsize=256)
@@ -96,6 +98,8 @@ def real_call(head: Any, args: Sequence[sympy.Expr]) -> sympy.Expr:
     >>> real_call(sympy.besselj, [n, 1 - x])
     besselj(n, Abs(x - 1))*sign(1 - x)**n
     """
+    if head in _ALWAYS_WRITTEN_OUT and args[0].is_Number and args[0] > _HIGHEST_DEGREE:
+        raise ValueError(f"{head.__name__} takes a degree of at most {_HIGHEST_DEGREE}")
     args = _kept_whole(head, args)
     if head in (sympy.besselj, sympy.besseli) and args[1].could_extract_minus_sign():
         order, argument = args

@@ -52,6 +52,10 @@ class SpecialFunction:
             return sympy.hyper(args[:upper], args[upper:-1], args[-1])
         return getattr(sympy, self.name)(*args)
 
+    @property
+    def needs_scipy(self) -> bool:
+        return "special." in self.code
+
     @cached_property
     def source(self) -> str:
         """A Python expression in the parameters, `np` and `special`; NaN outside the domain."""
@@ -62,7 +66,7 @@ class SpecialFunction:
     @cached_property
     def on_arrays(self) -> Callable[..., Any]:
         namespace: dict[str, Any] = {"np": np}
-        if "special." in self.code:
+        if self.needs_scipy:
             from scipy import special
 
             namespace["special"] = special
