@@ -59,7 +59,8 @@ def test_only_an_unedited_report_is_replaced(tmp_path):
         write_report(runs, tmp_path / "data.csv", overwrite=True)
 
 
-@pytest.mark.filterwarnings("error")
+# An older matplotlib calls what a newer pyparsing deprecates.
+@pytest.mark.filterwarnings("error", "ignore:.* deprecated.* use :DeprecationWarning")
 @pytest.mark.parametrize("kind", ["summary", "tree"])
 def test_plots_take_names_as_text_and_change_nothing(kind):
     name, before = r"$\bad{$ 温", dict(matplotlib.rcParams)
