@@ -19,6 +19,7 @@ def test_new_dates_are_counted_from_the_fitted_origin(tmp_path):
     model.save(tmp_path / "m.json")
     for each in (model, symgp.load(tmp_path / "m.json"), pickle.loads(pickle.dumps(model))):
         assert "t is the time in days since 2024-02-27." in str(each)
+        assert "// 't' is the time in days since 2024-02-27." in each.export("c")
         for new in (pd.DataFrame({"t": LATER}), LATER[:, None]):
             assert each.predict(new) == pytest.approx(EXPECTED)
             assert each.predict_exactly(new).astype(float) == pytest.approx(EXPECTED)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from symgp.inputs.files.cells import SPACES, is_missing, is_number, is_value, split
@@ -27,6 +28,10 @@ class Line(NamedTuple):
     text: str
 
 
+# This is twice as fast as the constructor, and a file may have millions of lines.
+_line = partial(tuple.__new__, Line)
+
+
 def sorted_lines(text: str) -> tuple[list[Line], list[Line], list[Line]]:
     """The lines that hold something, those that start as comments do, and the empty ones."""
     lines, comments, empty = [], [], []
@@ -41,7 +46,7 @@ def sorted_lines(text: str) -> tuple[list[Line], list[Line], list[Line]]:
             if _COMMENT.match(line):
                 comments.append(Line(number, line))
                 continue
-        lines.append(Line(number, line))
+        lines.append(_line((number, line)))
     return lines, comments, empty
 
 
@@ -73,17 +78,19 @@ class TypicalRow:
 
     def __init__(self, sample: list[str], separator: str) -> None:
         self.separator = separator
-        rows = [split(line, separator) for line in sample]
-        rows = [row for row in rows if any(map(is_value, row))]
-        if not rows:
+        split_lines = (split(line, separator) for line in sample)
+        marked = [(row, list(map(is_value, row))) for row in split_lines]
+        marked = [(row, marks) for row, marks in marked if any(marks)]
+        if not marked:
             raise ValueError("found no rows of numbers")
         # A row's vote for its width grows with its share of numbers, so that prose counts little.
         votes: dict[int, float] = defaultdict(float)
-        for row in rows:
-            votes[len(row)] += (sum(map(is_value, row)) / len(row)) ** 2
+        for row, marks in marked:
+            votes[len(row)] += (sum(marks) / len(row)) ** 2
         self.width = max(votes, key=lambda width: (votes[width], width))
-        columns = list(zip(*(row for row in rows if len(row) == self.width), strict=True))
-        counts = [sum(map(is_value, column)) for column in columns]
+        marked = [(row, marks) for row, marks in marked if len(row) == self.width]
+        columns = list(zip(*(row for row, _ in marked), strict=True))
+        counts = list(map(sum, zip(*(marks for _, marks in marked), strict=True)))
         self.tests: dict[int, Callable[[str], bool]] = {
             index: is_number if any(map(is_number, column)) else is_time
             for index, (column, count) in enumerate(zip(columns, counts, strict=True))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 import numpy as np
@@ -120,7 +120,8 @@ class Rows:
         separator, width = self._layout.separator, len(self._layout.header)
         if not all(lines):  # NumPy would skip them.
             return None
-        converters = {index: lambda _: 0.0 for index in range(width) if index not in self._names}
+        unread = [index for index in range(width) if index not in self._names]
+        converters: dict[int | str, Callable[[str], float]] = dict.fromkeys(unread, lambda _: 0.0)
         converters |= dict.fromkeys(self._timed, lambda cell: 0.0 if is_time(cell) else math.nan)
         try:
             values = np.loadtxt(

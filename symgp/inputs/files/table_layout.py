@@ -59,7 +59,7 @@ def find_layout(text: str, separator: str | None = None, decimal: str | None = N
         first -= 1
         units_line = lines.pop(first)
     header_line, start = _header_above(lines, first, typical)
-    notes = []
+    notes: list[str] = []
     if header_line is None:
         header_line, units_line, notes = _commented_header(comments, lines[start], typical)
     if header_line is None:
