@@ -28,16 +28,23 @@ _NO_PRUNING = PruningRules(allowance=-1.0, must_round=False)
 class Fitter:
     """A fitter runs the kernel on one set of rows, and counts its work on a meter.
 
-    Its errors are mean squares, relative to the target's variance.
+    Its errors are mean squares, relative to the target's variance. A formula may miss the target
+    for free by any combination of the rows of `leeway`; `ignored` is an orthonormal basis of those.
     """
 
-    def __init__(self, data: Dataset, meter: Meter = UNMETERED) -> None:
+    def __init__(
+        self, data: Dataset, meter: Meter = UNMETERED, leeway: np.ndarray | None = None
+    ) -> None:
         self.data = data
         self.positions = {symbol: index for index, symbol in enumerate(data.symbols)}
         self.scale = np.sqrt(data.weights) / data.spread
         # The kernel takes arrays of no other type or layout.
         self.columns = np.require(data.columns, float, ["C", "W", "A"])
-        self._rows = np.array(TargetRows(data.target, self.scale, np.zeros(len(data))), float)
+        self.ignored = np.empty((0, len(data)))
+        if leeway is not None and len(leeway):
+            self.ignored = np.linalg.qr((leeway * self.scale).T)[0].T
+        rows = TargetRows(data.target, self.scale, np.zeros(len(data)), self.ignored)
+        self._rows = np.ascontiguousarray(np.vstack(rows), float)
         self._meter = meter
 
     def fit(

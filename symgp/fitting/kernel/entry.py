@@ -68,7 +68,7 @@ def run(
     """
     nodes = Nodes(links[0], links[1], links[2], links[3], numbers)
     values = NodeValues(layers[0], layers[1], layers[2], layers[3], layers[4])
-    rows = TargetRows(row_table[0], row_table[1], row_table[2])
+    rows = TargetRows(row_table[0], row_table[1], row_table[2], row_table[3:])
     load_leaves(nodes, values, columns)
     if max_steps == 0:
         forward(nodes, values)

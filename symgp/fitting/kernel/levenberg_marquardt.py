@@ -13,7 +13,7 @@ import numpy as np
 
 from symgp.fitting.kernel.normal_equations import NormalEquations, factorise, set_up, solve
 from symgp.fitting.kernel.passes import backward, forward
-from symgp.fitting.kernel.vectors import add_multiple, assign, dot, fill, multiply
+from symgp.fitting.kernel.vectors import add_multiple, assign, dot, fill, multiply, project_out
 from symgp.fitting.nodes import COEFFICIENT, EXPONENT, Nodes, NodeValues
 
 # Damping starts low, since most candidates are a small change to a parent that has been fitted.
@@ -31,11 +31,15 @@ _BELOW_FLOOR = 1e-3
 
 
 class TargetRows(NamedTuple):
-    """The rows that are fitted, with room for the latest residual."""
+    """The rows that are fitted, with room for the latest residual.
+
+    `ignored` holds orthonormal directions along which a residual does not count.
+    """
 
     target: np.ndarray
     scale: np.ndarray
     residual: np.ndarray
+    ignored: np.ndarray
 
 
 class Convergence(NamedTuple):
@@ -60,6 +64,7 @@ def _update_residual(rows: TargetRows, output: np.ndarray) -> float:
     """Fill in the residual and return the error, which is infinite if some row is undefined."""
     for row in range(len(output)):
         rows.residual[row] = rows.scale[row] * (rows.target[row] - output[row])
+    project_out(rows.residual, rows.ignored)
     error = dot(rows.residual, rows.residual)
     return error if error < math.inf else math.inf
 
@@ -79,7 +84,7 @@ def _project(
         return error
     for node in linear:
         multiply(values.jacobian[node], rows.scale, values.outputs[node])
-    set_up(equations, values.jacobian, linear, rows.residual)
+    set_up(equations, values.jacobian, linear, rows.residual, rows.ignored)
     factorise(equations, count, count, 0.0)
     solve(equations, count)
     for i in range(count):
@@ -134,7 +139,7 @@ def descend(
     while steps < rules.max_steps and _BELOW_FLOOR * rules.floor < error < math.inf:
         backward(nodes, values, rows.scale)
         count = linear_count + _list_nonlinear(nodes, values.jacobian, error, free[linear_count:])
-        set_up(equations, values.jacobian, free[:count], rows.residual)
+        set_up(equations, values.jacobian, free[:count], rows.residual, rows.ignored)
         assign(space.accepted, 1.0, numbers)
         trial = math.inf
         while steps < rules.max_steps and damping < _MOST_DAMPING and not trial < error:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symgp.fitting.kernel.vectors import dot
+from symgp.fitting.kernel.vectors import dot, project_out
 
 # A pivot this small is rounding: its column depends on earlier ones.
 _RIDGE = 1e-14
@@ -29,12 +29,17 @@ class NormalEquations(NamedTuple):
 
 
 def set_up(
-    equations: NormalEquations, jacobian: np.ndarray, chosen: np.ndarray, residual: np.ndarray
+    equations: NormalEquations,
+    jacobian: np.ndarray,
+    chosen: np.ndarray,
+    residual: np.ndarray,
+    ignored: np.ndarray,
 ) -> None:
-    """Form the equations for the numbers of the `chosen` nodes."""
+    """Form the equations for the numbers of the `chosen` nodes, apart from `ignored` directions."""
     gram, norms = equations.gram, equations.norms
     for i in range(len(chosen)):
         column = jacobian[chosen[i]]
+        project_out(column, ignored)
         norm = math.sqrt(dot(column, column))
         is_usable = _SHORTEST < norm < _LONGEST
         norms[i] = norm if is_usable else math.inf

@@ -178,7 +178,7 @@ def prune(
         forward(nodes, values)
         backward(nodes, values, rows.scale)
         free = descent.free[: _list_prunable(nodes, values.outputs, space.is_held, descent.free)]
-        set_up(equations, values.jacobian, free, rows.residual)
+        set_up(equations, values.jacobian, free, rows.residual, rows.ignored)
         factorise(equations, len(free), 0, _DAMPING)
         place, cost = _cheapest(nodes, equations, free, space.is_refused, rules.must_round)
         if not cost < rules.allowance * error + max(floor, _UNRESOLVED_COST * len(rows.target)):
