@@ -4,6 +4,7 @@
 
 FOLDER/nist holds the .dat files of NIST's Statistical Reference Datasets. With no starting values
 a fit may swap terms of one form or flip an arbitrary sign, so sorted magnitudes are compared.
+Times are CPU times.
 """
 
 import argparse
@@ -42,9 +43,9 @@ def measure(path):
     table, record = np.array(list(certified.values())), {}
     for label, start in (("start 1", 0), ("start 2", 1), ("no start", None)):
         given = None if start is None else dict(zip(certified, table[:, start], strict=True))
-        began = time.perf_counter()
+        began = time.process_time()
         fitted = fit_formula(formula, columns, target, given).parameters_
-        seconds = round(time.perf_counter() - began, 3)
+        seconds = round(time.process_time() - began, 3)
         found = np.array([(fitted[n].value, fitted[n].standard_error) for n in certified]).T
         truth = table[:, 2:].T
         if start is None:

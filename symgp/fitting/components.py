@@ -21,7 +21,7 @@ import sympy
 from sympy import Add
 
 WAVES = (sympy.sin, sympy.cos, sympy.tan)
-JUMPS = (sympy.sign, sympy.Heaviside)
+JUMPS = (sympy.sign, sympy.Heaviside, sympy.floor, sympy.ceiling)
 
 
 class Role(Enum):
@@ -49,12 +49,13 @@ class Component:
     """A component is a peak, step, wave, decay or the like, along some `columns`.
 
     Those of its `parameters` that have no setting, such as exponents, are taken to be near 1.
+    If it jumps, `jump` is the argument that says where.
     """
 
     parameters: tuple[sympy.Symbol, ...]
     columns: tuple[sympy.Symbol, ...]
     settings: tuple[Setting, ...]
-    jumps: bool
+    jump: sympy.Expr | None
 
     def having(self, *roles: Role) -> list[Setting]:
         return [setting for setting in self.settings if setting.role in roles]
@@ -114,7 +115,11 @@ class _FormReader:
                     settings.append(Setting(role, untaken[0], own, rest))
                     taken.add(untaken[0])
         columns = tuple(column for column in self._columns if site.has(column))
-        return Component(tuple(self._held(site)), columns, tuple(settings), site.has(*JUMPS))
+        inner = (part.args[0] for part in parts if isinstance(part, (*WAVES, *JUMPS)))
+        jump = (
+            next((each for each in inner if self._held(each)), None) if site.has(*JUMPS) else None
+        )
+        return Component(tuple(self._held(site)), columns, tuple(settings), jump)
 
     def _equations(
         self, part: sympy.Expr, angles: Collection[sympy.Expr]

@@ -32,7 +32,7 @@ _BATCH = 40_000
 # A rearrangement helps if it lowers the error by this share. At most so many are tried.
 _PROGRESS, _MOST_MOVES = 1e-3, 60
 # A jump is tried in so many gaps on each side, so many times over.
-_GAPS, _GAP_ROUNDS = 24, 4
+_GAPS, _GAP_ROUNDS = 24, 8
 # Fewer spare rows than this cannot show that a residual is noise.
 _FEWEST_SPARE = 20
 # Neighbouring residuals of noise are correlated by less than so many standard errors.
@@ -165,7 +165,9 @@ class Locator:
     ) -> tuple[np.ndarray, float]:
         """Move each jump to its best gap, which no descent can do since its derivative is zero."""
         jumping = [
-            self._placers[i] for i in self._others(absent) if self._placers[i].component.jumps
+            self._placers[i]
+            for i in self._others(absent)
+            if self._placers[i].component.jump is not None
         ]
         for _ in range(_GAP_ROUNDS):
             before = error

@@ -36,6 +36,8 @@ _SLOW_ANGLES = (1.0, 3.0, 6.0)
 _PHASES = 5
 # Exponents and the like are drawn from between these.
 _PLAIN = (0.6, 3.0)
+# For each gap that a single jump would try, others get so many random moves, of these sizes.
+_JIGGLES, _LEAST_JIGGLE, _DIFFERENCE = 8, 1e-3, 1e-7
 # An equation is solved if its sides agree to this share. Secants take so many steps to get there.
 _SOLVED, _SECANT_STEPS = 1e-3, 6
 
@@ -92,8 +94,9 @@ class Placer:
     def in_gaps(self, point: np.ndarray, count: int) -> np.ndarray:
         """Copies of the point with a jump moved to other gaps, and to all the nearest ones."""
         locations = self.component.having(Role.LOCATION)
-        if len(locations) != 1 or len(self._columns) > 1 or len(self._levels) < 2:
-            return point[None]
+        is_single = len(locations) == len(self.component.settings) == len(self._columns) == 1
+        if not is_single or len(self._levels) < 2:
+            return self._jiggled(point, _JIGGLES * count)
         line = self._of(locations[0].part + locations[0].rest, point[None], self._levels[None])
         nearest = np.abs(line[1:] + line[:-1]).argmin()
         distances = np.r_[: count // 2, np.geomspace(count // 2, len(self._levels), count // 2)]
@@ -101,6 +104,21 @@ class Placer:
         centres, ones = self._level(gaps + 0.5)[None], np.ones(len(gaps))
         others = [i for i in self.positions if self._model.parameters[i] != locations[0].parameter]
         return self._at(point, Placements(centres, centres, ones, ones), others)
+
+    def _jiggled(self, point: np.ndarray, count: int) -> np.ndarray:
+        """Copies of the point with a row of jumps, or an oblique one, moved a little at random."""
+        assert self.component.jump is not None
+        jump, trials = self.component.jump, np.tile(point, (count, 1))
+        before = self._of(jump, point[None], self._columns)
+        sizes = min(np.ptp(before), 1.0) * np.geomspace(_LEAST_JIGGLE, 1, count)
+        for position in self.positions:
+            other = point.copy()
+            other[position] += _DIFFERENCE * (point[position] or 1.0)
+            change = np.abs(self._of(jump, other[None], self._columns) - before).max()
+            if change > 0:
+                step = (other[position] - point[position]) / change
+                trials[:, position] += step * sizes * self._rng.normal(size=count)
+        return trials
 
     def _along(self, residuals: np.ndarray) -> Placements:
         """Placements along a single column."""
@@ -112,7 +130,11 @@ class Placer:
         pairs = []
         for span in spans:
             ranks = _notable(sums, span) if has_place else np.array([0.0, count - 1.0, count / 2])
-            ranks = np.minimum(ranks // 1, count - 2) + 0.5 if self.component.jumps else ranks
+            ranks = (
+                np.minimum(ranks // 1, count - 2) + 0.5
+                if self.component.jump is not None
+                else ranks
+            )
             beside = np.where(ranks + span <= count - 1, ranks + span, ranks - span)
             pairs.append([self._level(ranks), self._level(beside)])
         low, high = levels[0], levels[-1]

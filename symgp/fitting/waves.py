@@ -31,7 +31,9 @@ _EQUAL_GAPS = 1e-4
 # Uneven rows can show waves beyond Nyquist's frequency for their median gap; up to so many times.
 _BEYOND_NYQUIST = 3
 # The periodogram moves rows to a grid with so many cells a gap, and has so many points a peak.
-_CELLS_A_GAP, _OVERSAMPLING, _MOST_CELLS = 3, 5, 1 << 19
+_CELLS_A_GAP, _OVERSAMPLING, _MOST_CELLS = 3, 5, 1 << 21
+# Fewer rows would match some frequency by chance, among the many that a fine grid allows.
+_MANY_GAPS = 100
 
 
 def strongest_frequencies(times: np.ndarray, signal: np.ndarray, count: int) -> np.ndarray:
@@ -44,11 +46,17 @@ def strongest_frequencies(times: np.ndarray, signal: np.ndarray, count: int) -> 
     gaps, span = np.diff(np.unique(times)), np.ptp(times)
     if not len(gaps) or not np.isfinite(span):
         return np.empty(0)
-    gap = max(gaps.min(), np.median(gaps) / _BEYOND_NYQUIST, _CELLS_A_GAP * span / _MOST_CELLS)
-    cell = gap / _CELLS_A_GAP
+    gap = max(gaps.min(), np.median(gaps) / _BEYOND_NYQUIST)
+    cells, steps = _CELLS_A_GAP, gaps / gaps.min()
+    # A sample of even rows shows every frequency that all of them do.
+    is_on_grid = (np.abs(steps - steps.round()) < _EQUAL_GAPS * steps).all()
+    if is_on_grid and len(gaps) > _MANY_GAPS and 2 * steps.sum() <= _MOST_CELLS:
+        gap, cells = span / steps.round().sum(), 2
+    gap = max(gap, cells * span / _MOST_CELLS)
+    cell = gap / cells
     grid = np.bincount(np.rint((times - times.min()) / cell).astype(int), signal)
-    length = scipy.fft.next_fast_len(_OVERSAMPLING * len(grid), real=True)
-    heights = np.abs(scipy.fft.rfft(grid, length)[: length // (2 * _CELLS_A_GAP) + 2])
+    length = scipy.fft.next_fast_len(min(_OVERSAMPLING * len(grid), 2 * _MOST_CELLS), real=True)
+    heights = np.abs(scipy.fft.rfft(grid, length)[: length // (2 * cells) + 2])
     before, here, after = heights[:-2], heights[1:-1], heights[2:]
     peaks = np.flatnonzero((here > before) & (here >= after))
     peaks = peaks[np.argsort(-here[peaks])[:count]]

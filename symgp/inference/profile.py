@@ -152,17 +152,16 @@ class _Walk:
                 if is_last
                 else distance + min(step, (wall - distance) / (2 if distance else 4))
             )
-            value = float(
-                np.clip(self._value_at(sign * ahead), *self._model.limits[:, self._position])
-            )
+            value = self._value_at(sign * ahead)
             if (distance > reach and rise < _LEVEL) or not 1e-290 < abs(value) + self._knee < 1e290:
-                end = self._value_at(sign * math.inf)
-                end = max(end, bound) if sign < 0 else min(end, bound)
-                return Side([*knots, (end, sign * deviation)], deviation < self._threshold)
+                last = self._end(sign), sign * deviation
+                return Side([*knots, last], is_open=deviation < self._threshold)
             found, reached = self._fitted_at(value, point, before)
             if reached - deviation > _LARGEST_RISE * self._threshold and not is_last:
                 wall = ahead
                 continue
+            if reached == math.inf and deviation < _LEVEL:  # It only overflows, to no effect.
+                return Side([*knots, (self._end(sign), sign * deviation)], is_open=True)
             if reached == math.inf:  # The formula's domain ends here.
                 return Side([*knots, (value, sign * self._threshold / _NUDGE)])
             rise, step = reached - deviation, ahead - distance
@@ -172,10 +171,15 @@ class _Walk:
             knots.append((value, sign * deviation))
         return Side(knots)
 
+    def _end(self, sign: int) -> float:
+        return self._value_at(sign * math.inf)
+
     def _value_at(self, distance: float) -> float:
+        """The value so far along the walk, or the bound that comes first."""
+        value = self._value * np.exp(distance * np.sign(self._value))
         if self._knee:
-            return float(self._knee * np.sinh(np.arcsinh(self._value / self._knee) + distance))
-        return float(self._value * np.exp(distance * np.sign(self._value)))
+            value = self._knee * np.sinh(np.arcsinh(self._value / self._knee) + distance)
+        return float(np.clip(value, *self._model.limits[:, self._position]))
 
     def _fitted_at(
         self, value: float, point: np.ndarray, before: np.ndarray

@@ -9,6 +9,7 @@ from symgp.algebra.parsing import names_in
 from symgp.fitting import starts
 from symgp.fitting.components import components_of
 from symgp.fitting.parameters import Parametric
+from symgp.fitting.waves import strongest_frequencies
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.values import evaluate
 
@@ -20,6 +21,7 @@ CASES = {
     "near Nyquist's": ("a*sin(2*pi*x/T + p)", EVEN, [1, 0.0675, 1]),
     "beyond it, uneven": ("a*sin(w*(x - m))", UNEVEN, [1, 170, 0.01]),
     "timestamps": ("a*sin(2*pi*x/T + p)", 1.7e9 + 1e4 * UNEVEN, [1, 3000, 1]),
+    "square wave": ("a*sign(sin(w*x + p))", EVEN, [1, 5, 1]),
     "harmonics": ("a*sin(w*x + p) + b*sin(2*w*x + q)", EVEN, [0.3, 17, 1, 1, 2]),
     "two ringing tones": (
         "a*exp(-x/s)*cos(v*x + p) + b*exp(-x/t)*cos(w*x + q)",
@@ -73,6 +75,11 @@ def test_a_spot_is_located_in_two_columns():
     y = 3 * np.exp(-((x - 71) ** 2) / 30 - (z - 22) ** 2 / 60)
     model = symgp.fit_formula("a*exp(-(x - m)^2/v - (z - n)^2/w)", {"x": x, "z": z}, y)
     assert [c.value for c in model.parameters_.values()] == pytest.approx([3, 71, 30, 22, 60])
+
+
+def test_a_sample_of_even_rows_shows_all_their_frequencies():
+    times = np.random.default_rng(0).choice(20_000, 1000, replace=False) / 8
+    assert strongest_frequencies(times, np.sin(24 * times), 1) == pytest.approx([24], abs=1e-3)
 
 
 def test_like_terms_come_in_rising_order():

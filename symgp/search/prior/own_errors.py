@@ -166,7 +166,7 @@ def _with_profile(
     ratios = np.array([constant.value - low, high - constant.value]) / (threshold * error)
     if (np.abs(np.log(ratios)) < math.log(MISLEADING)).all():
         return constant
-    if ratios.mean() < 1 / _ABSURD:
+    if ratios.mean() < 1 / _ABSURD or constant.standard_error == math.inf:
         return replace(profiled, standard_error=(high - low) / 2 / threshold)
     return profiled
 

@@ -190,7 +190,7 @@ class OwnFormulaFit:
         found = replace(found, suspects=len(suspects))
         if self._beats_the_mean(fitted, len(jacobian)):
             return Evidence(Level.APPROXIMATE, 0, digits, diagnostics=found)
-        doubt = "the formula explains nothing, since a constant fits as well but for chance"
+        doubt = "the formula explains nothing, as it beats a constant by no more than chance"
         return Evidence(Level.NONE, 0, digits, doubt=doubt, diagnostics=found)
 
     def _beats_the_mean(self, fitted: Fitted, unknowns: int) -> bool:
