@@ -183,10 +183,11 @@ class Placer:
         """A copy of the point for each placement. A parameter that cannot be solved for stays."""
         component, parameters = self.component, self._model.parameters
         trials = np.tile(point, (len(placements.changes), 1))
+        low, high = np.log(_PLAIN)
         set_by_rule = {setting.parameter for setting in component.settings}
         for position in self.positions:
             if parameters[position] not in set_by_rule and position not in kept:
-                trials[:, position] = np.exp(self._rng.uniform(*np.log(_PLAIN), len(trials)))
+                trials[:, position] = np.exp(self._rng.uniform(low, high, len(trials)))
         places = component.having(Role.LOCATION, Role.PHASE)
         scales = component.having(Role.SCALE, Role.FREQUENCY, Role.BALANCE)
         # The offset in c + d*x depends on the scale, and the scale in (x - m)**2/s on the offset.
