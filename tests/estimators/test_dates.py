@@ -59,7 +59,7 @@ def test_constants_have_the_unit_in_which_time_is_counted():
     model = symgp.fit_formula("a*t + b", {"t": DAYS}, {"h (cm)": Y})
     assert model.parameters_["a"].unit == "cm/d"
     prior = symgp.Prior(units={"t": "s"}, target_unit="cm")
-    with pytest.raises(ValueError, match=r"'t' .* given in s"):
+    with pytest.raises(ValueError, match=r"'t' .* in d, .* in s"):
         symgp.SymbolicRegressor(prior=prior).fit({"t": DAYS}, Y)
 
 

@@ -138,7 +138,7 @@ class Rows:
             return None
         is_tiny = np.abs(values[:, self._numeric]) < SMALLEST_NORMAL
         if is_tiny.any():
-            doubtful = "\n".join([lines[row] for row in is_tiny.any(axis=1).nonzero()[0].tolist()])
+            doubtful = "\n".join([lines[row] for row in np.flatnonzero(is_tiny.any(axis=1))])
             if any(mark in doubtful for mark in ("e-", "E-", "0" * 200)) and _TINY.search(doubtful):
                 return None
         return values[:, list(self._names)]
