@@ -111,7 +111,7 @@ def targets_of(
         target = replace(
             target, times=(*times, *(replace(s, column=target.name) for s in own_times))
         )
-        unit = output.unit or texts.get(name)
+        unit = output.unit or (texts.get(name) if name == target.name else None)
         targets.append(replace(target, attached=attached | ({target.name: unit} if unit else {})))
     return targets
 

@@ -37,7 +37,7 @@ class Dimensions:
     """The dimensions of some variables, as vectors of exponents, and those that a formula needs.
 
     Numbers have no dimension. Terms of a sum share one, and a function or an exponent takes none.
-    But on a scale with an arbitrary zero, such as Celsius's, a temperature takes any offset.
+    But a temperature on a scale such as Celsius's may have the offset that makes it absolute.
     """
 
     def __init__(self, units: Mapping[sympy.Symbol, Unit | str], target: Unit | str) -> None:
@@ -48,6 +48,8 @@ class Dimensions:
         self.variables, self.target = table[:-1], table[-1]
         self._by_name = dict(zip((symbol.name for symbol in units), table, strict=False))
         self._none = np.zeros(len(bases))
+        self._zeros = {unit.zero for unit in read if unit.zero}
+        self._on_scales = {s.name for s, unit in zip(units, read, strict=False) if unit.zero}
         self._with_offset = next((row for row, u in zip(table, read, strict=True) if u.zero), None)
 
     def can_reach_target(self) -> bool:
@@ -59,7 +61,9 @@ class Dimensions:
 
     def suit(self, node: Interned) -> bool:
         """Whether the formula is consistent and has the target's dimension. Zero has any."""
-        found = self._of(node.expr, self._by_name)
+        offset, rest = node.expr.as_coeff_Add() if self._zeros else (0, node.expr)
+        is_line = offset and self._scales_a_temperature(rest)
+        found = self._of(rest if is_line else node.expr, self._by_name)
         return node.value == 0 or (found is not None and _same(found, self.target))
 
     def units_within(
@@ -92,8 +96,20 @@ class Dimensions:
             return None
         return self._asked_of(hole, part, wanted if isinstance(expr, _ALIKE) else self._none)
 
-    def _has_offset(self, powers: np.ndarray) -> bool:
-        return self._with_offset is not None and _same(powers, self._with_offset)
+    def _has_zero(self, total: sympy.Basic, dimension: np.ndarray) -> bool:
+        """Whether a sum of temperatures starts with a number that comes from absolute zeros."""
+        first = total.args[0]
+        if self._with_offset is None or not first.is_Number:
+            return False
+        # Between two such scales, the two zeros merge into one number.
+        is_merged = len(self._zeros) > 1 and self._scales_a_temperature(total)
+        is_zero = abs(float(first)) in self._zeros
+        return (is_zero or is_merged) and _same(dimension, self._with_offset)
+
+    def _scales_a_temperature(self, total: sympy.Basic) -> bool:
+        """Whether a term is like 2*T, into which SymPy multiplies out 2*(T + 273.15)."""
+        pairs = (term.as_coeff_Mul() for term in Add.make_args(total))
+        return any(abs(k) != 1 and x.is_Symbol and x.name in self._on_scales for k, x in pairs)
 
     def _of(self, expr: sympy.Basic, known: Mapping[str, np.ndarray]) -> np.ndarray | None:
         """The expression's dimension, or None if it is inconsistent or has an unknown symbol."""
@@ -105,7 +121,7 @@ class Dimensions:
         if isinstance(expr, Mul):
             return sum(parts, self._none)
         if isinstance(expr, _ALIKE):
-            if expr.args[0].is_number and self._has_offset(parts[-1]):
+            if self._has_zero(expr, parts[-1]):
                 parts = parts[1:]
             return parts[0] if all(_same(part, parts[0]) for part in parts[1:]) else None
         if isinstance(expr, Pow) and expr.exp.is_number:

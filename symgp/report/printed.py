@@ -126,7 +126,7 @@ def _as_printed(result: Result) -> list[Constant]:
         origin = float(f"{abs(offset / slope):.12g}")
         unit = result.units.inputs.get(line.free_symbols.pop().name)
         error = math.sqrt(max(variance, 0))
-        constants[pair[0]] = Constant(origin, error, (), unit=unit and str(unit))
+        constants[pair[0]] = Constant(origin, error, (), unit=None if unit is None else str(unit))
     tokens = _NAME_OR_NUMBER.findall(text(result.best.expression))
     sizes = [float(token) for token in tokens if token[0] != "`" and not token.isdigit()]
     return sorted(constants, key=lambda each: [*sizes, abs(each.value)].index(abs(each.value)))

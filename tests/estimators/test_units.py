@@ -111,6 +111,18 @@ def test_a_law_in_differences_gets_no_offset(law, units, target_unit):
     assert sympy.expand(model.sympy() - parse(law)) == 0
 
 
+def test_a_linear_expansion_keeps_its_named_coefficient():
+    known = {"units": {"L": "m", "T": "°C", "a": "1/K"}, "target_unit": "m"}
+    y = N * (1 + 0.004 * T) * NOISE
+    model = search({"L": N, "T": T}, y, constants={"a": 0.004}, **known)
+    assert sympy.expand(model.sympy() - parse("L*(1 + a*T)")) == 0
+
+
+def test_a_multiple_of_an_absolute_temperature_suits_the_units():
+    model = search({"T": T}, 1.37 * (T + 273.15) - 273.15, units={"T": "°C"}, target_unit="°C")
+    assert model.predict({"T": [-273.15]}) == pytest.approx([-273.15])
+
+
 def test_an_offset_that_is_not_the_absolute_zero_is_fitted():
     model = search({"n": N, "T (°C)": T, "V": V}, N * (T + 230) / V * NOISE)
     assert not model.sympy().has(ZERO)
