@@ -25,8 +25,8 @@ _COMPARING = sympy.core.relational.Relational | sympy.atan2 | sympy.sign
 _ANY_EXPONENT = sympy.Rational(1009, 727)
 
 
-class _Role(IntEnum):
-    """The equations are solved for the earliest roles, so that the later ones have no unit."""
+class _Priority(IntEnum):
+    """The equations are solved for the earliest unknowns, so that the later ones have no unit."""
 
     FITTED = 0
     COLUMN = 1  # One whose unit is not known.
@@ -38,7 +38,7 @@ class _Role(IntEnum):
 class _Unknown(NamedTuple):
     """An unknown unit is that of a fitted constant, a column, or an exact number in some `part`."""
 
-    role: _Role
+    priority: _Priority
     number: sympy.Basic
     part: sympy.Basic = sympy.S.One
 
@@ -85,18 +85,18 @@ class NumberUnits:
         self._solved: dict[_Unknown, _Powers] = {}
         self._equate(self._term(expr), self._known(units.target, sympy.Dummy()))
         unknowns = (k for row in self._equations for k in row if isinstance(k, _Unknown))
-        for unknown in sorted(dict.fromkeys(unknowns), key=lambda each: each.role):
+        for unknown in sorted(dict.fromkeys(unknowns), key=lambda each: each.priority):
             self._eliminate(unknown)
         left_over = (unit for unit in map(_unit_in, self._equations) if not unit.is_one)
         self.mismatch = next(left_over, None)
 
     def of(self, constant: sympy.Expr) -> str | None:
         """A fitted constant's unit, which is "1" for a pure number; None if it does not follow."""
-        return self._text_of(_Unknown(_Role.FITTED, _key(constant)))
+        return self._text_of(_Unknown(_Priority.FITTED, _key(constant)))
 
     def has_dimension(self, constant: sympy.Expr) -> bool:
         """Whether a fitted constant is known to be more than a pure number."""
-        powers = self._solved.get(_Unknown(_Role.FITTED, _key(constant)), {})
+        powers = self._solved.get(_Unknown(_Priority.FITTED, _key(constant)), {})
         return self.of(constant) is not None and bool(_unit_in(powers).dimension)
 
     def exact_numbers(self) -> list[ExactNumber]:
@@ -104,7 +104,7 @@ class NumberUnits:
         return [
             ExactNumber(unknown.number, unknown.part, text)
             for unknown, powers in self._solved.items()
-            if unknown.role >= _Role.TERM and unknown.number != 0
+            if unknown.priority >= _Priority.TERM and unknown.number != 0
             if (text := self._text_of(unknown)) and not _unit_in(powers).is_one
         ]
 
@@ -112,7 +112,7 @@ class NumberUnits:
         powers = self._solved.get(unknown)
         if powers is None or self.mismatch is not None:
             return None
-        if any(isinstance(key, _Unknown) and key.role < _Role.TERM for key in powers):
+        if any(isinstance(key, _Unknown) and key.priority < _Priority.TERM for key in powers):
             return None
         known = {key: power for key, power in powers.items() if isinstance(key, NamedUnit)}
         if not all(power.is_Rational for power in known.values()):
@@ -146,14 +146,14 @@ class NumberUnits:
 
     def _known(self, unit: Unit | None, symbol: sympy.Basic) -> _Powers:
         if unit is None:
-            return {_Unknown(_Role.COLUMN, symbol): sympy.S.One}
+            return {_Unknown(_Priority.COLUMN, symbol): sympy.S.One}
         return {named: sympy.Rational(power) for named, power in unit.factors}
 
-    def _number(self, number: sympy.Expr, role: _Role, part: sympy.Basic) -> _Powers:
+    def _number(self, number: sympy.Expr, priority: _Priority, part: sympy.Basic) -> _Powers:
         floats = [each for each in Mul.make_args(number) if each.is_Float]
         if floats and _key(floats[0]) in self._fitted:
-            return {_Unknown(_Role.FITTED, _key(floats[0])): sympy.S.One}
-        return {_Unknown(role, number, part): sympy.S.One}
+            return {_Unknown(_Priority.FITTED, _key(floats[0])): sympy.S.One}
+        return {_Unknown(priority, number, part): sympy.S.One}
 
     def _term(self, expr: sympy.Expr, has_unwritten: bool = False) -> _Powers:
         """The unit of a part that stands where it could have a factor."""
@@ -161,20 +161,22 @@ class NumberUnits:
         has_factor = any(abs(arg) != 1 for arg in Mul.make_args(expr) if arg.is_number)
         if not (has_unwritten or self._has_unwritten) or has_factor or expr.is_number:
             return powers
-        return _sum(powers, self._number(sympy.S.One, _Role.UNWRITTEN, expr), 1)
+        return _sum(powers, self._number(sympy.S.One, _Priority.UNWRITTEN, expr), 1)
 
     def _of(self, expr: sympy.Basic) -> _Powers:
         if expr.is_Symbol:
             if expr in self._fitted:
-                return {_Unknown(_Role.FITTED, expr): sympy.S.One}
+                return {_Unknown(_Priority.FITTED, expr): sympy.S.One}
             return self._known(self._units.inputs.get(expr.name), expr)
         if expr.is_number:
             # Each place is its own, as the 1 in (1 + x)/(1 + t) has two units.
-            return self._number(expr, _Role.TERM, sympy.Dummy())
+            return self._number(expr, _Priority.TERM, sympy.Dummy())
         if isinstance(expr, Mul):
             number = Mul(*(arg for arg in expr.args if arg.is_number))
             others = [arg for arg in expr.args if not arg.is_number]
-            powers = {} if abs(number) == 1 else self._number(number, _Role.FACTOR, Mul(*others))
+            powers = (
+                {} if abs(number) == 1 else self._number(number, _Priority.FACTOR, Mul(*others))
+            )
             for arg in others:
                 powers = _sum(powers, self._of(arg), 1)
             return powers
