@@ -19,10 +19,10 @@ from symgp.inference.appraisal import Appraiser, Candidate
 from symgp.search import tuning
 from symgp.search.episode import Episode
 from symgp.search.finalists import Finalists
+from symgp.search.large.one_argument import problems_of_one_argument
 from symgp.search.leader import Leader
 from symgp.search.linear_stage import LinearStage
 from symgp.search.options import AutoOptions
-from symgp.search.parts import problems_of_one_argument
 from symgp.search.prior.knowledge import absolute_problems, starting_problems
 from symgp.search.promotion import Promoter
 from symgp.search.residuals import ResidualSummary
