@@ -15,7 +15,7 @@ from symgp.search import tuning
 from symgp.search.diagnosis.computed import looks_computed
 from symgp.search.finalists import Finalists
 from symgp.search.residuals import ResidualSummary
-from symgp.search.stopping import patience
+from symgp.search.stopping import is_evident, patience
 from symgp.search.task import Task
 from symgp.semantics.poles import has_unsupported_pole
 
@@ -111,7 +111,8 @@ class Leader:
         best, idle = self.best, self._budget.work - self.found_after
         if best.error == math.inf:
             return None
-        if not best.fits_digits and (idle < tuning.LEAST_PATIENCE or not stop_at_noise):
+        least = tuning.EVIDENT_PATIENCE if is_evident(best) else tuning.LEAST_PATIENCE
+        if not best.fits_digits and (idle < least or not stop_at_noise):
             return None
         correlation = 0.0 if best.fits_digits else self.residuals().correlation
         rows, is_rounded = len(self._appraiser.data), self._task.precision.is_rounded

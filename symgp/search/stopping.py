@@ -49,10 +49,18 @@ def patience(
     standard_error = 1 / math.sqrt(min(rows, tuning.CORRELATION_ROWS))
     if correlation > 3 * standard_error + tuning.CORRELATION_ALLOWANCE:
         return None
+    if is_evident(best):
+        return Patience(tuning.EVIDENT_PATIENCE, StopReason.ONLY_NOISE_LEFT)
     noise_is_credible = rows >= tuning.ROWS_TO_SHOW_STRUCTURE or is_rounded
     work = tuning.NOISE_PATIENCE if noise_is_credible else tuning.FEW_ROWS_PATIENCE
     work += tuning.PATIENCE_PER_ERROR * min(best.error, 1.0)
     return Patience(work + tuning.PATIENCE_PER_WORK * found_after, StopReason.ONLY_NOISE_LEFT)
+
+
+def is_evident(best: Candidate) -> bool:
+    """Whether it is so short and so close that no other form could be likelier."""
+    is_short = best.complexity <= tuning.EVIDENT_COMPLEXITY and best.long_constants <= 1
+    return is_short and best.error < tuning.EVIDENT_ERROR
 
 
 def _work_after_exact_fit(constants: int, rows: int) -> float:

@@ -184,6 +184,9 @@ UNMASKING_ROUNDS = 3
 REAL_GAIN = 4.0
 # No search stops for noise, or pays to test for it, before this much work without a real gain.
 LEAST_PATIENCE = 0.8
+# But one power or call with one constant that gives three digits needs only the quick stages, which
+# find any plain correction to it.
+EVIDENT_COMPLEXITY, EVIDENT_ERROR, EVIDENT_PATIENCE = 3.0, 1e-6, 0.08
 # An exact fit with no more long constants than this is no approximation; fewer on few rows.
 CONVINCING_CONSTANTS, CONVINCING_ON_FEW_ROWS, ROWS_TO_CONVINCE = 7, 4, 50
 # With more, the work spent on finding a shorter form is EXACT_PATIENCE at five constants, and

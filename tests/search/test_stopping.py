@@ -37,6 +37,14 @@ def test_a_fit_to_recorded_digits_needs_several_for_each_constant():
     assert patience_for(**rounded, long_constants=4).work > 0
 
 
+def test_a_tiny_formula_that_gives_three_digits_needs_little_patience():
+    evident = {"error": 2e-7, "complexity": 2.5, "long_constants": 1, "rows": 8}
+    assert patience_for(**evident).work < 0.1
+    for doubt in ({"error": 1e-4}, {"complexity": 6}, {"long_constants": 2}):
+        assert patience_for(**evident | doubt).work > 1
+    assert patience_for(**evident | {"rows": 500}, correlation=0.5) is None
+
+
 def test_structure_in_the_residuals_never_ends_a_search():
     assert patience_for(correlation=0.5) is None
     assert patience_for(correlation=0.05).reason is StopReason.ONLY_NOISE_LEFT
