@@ -54,7 +54,7 @@ arcsec | arcsecond | μm | {math.pi / 648000}
 rev | turn revolution | | {2 * math.pi}
 sr | steradian | | 1
 % pct wt% vol% mol% | percent | | 0.01
-‰ | permille | | 0.001
+permille ‰ | permille | | 0.001
 ppm ppmv | ppm | | 1e-6
 ppb ppbv | ppb | | 1e-9
 count cts | count | | 1
