@@ -23,6 +23,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
+import mpmath
 
 from symgp.engine.child_process import (
     LOADING_LIMIT,
@@ -83,13 +84,20 @@ def close_idle_processes() -> None:
 
 
 class _ModuleNotingPickler(cloudpickle.Pickler):
-    """This pickler notes which of symgp's modules the receiver will have to import."""
+    """This pickler notes which of symgp's modules the receiver will have to import.
+
+    It sends mpmath's functions by name. They are bound to its context, a copy of which would not
+    have the precision that the receiver sets.
+    """
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.modules: set[str] = set()
+        self._mpmath_names = {id(value): name for name, value in vars(mpmath).items()}
 
     def reducer_override(self, obj: Any) -> Any:
+        if id(obj) in self._mpmath_names:
+            return getattr, (mpmath, self._mpmath_names[id(obj)])
         if isinstance(obj, type | FunctionType) and str(obj.__module__).startswith("symgp."):
             self.modules.add(obj.__module__)
         return super().reducer_override(obj)
@@ -134,10 +142,8 @@ def _is_installed(path: str) -> bool:
 
 def _is_standard(path: str) -> bool:
     """Whether a file or folder belongs to the standard library."""
-    library = os.path.dirname(os.__file__)
-    return path.startswith((library, os.path.join(sys.base_prefix, "DLLs"))) and not _is_installed(
-        path
-    )
+    folders = os.path.dirname(os.__file__), os.path.join(sys.base_prefix, "DLLs")
+    return path.startswith(folders) and not _is_installed(path)
 
 
 def _search_path() -> list[str]:

@@ -9,7 +9,9 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import mpmath
 import pytest
+import sympy
 from joblib import Parallel, delayed
 
 from symgp.engine import clean_process, time_limit
@@ -179,6 +181,20 @@ def test_the_child_sees_what_the_program_changed_in_its_own_module(child, tmp_pa
         assert best_within(60, module.work).best == 2
     finally:
         del sys.modules["own_model"]
+
+
+def test_mpmaths_own_names_follow_the_precision_in_the_child(child):
+    from mpmath import exp, log, mp, mpf, pi, quad, zeta
+
+    x = sympy.Symbol("x")
+    sine = sympy.lambdify(x, sympy.sin(x) / 3, "mpmath")
+
+    def work():
+        with mpmath.workdps(40):
+            values = [exp(1), log(2), +pi, quad(sine, [0, 1]), zeta(3), mp.sqrt(2), mpf(1) / 3]
+            yield list(map(str, values))
+
+    assert [best_within(60, work).best] == list(work())
 
 
 def test_work_that_cannot_be_sent_is_refused(held_lock):
