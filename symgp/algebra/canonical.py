@@ -24,11 +24,12 @@ from symgp.algebra.interning import (
     Interned,
     InternTable,
     Number,
-    is_too_costly_to_question,
+    is_too_costly_for_sympy,
 )
 from symgp.algebra.meter import UNMETERED, Event, Meter
 from symgp.algebra.primitives import Defined, Primitive, primitive_of
 from symgp.algebra.special.calls import real_call
+from symgp.algebra.special.table import special_of
 from symgp.algebra.sympy_internals import LeadingSign, Shortcuts
 
 _by_order = attrgetter("order")
@@ -362,16 +363,15 @@ class Builder(InternTable):
 
         It also counts as undefined if SymPy could take long, since no time limit could stop that.
         """
-        if any(map(is_too_costly_to_question, args)):
+        if is_too_costly_for_sympy(head, args):
             return self.undefined
         try:
             expr = real_call(head, [arg.expr for arg in args])
         except (ValueError, TypeError, ArithmeticError):  # As for Max(I, x) and Mod(x, 0).
             return self.undefined
         finally:
-            event = (
-                Event.SYMPY_SIGNS if head in (sympy.Min, sympy.Max, sympy.Abs) else Event.SYMPY_CALL
-            )
+            asks_signs = head in (sympy.Min, sympy.Max, sympy.Abs) or special_of(head, len(args))
+            event = Event.SYMPY_SIGNS if asks_signs else Event.SYMPY_CALL
             self._meter.count(event, sum(arg.size for arg in args))
         if expr.has(sympy.I, sympy.zoo, sympy.nan, sympy.oo, -sympy.oo):
             return self.undefined

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -255,15 +255,16 @@ def _is_slow_to_evaluate(
     return any(_is_slow_to_evaluate(arg.head, arg.args, in_hyperbolic) for arg in args)
 
 
-def is_too_costly_to_question(node: Interned) -> bool:
-    """Whether SymPy could take more than a moment to look for the expression's sign.
+def is_too_costly_for_sympy(head: Any, args: Sequence[Interned]) -> bool:
+    """Whether SymPy's constructor could take more than a moment over `head(*args)`.
 
-    It splits the argument of each hyperbolic function into real and imaginary parts, and multiplies
-    those out. For `tanh(x + 1/(y + x**3)**4)` that takes seconds.
+    To find a sign, it splits the argument of each hyperbolic function into real and imaginary
+    parts, and multiplies those out. For `tanh(x + 1/(y + x**3)**4)` that takes seconds. It also
+    multiplies out both sides of a remainder, to look for a common factor.
     """
-    if node.head in HYPERBOLIC:
-        return _terms_once_split(node.args[0]) > _MOST_TERMS
-    return any(map(is_too_costly_to_question, node.args))
+    if head in HYPERBOLIC or head is sympy.Mod:
+        return sum(map(_terms_once_split, args)) > _MOST_TERMS
+    return any(is_too_costly_for_sympy(arg.head, arg.args) for arg in args)
 
 
 def _terms_once_split(node: Interned) -> int:

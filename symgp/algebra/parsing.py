@@ -89,6 +89,8 @@ def parse(
         return _FormulaParser(text, names, exact_decimals, limits, functions or {}).formula()
     except ZeroDivisionError:
         raise ValueError("the formula divides by zero") from None
+    except PrecisionExhausted:
+        raise ValueError("SymPy cannot work out a number in the formula") from None
     except RecursionError:
         raise ValueError("the formula is nested too deeply for SymPy") from None
 
@@ -346,7 +348,7 @@ class _BoundedConstructor:
             args = [*args[:-1], args[-1].replace(_is_high_power, self.hide)]
         try:
             built = real_call(head, args)
-        except (AttributeError, TypeError, PrecisionExhausted) as error:  # acos(cos(10**300))
+        except (AttributeError, TypeError) as error:  # It cannot decide acos(cos(10**300)).
             raise ValueError(
                 f"SymPy cannot work out {head.__name__}(...) in the formula"
             ) from error

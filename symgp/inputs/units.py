@@ -16,7 +16,7 @@ from symgp.inputs.unit import Unit
 from symgp.inputs.unit_reading import read_unit
 
 # Their arguments and their value share one dimension.
-_ALIKE = Add | sympy.Abs | sympy.Min | sympy.Max
+_ALIKE = Add | sympy.Abs | sympy.Min | sympy.Max | sympy.Mod
 # Exponents are floats here, and are written as fractions with denominators up to this.
 _WRITTEN_DENOMINATOR = 99
 _EXPONENT_ROUNDING = 1e-9
@@ -92,7 +92,7 @@ class Dimensions:
             return None if rest is None else self._asked_of(hole, part, wanted - rest)
         if isinstance(expr, Pow) and expr.exp.is_number:
             return self._asked_of(hole, part, wanted / float(expr.exp))
-        if isinstance(expr, Defined | sympy.sign):
+        if isinstance(expr, Defined | sympy.sign | sympy.Heaviside):
             return None
         return self._asked_of(hole, part, wanted if isinstance(expr, _ALIKE) else self._none)
 
@@ -126,7 +126,7 @@ class Dimensions:
             return parts[0] if all(_same(part, parts[0]) for part in parts[1:]) else None
         if isinstance(expr, Pow) and expr.exp.is_number:
             return parts[0] * float(expr.exp)
-        if isinstance(expr, sympy.sign):
+        if isinstance(expr, sympy.sign | sympy.Heaviside):
             return self._none
         if all(_same(part, self._none) for part in parts):
             return self._none

@@ -87,7 +87,7 @@ class Values:
                 else:
                     values *= self.of(arg)
             return values
-        function = self._functions.get(head) or self._look_up(head, len(args))
+        function = self._functions.get((head, len(args))) or self._look_up(head, len(args))
         if head is sympy.Min or head is sympy.Max:
             for arg in args[1:]:
                 values = function(values, self.of(arg))
@@ -119,8 +119,8 @@ class Values:
 
         # SciPy's functions and composite ones do not reliably raise NumPy's floating-point flags.
         flagged = not self._by_row and head in _RAISES_FLAGS
-        self._functions[head] = function if flagged else _quietly(real_or_nan)
-        return self._functions[head]
+        self._functions[head, arity] = function if flagged else _quietly(real_or_nan)
+        return self._functions[head, arity]
 
 
 def _quietly(function: Callable[..., Any]) -> Callable[..., Any]:

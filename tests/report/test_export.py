@@ -1,6 +1,9 @@
 import ctypes
 import pickle
 import subprocess
+import sys
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +13,7 @@ from hypothesis import strategies as st
 from sympy import Eq, Float, Piecewise, Rational
 
 from symgp.algebra.primitives import BUILT_IN, PROTECTED, expand_definitions
+from symgp.algebra.special.table import SPECIAL
 from symgp.report.export import NumpyFunction, source
 from symgp.semantics.values import evaluate
 from tests.report.runs import AWKWARD
@@ -145,6 +149,80 @@ def test_numpy_reaches_the_rest_of_scipy():
     assert_agrees(expr, in_python(source(expr, NAMES))(*ROWS))
     with pytest.raises(ValueError, match=r"uses (LambertW|besselj)"):
         source(expr, NAMES, "c")
+
+
+def test_special_functions_agree_or_are_refused(tmp_path):
+    calls = [row.call(*(x, y, z, x / 2)[:arity]) for (_, arity), row in SPECIAL.items()]
+    in_c_too = {}
+    for place, expr in enumerate(calls):
+        expected = evaluate(expr, NAMES, ROWS)
+        np.testing.assert_array_equal(NumpyFunction.of(expr, NAMES)(*ROWS), expected, str(expr))
+        try:
+            in_c_too[f"f{place}"] = source(expr, NAMES, "c", f"f{place}"), expected
+        except ValueError as error:
+            assert "which that language lacks; the export to numpy has it" in str(error)
+    assert len(in_c_too) > 25
+    call = in_c("".join(code for code, _ in in_c_too.values()), tmp_path)
+    for name, (code, expected) in in_c_too.items():
+        np.testing.assert_allclose(call(name, ROWS), expected, 1e-9, 1e-300, err_msg=code)
+
+
+class Traced:
+    """A number whose gradient flows backwards as in JAX and PyTorch, where 0 * NaN is NaN."""
+
+    def __init__(self, value, *sources):
+        self.value, self.sources = np.float64(value), sources
+
+    def slope_in(self, leaf, above=1.0):
+        if self is leaf:
+            return above
+        return sum(part.slope_in(leaf, pull(above)) for part, pull in self.sources)
+
+    def through(self, function, slope):
+        return Traced(function(self.value), (self, lambda above: above * slope(self.value)))
+
+    def __neg__(self):
+        return self.through(np.negative, lambda _: -1)
+
+    def __gt__(self, other):
+        return self.value > getattr(other, "value", other)
+
+    def __lt__(self, other):
+        return self.value < getattr(other, "value", other)
+
+    def __ne__(self, other):
+        return self.value != getattr(other, "value", other)
+
+    @staticmethod
+    def of(value, dtype=None):
+        return value if isinstance(value, Traced) else Traced(value)
+
+    @staticmethod
+    def where(test, first, second):
+        taken, left = map(Traced.of, (first, second) if test else (second, first))
+        return Traced(taken.value, (taken, lambda above: above), (left, lambda _: 0.0))
+
+
+@pytest.mark.parametrize("to", ["jax", "torch"])
+@pytest.mark.parametrize(
+    ("expr", "slopes"),
+    [
+        (Piecewise((sympy.sqrt(x), x > 0), (-x, True)), {-1: -1, 4: 0.25}),
+        (Piecewise((x, x < 0), (sympy.sqrt(x), x < 9), (sympy.sqrt(-x), True)), {-1: 1, 4: 0.25}),
+        (sympy.sqrt(sympy.Max(0, x)), {-1: 0, 4: 0.25}),
+    ],
+)
+@np.errstate(all="ignore")
+def test_a_branch_that_is_not_taken_leaves_the_gradient_alone(to, expr, slopes, monkeypatch):
+    root = partial(Traced.through, function=np.sqrt, slope=lambda value: 0.5 / np.sqrt(value))
+    library = SimpleNamespace(where=Traced.where, sqrt=root, float64=None)
+    library.asarray, library.as_tensor, library.numpy = Traced.of, Traced.of, library
+    for name in ("jax", "jax.numpy", "torch"):
+        monkeypatch.setitem(sys.modules, name, library)
+    function = in_python(source(expr, ["x"], to))
+    for point, slope in slopes.items():
+        leaf = Traced(point)
+        assert function(leaf).slope_in(leaf) == slope
 
 
 @pytest.mark.parametrize("to", ["jax", "torch"])

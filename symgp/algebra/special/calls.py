@@ -51,6 +51,11 @@ def forms_named(name: str) -> tuple[tuple[str, Lambda], ...]:
     if ordered := _ORDERED.fullmatch(wanted):
         call = real_call(getattr(sympy, ordered[1]), [sympy.Integer(ordered[2]), x])
         return ((name.lower(), Lambda(x, call)),)
+    if modulus := re.fullmatch("mod([1-9][0-9]{0,8})", wanted):
+        return ((wanted, Lambda(x, sympy.Mod(x, int(modulus[1])))),)
+    if wanted == "betainc_regularized":  # SymPy's own class cannot be built unevaluated.
+        a, b, *ends = variables = SPECIAL["betainc", 4].variables
+        return ((wanted, Lambda(variables, sympy.betainc(a, b, *ends) / sympy.beta(a, b))),)
     rows = [row for row in SPECIAL.values() if row.name.lower() == wanted and name != "Li"]
     forms = [(row.name, Lambda(row.variables, row.call(*row.variables))) for row in rows]
     if wanted == "heaviside":

@@ -152,13 +152,6 @@ def _within(name: str, bound: float = MAX_ORDER) -> str:
     return f"np.where(abs({name}) <= {bound}, {name}, 1)"
 
 
-def _exponential_integral(n: str) -> str:
-    """Code for E_n(x). SciPy's own takes only whole orders."""
-    whole = f"special.expn({_within(n)}.astype(int), x)"
-    other = f"np.exp(-x) * special.hyperu(1, 2 - {_within(n)}, x)"
-    return f"np.where(({n} >= 0) & ({n} % 1 == 0), {whole}, {other})"
-
-
 def _spherical(function: str, library: str, power: str, order: str = "n") -> str:
     """Code for a spherical Bessel function, by the ordinary one."""
     scale = f"{library}.sign(x) ** {power} * {library}.sqrt({library}.pi / abs(2 * x))"
@@ -172,7 +165,6 @@ _FIRST = f"np.sin(x) * special.elliprf({_CARLSON})"
 _SECOND = f"{_FIRST} - m / 3 * np.sin(x) ** 3 * special.elliprd({_CARLSON})"
 _THIRD = f"{_FIRST} + n / 3 * np.sin(x) ** 3 * special.elliprj({_CARLSON}, 1 - n * np.sin(x) ** 2)"
 _COMPLETE_THIRD = "special.ellipk(m) + n / 3 * special.elliprj(0, 1 - m, 1, 1 - n)"
-_BETA_SHARE = "special.betainc(a, b, y) - special.betainc(a, b, x)"
 _ODD, _EVEN = {"parity": "odd"}, {"parity": "even"}
 _EXACT = {"cost": 2.0, "is_exact": True}
 _STAIRS = {**_EXACT, "direction": 1}
@@ -221,8 +213,10 @@ _ROWS = (
     _F("fresnels", "x", "special.fresnel(x)[0]", rules=_ODD),
     _F("fresnelc", "x", "special.fresnel(x)[1]", rules=_ODD),
     _F("Ei", "x", "special.expi(x)", _nonzero, _last, "mp.ei(x)"),
-    _F("expint", "n, x", f"np.where(x == 0, 1 / (n - 1), {_exponential_integral('n')})",
-       lambda n, x: _moderate(n) & (x >= 0) & ((x > 0) | (n > 1)), _last,
+    _F("expint", "n, x",
+       "np.where(n < 1, x ** (n - 1) * special.gammaincc(1 - n, x) * special.gamma(1 - n),"
+       f" special.expn({_N}, x))",
+       lambda n, x: _moderate(n) & ((n < 1) | _whole(n)) & (x >= 0) & ((x > 0) | (n > 1)), _last,
        "mp.expint(n, x) if x else 1 / (n - 1)"),
     _F("li", "x", "special.expi(np.log(x))", lambda x: (x >= 0) & Ne(x, 1), lambda x: x - 1),
     _F("Si", "x", "special.sici(x)[0]", precise="mp.si(x)", rules=_ODD),
@@ -257,14 +251,13 @@ _ROWS = (
        lambda a, x: (a > 0) & (x >= 0), lambda a, x: a, "mp.gammainc(a, 0, x) if x else 0"),
     _F("uppergamma", "a, x",
        "np.where(a > 0, special.gammaincc(a, x) * special.gamma(a),"
-       f" x**a * {_exponential_integral('(1 - a)')})",
-       lambda a, x: (a > -MAX_ORDER) & (x >= 0) & ((x > 0) | (a > 0)),
+       f" x**a * special.expn(1 - {_within('a')}.astype(int), x))",
+       lambda a, x: (a > -MAX_ORDER) & ((a > 0) | _whole(a)) & (x >= 0) & ((x > 0) | (a > 0)),
        lambda a, x: abs(x) + sympy.Max(a, 0), "mp.gammainc(a, x)"),
     _F("beta", "a, b", "special.beta(a, b)", lambda a, b: _off_poles(a) & _off_poles(b),
        lambda a, b: _gamma_pole(a) * _gamma_pole(b)),
-    _F("betainc", "a, b, x, y", f"({_BETA_SHARE}) * special.beta(a, b)", _beta_limits),
-    _F("betainc_regularized", "a, b, x, y", _BETA_SHARE, _beta_limits,
-       precise="mp.betainc(a, b, x, y, regularized=True)"),
+    _F("betainc", "a, b, x, y",
+       "(special.betainc(a, b, y) - special.betainc(a, b, x)) * special.beta(a, b)", _beta_limits),
     _F("zeta", "s", "special.zeta(s)", lambda s: Ne(s, 1), lambda s: s - 1),
     _F("zeta", "s, a", "special.zeta(s, abs(a))", lambda s, a: (s > 1) & (a > 0),
        lambda s, a: (s - 1) * a),

@@ -101,6 +101,9 @@ def _by_sympy(expr: sympy.Expr, point: Mapping[sympy.Symbol, Value]) -> Value:
         symbol: to_sympy(v) if isinstance(v, fmpq) else sympy.Float(as_mpf(v), digits)
         for symbol, v in point.items()
     }
+    if expr.has(sympy.jn, sympy.yn):  # SymPy's values of these have the wrong sign below zero.
+        numbers = {symbol: number.evalf(digits) for symbol, number in known.items()}
+        return _constant(sympy.Float(precise_value(expr, numbers, digits), digits))
     try:
         result = expr.subs(known).doit()
     except (TypeError, ValueError):  # A comparison with NaN, or a pole.
