@@ -5,7 +5,6 @@ import json
 import numpy as np
 import pandas as pd
 import pint
-import pint_pandas  # noqa: F401
 import pytest
 import sympy
 from uncertainties import correlated_values, ufloat, unumpy
@@ -200,6 +199,7 @@ def test_units_are_shown_everywhere_as_text_and_are_saved(tmp_path):
 
 
 def test_quantities_of_every_shape_bring_their_units():
+    pytest.importorskip("pint_pandas")
     frame = pd.DataFrame(
         {"x0": pd.Series(X, dtype="pint[mM]"), "v": pd.Series(RATE, dtype="pint[mM/min]")}
     )
