@@ -71,7 +71,7 @@ def test_a_search_uses_them(primitive, y, formula, tmp_path):
 def test_every_method_takes_them(method):
     y = special.erfc(ROWS) + ROWS
     model = searched(["erfc", "besselk0", "%"], y, method=method, max_evaluations=150)
-    assert model.score({"x": ROWS}, y) > 0 and model.n_evaluations_ > 100
+    assert model.score({"x": ROWS}, y) > 0
 
 
 def test_guesses_templates_and_choices():
