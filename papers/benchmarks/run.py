@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from suites import OWN_PYTHON, SUITES, all_methods, load_problems
+from suites import GENERATORS, OWN_PYTHON, SUITES, all_methods, load_problems
 from tables import RESULTS, publish, share
 
 from symgp.experiments.methods import Method
@@ -36,8 +36,9 @@ def make_parser() -> argparse.ArgumentParser:
     )
     add("--seeds", nargs="+", type=int, default=[0])
     add("--every", type=positive, default=1, metavar="N", help="run every Nth problem only")
-    add("--random-seed", type=int, default=2027, help="of the random suite (default: 2027)")
-    add("--random-count", type=positive, default=40, help="its size (default: 40)")
+    add("--first", type=int, default=0, metavar="K", help="beginning with problem K, from 0")
+    add("--random-seed", type=int, default=2027, help="of generated suites (default: 2027)")
+    add("--random-count", type=positive, default=40, help="their size (default: 40)")
     add("--noise", type=float, default=0.0, help="as a share of the target's RMS")
     add("--outliers", type=float, default=0.0, metavar="SHARE", help="of rows that are far off")
     add("--rows", type=positive, help="rows a problem, in place of the suite's own")
@@ -55,7 +56,7 @@ def folder_name(suite: str, options: argparse.Namespace) -> str:
     """The suite's folder. Runs under other conditions than the protocol's are kept apart."""
     return (
         suite
-        + (f"-{options.random_seed}" if suite == "random" else "")
+        + (f"-{options.random_seed}" if suite in GENERATORS else "")
         + (f"-noise{options.noise:g}" if options.noise and suite != "measured" else "")
         + (f"-outliers{options.outliers:g}" if options.outliers and suite != "measured" else "")
         + (f"-rows{options.rows}" if options.rows and suite != "measured" else "")
@@ -81,7 +82,9 @@ def run_suite(suite: str, methods: dict[str, Method], options: argparse.Namespac
     folder = options.results / folder_name(suite, options)
     max_time = options.max_time or (MEASURED_SECONDS if suite == "measured" else SECONDS)
     problems = load_problems(suite, options, folder)
-    chosen = problems[: options.random_count] if suite == "random" else problems[:: options.every]
+    chosen = problems[options.first :: options.every]
+    if suite in GENERATORS:
+        chosen = problems[: options.random_count]
     for name in options.methods:
         run_method(
             methods[name],

@@ -7,21 +7,27 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from symgp.experiments.large_formulas import assembled_problem, deep_problem
 from symgp.experiments.methods import Method, symgp_method
 from symgp.experiments.problems import MeasuredProblem, Problem, load_measured, load_suite
-from symgp.experiments.random_formulas import random_problems
+from symgp.experiments.random_formulas import random_problem
 from symgp.experiments.store import read_lines
 
 HERE = Path(__file__).resolve().parent
 OWN_PYTHON = shlex.quote(sys.executable)
 PROTOCOL_ROWS = 1000
+GENERATORS = {"random": random_problem, "assembled": assembled_problem, "deep": deep_problem}
 SUITES = (
     "feynman",
     "feynman-irrelevant",
     "srsd",
     "classic",
     "taylorgp",
-    "random",
+    "livermore2",
+    "nesymres",
+    "syneq",
+    "wide",
+    *GENERATORS,
     "laws",
     "fresh-laws",
     "measured",
@@ -46,6 +52,7 @@ def all_methods(pysr_python: str, operon_python: str = OWN_PYTHON) -> dict[str, 
         symgp_method("symgp-no-symmetries", options={"symmetries": False}),
         symgp_method("symgp-no-evolution", options={"evolution": False}),
         symgp_method("symgp-no-shapes", options={"shapes": False}),
+        symgp_method("symgp-no-parts", options={"parts": False}),
         Method("operon", f"{peers}:fit_operon", interpreter=tuple(shlex.split(operon_python))),
         Method("pysr", f"{peers}:fit_pysr", interpreter=tuple(shlex.split(pysr_python))),
         Method("gplearn", f"{peers}:fit_gplearn"),
@@ -83,13 +90,14 @@ def rows_of(path: Path) -> list[dict[str, str]]:
 def load_problems(
     suite: str, options: argparse.Namespace, folder: Path
 ) -> list[Problem] | list[MeasuredProblem]:
-    """All problems of a suite. The random one reaches as far as the runs stored in `folder`."""
-    if suite == "random":
+    """All problems of a suite. A generated one reaches as far as the runs stored in `folder`."""
+    if suite in GENERATORS:
         stored = (
             line.get("problem") for path in folder.glob("*.jsonl") for line in read_lines(path)
         )
         counts = [int(name.rsplit("-", 1)[1]) + 1 for name in stored if name]
-        problems = random_problems(options.random_seed, max([options.random_count, *counts]))
+        count = max([options.random_count, *counts])
+        problems = [GENERATORS[suite](options.random_seed, index) for index in range(count)]
     elif suite in ("laws", "fresh-laws"):
         problems = load_suite(HERE / f"{suite.replace('-', '_')}.csv")
     elif options.data is None:

@@ -68,7 +68,7 @@ class Bench:
         if self.model is None:
             return "none"
         named = f", outliers {self.outliers[:10]}" if self.outliers else ""
-        return f"{sympy.nfloat(self.model.sympy(), 6)} ({self.level}{named})"
+        return f"{symgp.text(self.model.sympy())} ({self.level}{named})"
 
 
 def case(function: Callable[[Bench], Claims]) -> Callable[[Bench], Claims]:

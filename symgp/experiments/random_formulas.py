@@ -62,60 +62,62 @@ def random_problem(seed: int, index: int) -> Problem:
             len(symbols), size=rng.integers(max(1, size // 4 + 2 - len(symbols)))
         )
         leaves = [*symbols, *(symbols[i] for i in repeats)]
-        formula = _grow([leaves[i] for i in rng.permutation(len(leaves))], rng)
+        formula = random_tree([leaves[i] for i in rng.permutation(len(leaves))], rng)
         if not (_has_shape(formula, size) and formula.free_symbols == set(symbols)):
             continue
         for _ in range(RANGE_TRIES):
-            variables = tuple(_random_range(symbol.name, rng) for symbol in symbols)
-            if _is_well_posed(formula, _probe(variables, rng), rng):
+            variables = tuple(random_range(symbol.name, rng) for symbol in symbols)
+            if is_well_posed(formula, probe(variables, rng), rng):
                 return Problem(f"random-{seed}-{index}", formula, variables)
 
 
-def _constant(rng: np.random.Generator) -> sympy.Rational:
-    """A number from 0.11 to 9.9 with two digits, neither of them zero."""
-    digits = 10 * int(rng.integers(1, 10)) + int(rng.integers(1, 10))
-    small = rng.random() < (_BELOW_ONE if digits < 50 else _BELOW_ONE_IF_HIGH)
-    return sympy.Rational(digits, 100 if small else 10)
+def _constant(rng: np.random.Generator, digits: int) -> sympy.Rational:
+    """A number from 0.11 to 9.99 with two or three digits, none of them zero."""
+    first_two = 10 * int(rng.integers(1, 10)) + int(rng.integers(1, 10))
+    small = rng.random() < (_BELOW_ONE if first_two < 50 else _BELOW_ONE_IF_HIGH)
+    third = sympy.Rational(int(rng.integers(1, 10)), 10) if digits > 2 else 0
+    return sympy.Rational(first_two + third, 100 if small else 10)
 
 
-def _grow(leaves: list[sympy.Symbol], rng: np.random.Generator) -> sympy.Expr:
+def random_tree(
+    leaves: list[sympy.Symbol], rng: np.random.Generator, digits: int = 2
+) -> sympy.Expr:
     """Join the leaves by a random binary tree, wrapping any node in a power or a function."""
+
+    def scaled(tree: sympy.Expr) -> sympy.Expr:
+        """The tree, perhaps times a constant if it is not a sum and has no coefficient yet."""
+        bare = not tree.is_Add and tree.as_coeff_Mul()[0] == 1
+        return _constant(rng, digits) * tree if bare and rng.random() < _COEFFICIENT else tree
+
+    def shifted(tree: sympy.Expr, chance: float) -> sympy.Expr:
+        """The tree, with that chance of a constant added or subtracted."""
+        if rng.random() >= chance:
+            return tree
+        return tree + (1 if rng.random() < _POSITIVE_SHIFT else -1) * _constant(rng, digits)
+
     if len(leaves) == 1:
         tree = leaves[0]
     else:
         cut = int(rng.integers(1, len(leaves)))
-        left, right = _grow(leaves[:cut], rng), _grow(leaves[cut:], rng)
+        left, right = random_tree(leaves[:cut], rng, digits), random_tree(leaves[cut:], rng, digits)
         operation = rng.choice(list(_OPERATIONS), p=list(_OPERATIONS.values()))
         if operation in "+-":
-            tree = _scaled(left, rng) + (1 if operation == "+" else -1) * _scaled(right, rng)
+            tree = scaled(left) + (1 if operation == "+" else -1) * scaled(right)
         else:
             tree = left * right if operation == "*" else left / right
     if rng.random() < _POWER:
-        tree = _shifted(tree, rng, _ARGUMENT_SHIFT) ** int(rng.choice([2, 2, 3]))
+        tree = shifted(tree, _ARGUMENT_SHIFT) ** int(rng.choice([2, 2, 3]))
     while rng.random() < (_NESTED_FUNCTION if tree.is_Function else _FUNCTION):
         function = FUNCTIONS[rng.integers(len(FUNCTIONS))]
         sign = -1 if function is sympy.exp and rng.random() < _DECAY else 1
         shift_chance = _DOMAIN_SHIFT if function in (sympy.log, sympy.sqrt) else _ARGUMENT_SHIFT
-        argument = sign * _scaled(tree, rng)
+        argument = sign * scaled(tree)
         if function is not sympy.exp:  # there a shift is only a factor
-            argument = _shifted(argument, rng, shift_chance)
+            argument = shifted(argument, shift_chance)
         tree = function(argument)
     if rng.random() < _NO_OUTER_FACTOR:
-        return _shifted(tree, rng, _NODE_SHIFT)
-    return _constant(rng) * tree
-
-
-def _scaled(tree: sympy.Expr, rng: np.random.Generator) -> sympy.Expr:
-    """The tree, perhaps times a constant if it is not a sum and has no coefficient yet."""
-    bare = not tree.is_Add and tree.as_coeff_Mul()[0] == 1
-    return _constant(rng) * tree if bare and rng.random() < _COEFFICIENT else tree
-
-
-def _shifted(tree: sympy.Expr, rng: np.random.Generator, chance: float) -> sympy.Expr:
-    """The tree, with that chance of a constant added or subtracted."""
-    if rng.random() >= chance:
-        return tree
-    return tree + (1 if rng.random() < _POSITIVE_SHIFT else -1) * _constant(rng)
+        return shifted(tree, _NODE_SHIFT)
+    return _constant(rng, digits) * tree
 
 
 def _is_function(part: sympy.Expr) -> bool:
@@ -147,21 +149,23 @@ def _has_shape(formula: sympy.Expr, size: int) -> bool:
     )
 
 
-def _random_range(name: str, rng: np.random.Generator) -> Variable:
+def random_range(name: str, rng: np.random.Generator) -> Variable:
     if rng.random() < _RANGE_ACROSS_ZERO:
         return Variable(name, -float(rng.choice([1, 2, 3])), float(rng.choice([1, 2, 3, 4])))
     low = float(rng.choice([0.1, 0.2, 0.5, 1, 1, 2]))
     return Variable(name, low, low + float(rng.choice([1, 2, 3, 4, 5, 8])))
 
 
-def _probe(variables: tuple[Variable, ...], rng: np.random.Generator) -> Array:
+def probe(variables: tuple[Variable, ...], rng: np.random.Generator) -> Array:
     """Random rows, then the corners and zeros of the box, where formulas tend to blow up."""
     inner = np.column_stack([v.at(rng.random(PROBE_ROWS), rng) for v in variables])
     edges = [(v.low, 0.0, v.high) if v.low < 0 else (v.low, v.high) for v in variables]
     return np.vstack([inner, list(itertools.product(*edges))])
 
 
-def _is_well_posed(formula: sympy.Expr, X: Array, rng: np.random.Generator) -> bool:
+def is_well_posed(
+    formula: sympy.Expr, X: Array, rng: np.random.Generator, min_effect: float = MIN_EFFECT
+) -> bool:
     """Whether the formula is tame on the rows X, and each variable and term matters there."""
     y = evaluate(formula, X)
     if not np.all(np.abs(y) < MAX_TARGET):
@@ -175,7 +179,7 @@ def _is_well_posed(formula: sympy.Expr, X: Array, rng: np.random.Generator) -> b
     X, y = X[:PROBE_ROWS], y[:PROBE_ROWS]
 
     def matters(changed: Array) -> bool:
-        return not np.std(changed - y) < MIN_EFFECT * np.std(y)
+        return not np.std(changed - y) < min_effect * np.std(y)
 
     columns = np.arange(X.shape[1])
     shuffled = X[rng.permutation(len(X))]

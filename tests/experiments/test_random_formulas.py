@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import sympy
 
+from symgp.experiments.large_formulas import assembled_problem
 from symgp.experiments.numerics import count_nodes, evaluate
 from symgp.experiments.random_formulas import random_problem, random_problems
 
@@ -35,3 +36,11 @@ def test_formulas_are_finite_and_every_variable_matters(problems):
             shuffled = X.copy()
             shuffled[:, column] = rng.permutation(X[:, column])
             assert np.std(evaluate(problem.formula, shuffled) - y) > 0.01 * np.std(y)
+
+
+@pytest.mark.parametrize(("index", "head"), [(0, sympy.Add), (1, sympy.Mul), (2, sympy.Add)])
+def test_assembled_formulas_take_each_layout_in_turn(index, head):
+    problem = assembled_problem(1, index)
+    assert isinstance(problem.formula, head)
+    assert len(problem.formula.free_symbols) == len(problem.variables) >= 4
+    assert np.isfinite(problem.sample(0)[1]).all()
