@@ -35,6 +35,9 @@ class Event(StrEnum):
     # Taylor analysis and linear algebra.
     TAYLOR_FIT = auto()  # Polynomial fits, as items; values are rows times terms squared.
     REDUCTION_TEST = auto()  # The quick polynomial fit that tests a change of variables.
+    ASSEMBLY_STEP = auto()  # Normal equations of an assembly; values are rows times size squared.
+    PERIODOGRAM = auto()  # Powers in one core; an item is a phasor, and a value a product.
+    PRODUCTS_SCREENED = auto()  # Overlaps of a residual with products, as items, on all rows.
     SPARSE_SOLVE = auto()  # One sparse solution among a table's entries.
     MONOMIAL_SOLVE = auto()  # One QR factorisation of a table of monomials.
     RELATION_PRUNED = auto()  # Pruning the relation that it shows.

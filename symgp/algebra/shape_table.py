@@ -131,3 +131,8 @@ REPEATED = (
     "kink",
     "step",
 )
+# These are one function or power each, and formulas are often built of two of them.
+ELEMENTARY = (
+    *("pole", "root", "logarithm", "power law", "parabola", "exponential", "wave"),
+    *("Lorentzian", "Gaussian", "hyperbolic tangent", "critical damping"),
+)

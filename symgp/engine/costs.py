@@ -30,6 +30,9 @@ PRICES: dict[Event, tuple[float, float, float]] = {
     # Taylor analysis and linear algebra.
     Event.TAYLOR_FIT: (0, 1.6e-2, 1.8e-9),
     Event.REDUCTION_TEST: (1.3e-2, 0, 0),
+    Event.ASSEMBLY_STEP: (2e-4, 5e-5, 6e-11),
+    Event.PERIODOGRAM: (3e-4, 4e-9, 1.5e-10),
+    Event.PRODUCTS_SCREENED: (3e-3, 1.5e-8, 8e-11),
     Event.SPARSE_SOLVE: (7.3e-5, 0, 3.4e-9),
     Event.MONOMIAL_SOLVE: (1.2e-4, 0, 8.3e-11),
     Event.RELATION_PRUNED: (2.6e-4, 0, 1.7e-10),

@@ -26,7 +26,7 @@ from symgp.operators.context import Context
 from symgp.operators.feature_recombination import FeatureRecombination
 from symgp.operators.reproduction import reproduction
 from symgp.operators.subspace_initialisation import SubSpaceInitialisation
-from symgp.search.child_fitting import pruning_allowance
+from symgp.search.evolution.child_fitting import pruning_allowance
 from symgp.search.formula_search import FormulaSearch
 from symgp.search.promotion import Promoter
 from symgp.search.task import Task

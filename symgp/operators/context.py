@@ -40,6 +40,7 @@ class Context:
     A tool never changes a result by what it has cached, except `donors`, which keeps the shapes
     that earlier grafts drew. Operators count their work on the `meter`, which in a search is its
     budget. `trials` is the number of candidates that they have run on the rows and then discarded.
+    `leeway` is passed on to the fitter.
     """
 
     def __init__(
@@ -50,6 +51,7 @@ class Context:
         loss: NoiseModel | None = None,
         meter: Meter = UNMETERED,
         values: Values | None = None,
+        leeway: np.ndarray | None = None,
     ) -> None:
         self.language, self.builder = language, language.builder
         self.data, self.meter = data, meter
@@ -58,12 +60,12 @@ class Context:
         self.scorer = Scorer(data, self.values, loss)
         self.impacts = ImpactTables(self.values, data.weights)
         self.trials = 0
-        self._given_donors = donors
+        self._given_donors, self._leeway = donors, leeway
         self._node_limit = len(self.builder) + _SPARE_NODES
 
     @cached_property
     def fitter(self) -> Fitter:
-        return Fitter(self.data, self.meter)
+        return Fitter(self.data, self.meter, self._leeway)
 
     @cached_property
     def donors(self) -> DonorSupply:

@@ -132,7 +132,7 @@ class _Graft:
         shapes = context.donors.some_shapes(rng)
         if len(own) and rng.random() < _OWN_SHAPES_RATE:
             shapes = context.donors.shapes_of(own, rng)
-        screen = DonorScreen(impact, recipient.residual, recipient.jacobian[free])
+        screen = recipient.screen(impact, recipient.residual, recipient.jacobian[free])
         return self._choose(screen, [bank, shapes, own], context, rng)
 
 
@@ -200,7 +200,9 @@ class ExponentGraft(_Graft):
         region, present = recipient.as_power(site)
         impact = region.impact * region.outputs
         free = np.vstack([impact, recipient.jacobian[recipient.free]])
-        screen = DonorScreen(impact * np.log(recipient.outputs[site]), recipient.residual, free)
+        screen = recipient.screen(
+            impact * np.log(recipient.outputs[site]), recipient.residual, free
+        )
         for choice in self._choose(screen, [context.donors.entries], context, rng):
             exponent = choice.line(builder, present)
             yield region.replaced_by(builder.power(plan.source(site), exponent))
@@ -254,7 +256,7 @@ class CollapseGraft(_Graft):
         tables = [context.donors.shapes_of(cores, rng)] if len(cores) else []
         # With nothing else adjusting, the closest member of each kind is also the best start.
         aim = recipient.residual + region.impact * region.outputs
-        screen = DonorScreen(region.impact, aim, recipient.jacobian[:0])
+        screen = recipient.screen(region.impact, aim, recipient.jacobian[:0])
         for choice in self._choose(screen, tables, context, rng):
             yield region.replaced_by(choice.line(context.builder))
 
@@ -266,7 +268,9 @@ def _replacing(recipient: Recipient, region: Region) -> DonorScreen:
     kept = region.impact * region.outputs
     kept = kept - region.impact * (kept @ region.impact / (region.impact @ region.impact))
     free = free - np.outer(free @ kept / (kept @ kept + 1e-300), kept)
-    return DonorScreen(region.impact, recipient.residual + region.impact * region.outputs, free)
+    return recipient.screen(
+        region.impact, recipient.residual + region.impact * region.outputs, free
+    )
 
 
 def _region_among(

@@ -10,6 +10,7 @@ import numpy as np
 
 from symgp.algebra.interning import Interned, Number
 from symgp.algebra.language import Language
+from symgp.bank.screening import DonorScreen
 from symgp.fitting.fitter import Fitter
 from symgp.fitting.nodes import FIXED, ONE, PRODUCT, SUM
 from symgp.fitting.plan import LoosePlan
@@ -46,9 +47,18 @@ class Recipient:
         self.outputs, self.impacts = values.outputs, values.impacts
         self.jacobian = values.jacobian
         self.residual = fitter.scale * (fitter.data.target - self.outputs[0])
+        self._ignored = ignored = fitter.ignored
+        if len(ignored):
+            self.residual -= (ignored @ self.residual) @ ignored
         self.free = [node for node, role in enumerate(plan.roles) if role != FIXED]
         self.sites = [node for node, kind in enumerate(plan.kinds) if kind != ONE]
         self.is_finite = math.isfinite(self.residual.sum() + self.jacobian[self.free].sum())
+
+    def screen(self, impact: np.ndarray, aim: np.ndarray, free: np.ndarray) -> DonorScreen:
+        """The screen for donors of this impact that are to explain `aim`, given `free` changes."""
+        return DonorScreen(
+            impact, aim, np.vstack([self._ignored, free]) if len(self._ignored) else free
+        )
 
     def sites_not_under(self, kind: int) -> list[int]:
         """The root, and the sites whose parent is not of this kind."""

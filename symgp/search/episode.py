@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,18 +10,13 @@ import sympy
 from symgp.algebra.interning import Interned
 from symgp.algebra.meter import Event
 from symgp.algebra.packing import reduce_verbatim
-from symgp.bank.donors import DonorSupply
-from symgp.bank.enumeration import Bank
 from symgp.engine.budget import Budget
-from symgp.engine.loop import Algorithm, Population, evolve, expressions_of
-from symgp.engine.mating import Variation, mate
+from symgp.engine.loop import evolve
 from symgp.engine.stop_reason import StopReason
 from symgp.inference.appraisal import Appraiser, Candidate
 from symgp.inputs.precision import Precision
-from symgp.operators.context import Context
-from symgp.search import moves, tuning
-from symgp.search.archive import Archive, Elite, TradeOffSelection
-from symgp.search.child_fitting import ChildFitter
+from symgp.search import tuning
+from symgp.search.evolution.algorithm import ArchiveEvolution, context_for
 from symgp.search.prior.knowledge import Knowledge
 from symgp.search.promotion import Promoter
 from symgp.search.specification import Specification
@@ -66,11 +60,7 @@ class Episode:
         knowledge = Knowledge(settings.prior, self.data, settings.intervals)
         original = settings.language(self.data, knowledge, budget)
         language = original.in_symbols(view.symbols, budget)
-        bank = Bank(language, view.columns, tuning.EPISODE_BANK, rng)
-        donors = DonorSupply(language, bank, view.columns, budget)
-        context = Context(language, view, donors, meter=budget)
         promoter = Promoter(Appraiser(original, self.data, self.precision, settings.loss), budget)
-        budget.count(Event.EPISODE)
         found: list[Candidate | None] = []
 
         def restored(expr: sympy.Expr) -> Interned:
@@ -94,47 +84,11 @@ class Episode:
                     return StopReason.EXACT_FIT
             return None
 
-        archive = Archive()
-        fitter = ChildFitter(context, archive, self.ceiling, accepts)
-        evolve(_ArchiveEvolution(self, context, archive, fitter), budget, rng, observe)
-        for elite in archive.shortlist(len(view)):
+        context = context_for(view, language, budget, rng)
+        evolution = ArchiveEvolution(context, self.founders, self.ceiling, accepts)
+        evolve(evolution, budget, rng, observe)
+        for elite in evolution.archive.shortlist(len(view)):
             found.append(promoter.promote(restored(elite.genome).expr))
             if budget.is_late(tuning.EPISODE_GRACE):
                 break
         return [candidate for candidate in found if candidate], budget
-
-
-class _ArchiveEvolution(Algorithm):
-    """The loop of an episode: moves make children, a fitter fits them, an archive keeps them."""
-
-    def __init__(
-        self, episode: Episode, context: Context, archive: Archive, fitter: ChildFitter
-    ) -> None:
-        self._founders, self._context = episode.founders, context
-        self._archive, self._fitter = archive, fitter
-        self._variations = [
-            Variation(
-                move.operator,
-                move.share,
-                (TradeOffSelection(episode.ceiling + move.headroom, move.skew),),
-            )
-            for move in moves.MOVES
-        ]
-
-    def founders(self, rng: np.random.Generator) -> list[sympy.Expr]:
-        return [sympy.S.One, *self._founders]
-
-    def breed(self, population: Population, rng: np.random.Generator) -> Iterator[sympy.Expr]:
-        return mate(self._variations, tuning.MATINGS, population, self._context, rng)
-
-    def score(self, genome: sympy.Expr) -> list[Elite]:
-        return self._fitter.fit(genome)
-
-    def survive(self, population: Population, children: list[Individual]) -> Population:
-        for child in children:
-            assert isinstance(child, Elite)
-            self._archive.offer(child)
-        return self._archive.elites()
-
-    def release(self, population: Population) -> bool:
-        return self._context.release_all_but(expressions_of(population))

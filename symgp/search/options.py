@@ -10,7 +10,8 @@ class AutoOptions:
     """These options switch off stages of "auto", mainly to measure what each adds.
 
     Without `stop_at_noise`, only a fit to the data's precision ends a search before its budget.
-    Without `shapes`, the table of standard shapes is neither searched nor favoured.
+    Without `shapes`, the table of standard shapes is neither searched nor favoured. Without
+    `parts`, no large formula is put together from parts, products of columns or fast waves.
     """
 
     linear_algebra: bool = True
@@ -18,3 +19,4 @@ class AutoOptions:
     evolution: bool = True
     stop_at_noise: bool = True
     shapes: bool = True
+    parts: bool = True

@@ -21,7 +21,7 @@ from symgp.inference.appraisal import Appraiser, Candidate
 from symgp.inference.noise_models import NoiseModel, Robust, WithOutliers
 from symgp.inference.suspects import Influence
 from symgp.search import tuning
-from symgp.search.child_fitting import pruning_allowance
+from symgp.search.evolution.child_fitting import pruning_allowance
 from symgp.semantics.fitted import Fitted
 from symgp.semantics.tolerance import ROUNDING_ERROR
 

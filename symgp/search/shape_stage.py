@@ -17,7 +17,7 @@ import sympy
 from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
 from symgp.algebra.meter import Event
-from symgp.algebra.shape_table import COMMON, REPEATED, StandardShape
+from symgp.algebra.shape_table import COMMON, ELEMENTARY, REPEATED, StandardShape
 from symgp.bank.expression_table import ExpressionTable
 from symgp.bank.screening import DonorScreen
 from symgp.bank.shape_scan import ShapeScan
@@ -30,7 +30,7 @@ from symgp.inference.description_length import rough_length
 from symgp.inference.form_prior import NATS_PER_SYMBOL, FormPrior
 from symgp.inference.occam_factor import length_of_jumps
 from symgp.search import tuning
-from symgp.search.child_fitting import pruning_allowance
+from symgp.search.evolution.child_fitting import pruning_allowance
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
 from symgp.semantics.tolerance import EXACT_ERROR
@@ -51,9 +51,15 @@ class _ShapeFit(NamedTuple):
 
 
 class ShapeStage:
-    """The shape stage proposes formulas for one form of the problem, whose weights it keeps."""
+    """The shape stage proposes formulas for one form of the problem, whose weights it keeps.
 
-    def __init__(self, language: Language, problem: Reformulation, budget: Budget) -> None:
+    If it `is_patient`, its fits follow the long valleys that clean data gives two similar shapes.
+    """
+
+    def __init__(
+        self, language: Language, problem: Reformulation, budget: Budget, is_patient: bool = False
+    ) -> None:
+        self._tolerance, self._steps = tuning.PATIENT_FIT if is_patient else tuning.SHAPE_FIT
         self._original, self._problem, self._budget = language, problem, budget
         self._rows: Dataset = problem.data.with_extremes(tuning.SHAPE_ROWS)
         self._language = language.in_symbols(self._rows.symbols, budget)
@@ -84,6 +90,19 @@ class ShapeStage:
             joint = _Joint(builder.zero, builder.raised(variable, power))
             trials += self._trials(joint, variable, tuning.SHAPES_FITTED)
         return islice(self._proposed(trials), tuning.SHAPES_IN_PLACE)
+
+    def pairs(self) -> Iterator[sympy.Expr]:
+        """Every sum and product of two elementary shapes of the only variable.
+
+        On clean data a close imitation by one shape says nothing about which two are right.
+        """
+        builder, (variable,) = self._builder, self._language.variables
+        shapes = [shape for shape in self._language.shapes if shape.name in ELEMENTARY]
+        trials = self._trials(_Joint(builder.zero, builder.one), variable, None, shapes)
+        for first in [variable, *(trial.node for trial in trials)]:
+            for joint in (_Joint(first, builder.one), _Joint(builder.zero, first)):
+                trials += self._trials(joint, variable, None, shapes)
+        return self._proposed(trials)
 
     def _repeats(self, shape: StandardShape, variable: Interned) -> list[_ShapeFit]:
         """Sums of ever more shapes of one kind, for as long as each shortens the description."""
@@ -178,8 +197,8 @@ class ShapeStage:
         plan, rows = LoosePlan(child, self._language), self._rows.observations
         error = self._fitter.fit(
             plan,
-            tolerance=tuning.SHAPE_TOLERANCE,
-            max_steps=tuning.SHAPE_STEPS,
+            tolerance=self._tolerance,
+            max_steps=self._steps,
             allowance=pruning_allowance(rows, tuning.NATS_PER_SHAPE_CONSTANT),
         )
         self._budget.count(Event.CHILD_BRED, child.size)
@@ -195,7 +214,7 @@ class ShapeStage:
     def _with_step_placed(self, child: Interned) -> Interned:
         """The child with its step moved to suit the other constants, once those are fitted."""
         plan = LoosePlan(child, self._language)
-        self._fitter.fit(plan, tolerance=tuning.SHAPE_TOLERANCE)
+        self._fitter.fit(plan, tolerance=self._tolerance)
         fitted = Fitted.of(plan.fitted(), self._rows, self._values)
         return child if fitted is None else with_steps_placed(fitted, self._builder).node
 

@@ -20,6 +20,7 @@ from symgp.search import tuning
 from symgp.search.episode import Episode
 from symgp.search.finalists import Finalists
 from symgp.search.large.one_argument import problems_of_one_argument
+from symgp.search.large.proposals import LargeStage
 from symgp.search.leader import Leader
 from symgp.search.linear_stage import LinearStage
 from symgp.search.options import AutoOptions
@@ -65,7 +66,7 @@ class Stages:
     ) -> None:
         self._task, self._budget, self._leader, self._finalists = task, budget, leader, finalists
         self._options: AutoOptions = task.settings.options or AutoOptions()
-        self._appraiser, self._is_suspect = appraiser, is_suspect
+        self._appraiser, self._is_suspect, self._rng = appraiser, is_suspect, rng
         data = appraiser.data.rows(~is_suspect) if is_suspect.any() else appraiser.data
         self._promoter = Promoter(appraiser, budget)
         self._linear = LinearStage(task.language, budget, rng)
@@ -95,6 +96,7 @@ class Stages:
             Stage(self._clean_or_noisy),
             Stage(partial(self._shapes_around, is_late=False)),
             Stage(small),
+            Stage(self._large),
             Stage(self._episodes, tuning.WORK_BEFORE_LARGEST_BANK),
             Stage(large),
             Stage(partial(self._shapes_around, is_late=True)),
@@ -221,7 +223,7 @@ class Stages:
         count = count or self._workers.round_size()
         evaluations, finalists = self._budget.evaluations_left, self._finalists.formulas()
         episodes: list[Episode] = []
-        before = self._leader.best
+        before, first = self._leader.best, self.schedule.count
         while len(episodes) < count and evaluations > 0:
             limits = Budget(evaluations, deadline=self._budget.deadline)
             episode = self.schedule.next(self._residuals(), finalists, self._reduced, limits)
@@ -233,7 +235,34 @@ class Stages:
                 yield candidates
         if self._leader.best is not before and self._leader.residuals().is_noisy:
             yield from self._shapes_within()
+        if self._is_time_to_assemble(first):
+            yield from self._large(is_first=False)
         self._task.language.builder.keep_only(self._finalists.formulas())
+
+    def _is_time_to_assemble(self, episodes_before: int) -> bool:
+        is_beyond_episodes = self._leader.best.complexity > max(tuning.CEILINGS)
+        period = 1 if is_beyond_episodes else tuning.EPISODES_PER_ASSEMBLY
+        is_due = self.schedule.count // period > episodes_before // period
+        return is_due and self._budget.work > tuning.WORK_BEFORE_LARGEST_BANK
+
+    def _large(self, is_first: bool = True) -> Steps:
+        """Seek a wide sum, add fast waves to the best formula, and assemble one from parts."""
+        leader = self._leader
+        if not self._options.parts or leader.best.fits_digits:
+            return
+        if is_first:
+            yield from self._promoted(self._large_stage().wide_sum())
+        for _ in range(tuning.WAVE_ROUNDS):
+            before = leader.best
+            yield from self._promoted(self._large_stage().with_waves(before.genome))
+            if leader.best.description_length > before.description_length - tuning.REAL_GAIN:
+                break
+        if self._options.evolution:
+            yield from self._promoted(self._large_stage().assembled(leader.best.genome, is_first))
+
+    def _large_stage(self) -> LargeStage:
+        problem = self._whole.weighted_as(self._residuals().weights)
+        return LargeStage(self._task.language, problem, self._budget, self._rng)
 
     def _shapes_within(self) -> Steps:
         """Try the standard shapes in place of each function of one argument in the best formula.

@@ -1,9 +1,10 @@
 """The default search's tuning numbers, each with its reason.
 
-The moves and their shares are in `moves.py`, and the strategies in `strategies.py`. Work is in the
-priced seconds of `engine.costs`. An error is a mean squared residual over the target's variance,
-and a complexity is that of `algebra.skeleton`. Most values were settled by trial on the suites that
-the README names; each reason says what goes wrong when the value moves.
+The moves and their shares are in `evolution/moves.py`, the strategies in `strategies.py`, and the
+numbers within an attempt at a large formula in `large/`. Work is in the priced seconds of
+`engine.costs`. An error is a mean squared residual over the target's variance, and a complexity is
+that of `algebra.skeleton`. Most values were settled by trial on the suites that the README names;
+each reason says what goes wrong when the value moves.
 """
 
 # Rows
@@ -70,7 +71,9 @@ MOST_REPEATS = 5
 # Where a shape joins something else, only so many of the closest families are fitted.
 SHAPES_FITTED = 14
 # A shape starts from a grid, so it gets more steps and a finer tolerance than a child does.
-SHAPE_TOLERANCE, SHAPE_STEPS = 3e-4, 80
+SHAPE_FIT = (3e-4, 80)
+# Two shapes that can nearly stand in for each other need this to reach the last digits.
+PATIENT_FIT = (1e-5, 400)
 # Pruning is mild here, since promotion prunes again on all rows and under the right noise.
 NATS_PER_SHAPE_CONSTANT = 2.5
 # So many fits are proposed, among those whose rough lengths are within this many nats of the best.
@@ -81,6 +84,28 @@ SHAPE_PARENTS, MOST_VARIABLES_FOR_SHAPES = 3, 4
 SHAPE_ROUNDS, LARGEST_SHAPE_PARENT = 4, 36
 # So many shapes are proposed in the place of one part, for each of so many parts and arguments.
 SHAPES_IN_PLACE, PARTS_RESHAPED = 5, 4
+
+# Large formulas
+
+# Outlines, periodograms and screens of products need so many rows to beat chance. The second number
+# is enough for an outline of 300 coefficients, or to tell a faint term from a million others.
+FEWEST_ROWS_FOR_LARGE, LARGE_ROWS = 150, 1000
+# The fewest and most columns for each. With fewer, other stages do the same; more take too long.
+ASSEMBLY_COLUMNS, WAVE_COLUMNS, WIDE_COLUMNS = (2, 30), (2, 8), (4, 64)
+# So many of the strongest waves are proposed, in at most so many rounds.
+WAVES_PROPOSED, WAVE_ROUNDS = 3, 3
+# The most work for one attempt at assembling, which is about three times what most need.
+ASSEMBLY_WORK = 3.0
+# A greater error of an assembly may be noise.
+ROUGH_ASSEMBLY = 1e-5
+# Another attempt follows every so many episodes, or each if the best formula is beyond their reach.
+EPISODES_PER_ASSEMBLY = 2
+# This share of them begin with a fresh outline; the second share, once the best is all but exact.
+FRESH_OUTLINE_RATES = (0.6, 0.3)
+# Their rows are weighted by the target's size, to a power between these.
+TILTS = (-3.0, 1.0)
+# Revising goes on while it gains this much in the logarithm of the error, or as much in size.
+REVISION_GAIN = 0.5
 
 # Reading the residuals
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from symgp.search import tuning
-from symgp.search.archive import Archive, Elite, TradeOffSelection
+from symgp.search.evolution.archive import Archive, Elite, TradeOffSelection
 
 
 def elite(error, complexity, skeleton=0, visits=0):

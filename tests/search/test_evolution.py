@@ -12,8 +12,8 @@ from symgp.inputs.precision import Precision
 from symgp.methods.regression import search
 from symgp.methods.settings import Settings
 from symgp.operators.reproduction import reproduction
-from symgp.search import moves
 from symgp.search.episode import Episode
+from symgp.search.evolution import moves
 from symgp.taylor.reformulation import Reformulation
 from tests.strategies import NAMES, sample
 

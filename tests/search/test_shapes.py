@@ -12,7 +12,7 @@ from symgp.algebra.shape_table import SHAPES
 from symgp.engine.budget import Budget
 from symgp.methods.settings import Settings
 from symgp.search.finalists import form_of
-from symgp.search.parts import problems_of_one_argument
+from symgp.search.large.one_argument import problems_of_one_argument
 from symgp.search.shape_stage import ShapeStage
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.values import evaluate

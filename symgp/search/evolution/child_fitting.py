@@ -15,7 +15,7 @@ from symgp.algebra.skeleton import Skeletons
 from symgp.fitting.plan import LoosePlan
 from symgp.operators.context import Context
 from symgp.search import tuning
-from symgp.search.archive import Archive, Elite
+from symgp.search.evolution.archive import Archive, Elite
 from symgp.semantics.tolerance import ROUNDING_ERROR
 
 

@@ -1,0 +1,1 @@
+"""Assemblies: sums of products of small parts, which take a large target apart."""

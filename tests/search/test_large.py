@@ -1,0 +1,149 @@
+import numpy as np
+import pytest
+import sympy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import symgp
+from symgp.algebra.meter import UNMETERED
+from symgp.bank.periodogram import Periodogram
+from symgp.engine.budget import Budget
+from symgp.fitting.fitter import Fitter, fit_constants
+from symgp.fitting.plan import LoosePlan
+from symgp.methods.settings import Settings
+from symgp.search.large.assembling import Assembler
+from symgp.search.shape_stage import ShapeStage
+from symgp.semantics.dataset import Dataset
+from symgp.semantics.values import evaluate
+from symgp.taylor.assemblies.assembly import Assembly
+from symgp.taylor.assemblies.outline import Outliner
+from symgp.taylor.reformulation import Reformulation
+from symgp.taylor.wide_sums import WideSum
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+
+def rows_of(law, columns, low=1.0, high=3.0, rows=600):
+    """A dataset for a law in x0, x1, ...; with no law, the target is noise."""
+    rng, names = np.random.default_rng(0), [f"x{i}" for i in range(columns)]
+    table = rng.uniform(low, high, (columns, rows))
+    target = evaluate(symgp.parse(law), names, table) if law else rng.normal(size=rows)
+    return Dataset.of(names, table, target)
+
+
+def miss(formula, data):
+    return np.abs(evaluate(formula, data.names, data.columns) - data.target).max() / data.spread
+
+
+def outline_of(data):
+    outliner = Outliner(data.columns)
+    outline = Assembly.constant(data.target, np.full(len(data), 1 / data.spread), UNMETERED)
+    while outline.error > 1e-6 and (better := outliner.improved(outline)):
+        outline = better
+    # Faint terms, and parts that a neighbour in more columns could absorb, say nothing of the law.
+    sizes = [values.std() / data.spread for values in outline.term_values]
+    terms = [term for term, size in zip(outline.terms, sizes, strict=True) if size > 0.01]
+    groups = [{*part.axes} for term in terms for part in term]
+    kept = ([p.axes for p in term if not any({*p.axes} < g for g in groups)] for term in terms)
+    return sorted(sorted(axes) for axes in kept if axes)
+
+
+def assembler(data, budget=None):
+    language = Settings().language(data)
+    return Assembler(language, data, budget or Budget(max_work=3), np.random.default_rng(0))
+
+
+@pytest.mark.parametrize(
+    ("law", "groups"),
+    [
+        ("sin(2*x0) + log(x1 + x2) + x3^2", [[(0,)], [(1, 2)], [(3,)]]),
+        ("(2 + sin(2*x0))*log(x1 + x2)*(x3 + 1)", [[(0,), (1, 2), (3,)]]),
+        ("(2 + sin(2*x0))*log(x1 + x4) + sqrt(x2 + x3)", [[(0,), (1, 4)], [(2, 3)]]),
+        (None, []),
+    ],
+)
+def test_an_outline_shows_which_parts_add_and_which_multiply(law, groups):
+    assert outline_of(rows_of(law, 5)) == groups
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        "1.7*log(x0 + 0.6*x1) + sqrt(x1^2 + 1.3*x2^2) + 0.8*sin(1.9*x3)",
+        "(x0*x1 + 2.2)*(cos(1.4*x1 + 0.7*x2) + 1.6)*exp(-0.7*x3)",
+    ],
+)
+def test_parts_that_share_a_column_are_assembled(law):
+    data = rows_of(law, 4)
+    search = assembler(data)
+    formula = search.assembled(error_to_beat=1.0)
+    assert miss(formula if miss(formula, data) < 1e-9 else search.revised(formula), data) < 1e-9
+
+
+def test_nothing_is_assembled_from_noise_or_to_rival_a_law_under_noise():
+    assert assembler(rows_of(None, 4)).assembled(error_to_beat=1.0) is None
+    data = rows_of("x0*x1 + sin(2*x2)", 3)
+    noise = 0.05 * data.spread * np.random.default_rng(1).normal(size=len(data))
+    assert assembler(data.with_target(data.target + noise)).assembled(0.05**2) is None
+
+
+def test_a_revision_replaces_the_piece_that_imitates():
+    data = rows_of("x0*x1 + 2*exp(-0.8*x2) + sin(1.3*x3)", 4)
+    imitation = fit_constants(symgp.parse("x0*x1 + 9.1/(x2 + 1.1)^3 + sin(1.3*x3)"), data)
+    assert miss(imitation.expression, data) > 1e-4
+    assert miss(assembler(data).revised(imitation.expression), data) < 1e-9
+
+
+@settings(max_examples=20, derandomize=True, deadline=None)
+@given(st.lists(st.floats(-5, 5), min_size=2, max_size=2))
+def test_a_fit_ignores_any_combination_of_its_leeway(weights):
+    data = rows_of("2*exp(-0.7*x0)", 2, rows=60)
+    leeway = np.array([data.columns[1], data.columns[1] ** 2])
+    data = data.with_target(data.target + weights @ leeway)
+    language = Settings().language(data)
+    plan = LoosePlan(language.builder.canonical(symgp.parse("1.5*exp(-0.5*x0)")), language)
+    assert Fitter(data, leeway=leeway).fit(plan) < 1e-20
+
+
+def test_a_product_of_two_shapes_is_found_among_the_pairs():
+    data = rows_of("(0.8 + exp(-2.35*x0))/(x0 + 1.2)", 1, 0.1, rows=80)
+    whole, language = Reformulation.identity(data), Settings().language(data)
+    assert miss(next(ShapeStage(language, whole, Budget(), is_patient=True).pairs()), data) < 1e-8
+
+
+@pytest.mark.parametrize(
+    "law", ["x0*x1*cos(2.3*x1 - 1.6*x2)", "5*sin(1.7*x0*x1)", "sin(3.1*x0/x1)/x2", None]
+)
+def test_a_periodogram_finds_a_fast_wave_and_none_in_noise(law):
+    data = rows_of(law, 3, -10, 10, rows=1000)
+    periodogram = Periodogram(Settings().language(data), data, UNMETERED)
+    waves = periodogram.waves(data.target, periodogram.monomials())
+    if law is None:
+        assert not waves
+        return
+    ((found,), (true,)) = (e.atoms(sympy.sin, sympy.cos) for e in (waves[0].expr, symgp.parse(law)))
+    angles = [evaluate(wave.args[0], data.names, data.columns) for wave in (found, true)]
+    quartiles = [np.quantile(angles[0] + sign * angles[1], [0.25, 0.75]) for sign in (1, -1)]
+    assert np.diff(quartiles).min() < 1, waves[0].expr
+
+
+def test_a_wide_sum_with_poles_is_found_among_many_columns_and_none_in_noise():
+    data = rows_of("x3*x17 - 2*x8/x21 + x5*x11*x2/x14 + 0.5*x0", 24, -1, 1)
+    language = Settings().language(data)
+    assert miss(WideSum(language, data, UNMETERED).formula().expr, data) < 1e-9
+    assert WideSum(language, rows_of(None, 24, -1, 1), UNMETERED).formula() is None
+
+
+def test_the_search_needs_its_parts_for_a_large_formula_and_keeps_to_its_budget():
+    law = "sin(1.7*x0) + x1*log(x2 + 1.3) + 2*exp(-0.9*x3*x4) + 0.7*sqrt(x5 + 2*x6) + 3/(x7 + 0.4)"
+    data = rows_of(law, 8)
+
+    def fitted(evaluations, **options):
+        model = symgp.SymbolicRegressor(
+            options=symgp.AutoOptions(**options), max_evaluations=evaluations, random_state=0
+        )
+        return model.fit(data.columns.T, data.target)
+
+    assert miss(fitted(4000).sympy(), data) < 1e-9
+    assert miss(fitted(4000, parts=False).sympy(), data) > 1e-6
+    assert fitted(1200).n_evaluations_ <= 1200
