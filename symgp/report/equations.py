@@ -190,7 +190,7 @@ class Typesetter:
         rows = [
             [
                 tex.math(self.notation.show(symbol)),
-                tex.math(measurement(constant.value, constant.standard_error)),
+                tex.math(_estimate(constant)),
                 _relative_error(constant),
             ]
             for symbol, constant in self.constants.items()
@@ -243,6 +243,13 @@ def _unit(unit: str | None) -> Tex:
     return tex.join(
         *(tex.math(f"^{{{p.strip('()')}}}") if place % 2 else p for place, p in enumerate(parts))
     )
+
+
+def _estimate(constant: Constant) -> str:
+    """A value with its error. One that the data leaves open deserves few digits."""
+    if constant.status is not Status.FITTED and constant.standard_error == math.inf:
+        return number(constant.value)
+    return measurement(constant.value, constant.standard_error)
 
 
 def _interval(constant: Constant) -> str:

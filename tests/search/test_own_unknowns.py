@@ -197,6 +197,7 @@ def test_decimals_are_refitted_where_there_is_nothing_else_to_fit(read):
     model = fit_formula(read("1.1 + 2.9*exp(-0.4*x) + x^2/4"), {"x": X}, y)
     assert sorted(values(model).values()) == pytest.approx([0.5, 1, 3])
     assert model.sympy().has(sympy.Rational(1, 4))
+    assert values(fit_formula(read("2.5"), {"x": X}, y)) == pytest.approx({"c1": y.mean()})
     assert list(values(fit_formula(read("0.5*a*x"), {"x": X}, X)).items()) == [
         ("a", pytest.approx(2))
     ]

@@ -64,9 +64,10 @@ class Template:
         if not unknown and not functions:
             expr, starts = _with_decimals_freed(read_formula(given, [*names, "e"]), names)
             unknown = list(starts)
-            readings += ["The formula has no unknowns, so its decimals were refitted."] * bool(
-                starts
+            outcome = (
+                "its decimals were refitted" if starts else "it was only compared with the data"
             )
+            readings.append(f"The formula has no unknowns, so {outcome}.")
         if is_euler:
             expr = expr.xreplace({_E: sympy.E})
         used = {symbol.name for symbol in expr.free_symbols}
@@ -76,7 +77,7 @@ class Template:
                     f"the formula has {name!r} but the column is {column!r}; "
                     "if it is meant as an unknown, give it a starting value"
                 )
-        if not used & set(names):
+        if not used & set(names) and not starts:
             raise ValueError(f"the formula uses none of the columns: {', '.join(names)}")
         calls = list(sympy.ordered(expr.atoms(AppliedUndef)))
         if len(unknown) > _MOST_PARAMETERS or len(calls) > _MOST_HOLES:
