@@ -23,10 +23,12 @@ from sympy import Add, Mul, Pow
 from symgp.algebra.interning import Interned, InternTable
 from symgp.algebra.packing import reduce_verbatim
 from symgp.algebra.sites import Path, walk
+from symgp.fitting.parameters import Parametric
 from symgp.inference.noise_estimate import NoiseEstimate
 from symgp.inference.noise_models import NoiseModel
 from symgp.inference.step_gaps import Gap, gaps_of, jumps_in
 from symgp.inference.uncertainty import NoiseScale
+from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
 from symgp.semantics.impact import backpropagate
 from symgp.semantics.values import Values, values_by_name
@@ -75,8 +77,11 @@ class CurveError:
             return np.full(columns.shape[1], math.inf)
         if not self.directions:
             return np.zeros(columns.shape[1])
-        values = _values_of(self.form, dict(self.parameters), names, columns)
-        changes = _changes(InternTable().intern(self.form), values, self.directions)
+        node, parameters = InternTable().intern(self.form), dict(self.parameters)
+        if parameters:
+            changes = _named_changes(node, parameters, names, columns, self.directions)
+        else:
+            changes = _changes(node, _values_of(self.form, {}, names, columns), self.directions)
         return _norms((self.root.T @ changes).T)
 
     @np.errstate(all="ignore")
@@ -110,7 +115,11 @@ class CurveError:
         if parameters is None and not is_settled:
             for direction, is_free in _hidden_constants(node):
                 (free if is_free else omitted).append(direction)
-        changes = noise.whitened(fitted, _changes(node, values, [*free, *omitted]) / unit)
+        if parameters:
+            changes = _named_changes(node, parameters, data.names, data.columns, free)
+        else:
+            changes = _changes(node, values, [*free, *omitted])
+        changes = noise.whitened(fitted, changes / unit)
         root, basis = _inverse_root(changes[: len(free)])
         inflation, freedom = NoiseScale.of(fitted, noise, len(basis))
         named = tuple((parameters or {}).items())
@@ -204,6 +213,23 @@ def _changes(node: Interned, values: Values, directions: Sequence[Direction]) ->
             step = 1.0 if kind == OFFSET else value
             change += impact * (step * np.log(np.abs(value)) if kind == EXPONENT else step)
     return np.where(np.isfinite(changes), changes, 0.0)
+
+
+def _named_changes(
+    node: Interned,
+    parameters: Mapping[str, float],
+    names: Sequence[str],
+    columns: np.ndarray,
+    directions: Sequence[Direction],
+) -> np.ndarray:
+    """The changes by named parameters, which unlike a search's floats may lead to overflow."""
+    if not columns.shape[1]:
+        return np.zeros((len(directions), 0))
+    ones, places = np.ones(columns.shape[1]), _places(node, parameters)
+    rows = Dataset(tuple(map(sympy.Symbol, names)), columns, ones, ones)
+    model = Parametric(node.expr, list(map(sympy.Symbol, parameters)), rows)
+    jacobian = model.jacobian(np.array(list(parameters.values())))
+    return jacobian[[places.index(direction) for direction in directions]]
 
 
 def _largest_changes(node: Interned, values: Values, omitted: Sequence[Direction]) -> np.ndarray:

@@ -230,3 +230,10 @@ def test_overflow_inside_the_formula_is_harmless():
     x = np.linspace(0, 3000, 300) ** 2 / 3000
     model = fit_formula("a*log(1 + exp(k*(x - m)))", {"x": x}, 2 * np.logaddexp(0, 0.9 * (x - 20)))
     assert values(model) == pytest.approx({"a": 2, "k": 0.9, "m": 20})
+
+
+def test_a_band_allows_for_the_unknowns_where_the_formula_overflows():
+    y = 3.1 / (1 + np.exp(8 - 2 * X)) + 0.05 * NOISE
+    model = fit_formula("top*exp(d*(x - m))/(1 + exp(d*(x - m)))", {"x": X}, y)
+    low, high = model.predict_interval({"x": [50, 250, 1000]}, noise=False)
+    assert np.allclose(np.c_[low, high], model.parameters_["top"].interval(), rtol=1e-6)
