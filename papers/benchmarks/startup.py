@@ -57,10 +57,11 @@ def launch(cache: str, until: str) -> list[float]:
 def easy_files() -> dict[str, tuple[list[np.ndarray], int]]:
     """Each file's columns, with the target last, and the digits to which they are written."""
     rng = np.random.default_rng(0)
-    x, (a, b, c) = np.linspace(0.5, 10, 40), rng.uniform(1, 5, (3, 200))
+    x, columns = np.linspace(0.5, 10, 40), rng.uniform(1, 5, (3, 1000))
+    product = np.vstack([columns, columns.prod(axis=0)])
     return {
         "cubic": ([x, x**3 - 2 * x + 1], 17),
-        "product of three columns": ([a, b, c, a * b * c], 17),
+        **{f"product, {n:,} rows": (list(product[:, :n]), 17) for n in (20, 200, 1000)},
         "decay": ([x, 3.2 * np.exp(-0.43 * x)], 17),
         "decay, 6 digits": ([x, 3.2 * np.exp(-0.43 * x)], 6),
         "power law, 8 rows of 4 digits": ([x[::5], x[::5] ** 1.5], 4),
@@ -80,13 +81,14 @@ def command(path: Path, cache: Path) -> tuple[float, float, str]:
 
 
 def commands_table(folder: Path) -> ResultsTable:
+    """`folder` is a filled cache, since an easy fit would not fill one."""
     rows = []
     for index, (name, (columns, digits)) in enumerate(easy_files().items()):
         path, names = folder / f"{index}.csv", ",".join([*"abc"[: len(columns) - 1], "y"])
         np.savetxt(path, np.column_stack(columns), f"%.{digits}g", ",", header=names, comments="")
         caches = [folder / f"cache-{index}-{run}" for run in range(COLD_COMMANDS)]
         cold = [command(path, cache) for cache in caches]
-        warm = [command(path, caches[0]) for _ in range(WARM_COMMANDS)]
+        warm = [command(path, folder) for _ in range(WARM_COMMANDS)]
         if len({formula for *_, formula in cold + warm}) > 1:
             sys.exit(f"{name}: one seed gave several formulas")
         times = [[run[0] for run in cold], [run[0] for run in warm], [run[1] for run in warm]]

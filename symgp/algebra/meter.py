@@ -7,6 +7,7 @@ it. The engine's `Budget` is the meter that puts a price on each, from `engine.c
 from __future__ import annotations
 
 from enum import StrEnum, auto
+from weakref import WeakValueDictionary
 
 
 class Event(StrEnum):
@@ -134,5 +135,16 @@ class Meter:
     def count_evaluations(self, number: int, size: float, repeat: bool = False) -> None:
         """Note that so many candidates of this size were scored, or met again if `repeat`."""
 
+    def postpone(self, seconds: float) -> None:
+        """Put back the deadline, if there is one."""
+
 
 UNMETERED = Meter()
+# All the meters of this process that may have a deadline, by their ids.
+TIMED: WeakValueDictionary[int, Meter] = WeakValueDictionary()
+
+
+def excuse(seconds: float) -> None:
+    """Put back every deadline, since the whole process has spent this long on compiling."""
+    for meter in list(TIMED.values()):
+        meter.postpone(seconds)

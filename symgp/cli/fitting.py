@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -19,6 +20,7 @@ from symgp.cli.sources import source_of
 from symgp.engine.result import Progress
 from symgp.estimators.job import Job
 from symgp.estimators.targets import Target, targets_of
+from symgp.fitting.kernel.loading import notices
 from symgp.inputs.files.time_cells import is_time, read_times
 from symgp.inputs.names import find_column, find_columns
 from symgp.inputs.table import Table
@@ -119,7 +121,7 @@ def _take_errors(options: list[str], columns: dict[str, np.ndarray]) -> dict[str
 
 @contextmanager
 def _live_progress() -> Iterator[Callable[[Progress], None] | None]:
-    """A status line on standard error, if that is a terminal."""
+    """A status line and notices on standard error, if that is a terminal."""
     if not sys.stderr.isatty():
         yield None
         return
@@ -138,4 +140,12 @@ def _live_progress() -> Iterator[Callable[[Progress], None] | None]:
             next_update = time.monotonic() + _SECONDS_BETWEEN_UPDATES
 
     with console.status("Searching; Ctrl-C stops with the best so far") as status:
-        yield show
+        # While the status is shown, rich puts what is written to standard error above it.
+        handler = logging.StreamHandler(sys.stderr)
+        handler.setFormatter(logging.Formatter("symgp: %(message)s"))
+        notices.setLevel(logging.INFO)
+        notices.addHandler(handler)
+        try:
+            yield show
+        finally:
+            notices.removeHandler(handler)

@@ -6,7 +6,7 @@ import math
 import time
 from dataclasses import dataclass, field
 
-from symgp.algebra.meter import Event, Meter
+from symgp.algebra.meter import TIMED, Event, Meter
 from symgp.engine.costs import PRICES
 from symgp.engine.stop_reason import StopReason
 from symgp.process.turns import give_way
@@ -43,6 +43,9 @@ class Budget(Meter):
     work: float = 0.0
     repeats: int = 0
     nodes: float = 0
+
+    def __post_init__(self) -> None:
+        TIMED[id(self)] = self
 
     @classmethod
     def of(

@@ -76,7 +76,7 @@ class Fitter:
         size, count = len(plan.numbers), len(self.scale)
         layers = np.empty((len(NodeValues._fields), size, count))
         arrays = plan.links, plan.numbers, layers, self.columns, self._rows
-        error, passes = loading.machine_code()(*arrays, *entry.workspace(size), *rules)
+        error, passes = loading.KERNEL.run(*arrays, *entry.workspace(size), *rules)
         if plan.numpy_calls:
             self._meter.count(Event.NUMPY_CALL, passes * plan.numpy_calls, passes * size * count)
         else:
@@ -112,9 +112,6 @@ def fit_constants(expr: sympy.Expr, data: Dataset, meter: Meter = UNMETERED) -> 
     return Fit(plan.with_floats(floats, builder).expr, loss)
 
 
-def load_kernels() -> float:
-    """Make the kernel ready, and return the seconds that went on compiling it.
-
-    That happens only once after installing, and is not counted against a time limit.
-    """
-    return 0.0 if loading.is_loaded() else loading.machine_code().seconds_compiling
+def load_kernels() -> None:
+    """Go over to the compiled kernel now, as before forking or before timing a fit."""
+    loading.KERNEL.load()

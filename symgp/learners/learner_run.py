@@ -13,7 +13,6 @@ from symgp.algebra.programs.program import Program
 from symgp.engine.budget import Budget
 from symgp.engine.driver import drive
 from symgp.engine.stop_reason import StopReason
-from symgp.fitting.fitter import load_kernels
 from symgp.learners.cases import Cases
 from symgp.learners.problem import TermProblem
 from symgp.methods.settings import Settings
@@ -51,7 +50,6 @@ class LearnerRun(ABC):
         self._given_cases = cases
         self.settings, self.rng = settings, np.random.default_rng(seed)
         self.budget = Budget.of(settings.max_time, settings.max_evaluations, started)
-        self.budget.postpone(load_kernels())
         self.search_budget = self.budget.portion()
         self.search_budget.reserve(finishing_seconds, settings.max_time)
 

@@ -39,7 +39,7 @@ _SAMPLE_ROWS = 2000
 # Bands are computed in blocks, since each row takes a number for every constant of every rival.
 _BAND_ROWS = 16_384
 _SMALLEST = 1e-300
-_LIBRARIES = ("symgp", "sympy", "mpmath", "numpy", "scipy", "llvmlite")
+_LIBRARIES = ("symgp", "sympy", "mpmath", "numpy", "scipy", "numba")
 
 
 @thread_safe

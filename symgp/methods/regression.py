@@ -14,7 +14,6 @@ from symgp.engine.driver import drive
 from symgp.engine.history import History
 from symgp.engine.result import Progress, Result
 from symgp.engine.stop_reason import StopReason
-from symgp.fitting.fitter import load_kernels
 from symgp.methods.registry import METHODS
 from symgp.methods.settings import Settings
 from symgp.search import tuning
@@ -67,8 +66,6 @@ def search(
         fit = OwnFormulaFit(Task(data, settings, knowledge), template, budget, rng)
         return drive(fit.run, fit.result, budget)
     method = METHODS[settings.method].search_class if template is None else TemplateSearch
-    if method.fits_constants:
-        budget.postpone(load_kernels())
     task = Task(
         data,
         method.with_defaults(settings),

@@ -125,6 +125,13 @@ def plot_setting(name: str, value: Any) -> Block:
     return _setting(partial(settings.get, name), partial(settings.__setitem__, name), value)
 
 
+def numba_cache_folder(folder: str) -> Block:
+    """Make the functions that Numba is given meanwhile keep their machine code in this folder."""
+    import numba
+
+    return _attribute(numba.config, "CACHE_DIR", folder)
+
+
 def _attribute(owner: Any, name: str, value: Any) -> Block:
     return _setting(partial(getattr, owner, name), partial(setattr, owner, name), value)
 

@@ -1,4 +1,4 @@
-"""An easy fit from the shell loads little, and an empty cache does not change its result."""
+"""An easy fit from the shell loads little, and the state of the cache changes no result."""
 
 import json
 import os
@@ -6,9 +6,9 @@ import subprocess
 import sys
 
 import numpy as np
-import pytest
 
 from symgp.cli.output import as_csv
+from symgp.fitting.fitter import load_kernels
 
 # Each of these would add from 10 ms to a second to every command.
 HEAVY = {
@@ -17,7 +17,6 @@ HEAVY = {
     *("scipy.fft", "scipy.integrate", "scipy.interpolate", "scipy.ndimage", "scipy.optimize"),
     *("scipy.signal", "scipy.stats"),
 }
-COMPILER = "symgp.fitting.kernel.compiler.translation"
 SCRIPT = "import sys, symgp.cli.main; symgp.cli.main.main(); print(*sys.modules, file=sys.stderr)"
 
 
@@ -31,21 +30,20 @@ def fit(folder, columns, *options, **variables):
 
 def test_a_clean_file_loads_no_heavy_library(tmp_path):
     a, b = np.random.default_rng(0).uniform(1, 5, (2, 40))
-    front, modules = fit(tmp_path, {"a": a, "b": b, "y": a * b**2})
+    front, modules = fit(tmp_path, {"a": a, "b": b, "y": a * b**2}, XDG_CACHE_HOME=str(tmp_path))
     assert front[-1]["formula"] == "a*b**2"
     assert "scipy.linalg" in modules
     assert not modules & {*HEAVY, "scipy.sparse", "scipy.spatial"}
+    assert not (tmp_path / "symgp").exists()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME moves the cache on Linux")
-def test_the_first_fit_fills_the_cache_and_gives_what_the_second_gives(tmp_path):
+def test_a_fit_gives_one_result_with_and_without_machine_code(tmp_path):
     t = np.linspace(0, 10, 30)
     y = np.round(3.2 * np.exp(-0.43 * t) + np.random.default_rng(0).normal(0, 0.02, 30), 3)
-    variables = {"XDG_CACHE_HOME": str(tmp_path / "cache"), "NUMBA_DISABLE_JIT": "1"}
-    (first, cold), (second, warm) = (
-        fit(tmp_path, {"t": t, "y": y}, "--max-evaluations=500", **variables) for _ in range(2)
+    load_kernels()  # With the cache filled, the first process changes over in mid-search.
+    (mixed, modules), (uncompiled, _) = (
+        fit(tmp_path, {"t": t, "y": y}, "--max-evaluations=500", NUMBA_DISABLE_JIT=setting)
+        for setting in "01"
     )
-    assert first == second and any("exp" in entry["formula"] for entry in first)
-    assert COMPILER in cold - warm
-    assert not cold & HEAVY
-    assert len(list((tmp_path / "cache" / "symgp").iterdir())) == 1
+    assert mixed == uncompiled and any("exp" in entry["formula"] for entry in mixed)
+    assert modules & HEAVY == {"numba"}

@@ -1,13 +1,12 @@
 import math
-from functools import cache
 
 import mpmath
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from symgp.fitting.kernel.compiler.machine_code import MachineCode
-from symgp.fitting.kernel.vector_math import cos, exp, log, sin
+from symgp.fitting.kernel.vector_math import FUNCTIONS
 
 ANGLES = st.floats(-1e6, 1e6) | st.integers(-1000, 1000).map(lambda turns: turns * math.pi / 2)
 ARGUMENTS = {
@@ -18,15 +17,9 @@ ARGUMENTS = {
 }
 
 
-def all_four(x: float) -> tuple[float, float, float, float]:
-    return exp(x), log(x), sin(x), cos(x)
-
-
-compiled = cache(lambda: MachineCode(all_four, [float]))
-
-
+@np.errstate(all="ignore")
 def computed(name, argument):
-    return compiled()(float(argument))[list(ARGUMENTS).index(name)]
+    return FUNCTIONS[name](np.array([argument], float))[0]
 
 
 @pytest.mark.parametrize("name", ARGUMENTS)

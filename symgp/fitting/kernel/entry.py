@@ -6,20 +6,11 @@ import math
 
 import numpy as np
 
-from symgp.fitting.kernel.compiler.directives import ArrayKind
 from symgp.fitting.kernel.levenberg_marquardt import Convergence, DescentSpace, TargetRows, descend
 from symgp.fitting.kernel.normal_equations import NormalEquations
 from symgp.fitting.kernel.passes import backward, forward, load_leaves
 from symgp.fitting.kernel.pruning import PruningRules, PruningSpace, normalise_scales, prune
 from symgp.fitting.nodes import EXPONENT, FIXED, Nodes, NodeValues
-
-# The kinds of the arguments of `run`.
-ARGUMENTS = (
-    *(ArrayKind(int, 2), ArrayKind(float, 1), ArrayKind(float, 3)),
-    *(ArrayKind(float, 2), ArrayKind(float, 2)),
-    *(ArrayKind(int, 2), ArrayKind(float, 2), ArrayKind(float, 3)),
-    *(float, float, float, int, float, int),
-)
 
 
 def workspace(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 import sympy
@@ -11,7 +13,7 @@ from sympy.printing.pycode import PythonCodePrinter
 
 from symgp.algebra.primitives import BUILT_IN, PROTECTED, Primitive, primitive_of
 from symgp.fitting.kernel import vector_math
-from symgp.fitting.kernel.compiler.directives import Generated, call_back
+from symgp.fitting.kernel.vectors import entries, where
 from symgp.fitting.nodes import Nodes, NodeValues
 
 # Those without a head are sums, products and constant powers, which are kinds of node. The
@@ -35,39 +37,47 @@ def function_code(head: type, arity: int) -> int:
     return len(_primitives) - 1
 
 
-class _ScalarPrinter(PythonCodePrinter):
-    """A printer of code for one row, in which NaN passes through every function."""
+class _RowPrinter(PythonCodePrinter):
+    """A printer of code for a loop over `entries`, in which NaN passes through every function."""
 
-    def _call(self, name: str, expr: sympy.Expr) -> str:
-        return f"{name}({', '.join(map(self._print, expr.args))})"
-
-    def _print_sign(self, expr: sympy.Expr) -> str:
-        return self._call("sign", expr)
+    def _call(self, name: str, *arguments: sympy.Basic) -> str:
+        return f"{name}({', '.join(map(self._print, arguments))})"
 
     def _print_Min(self, expr: sympy.Expr) -> str:
-        return self._call("minimum", expr)
+        return self._call("minimum", *expr.args)
 
     def _print_Max(self, expr: sympy.Expr) -> str:
-        return self._call("maximum", expr)
+        return self._call("maximum", *expr.args)
 
     def _print_Heaviside(self, expr: sympy.Expr) -> str:
         return f"(0.5 + 0.5 * sign({self._print(expr.args[0])}))"
 
+    def _print_Piecewise(self, expr: sympy.Expr) -> str:
+        (value, condition), *others = expr.args
+        return self._call("where", condition, value, sympy.Piecewise(*others))
+
+    def _print_Pow(self, expr: sympy.Expr) -> str:
+        # NumPy and Numba round `**` differently.
+        if expr.exp.is_Number and expr.exp < 0:
+            return f"(1 / {self._print(sympy.Pow(expr.base, -expr.exp))})"
+        if name := {sympy.S.Half: "np.sqrt", 2: "np.square"}.get(expr.exp):
+            return self._call(name, expr.base)
+        return self._call("math.pow", *expr.args)
+
     def _print_from_vector_math(self, expr: sympy.Expr) -> str:
-        return self._call(type(expr).__name__, expr)
+        return self._call(type(expr).__name__, *expr.args)
 
-    _print_exp = _print_log = _print_sin = _print_cos = _print_from_vector_math
+    _print_exp = _print_log = _print_sin = _print_cos = _print_sign = _print_from_vector_math
 
 
-def _loop_source(code: int, primitive: Primitive) -> list[str]:
+def _loop_source(primitive: Primitive) -> list[str]:
     """The lines that fill in a node's outputs, and SymPy's partial derivative for each child."""
-    show = _ScalarPrinter().doprint
+    show = _RowPrinter().doprint
     variables = primitive.derivatives[0].variables
     bodies = [primitive.form(*variables), *(partial.expr for partial in primitive.derivatives)]
-    # A variable keeps its first type, so no two loops may share these names.
-    shared, (output, *partials) = sympy.cse(bodies, sympy.numbered_symbols(f"shared{code}_"))
+    shared, (output, *partials) = sympy.cse(bodies, sympy.numbered_symbols("shared"))
     return [
-        "for row in range(len(out)):",
+        "for row in entries(out):",
         *(f" {variable} = in{i}[row]" for i, variable in enumerate(variables)),
         *(f" {name} = {show(body)}" for name, body in shared),
         f" out[row] = {show(output)}",
@@ -75,19 +85,49 @@ def _loop_source(code: int, primitive: Primitive) -> list[str]:
     ]
 
 
-def _source() -> str:
-    """A function with the arguments of `apply_in_numpy`, and one loop for each primitive."""
+def generated(codes: Sequence[int], c_library: object) -> Callable[..., None]:
+    """A function with the arguments of `apply_built_in`, and one loop for each of these codes."""
     lines = ["out = outputs[node]", "child = node + 1"]
-    for i in range(max(primitive.arity for primitive in _COMPILED)):
+    for i in range(max(_COMPILED[code].arity for code in codes)):
         lines += [f"in{i}, partial{i} = outputs[child], partials[child]"]
         lines += ["child = min(ends[child], len(ends) - 1)"]
-    for code, primitive in enumerate(_COMPILED):
-        lines += [f"if code == {code}:", *(f" {line}" for line in _loop_source(code, primitive))]
-    return "\n ".join(["def apply(code, node, ends, outputs, partials):", *lines])
+    for code in codes:
+        lines += [f"if code == {code}:", *(f" {line}" for line in _loop_source(_COMPILED[code]))]
+    names: dict[str, Any] = {"math": c_library, "np": np, "entries": entries, "where": where}
+    names |= {"__name__": __name__, **vector_math.FUNCTIONS}
+    # The source is made from the built-in records alone, never from users' text.
+    exec("\n ".join(["def apply(code, node, ends, outputs, partials):", *lines]), names)
+    apply: Callable[..., None] = names["apply"]
+    return apply
 
 
-# The source is made from the built-in records alone, never from users' text.
-_apply_compiled = Generated(_source, {"math": math, **vector_math.FUNCTIONS})
+class _MathOnArrays:
+    """These are the functions of `math`, for arrays. NumPy's own may differ in the last bit."""
+
+    pi = math.pi
+
+    def __getattr__(self, name: str) -> Callable[..., np.ndarray]:
+        function = getattr(math, name)
+
+        def on_one_row(*arguments: float) -> Any:
+            try:
+                return function(*arguments)
+            except (ValueError, OverflowError):
+                return getattr(np, name)(*arguments)  # NaN, or an infinity.
+
+        return np.vectorize(on_one_row, [float])
+
+
+@cache
+def _uncompiled(code: int) -> Callable[..., None]:
+    return generated([code], _MathOnArrays())
+
+
+def apply_built_in(
+    code: int, node: int, ends: np.ndarray, outputs: np.ndarray, partials: np.ndarray
+) -> None:
+    """Run a primitive's generated loop. In machine code this is one function with all the loops."""
+    _uncompiled(code)(code, node, ends, outputs, partials)
 
 
 def apply_in_numpy(
@@ -110,6 +150,6 @@ def apply_function(node: int, nodes: Nodes, values: NodeValues) -> None:
     """Fill in a node's outputs, and its partial derivative with respect to each child."""
     code = nodes.kinds[node]
     if code < COMPILED_COUNT:
-        _apply_compiled(code, node, nodes.ends, values.outputs, values.partials)
+        apply_built_in(code, node, nodes.ends, values.outputs, values.partials)
     else:
-        call_back(code, node, nodes.ends, values.outputs, values.partials)
+        apply_in_numpy(code, node, nodes.ends, values.outputs, values.partials)

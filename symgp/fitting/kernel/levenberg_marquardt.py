@@ -13,7 +13,15 @@ import numpy as np
 
 from symgp.fitting.kernel.normal_equations import NormalEquations, factorise, set_up, solve
 from symgp.fitting.kernel.passes import backward, forward
-from symgp.fitting.kernel.vectors import add_multiple, assign, dot, fill, multiply, project_out
+from symgp.fitting.kernel.vectors import (
+    add_multiple,
+    assign,
+    dot,
+    entries,
+    fill,
+    multiply,
+    project_out,
+)
 from symgp.fitting.nodes import COEFFICIENT, EXPONENT, Nodes, NodeValues
 
 # Damping starts low, since most candidates are a small change to a parent that has been fitted.
@@ -62,7 +70,7 @@ class DescentSpace(NamedTuple):
 
 def _update_residual(rows: TargetRows, output: np.ndarray) -> float:
     """Fill in the residual and return the error, which is infinite if some row is undefined."""
-    for row in range(len(output)):
+    for row in entries(output):
         rows.residual[row] = rows.scale[row] * (rows.target[row] - output[row])
     project_out(rows.residual, rows.ignored)
     error = dot(rows.residual, rows.residual)
@@ -121,10 +129,16 @@ def _list_nonlinear(nodes: Nodes, jacobian: np.ndarray, error: float, free: np.n
         if is_term and nodes.ends[node] > following:
             # A term that is lost in the residual says nothing yet about the numbers inside it.
             column = jacobian[node]
-            if nodes.numbers[node] ** 2 * dot(column, column) < _FAINT * error:
+            if np.square(nodes.numbers[node]) * dot(column, column) < _FAINT * error:
                 following = nodes.ends[node]
         node = following
     return count
+
+
+def _log_ratio(error: float, other: float) -> float:
+    """The C library's logarithm of the ratio, which Python would refuse at zero."""
+    ratio = error / other
+    return math.log(ratio) if ratio > 0.0 else -math.inf
 
 
 def descend(
@@ -155,9 +169,9 @@ def descend(
                 damping = max(damping * _AFTER_FAILURE, _LEAST_DAMPING) if can_damp else math.inf
         if not trial < error:
             break
-        gain, error = math.log(error / trial), trial
+        gain, error = _log_ratio(error, trial), trial
         damping *= _AFTER_SUCCESS
-        is_hopeless = gain * _STEPS_TO_GOAL < math.log(error / rules.goal)
+        is_hopeless = gain * _STEPS_TO_GOAL < _log_ratio(error, rules.goal)
         is_slow = is_hopeless or gain < _SLOW_TOLERANCES * rules.tolerance
         slow_steps = slow_steps + 1 if is_slow else 0
         has_converged = gain < rules.tolerance and damping < _SLIGHT_DAMPING

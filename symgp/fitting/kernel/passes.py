@@ -8,7 +8,7 @@ import numpy as np
 
 from symgp.fitting.kernel.functions import apply_function
 from symgp.fitting.kernel.vector_math import exp, log
-from symgp.fitting.kernel.vectors import add_multiple, assign, fill, multiply
+from symgp.fitting.kernel.vectors import add_multiple, assign, entries, fill, multiply, where
 from symgp.fitting.nodes import (
     COEFFICIENT,
     EXPONENT,
@@ -26,9 +26,8 @@ _LARGEST_BY_MULTIPLYING = 12.0
 
 def _raise(power: np.ndarray, partial: np.ndarray, base: np.ndarray, exponent: float) -> None:
     """Fill in base**exponent, and its derivative in the base."""
-    rows = len(base)
     if exponent == 1.0 or exponent == 0.0:
-        for row in range(rows):
+        for row in entries(base):
             power[row] = base[row] if exponent == 1.0 else 1.0
             partial[row] = exponent
     elif abs(exponent) <= _LARGEST_BY_MULTIPLYING and 2.0 * exponent == np.floor(2.0 * exponent):
@@ -36,21 +35,21 @@ def _raise(power: np.ndarray, partial: np.ndarray, base: np.ndarray, exponent: f
         if whole == abs(exponent):
             fill(power, 1.0)
         else:
-            for row in range(rows):
-                power[row] = math.sqrt(base[row])
+            for row in entries(base):
+                power[row] = np.sqrt(base[row])
         for _ in range(whole):
-            for row in range(rows):
+            for row in entries(base):
                 power[row] *= base[row]
         if exponent < 0.0:
-            for row in range(rows):
+            for row in entries(base):
                 power[row] = 1.0 / power[row]
     else:
         at_zero = 0.0 if exponent > 0.0 else math.inf
-        for row in range(rows):
-            power[row] = at_zero if base[row] == 0.0 else exp(exponent * log(base[row]))
+        for row in entries(base):
+            power[row] = where(base[row] == 0.0, at_zero, exp(exponent * log(base[row])))
     if exponent != 1.0 and exponent != 0.0:
-        for row in range(rows):
-            partial[row] = 0.0 if base[row] == 0.0 else exponent * power[row] / base[row]
+        for row in entries(base):
+            partial[row] = where(base[row] == 0.0, 0.0, exponent * power[row] / base[row])
 
 
 def load_leaves(nodes: Nodes, values: NodeValues, columns: np.ndarray) -> None:
@@ -80,7 +79,7 @@ def forward(nodes: Nodes, values: NodeValues) -> None:
             while child < ends[node]:
                 power = values.powers[child]
                 _raise(power, values.partials[child], outputs[child], numbers[child])
-                for row in range(len(out)):
+                for row in entries(out):
                     out[row] *= power[row]
                 child = ends[child]
         elif kinds[node] >= 0:
@@ -105,17 +104,17 @@ def backward(nodes: Nodes, values: NodeValues, scale: np.ndarray) -> None:
                 while kinds[node] == PRODUCT and sibling < ends[node]:
                     if sibling != child:
                         power = values.powers[sibling]
-                        for row in range(len(impact)):
+                        for row in entries(impact):
                             impact[row] *= power[row]
                     sibling = ends[sibling]
             column, output = values.jacobian[child], values.outputs[child]
             if roles[child] == COEFFICIENT:
-                for row in range(len(column)):
+                for row in entries(column):
                     change = above[row] * output[row]
                     # Overflow on one row, as in 1/(1 + exp(800)), must not spoil the others.
-                    column[row] = change if change == change else 0.0
+                    column[row] = where(change == change, change, 0.0)
             elif roles[child] == EXPONENT:
-                for row in range(len(column)):
+                for row in entries(column):
                     change = above[row] * product[row] * log(abs(output[row]))
-                    column[row] = change if change == change else 0.0
+                    column[row] = where(change == change, change, 0.0)
             child = ends[child]

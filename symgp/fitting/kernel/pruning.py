@@ -17,6 +17,7 @@ from symgp.fitting.kernel.functions import function_code
 from symgp.fitting.kernel.levenberg_marquardt import Convergence, DescentSpace, TargetRows, descend
 from symgp.fitting.kernel.normal_equations import NormalEquations, factorise, set_up, solve
 from symgp.fitting.kernel.passes import backward, forward
+from symgp.fitting.kernel.vector_math import exp, log
 from symgp.fitting.kernel.vectors import assign, dot, fill
 from symgp.fitting.nodes import COEFFICIENT, EXPONENT, FIXED, ONE, PRODUCT, SUM, Nodes, NodeValues
 from symgp.semantics.dataset import DISTANT_ORIGIN
@@ -74,7 +75,7 @@ def _list_prunable(nodes: Nodes, outputs: np.ndarray, is_held: np.ndarray, free:
         if _is_scale_free(nodes, node):
             leader, largest, child = node + 1, -1.0, node + 1
             while child < nodes.ends[node]:
-                size = nodes.numbers[child] ** 2 * dot(outputs[child], outputs[child])
+                size = np.square(nodes.numbers[child]) * dot(outputs[child], outputs[child])
                 if size > largest:
                     leader, largest = child, size
                 child = nodes.ends[child]
@@ -112,7 +113,7 @@ def _is_distant_phase(nodes: Nodes, outputs: np.ndarray, node: int) -> bool:
         return False
     low = high = outputs[term, 0]
     for value in outputs[term]:
-        low, high = min(low, value), max(high, value)
+        low, high = value if value < low else low, value if value > high else high
     return bool(abs(low + high) / 2 > DISTANT_ORIGIN * (high - low))
 
 
@@ -136,7 +137,7 @@ def _cheapest(
     for i in range(len(free)):
         node, variance = free[i], _variance(equations, len(free), i)
         distance = nodes.numbers[node] - _simple_value(nodes, node)
-        cost = distance**2 / variance if variance > 0.0 else 0.0
+        cost = distance * distance / variance if variance > 0.0 else 0.0
         if must_round and nodes.roles[node] == EXPONENT:
             cost = -1.0 / (1.0 + cost)
         if cost < least and not is_refused[node]:
@@ -219,6 +220,6 @@ def normalise_scales(nodes: Nodes) -> None:
             child = ends[child]
         above = parents[node]
         if nodes.kinds[above] == PRODUCT:
-            numbers[above] *= math.exp(numbers[node] * math.log(scale))
+            numbers[above] *= exp(numbers[node] * log(scale))
         else:
-            numbers[parents[above] + 1] += numbers[above] * math.log(scale)
+            numbers[parents[above] + 1] += numbers[above] * log(scale)

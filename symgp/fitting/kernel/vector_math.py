@@ -2,6 +2,7 @@
 
 The C library's versions take one number at a time, and would be most of the cost of a fit. These
 are good to a few units in the last place. Reported losses and predictions never use them.
+Uncompiled, they take whole arrays.
 """
 
 from __future__ import annotations
@@ -12,91 +13,107 @@ from typing import Any
 import mpmath
 import numpy as np
 
-from symgp.fitting.kernel.compiler.directives import fma, from_bits, in_order, to_bits
+from symgp.fitting.kernel.vectors import where
+
+# The product of two numbers with this many bits is exact.
+_HALF_PRECISION = 26
 
 
-def _split(constant: Any) -> tuple[float, float]:
-    """A constant as the sum of two doubles."""
-    value = constant(prec=140)
-    return float(value), float(mpmath.fsub(value, float(value), exact=True))
+def _split(constant: Any, count: int) -> tuple[float, ...]:
+    """A constant as a sum of doubles, all but the last of half precision (Cody and Waite 1980)."""
+    rest, parts = constant(prec=200), []
+    for _ in range(count - 1):
+        parts.append(float(mpmath.fadd(rest, 0, prec=_HALF_PRECISION)))
+        rest = mpmath.fsub(rest, parts[-1], exact=True)
+    return *parts, float(rest)
 
 
-_LN2, _LN2_REST = _split(mpmath.ln2)
-_PI, _PI_REST = _split(mpmath.pi)
+def _to_bits(x: Any) -> Any:
+    return np.float64(x).view(np.int64)
+
+
+def _from_bits(bits: Any) -> Any:
+    return np.int64(bits).view(np.float64)
+
+
+_LN2, _LN2_PARTS, _PI_PARTS = (
+    float(mpmath.ln2(prec=53)),
+    _split(mpmath.ln2, 2),
+    _split(mpmath.pi, 4),
+)
 _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
-_SIN_SERIES = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(10, -1, -1))
-_ATANH_SERIES = tuple(2 / (2 * k + 1) for k in range(10, -1, -1))
-_ROOT_HALF_BITS = to_bits(math.sqrt(0.5))
+_SIN_SERIES = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(11, -1, -1))
+_ATANH_SERIES = tuple(2 / (2 * k + 1) for k in range(9, -1, -1))
+_ROOT_HALF_BITS = int(_to_bits(math.sqrt(0.5)))
 _SMALLEST_NORMAL = float(np.finfo(float).tiny)
 # Adding this leaves a small whole number in the low bits of a double.
 _SHIFTER = 1.5 * 2.0**52
 
 
-@in_order
-def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
-    """The polynomial with these coefficients, the highest power's first, by Horner's rule."""
-    total = 0.0
-    for coefficient in coefficients:
-        total = fma(total, x, coefficient)
-    return total
+def _polynomial(coefficients: tuple[float, ...], x: Any) -> Any:
+    """The polynomial with an even number of coefficients, the highest power's first.
+
+    The odd and the even powers are summed apart, which a processor does side by side.
+    """
+    square, odd, even = x * x, coefficients[0], coefficients[1]
+    for i in range(2, len(coefficients) - 2, 2):
+        odd, even = odd * square + coefficients[i], even * square + coefficients[i + 1]
+    return ((odd * x + even) * x + coefficients[-2]) * x + coefficients[-1]
 
 
-@in_order
-def exp(x: float) -> float:
+def _less_multiple(x: Any, multiple: Any, parts: tuple[float, ...]) -> Any:
+    for part in parts:
+        x = x - multiple * part
+    return x
+
+
+def exp(x: Any) -> Any:
     """exp(x) = 2**k * exp(r), where r = x - k*log(2) is small and 2**k is made from its bits."""
-    shifted = fma(x, 1 / _LN2, _SHIFTER)
-    doublings = shifted - _SHIFTER
-    rest = fma(-doublings, _LN2_REST, fma(-doublings, _LN2, x))
-    result = _polynomial(_EXP_SERIES, rest) * from_bits((to_bits(shifted) + 1023) << 52)
-    result = math.inf if x > 709.0 else result
-    return 0.0 if x < -708.0 else result
+    shifted = x * (1 / _LN2) + _SHIFTER
+    rest = _less_multiple(x, shifted - _SHIFTER, _LN2_PARTS)
+    result = _polynomial(_EXP_SERIES, rest) * _from_bits((_to_bits(shifted) + 1023) << 52)
+    return where(x < -708.0, 0.0, where(x > 709.0, math.inf, result))
 
 
-@in_order
-def log(x: float) -> float:
+def log(x: Any) -> Any:
     """log(2**k * m) = k*log(2) + 2*atanh((m - 1)/(m + 1)), where m is near 1."""
-    bits = to_bits(x)
+    bits = _to_bits(x)
     doublings = (bits - _ROOT_HALF_BITS) >> 52
-    mantissa = from_bits(bits - (doublings << 52))
+    mantissa = _from_bits(bits - (doublings << 52))
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
-    result = fma(float(doublings), _LN2, ratio * _polynomial(_ATANH_SERIES, ratio * ratio))
-    return result if (x >= _SMALLEST_NORMAL) & (x < math.inf) else math.nan
+    result = doublings * _LN2 + ratio * _polynomial(_ATANH_SERIES, ratio * ratio)
+    return where((x >= _SMALLEST_NORMAL) & (x < math.inf), result, math.nan)
 
 
-@in_order
-def _sine_about(x: float, offset: float) -> float:
-    """sin(x + offset*pi), from the series about the nearest zero; NaN if x has too few decimals."""
-    shifted = fma(x, 1 / _PI, offset) + _SHIFTER
-    half_turns = (shifted - _SHIFTER) - offset
-    rest = fma(-half_turns, _PI_REST, fma(-half_turns, _PI, x))
+def _sine_about(x: Any, offset: float) -> Any:
+    """sin(x + offset*pi), from the series about the nearest zero; NaN if x has too few decimals.
+
+    Beyond 1e8, the angle is off by as much as x itself is rounded.
+    """
+    shifted = (x * (1 / math.pi) + offset) + _SHIFTER
+    rest = _less_multiple(x, (shifted - _SHIFTER) - offset, _PI_PARTS)
     result = rest * _polynomial(_SIN_SERIES, rest * rest)
-    result = -result if to_bits(shifted) & 1 else result
-    return result if abs(x) < 1e14 else math.nan
+    return where(abs(x) < 1e14, where(_to_bits(shifted) & 1, -result, result), math.nan)
 
 
-@in_order
-def sin(x: float) -> float:
+def sin(x: Any) -> Any:
     return _sine_about(x, 0.0)
 
 
-@in_order
-def cos(x: float) -> float:
+def cos(x: Any) -> Any:
     return _sine_about(x, 0.5)
 
 
-@in_order
-def sign(x: float) -> float:
-    return 1.0 if x > 0.0 else -1.0 if x < 0.0 else x
+def sign(x: Any) -> Any:
+    return where(x > 0.0, 1.0, where(x < 0.0, -1.0, x))
 
 
-@in_order
-def minimum(x: float, y: float) -> float:
-    return x if x < y or x != x else y
+def minimum(x: Any, y: Any) -> Any:
+    return where((x < y) | (x != x), x, y)
 
 
-@in_order
-def maximum(x: float, y: float) -> float:
-    return x if x > y or x != x else y
+def maximum(x: Any, y: Any) -> Any:
+    return where((x > y) | (x != x), x, y)
 
 
 FUNCTIONS = {f.__name__: f for f in (exp, log, sin, cos, sign, minimum, maximum)}
