@@ -30,6 +30,9 @@ _FEWEST_TURNS, _MOST_TURNS, _MOST_MIXED_TURNS = 2, 200, 20
 _RANGE_PER_MIDDLE = 3.0
 # The least power over that of noise, for which the largest of ten million is about 16.
 _LEAST_POWER = 24.0
+# Measured rows come in clusters, which some wave always meets a little. So a wave must also explain
+# this share of the residual, and have so many distinct values of its core for each turn.
+_LEAST_SHARE, _VALUES_PER_TURN = 0.2, 4
 # Residuals and amplitudes are cut off at this many times their usual size, lest a few rows own all.
 _CLIP = 3.0
 # Products of two columns are amplitudes, and those of three are cores, only up to so many columns.
@@ -69,9 +72,10 @@ class Periodogram:
         weights, bounded = self._data.weights, _clipped(np.array([residual, *sizes.values()]))
         table = bounded[1:] * (weights * bounded[0])
         table -= table.mean(axis=1, keepdims=True)  # A level would pass for the slowest waves.
-        # A power is then what the wave would take off the squared error.
+        # A power is then half of what the wave would take off the squared error.
         table = np.nan_to_num(table / np.sqrt(bounded[1:] ** 2 @ weights)[:, None])
         least = _LEAST_POWER * (table**2).sum(axis=1)
+        least = np.maximum(least, _LEAST_SHARE / 2 * (weights @ bounded[0] ** 2))
         peaks = [*self._peaks_of_cores(table), *self._peaks_of_mixtures(table)]
         peaks = sorted((p for p in peaks if p.power > least[p.amplitude]), key=lambda p: -p.power)
         return [self._term(list(sizes)[peak.amplitude], peak.angle, residual) for peak in peaks]
@@ -93,9 +97,9 @@ class Periodogram:
     def _peaks_of_cores(self, table: np.ndarray) -> Iterator[_Peak]:
         builder = self._builder
         for core, values in self._with_values(self._cores()):
-            frequencies, phasors = _phasors(
-                values, _FEWEST_TURNS, min(_MOST_TURNS, len(values) // 4)
-            )
+            frequencies, phasors = _phasors(values, _FEWEST_TURNS, _MOST_TURNS)
+            if not len(frequencies):
+                continue
             powers = np.abs(table.astype(np.complex64) @ phasors.T) ** 2
             self._meter.count(Event.PERIODOGRAM, phasors.size, phasors.size * len(table))
             place, best = np.unravel_index(powers.argmax(), powers.shape)
@@ -109,6 +113,8 @@ class Periodogram:
             # A wave is the same with both frequencies negated, so the first need only be positive.
             is_positive = grids[x][0] > 0
             (first, along), (second, across) = (grid[is_positive] for grid in grids[x]), grids[y]
+            if not len(first):
+                continue
             weighted = table.astype(np.float32)[:, None] * along
             powers = np.abs(weighted.reshape(-1, along.shape[1]) @ across.T) ** 2
             self._meter.count(Event.PERIODOGRAM, 0, weighted.size * len(across))
@@ -132,10 +138,12 @@ def _clipped(table: np.ndarray) -> np.ndarray:
 
 
 def _phasors(values: np.ndarray, fewest: float, most: float) -> tuple[np.ndarray, np.ndarray]:
-    """Frequencies w from the fewest turns to the most, and exp(-i*w*values) for each."""
+    """Frequencies w between these turns that the values can show, and exp(-i*w*values) for each."""
     low, middle, high = np.quantile(values, [0.25, 0.5, 0.75])
     span = min(_RANGE_PER_MIDDLE * (high - low) or math.inf, np.ptp(values)) or 1.0
-    frequencies = np.arange(fewest, most, _TURN_STEP) * math.tau / span
+    turns = np.arange(fewest, most, _TURN_STEP)
+    turns = turns[np.abs(turns) * _VALUES_PER_TURN < len(np.unique(values))]
+    frequencies = turns * math.tau / span
     angles = np.outer(frequencies.astype(np.float32), (values - middle).astype(np.float32))
     phasors = np.empty(angles.shape, np.complex64)
     phasors.real, phasors.imag = np.cos(angles), -np.sin(angles)

@@ -240,8 +240,10 @@ class Stages:
         self._task.language.builder.keep_only(self._finalists.formulas())
 
     def _is_time_to_assemble(self, episodes_before: int) -> bool:
-        is_beyond_episodes = self._leader.best.complexity > max(tuning.CEILINGS)
-        period = 1 if is_beyond_episodes else tuning.EPISODES_PER_ASSEMBLY
+        complexity = self._leader.best.complexity
+        if complexity <= min(tuning.CEILINGS) and self._leader.residuals().is_noisy:
+            return False
+        period = 1 if complexity > max(tuning.CEILINGS) else tuning.EPISODES_PER_ASSEMBLY
         is_due = self.schedule.count // period > episodes_before // period
         return is_due and self._budget.work > tuning.WORK_BEFORE_LARGEST_BANK
 

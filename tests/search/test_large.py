@@ -147,3 +147,16 @@ def test_the_search_needs_its_parts_for_a_large_formula_and_keeps_to_its_budget(
     assert miss(fitted(4000).sympy(), data) < 1e-9
     assert miss(fitted(4000, parts=False).sympy(), data) > 1e-6
     assert fitted(1200).n_evaluations_ <= 1200
+
+
+def test_no_wave_is_threaded_through_a_few_levels_of_a_column():
+    rng = np.random.default_rng(0)
+    levels, effects = rng.uniform(1, 9, (2, 7)), rng.normal(size=(2, 7))
+    picks = rng.integers(7, size=(2, 800))
+    columns, target = np.take_along_axis(levels, picks, 1), effects[0, picks[0]]
+    data = Dataset.of(["x0", "x1"], columns, target + 0.1 * rng.normal(size=800))
+    periodogram = Periodogram(Settings().language(data), data, UNMETERED)
+    waves = periodogram.waves(data.target - data.target.mean(), periodogram.monomials())
+    for wave in (w for found in waves for w in found.expr.atoms(sympy.sin)):
+        angles = np.unique(evaluate(wave.args[0], data.names, data.columns))
+        assert np.median(np.diff(angles)) < np.pi

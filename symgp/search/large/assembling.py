@@ -35,8 +35,10 @@ _LAST_RESORT = Way(is_rigid=True)
 # An outline with this error tells small formulas apart. A finer one only gathers patches.
 _FINE_ERROR = 1e-10
 # Polynomials suit a piece badly if it needs more coefficients than this. It then holds most of the
-# error, so it is sought at once, if the error is below the second number.
-_LARGE_PIECE, _READABLE_ERROR = 44, 1e-2
+# error, so it is sought at once.
+_LARGE_PIECE = 44
+# From an outline with a greater error, no piece can be read.
+_READABLE_ERROR = 1e-2
 # A periodogram without amplitudes is cheap up to so many columns.
 _MOST_COLUMNS_FOR_WAVES = 12
 # An outline that leaves more than this share of the best formula's error shows nothing new.
@@ -166,4 +168,5 @@ class Assembler:
 def _beats(outline: Assembly, error: float) -> bool:
     """Whether an outline is finer than noise, or would clearly beat an error on unseen rows."""
     foreseen = outline.error / (1 - outline.size / len(outline.target)) ** 2
-    return outline.error < tuning.ROUGH_ASSEMBLY or foreseen < _CLEAR_GAIN * error
+    is_better = foreseen < min(_CLEAR_GAIN * error, _READABLE_ERROR)
+    return outline.error < tuning.ROUGH_ASSEMBLY or is_better

@@ -44,8 +44,8 @@ _MOST_COEFFICIENTS = 0.3
 _LEAST_GAIN = 10.0
 
 
-class _Change(NamedTuple):
-    """A change has a predicted description length, and `make` builds the assembly with it."""
+class _Edit(NamedTuple):
+    """An edit has a predicted description length, and `make` builds the assembly with it."""
 
     length: float
     make: Callable[[], Assembly]
@@ -129,19 +129,19 @@ class Outliner:
             if pairs.flat[place] > 0:
                 yield self.part(divmod(place, len(pairs)))
 
-    def _new_terms(self, assembly: Assembly) -> Iterator[_Change]:
+    def _new_terms(self, assembly: Assembly) -> Iterator[_Edit]:
         for part in self._promising(assembly, assembly.scale):
             length, step = _predicted(assembly, part.basis * assembly.scale)
             term = (part._replace(coefficients=step),)
-            yield _Change(length, partial(assembly.with_term, len(assembly.terms), term))
+            yield _Edit(length, partial(assembly.with_term, len(assembly.terms), term))
 
-    def _new_factors(self, assembly: Assembly) -> Iterator[_Change]:
+    def _new_factors(self, assembly: Assembly) -> Iterator[_Edit]:
         for number, term in enumerate(assembly.terms[1:], 1):
             values = assembly.term_values[number]
             if len(term) > 1:
                 for part in self._promising(assembly, assembly.scale * values):
                     length, _ = _predicted(assembly, part.basis * assembly.scale * values)
-                    yield _Change(length, partial(assembly.with_term, number, (*term, part)))
+                    yield _Edit(length, partial(assembly.with_term, number, (*term, part)))
                 continue
             # A lone part's level is the constant's to share, until a factor shows what it is.
             varying = assembly.scale * (values - values.mean())
@@ -159,9 +159,9 @@ class Outliner:
                 shift = (level / slope if slope else 0.0) - values.mean()
                 impact = assembly.scale * (values + shift)
                 length, _ = _predicted(assembly, part.basis * impact)
-                yield _Change(length, partial(_with_factor, assembly, number, shift, part))
+                yield _Edit(length, partial(_with_factor, assembly, number, shift, part))
 
-    def _other_bases(self, assembly: Assembly) -> Iterator[_Change]:
+    def _other_bases(self, assembly: Assembly) -> Iterator[_Edit]:
         """Each part with a higher degree, another coordinate or a second column."""
         for slot in assembly.slots():
             part, others = assembly[slot], []
@@ -179,7 +179,7 @@ class Outliner:
                 others += [self.part(axes, _FIRST_DEGREE[1], part.logged) for axes in wider]
             yield from _replacements(assembly, slot, others)
 
-    def _separations(self, assembly: Assembly, slot: Slot) -> Iterator[_Change]:
+    def _separations(self, assembly: Assembly, slot: Slot) -> Iterator[_Edit]:
         """A part in two columns as the product of two in one; or if it is alone, as their sum."""
         part, impact = assembly[slot], assembly.impact(slot)
         values, rest = part.values, _Rest(assembly, [slot], impact * part.values)
@@ -193,7 +193,7 @@ class Outliner:
         if is_alone:
             error, _ = rest.error_with(np.vstack([first.basis, second.basis]) * impact)
             apart = assembly.with_part(slot, first).with_term(len(assembly.terms), (second,))
-            yield _Change(assembly.length_with(error, size), lambda: apart)
+            yield _Edit(assembly.length_with(error, size), lambda: apart)
             return
         for _ in range(_ALTERNATIONS):
             first = first.through(values / second.values, impact * second.values)
@@ -201,11 +201,11 @@ class Outliner:
         error, _ = rest.error_with(
             np.vstack([first.basis * second.values, second.basis * first.values]) * impact
         )
-        yield _Change(
+        yield _Edit(
             assembly.length_with(error, size), partial(assembly.with_part, slot, first, second)
         )
 
-    def _removals(self, assembly: Assembly) -> Iterator[_Change]:
+    def _removals(self, assembly: Assembly) -> Iterator[_Edit]:
         for slot in assembly.slots():
             part, smaller = assembly[slot], []
             count = len(part.axes)
@@ -222,12 +222,12 @@ class Outliner:
                 rest = _Rest(assembly, slots, assembly.scale * assembly.term_values[number])
                 error, _ = rest.error_with(assembly.scale[None])
                 length = assembly.length_with(error, rest.size)
-                yield _Change(length, partial(assembly.with_term, number, ()))
+                yield _Edit(length, partial(assembly.with_term, number, ()))
                 for slot in slots:
                     others = assembly.impact(slot)
                     rest = _Rest(assembly, [slot], others * assembly[slot].values)
                     error, _ = rest.error_with(assembly[slot].basis * assembly.scale)
-                    yield _Change(
+                    yield _Edit(
                         assembly.length_with(error, assembly.size, 1),
                         partial(_as_term, assembly, slot),
                     )
@@ -259,13 +259,13 @@ def _predicted(assembly: Assembly, changes: np.ndarray) -> tuple[float, np.ndarr
     return assembly.length_with(error, assembly.size + len(changes)), step
 
 
-def _replacements(assembly: Assembly, slot: Slot, parts: list[Part]) -> Iterator[_Change]:
+def _replacements(assembly: Assembly, slot: Slot, parts: list[Part]) -> Iterator[_Edit]:
     impact, values = assembly.impact(slot), assembly[slot].values
     rest = _Rest(assembly, [slot], impact * values)
     for part in parts:
         error, _ = rest.error_with(part.basis * impact)
         length = assembly.length_with(error, rest.size + len(part.basis)) - assembly[slot].nats
-        yield _Change(length, partial(replaced, assembly, slot, part))
+        yield _Edit(length, partial(replaced, assembly, slot, part))
 
 
 def replaced(assembly: Assembly, slot: Slot, part: Part) -> Assembly:

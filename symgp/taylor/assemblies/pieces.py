@@ -51,8 +51,8 @@ class Piece(NamedTuple):
         return self._replace(slots=sorted(self.slots + self.lesser), lesser=[])
 
 
-class _Member(NamedTuple):
-    """A member of a sum or a product is one part, or a whole term in few columns."""
+class _Operand(NamedTuple):
+    """An operand of a sum or a product is one part, or a whole term in few columns."""
 
     axes: frozenset[int]
     slots: list[Slot]
@@ -62,9 +62,9 @@ class _Member(NamedTuple):
 def pieces_of(assembly: Assembly) -> list[Piece]:
     """The pieces of the outer sum and of each product. A small product is one as a whole too."""
 
-    def member(slots: list[Slot]) -> _Member:
+    def member(slots: list[Slot]) -> _Operand:
         axes = frozenset(axis for slot in slots for axis in assembly[slot].axes)
-        return _Member(axes, slots, any(assembly[slot].formula is None for slot in slots))
+        return _Operand(axes, slots, any(assembly[slot].formula is None for slot in slots))
 
     terms = [list(slots) for _, slots in groupby(assembly.slots(), key=lambda slot: slot[0])]
     added = [term for term in map(member, terms) if len(term.slots) == 1 or len(term.axes) <= 2]
@@ -75,7 +75,7 @@ def pieces_of(assembly: Assembly) -> list[Piece]:
     return pieces
 
 
-def _pieces_among(members: list[_Member], assembly: Assembly, is_factor: bool) -> Iterator[Piece]:
+def _pieces_among(members: list[_Operand], assembly: Assembly, is_factor: bool) -> Iterator[Piece]:
     flexible = {member.axes for member in members if member.is_flexible}
     for axes in dict.fromkeys(member.axes for member in members):
         slots = [slot for member in members if member.axes == axes for slot in member.slots]
