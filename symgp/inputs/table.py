@@ -146,7 +146,9 @@ def _as_list(names: Iterable[str]) -> list[str]:
 
 def _text(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
     """The file's text, with a note if its encoding is one that no file can prove."""
-    guess = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_EXCELS_ENCODINGS)
+    # Lines of plain ASCII would drown the few letters that tell code pages apart. UTF-16 has zeros.
+    telling = b"".join(x for x in content.splitlines(True) if not x.isascii() or 0 in x)
+    guess = chardet.detect(telling, max_bytes=len(telling) + 1, include_encodings=_EXCELS_ENCODINGS)
     name = encoding or guess["encoding"] or "utf-8"
     try:
         text = io.TextIOWrapper(io.BytesIO(content), name).read().removeprefix("\ufeff")

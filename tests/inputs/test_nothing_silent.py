@@ -171,6 +171,33 @@ def test_central_european_text():
     assert "if 'čas' looks wrong" in table.notes[0]
 
 
+@pytest.mark.parametrize("header", ["año;tamaño", "età;quantità", "høyde;år", "durée;coût"])
+def test_many_rows_do_not_drown_western_european_names(header):
+    text = header + "".join(f"\r\n{n},5;{n * n},25" for n in range(40))
+    table = table_in(io.BytesIO(text.encode("cp1252")), ReadOptions())
+    assert ";".join(table.names) == header
+
+
+@pytest.mark.parametrize("clock", ["23:1{}", "0:00:1{}", "2024-03-01 10:30:1{}"])
+def test_a_whole_number_after_a_time_is_not_its_fraction(clock):
+    rows = "".join(f"{clock.format(n)},{n + 5}\n" for n in range(3))
+    assert read("t,y\n" + rows)["y"].tolist() == [5, 6, 7]
+    with pytest.raises(ValueError, match="could name one column with decimal commas"):
+        read("t\n" + rows)
+    assert read("t\n" + rows, decimal=",").names == ("t",)
+
+
+@pytest.mark.parametrize("units", ["K,J/(kg K)", "C,cP", "inches,pounds", "kg m-3,Bq", "s,m"])
+def test_any_units_that_can_be_read_make_a_row_of_units(units):
+    assert read(f"a,b\n{units}\n{ROWS}").units == dict(zip("ab", units.split(","), strict=True))
+
+
+@pytest.mark.parametrize("top", ["Pendulum, run 2\nL,T", "Author,Ada\nt,y", "Run,A\nmass,time"])
+def test_names_below_a_title_are_no_units(top):
+    table = read(f"{top}\n{ROWS}")
+    assert (",".join(table.names), table.units) == (top.split("\n")[1], {})
+
+
 def test_plain_text_loads_no_heavy_library():
     code = (
         "import io, sys, symgp; symgp.read_table(io.BytesIO(b'd,y\\n2024-03-01,2'));"

@@ -173,3 +173,9 @@ def test_usual_units_load_neither_library():
         "assert target.units(None).target and not {'pint', 'uncertainties'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_large_masses_have_prefixes_and_a_factor_is_no_charge():
+    assert [read_unit(text).size for text in ("Mg", "Tg")] == pytest.approx([1e3, 1e9])
+    with pytest.raises(ValueError, match="write it like"):
+        read_unit("1e3 m")

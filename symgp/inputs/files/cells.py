@@ -187,8 +187,9 @@ def find_separator(lines: Sequence[str], decimal: str | None = None, top: str = 
 
     def is_one_cell(line: str) -> bool:
         if decimal == "," and "," in line and not re.search(r"\w,[^\W\d]", top):
-            return number(line.strip(), decimal) is not None
-        return is_time(line.strip())
+            return number(line.strip(), decimal) is not None or is_time(line.strip())
+        # In 10:30:00,5 the comma is a decimal mark only if the user says so.
+        return is_time(line.strip()) and not re.search(r":\d\d,\d", line)
 
     def coverage(separator: str) -> int:
         is_single = separator == _SEPARATORS[0]

@@ -6,24 +6,19 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
-from symgp.inputs.files.cells import find_separator, is_missing, is_number, is_value, split
+from symgp.inputs.files.cells import find_separator, is_missing, is_value, split
 from symgp.inputs.files.lines import Line, TypicalRow, sorted_lines, uncommented
+from symgp.inputs.unit_reading import AmbiguousUnitError, read_unit
 
 MAX_LINES_ABOVE = 10_000
 _SAMPLE_LINES = 60
 _NUMERIC_NAME = re.compile(r"\d+(?:/\d+)?|[\d.,]+ ?%")
 _HASH_LABEL = re.compile(r"\s*#[^\s#]")
 _HASH_NAME = re.compile(r"\s*(?:#\s*[,;\t|]|[#%] of )")
-# A list of common units, and not Pint, which is slow to load and takes t, y and a for units.
-_SYMBOL = (
-    r"(?:[kMGdcmnpuµμ]?(?:m|s|g|K|A|V|N|J|W|Wh|L|l|M|F|T|S|Hz|Pa|mol|eV|bar|rad|cal|Ω|[Oo]hm)"
-    r"|(?:°|º|deg ?)[CF]?|(?:sec|second|minute|hour|hr|day|week|month|year|yr|count|degree)s?"
-    r"|min|h|%|ppm|ppb|rpm|psi|atm|mmHg|[Tt]orr|hPa|dB|ft|lb|mph|Å|AU|OD|a\.u\.|USD|EUR|[$€£])"
-)
-# It is slow to compile, and few files need it, so it stays text.
-_UNIT = rf"\(.*\)|\[.*\]|-|(?:1/)?{_SYMBOL}(?:[/*·^ ]{{0,2}}(?:{_SYMBOL}|[-⁻]?[0-9¹²³])){{0,6}}"
+# These symbols name a column far more often than they give its unit.
+_USUAL_NAMES = ("t", "y", "c", "e", "u")
+_OTHER_UNITS = re.compile(r"\(.*\)|\[.*\]|(?:USD|EUR|[$€£])(?:/\w+)?")
 _UNIT_BRACKETS = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]")
-_LONGEST_UNIT = 40
 
 
 @dataclass(frozen=True)
@@ -123,17 +118,28 @@ def _gives_units(line: Line, above: Line, row: Line, typical: TypicalRow) -> boo
         return False
     if typical.is_label_alone(line) and typical.cells(line)[0] not in ("", "-"):
         return False
-    units = [cell for cell in own if len(cell) <= _LONGEST_UNIT and re.fullmatch(_UNIT, cell)]
+    units = list(filter(_is_unit, own))
+    # A single letter, such as m or V, is as often a name; and a title spaces its commas.
+    has_word = any(len(unit) > 1 for unit in units)
+    is_below_prose = ", " in above.text and ", " not in line.text and typical.separator == ","
     if len(units) == len(own):
-        return True
-    # A single letter, such as m or V, is as often a name.
-    is_adjacent = line.number == above.number + 1
-    if is_adjacent and typical.names(line) and any(len(unit) > 1 for unit in units):
+        return has_word or not is_below_prose
+    if line.number == above.number + 1 and typical.names(line) and has_word:
         raise ValueError(
             f"line {line.number} could name the columns, or give units for the names on line "
             f"{above.number}; put each unit in brackets, or an empty line below a title"
         )
     return False
+
+
+def _is_unit(cell: str) -> bool:
+    if _OTHER_UNITS.fullmatch(cell):
+        return True
+    try:
+        read_unit(cell, asks_pint=False)
+    except ValueError as error:
+        return isinstance(error, AmbiguousUnitError)
+    return cell not in _USUAL_NAMES
 
 
 def _units(line: Line, header: list[str], typical: TypicalRow) -> list[str]:
@@ -208,7 +214,7 @@ def _refuse_unclear_top(
         )
     if start and typical.separator == "," and decimal is None:
         rows = lines[start : start + _SAMPLE_LINES]
-        if all(is_number(row.text.strip()) for row in rows):
+        if all(is_value(row.text.strip()) for row in rows):
             raise ValueError(
                 f"line {lines[start - 1].number} could name one column with decimal commas, or be "
                 "a title above two columns; say which mark is decimal with --decimal , or "
