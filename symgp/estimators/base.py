@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, Self
 
@@ -14,9 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from symgp.estimators.columns import column_attributes
 from symgp.inputs.categories import is_category
-from symgp.inputs.quantities import in_fitted_units
+from symgp.inputs.column_units import ColumnUnits
+from symgp.inputs.quantities import in_fitted_units, table_in_units
 from symgp.inputs.times import columns_of, on_scales
-from symgp.inputs.unit import Unit
 from symgp.inputs.validation import column_labels, named_columns
 from symgp.saving import files
 
@@ -120,16 +120,18 @@ class SymbolicEstimator(BaseEstimator):
         return {name: columns[name] for name in self._names}
 
     def _in_fitted_units(self, X: Any) -> Any:
+        units = self._column_units()
+        X = table_in_units(X, units)
         if scales := [s for s in getattr(self, "time_scales_", ()) if s.column in self._names]:
             columns = columns_of(X)
             if not self._matches_by_name(X):
                 columns = dict(zip(self._names, self._counted(columns.values()), strict=True))
             X = on_scales(columns, scales)
-        return in_fitted_units(X, self._names, self._input_units(), self._matches_by_name(X))
+        return in_fitted_units(X, self._names, units.inputs, self._matches_by_name(X))
 
-    def _input_units(self) -> Mapping[str, Unit]:
-        """The units that were fitted, by column, to which quantities are converted."""
-        return getattr(self, "_units", {})
+    def _column_units(self) -> ColumnUnits:
+        """The units that were fitted, to which new columns are converted."""
+        return getattr(self, "_units", ColumnUnits())
 
     def _matches_by_name(self, X: Any) -> bool:
         labels = column_labels(X)

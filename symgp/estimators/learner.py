@@ -13,8 +13,10 @@ from sympy import Expr
 from symgp.algebra.language import Limits
 from symgp.algebra.primitives import PrimitiveLike
 from symgp.estimators.base import SymbolicEstimator
+from symgp.inputs.column_units import column_units
 from symgp.inputs.labels import label_array
 from symgp.inputs.quantities import Measured, measured_columns, plain_table
+from symgp.inputs.table import Table
 from symgp.inputs.times import with_times_counted
 from symgp.inputs.validation import column_labels, is_quantity, named_columns
 from symgp.learners.learner_run import LearnerResult
@@ -56,6 +58,7 @@ class SymbolicLearner(SymbolicEstimator):
 
     def _plain_columns(self, X: Any) -> tuple[tuple[str, ...], np.ndarray]:
         """The names and numbers of the columns to fit. Their units and origins are remembered."""
+        texts = X.units if isinstance(X, Table) else {}
         X, times = with_times_counted(X)
         measured = measured_columns(X) or {}
         for name, column in measured.items():
@@ -66,7 +69,8 @@ class SymbolicLearner(SymbolicEstimator):
                 )
         values = {name: column.values for name, column in measured.items()}
         found = named_columns(plain_table(X, values) if measured else X)
-        self._units = {name: c.unit for name, c in measured.items() if c.unit is not None}
+        own = {name: c.unit for name, c in measured.items() if c.unit is not None}
+        self._units = column_units(found[0], "", {**texts, **own}, {})
         self.time_scales_ = times
         return found
 

@@ -23,11 +23,11 @@ from symgp.estimators.choosing import chosen_run
 from symgp.estimators.job import Job
 from symgp.estimators.presentation import Presentation
 from symgp.estimators.rows import for_saving, holds_rows_of, targets_for
-from symgp.estimators.targets import Target, counted_targets, plain_targets, targets_of
+from symgp.estimators.targets import Target, as_predicted, targets_of
 from symgp.inference.noise_models import RowLoss
+from symgp.inputs.column_units import ColumnUnits
 from symgp.inputs.quantities import Measured, measured_columns
 from symgp.inputs.times import TimeScale
-from symgp.inputs.unit import Unit
 from symgp.inputs.validation import column_labels
 from symgp.methods.choosing import Choice
 from symgp.methods.record import Output, Run, run_for
@@ -206,9 +206,7 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The coefficient of determination, with quantities converted to the fitted units."""
         check_is_fitted(self)
-        units = [run.result.units.target for run in self.runs_]
-        y = counted_targets(y, {run.target: run.time_scale(run.target) for run in self.runs_})
-        return float(super().score(X, plain_targets(y, units), sample_weight))
+        return float(super().score(X, as_predicted(y, self.runs_), sample_weight))
 
     def predict_interval(
         self, X: Any, level: float = 0.95, noise: bool = True
@@ -347,8 +345,8 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
         # Under GEP the outputs come from one search.
         return counts[0] if self.runs_[0].settings.method == "gep" else sum(counts)
 
-    def _input_units(self) -> Mapping[str, Unit]:
-        return self.runs_[0].result.units.inputs
+    def _column_units(self) -> ColumnUnits:
+        return self.runs_[0].result.units
 
     def _of_each(self, read: Callable[[Run], Any], output: Output = None) -> Any:
         """What `read` gives for one target's run, or a tuple of that for several targets."""

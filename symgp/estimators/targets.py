@@ -13,15 +13,14 @@ from symgp.inputs.column_units import ColumnUnits, column_units
 from symgp.inputs.quantities import (
     Measured,
     errors_of,
-    has_measured_types,
     measured_columns,
     plain_table,
+    table_in_units,
 )
 from symgp.inputs.table import Table
 from symgp.inputs.times import (
     TimeScale,
     errors_on_scales,
-    on_scales,
     time_scales,
     with_times_counted,
 )
@@ -39,6 +38,7 @@ from symgp.inputs.validation import (
     named_columns,
     split_targets,
 )
+from symgp.methods.record import Run
 from symgp.search.prior.declaration import Prior
 from symgp.semantics.dataset import Dataset
 
@@ -116,21 +116,19 @@ def targets_of(
     return targets
 
 
-def counted_targets(y: Any, scales: Mapping[str, TimeScale | None]) -> Any:
-    """Targets with numbers in place of their times, given each one's scale if it has one."""
-    if not any(scales.values()):
-        return y
-    columns = dict(zip(scales, split_targets(y).values(), strict=True))
-    return np.column_stack(list(on_scales(columns, list(filter(None, scales.values()))).values()))
-
-
-def plain_targets(y: Any, units: Sequence[Unit | None]) -> Any:
-    """Targets as plain numbers in these units, to compare with predictions."""
-    columns = list(_measured_targets(y).values()) if has_measured_types() else []
-    if all(column.unit is None and column.uncertain is None for column in columns):
-        return y
-    pairs = zip(columns, units, strict=True)
-    return np.array([column.in_unit(unit, "the target y") for column, unit in pairs], float).T
+def as_predicted(y: Any, runs: Sequence[Run]) -> np.ndarray:
+    """Targets as the runs predict them: plain numbers, in their order, units and time scales."""
+    for run in runs:
+        y = table_in_units(y, run.result.units, run.target)
+    given, names = _measured_targets(y), [run.target for run in runs]
+    if len(given) != len(runs):
+        raise ValueError(f"y has {len(given)} target(s), but the model has {len(runs)}")
+    columns = []
+    for run, name in zip(runs, names if set(names) == set(given) else given, strict=True):
+        values = given[name].in_unit(run.result.units.target, "the target y")
+        scale = run.time_scale(run.target)
+        columns.append(values if scale is None else scale.numbers(values))
+    return np.column_stack(columns)
 
 
 def _measured_targets(y: Any) -> dict[str, Measured]:

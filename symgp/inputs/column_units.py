@@ -21,12 +21,14 @@ class ColumnUnits:
     """These are the units of the `inputs` and named constants, and of the `target`, where known.
 
     `unread` has a sentence for each that could not be read, and `remarks` those on a formula.
+    `overruled` has the texts of a file that could not be read, where a unit was stated instead.
     """
 
     inputs: Mapping[str, Unit] = field(default_factory=dict)
     target: Unit | None = None
     unread: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
+    overruled: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def has_offsets(self) -> bool:
@@ -35,9 +37,9 @@ class ColumnUnits:
 
     def as_texts(self, target: str) -> dict[str, str]:
         """Each known unit as it was read, by name."""
-        return {name: str(unit) for name, unit in self._by_name(target).items()}
+        return {name: str(unit) for name, unit in self.by_name(target).items()}
 
-    def _by_name(self, target: str) -> dict[str, Unit]:
+    def by_name(self, target: str) -> dict[str, Unit]:
         return {**self.inputs, **({} if self.target is None else {target: self.target})}
 
     def sentences(self, target: str) -> list[str]:
@@ -46,7 +48,7 @@ class ColumnUnits:
             f"{spell(name)} in {unit} ({unit.in_words()})"
             if unit.factors
             else f"{spell(name)} a pure number"
-            for name, unit in self._by_name(target).items()
+            for name, unit in self.by_name(target).items()
         ]
         return [*([f"{'; '.join(readings)}."] if readings else []), *self.unread, *self.remarks]
 
@@ -67,14 +69,16 @@ def column_units(
     ['`T (°C)` in °C (degree Celsius); p in kPa (kilopascal).']
     """
     found = {name: read_unit(text) for name, text in stated.items()}
-    names, unread = [*inputs, target], []
+    names, unread, overruled = [*inputs, target], [], {}
     for name in names:
         own, is_in_name = attached.get(name) or _text_in(name, names), name not in attached
         try:
             unit = read_unit(own, not is_in_name) if own and isinstance(own, str) else own
         except ValueError as error:
+            if name in found:
+                overruled[name] = str(own)
             # Most words in brackets, as in "Length (dorsal)", are not meant as units.
-            if name not in found and (not is_in_name or isinstance(error, AmbiguousUnitError)):
+            elif not is_in_name or isinstance(error, AmbiguousUnitError):
                 unread.append(f"{spell(name)} has no unit here: {error}.")
             continue
         if isinstance(unit, Unit) and not found.setdefault(name, unit).equals(unit):
@@ -82,7 +86,7 @@ def column_units(
                 raise ValueError(f"{name!r} came in {unit}, but is stated to be in {found[name]}")
             unread.append(f"The stated unit of {spell(name)} is not the one in its name.")
     ordered = {name: found[name] for name in (*inputs, *found) if name in found and name != target}
-    return ColumnUnits(ordered, found.get(target), tuple(unread))
+    return ColumnUnits(ordered, found.get(target), tuple(unread), overruled=overruled)
 
 
 def _text_in(name: str, names: Collection[str]) -> str:

@@ -8,14 +8,15 @@ from __future__ import annotations
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from symgp.inputs.column_units import ColumnUnits
 from symgp.inputs.table import Table
+from symgp.inputs.times import holds_times
 from symgp.inputs.unit import Unit
-from symgp.inputs.unit_names import from_pint
+from symgp.inputs.unit_names import from_pint, pint_power
 from symgp.inputs.unit_reading import read_unit
 from symgp.inputs.validation import (
     MOST_CORRELATED_ROWS,
@@ -24,9 +25,6 @@ from symgp.inputs.validation import (
     is_quantity,
     is_uncertain,
 )
-
-# Pint has exponents as floats, which are read as fractions with denominators up to this.
-_DENOMINATOR = 1000
 
 
 class Measured(NamedTuple):
@@ -78,14 +76,9 @@ class Measured(NamedTuple):
         ]
 
 
-def has_measured_types() -> bool:
-    """Whether any column could be a quantity or be uncertain."""
-    return "pint" in sys.modules or "uncertainties" in sys.modules
-
-
 def measured_columns(table: Any) -> dict[str, Measured] | None:
     """A table's columns by name, or None if they are all plain or are not well formed."""
-    if not has_measured_types():
+    if "pint" not in sys.modules and "uncertainties" not in sys.modules:
         return None
     labels = column_labels(table)
     if labels is not None:
@@ -115,8 +108,6 @@ def in_fitted_units(
     table: Any, names: Sequence[str], units: Mapping[str, Unit], by_name: bool
 ) -> Any:
     """A table to predict on, with each quantity as numbers in the unit that was fitted."""
-    if isinstance(table, Table):
-        table = table_in_units(table, units)
     if (measured := measured_columns(table)) is None:
         return table
     fitted = {name: name for name in names} if by_name else dict(zip(measured, names, strict=False))
@@ -129,17 +120,27 @@ def in_fitted_units(
     return plain_table(table, columns)
 
 
-def table_in_units(table: Table, units: Mapping[str, Unit]) -> Table:
-    """A file's table, with the columns converted whose row of units gives others than these."""
-    converted = {}
-    for name in (name for name in table.units if name in units and name in table):
-        try:
-            own = read_unit(table.units[name])
-        except ValueError:  # It could not be read at the fit either, and was stated.
+def table_in_units(table: Any, units: ColumnUnits, target: str = "") -> Any:
+    """A file's table, with the columns converted whose row of units gives others than these.
+
+    Any other table is returned as it is.
+    """
+    if not isinstance(table, Table):
+        return table
+    fitted, converted = units.by_name(target), {}
+    for name, text in table.units.items():
+        if name not in fitted or name not in table or holds_times(table[name]):
             continue
-        if not own.equals(units[name]):
-            converted[name] = Measured(table[name], own).in_unit(units[name], f"column {name!r}")
-    return Table(table | converted, None, table.notes, None, table.dropped) if converted else table
+        if text == units.overruled.get(name):
+            continue
+        try:
+            own = read_unit(text)
+        except ValueError as error:
+            raise ValueError(f"column {name!r} was fitted in {fitted[name]}, but {error}") from None
+        if not own.equals(fitted[name]):
+            converted[name] = Measured(table[name], own).in_unit(fitted[name], f"column {name!r}")
+    left = {name: text for name, text in table.units.items() if name not in converted}
+    return Table(table | converted, None, table.notes, left, table.dropped) if converted else table
 
 
 def errors_of(
@@ -209,10 +210,7 @@ def _without_unit(column: Any, label: str) -> tuple[Any, Unit | None]:
 
 def _unit_of(quantity: Any) -> Unit:
     make = type(quantity.units * 1)  # A measurement's own class needs an error.
-    return Unit.of(
-        (from_pint(name, make), Fraction(power).limit_denominator(_DENOMINATOR))
-        for name, power in quantity.unit_items()
-    )
+    return Unit.of((from_pint(name, make), pint_power(p)) for name, p in quantity.unit_items())
 
 
 def _objects(values: Any) -> np.ndarray | None:

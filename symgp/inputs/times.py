@@ -172,7 +172,7 @@ def columns_of(data: Any) -> dict[str, Any]:
 
 def has_times(data: Any) -> bool:
     """Whether some column of a table holds dates or durations. It looks at few values."""
-    if hasattr(data, "columns") or column_labels(data) is not None:
+    if column_labels(data) is not None or hasattr(data, "columns"):
         return any(map(holds_times, columns_of(data).values()))
     if isinstance(data, np.ndarray) and data.dtype.kind != "O":
         return data.ndim == 2 and data.dtype.kind in "mM"

@@ -36,7 +36,7 @@ _PREFIXES = {
 # A definition is a product of numbers, base dimensions and the units above it.
 _TABLE = f"""
 m | meter metre | fpnμmcdkM | [length]
-g | gram gramme | fpnμmk | 0.001 [mass]
+g | gram gramme | fpnμmkMGTP | 0.001 [mass]
 s sec secs | second | afpnμmk | [time]
 A | ampere amp | fpnμmkM | [current]
 K degK | kelvin | nμm | [temperature]
@@ -151,8 +151,6 @@ _KINDS = {
     **dict.fromkeys(("rad", "deg", "arcmin", "arcsec", "rev", "rpm"), "angle"),
     **dict.fromkeys(("Δ°C", "Δ°F"), "difference"),
 }
-# Pint has exponents as floats, which are read as fractions with denominators up to this.
-_DENOMINATOR = 1000
 
 
 @cache
@@ -201,13 +199,16 @@ def from_pint(name: str, quantity: Any) -> NamedUnit:
     start, one, two = (float(quantity(x, name).to_root_units().magnitude) for x in (0.0, 1.0, 2.0))
     if not math.isclose(two - one, one - start):
         return NamedUnit(name, name.replace("_", " "), kind="level")
-    powers = {
-        base.strip("[]"): Fraction(power).limit_denominator(_DENOMINATOR)
-        for base, power in quantity(1.0, name).dimensionality.items()
-    }
+    bases = quantity(1.0, name).dimensionality
+    powers = {base.strip("[]"): pint_power(power) for base, power in bases.items()}
     size = (one - start) * 1e-3 ** float(powers.get("mass", 0))  # Pint's root is the gram.
     dimension = tuple(sorted(powers.items()))
     return NamedUnit(name, name.replace("_", " "), size, dimension, start / (one - start))
+
+
+def pint_power(power: float) -> Fraction:
+    """The fraction that one of Pint's exponents, which are floats, stands for."""
+    return Fraction(power).limit_denominator(1000)
 
 
 def own_unit(name: str) -> NamedUnit:

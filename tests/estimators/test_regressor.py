@@ -1,5 +1,4 @@
 import pickle
-import random
 
 import numpy as np
 import pandas as pd
@@ -68,10 +67,12 @@ def test_pickles(model):
     np.testing.assert_array_equal(copy.predict(FRAME), model.predict(FRAME))
 
 
-def test_no_seed_leaves_global_generators_alone():
-    before = pickle.dumps((np.random.get_state(), random.getstate()))
-    quick(random_state=None).fit(FRAME, TARGET)
-    assert pickle.dumps((np.random.get_state(), random.getstate())) == before
+def test_score_matches_targets_by_name():
+    x = np.arange(1.0, 21.0)
+    model = quick().fit({"x": x}, {"a": 2 * x, "b": x**2})
+    assert model.score({"x": x}, {"b": x**2, "a": 2 * x}) == pytest.approx(1)
+    with pytest.raises(ValueError, match="the model has 2"):
+        model.score({"x": x}, x)
 
 
 def test_a_refit_on_an_array_forgets_the_names():

@@ -1,5 +1,6 @@
 """Units in a fit: temperatures with an offset, those of constants, and columns with their own."""
 
+import io
 import json
 
 import numpy as np
@@ -271,3 +272,36 @@ def test_a_band_says_that_it_leaves_out_the_errors_of_new_inputs():
 def test_nothing_is_stripped_and_conflicts_are_errors(x, y, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         fit_formula(SATURATION, {"x": x}, y, **options)
+
+
+def table(text):
+    with pytest.warns(symgp.TableWarning):
+        return symgp.read_table(io.BytesIO(text.encode()))
+
+
+def test_a_table_with_dates_and_units_is_fitted_saved_and_converted(tmp_path):
+    rows = "".join(f"2024-03-1{day},{10 * day**2},{day + 20 * day**2}\n" for day in range(6))
+    data = table(f"day,T,p\n,°C,kPa\n{rows}")
+    y = {"p": data.pop("p")}
+    fit_formula("a*day + b*T", data, y).save(tmp_path / "run.json")
+    model = symgp.load(tmp_path / "run.json")
+    assert units_of(model) == {"a": "kPa/d", "b": "kPa/°C"}
+    new = table("T,day\nK,(local)\n283.15,2024-03-13\n293.15,2024-03-10\n")
+    assert model.predict(new) == pytest.approx([23, 40])
+    in_pascals = table("p,z\nPa,m\n23000,0\n40000,0\n")
+    del in_pascals["z"]
+    assert model.score(new, in_pascals) == pytest.approx(1)
+
+
+def test_a_new_unit_that_cannot_be_read_is_not_taken_for_the_fitted_one():
+    data = table("T,z\nC,mm\n1,0\n2,0\n4,0\n")
+    model = fit_formula("a*T", data, [2, 4, 8], units={"T": "°C"})
+    assert model.predict(data) == pytest.approx([2, 4, 8])
+    with pytest.raises(ValueError, match="fitted in °C, but cannot read the unit 'F'"):
+        model.predict(table("T,z\nF,mm\n50,0\n"))
+
+
+def test_a_learner_converts_a_row_of_units():
+    data = table("x,z\nkm,s\n" + "".join(f"{x},{x % 2}\n" for x in range(1, 21)))
+    model = symgp.SymbolicClassifier(max_evaluations=40, random_state=0).fit(data, data["x"] > 10)
+    assert model.predict(table("x,z\nm,s\n2000,0\n19000,0\n")).tolist() == [False, True]

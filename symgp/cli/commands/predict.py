@@ -50,7 +50,7 @@ def _predict(arguments: argparse.Namespace) -> str:
 
     runs = read_runs(arguments.saved)
     table = open_table(arguments, columns=runs[0].inputs)
-    table = table_in_units(table, runs[0].result.units.inputs)
+    table = table_in_units(table, runs[0].result.units)
     numbers = on_scales(table, runs[0].times)
     for scale in filter(None, (run.time_scale(run.target) for run in runs)):
         print(f"symgp: {scale}", file=sys.stderr)
