@@ -43,6 +43,10 @@ _GROWTH_PER_BEND = 20
 # A formula is probed at 10**-k of the way from a pole to a row, for each k of a ladder. A double
 # zero is located too roughly for the second ladder, and a weak pole hides from the first.
 _LADDERS = ((3, 4, 5, 6), (7, 8, 9, 10))
+# At this share of the way from a pole to a row, no power is so many times the target's size.
+_PROBE_SHARE, _EXPLOSION = 1e-3, 1e40
+# The data shows such a pole if a row next to it is so many times the usual size.
+_EXPLOSION_SHOWN = 10
 
 
 def has_unsupported_pole(expr: sympy.Expr, data: Dataset, intervals: str = "mpmath") -> bool:
@@ -201,6 +205,9 @@ def _smallest(values: np.ndarray, count: int) -> np.ndarray:
 def _is_unsupported(expr: sympy.Expr, data: Dataset, rows: np.ndarray, feet: np.ndarray) -> bool:
     """Whether the formula grows from these rows to their feet, and the target does not follow."""
     points = data.columns[:, rows]
+    quartiles = np.quantile(data.target[:_SAMPLE], [0.25, 0.75])
+    if _explodes(expr, data, feet, points):
+        return not np.abs(data.target[rows]).max() > _EXPLOSION_SHOWN * np.abs(quartiles).max()
     growth = np.array(
         [_growth(expr, data, foot, point) for foot, point in zip(feet.T, points.T, strict=True)]
     )
@@ -214,10 +221,25 @@ def _is_unsupported(expr: sympy.Expr, data: Dataset, rows: np.ndarray, feet: np.
     errors = np.maximum(errors, np.quantile(errors, 0.25))[growth > 0]
     growth = growth[growth > 0]
     follows = growth > _FOLLOWING * errors
-    quartiles = np.quantile(data.target[:_SAMPLE], [0.25, 0.75])
     is_visible = growth.max() > _VISIBLE_SHARE * np.ptp(quartiles)
     stands_out = is_visible or np.median(growth / errors) > _OVERWHELMING
     return not (follows[growth.argmax()] and follows.mean() > 0.5 and stands_out)
+
+
+def _explodes(expr: sympy.Expr, data: Dataset, feet: np.ndarray, points: np.ndarray) -> bool:
+    """Whether it grows faster than any power on either side of the feet, within the data's range.
+
+    From one side, exp(1/u) sinks quietly to zero, so the rows may lie right beside it.
+    """
+    if not expr.has(sympy.exp, sympy.cosh, sympy.sinh) and all(
+        power.exp.is_number for power in expr.atoms(sympy.Pow)
+    ):
+        return False
+    probes = np.hstack([feet + side * _PROBE_SHARE * (points - feet) for side in (1, -1)])
+    low, high = data.columns.min(axis=1)[:, None], data.columns.max(axis=1)[:, None]
+    probes = probes[:, np.all((low <= probes) & (probes <= high), axis=0)]
+    values = evaluate(expr, data.names, probes) if probes.size else np.zeros(0)
+    return bool(np.any(np.abs(values) > _EXPLOSION * np.abs(data.target).max()))
 
 
 def _growth(expr: sympy.Expr, data: Dataset, foot: np.ndarray, row: np.ndarray) -> float:

@@ -89,3 +89,12 @@ def test_a_narrow_pole_in_the_gap_of_a_step_is_not_supported(rate):
     steep = exp(rate * (91.26 - x), evaluate=False)
     assert has_unsupported_pole(0.012 * x / (1 - steep), data)
     assert not has_unsupported_pole(0.012 * x / (1 + steep), data)
+
+
+def test_an_exponential_that_explodes_just_beyond_the_rows_is_a_pole():
+    column = np.r_[-1, np.linspace(0.1, 5, 50)]
+    quiet = Dataset.of("x", [column], np.exp(-0.1 / column))
+    assert has_unsupported_pole(exp(-0.1 / (x - 0.05)), quiet)
+    assert not has_unsupported_pole(exp(-0.1 / x), quiet.rows(quiet.columns[0] > 0))
+    column = np.linspace(-2, 2, 40)
+    assert not has_unsupported_pole(exp(0.3 / x), Dataset.of("x", [column], np.exp(0.3 / column)))
