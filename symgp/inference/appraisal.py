@@ -96,6 +96,8 @@ class Appraiser:
         self.seeks_outliers = loss == "auto"
         self._precision = precision
         self._axis: Axis | None = None
+        # Rows that share their misfit with their neighbours count for less.
+        self.share_of_rows = 1.0
         self._prior = FormPrior(len(data.symbols), language.shapes)
         self._values = Values(data.symbols, data.columns, max_bytes=8 << 20)
         commonest = int(np.unique_counts(data.target).counts.max())
@@ -200,6 +202,10 @@ class Appraiser:
             found = correlation_about(noise.kept(fitted), noise.plain)
             self._axis = None if found is None else found.axis
 
+    @property
+    def allows_correlation(self) -> bool:
+        return self._axis is not None
+
     def _with_correlation(self, noise: NoiseModel, fitted: Fitted, axis: Axis) -> NoiseModel:
         """The likeliest model, given the likeliest for independent noise."""
         kept, models = noise.kept(fitted), [noise]
@@ -289,7 +295,7 @@ class Appraiser:
             length += small_sample_correction(
                 len(floats), repeats * int((~noise.outliers(fitted)).sum())
             )
-        return _finite(repeats * residuals + length)
+        return _finite(self.share_of_rows * repeats * residuals + length)
 
     def _agreement(self, fitted: Fitted, precision: Precision) -> _Agreement:
         """Compare each row's residual with what arithmetic and the data's rounding explain."""

@@ -86,8 +86,10 @@ class Conclusion:
         """An earlier result on the same rows, with this formula in place of the one it chose."""
         presenter = self._presenter
         presenter.keeps_form = keeps_form
-        if earlier.noise is not None and earlier.noise.correlation:
-            self._ranker.allow_correlation(self._in_search_units(earlier.best.expression))
+        has_columns = len(self._sample.symbols) > 1
+        if earlier.noise is not None and (earlier.noise.correlation or has_columns):
+            likeliest = min(earlier.rivals, key=lambda rival: rival.description_length)
+            self._ranker.allow_correlation(self._in_search_units(likeliest.expression))
         refitted = self._ranker.refitted_from_guess if keeps_form else self._ranker.refitted
         candidate = refitted(self._in_search_units(expr), earlier.outliers)
         if candidate is None:

@@ -236,6 +236,9 @@ PATIENCE_PER_WORK = 2.0
 
 # The best few finalists are refitted and pruned on all rows; the others are only appraised there.
 PROMOTED_FINALISTS = 3
+# Neighbouring residuals that correlate by more than this are misfit, and their rows count for less;
+# but for at least the second share, below which formulas lose accuracy that unseen rows confirm.
+SHARED_MISFIT, LEAST_SHARE_OF_ROWS = 0.25, 0.4
 # The pool keeps so many forms, since most turn out to repeat each other or to be patches on noise.
 POOL_SIZE = 40
 # It keeps those within so many nats of the best, which the held-out rows could still make up.

@@ -106,3 +106,15 @@ def test_the_front_has_no_patch_on_noise():
     patches = [f"1.37*x^2 + 0.05*{wave}({k}.3*x)" for k in range(5, 20) for wave in ("sin", "cos")]
     result = concluded(y, ["1.3*x^2", "1.3*x^2", "1.3*x^2", "4.1*x", *patches])
     assert [formula.size for formula in result.front] == [1, 3, 5]
+
+
+@pytest.mark.parametrize(("misfit", "counts_less"), [(0.0, False), (0.3, True)])
+def test_rows_that_share_their_misfit_count_for_less(misfit, counts_less):
+    rng = np.random.default_rng(0)
+    a, b = rng.uniform(0, 4, (2, 400))
+    bumps = sum(np.sin(p * a + q * b + p * q) for p, q in rng.uniform(-4, 4, (12, 2)))
+    data = Dataset.of("ab", [a, b], 3 * a + 2 * b + misfit * bumps + 0.2 * rng.normal(size=400))
+    task = Task(data, Settings(), Settings().check_against(data), holds_out=True)
+    appraiser = task.appraiser(task.all_rows)
+    Ranker(task, appraiser, Budget(), polish=True).allow_correlation(parse("3.0*a + 2.0*b"))
+    assert (appraiser.share_of_rows < 0.6) == counts_less

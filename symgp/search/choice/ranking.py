@@ -18,6 +18,7 @@ from symgp.inference.noise_models.misfit import flattens_a_curve
 from symgp.search import tuning
 from symgp.search.finalists import form_of
 from symgp.search.promotion import Promoter
+from symgp.search.residuals import ResidualSummary
 from symgp.search.task import Task
 from symgp.semantics.fitted import Fitted
 
@@ -54,7 +55,26 @@ class Ranker:
     def allow_correlation(self, best: sympy.Expr) -> None:
         """Let all formulas have correlated noise, if the `best` without it shows that."""
         self._appraiser.allow_correlation(best)
+        self._appraiser.share_of_rows = self._share_of_rows(best)
         self.mean = self._appraiser.appraise(self.mean.genome) or self.mean
+
+    def _share_of_rows(self, best: sympy.Expr) -> float:
+        """The share of the rows that count, where no formula is true and no noise model says so.
+
+        In several columns, what the best formula leaves of measured data is alike on neighbouring
+        rows. Taken as independent, that would buy ever more terms for ever smaller gains.
+        """
+        appraiser, data = self._appraiser, self._appraiser.data
+        has_room = len(data.symbols) > 1 and len(data) >= tuning.FEWEST_ROWS_TO_SEE_NOISE
+        if not (has_room and appraiser.seeks_outliers) or appraiser.allows_correlation:
+            return 1.0
+        appraiser.share_of_rows = 1.0
+        judged, fitted = appraiser.appraise(best), appraiser.fitted(best)
+        if judged is None or fitted is None or judged.fits_digits or judged.is_exact:
+            return 1.0
+        correlation = ResidualSummary.of(judged, fitted).correlation
+        is_misfit = correlation > tuning.SHARED_MISFIT
+        return max(1 - correlation, tuning.LEAST_SHARE_OF_ROWS) if is_misfit else 1.0
 
     def ranked(
         self, finalists: Sequence[sympy.Expr], pool: Sequence[sympy.Expr] = ()
