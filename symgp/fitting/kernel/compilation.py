@@ -71,6 +71,8 @@ _FORMS: dict[Any, Any] = {
     vectors.entries: lambda vector: range(np.uintp(len(vector))),
     vectors.where: lambda condition, if_true, if_false: if_true if condition else if_false,
     vectors.dot: lambda first, second: np.dot(first, second),
+    vector_math.to_bits: lambda x: np.float64(x).view(np.int64),
+    vector_math.from_bits: lambda bits: np.int64(bits).view(np.float64),
 }
 
 

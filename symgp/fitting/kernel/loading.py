@@ -1,4 +1,4 @@
-"""A process runs the kernel uncompiled, until that has cost about as much as compiled code would.
+"""A process runs the kernel uncompiled, until getting machine code seems worth its cost.
 
 Both ways give the same bits, so the moment of the change has no effect on any result.
 """
@@ -26,8 +26,9 @@ from symgp.semantics import dataset
 
 # The seconds that an uncompiled pass takes for each node, and for each of the node's values.
 _PER_NODE, _PER_VALUE = 1.5e-5, 4e-9
-# Importing Numba and reading its cache take about this many seconds.
-_LOADING = 0.5
+# Importing Numba and reading its cache take three times as many seconds. An easy fit stays
+# far below this, and most others go far beyond it.
+_LOADING = 0.1
 # Compiling takes three or four times as long as this, but serves all later processes too.
 _COMPILING = 3.0
 

@@ -28,12 +28,12 @@ def _split(constant: Any, count: int) -> tuple[float, ...]:
     return *parts, float(rest)
 
 
-def _to_bits(x: Any) -> Any:
-    return np.float64(x).view(np.int64)
+def to_bits(x: Any) -> Any:
+    return np.asarray(x).view(np.int64)
 
 
-def _from_bits(bits: Any) -> Any:
-    return np.int64(bits).view(np.float64)
+def from_bits(bits: Any) -> Any:
+    return np.asarray(bits).view(np.float64)
 
 
 _LN2, _LN2_PARTS, _PI_PARTS = (
@@ -44,7 +44,7 @@ _LN2, _LN2_PARTS, _PI_PARTS = (
 _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
 _SIN_SERIES = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(11, -1, -1))
 _ATANH_SERIES = tuple(2 / (2 * k + 1) for k in range(9, -1, -1))
-_ROOT_HALF_BITS = int(_to_bits(math.sqrt(0.5)))
+_ROOT_HALF_BITS = int(to_bits(math.sqrt(0.5)))
 _SMALLEST_NORMAL = float(np.finfo(float).tiny)
 # Adding this leaves a small whole number in the low bits of a double.
 _SHIFTER = 1.5 * 2.0**52
@@ -71,15 +71,15 @@ def exp(x: Any) -> Any:
     """exp(x) = 2**k * exp(r), where r = x - k*log(2) is small and 2**k is made from its bits."""
     shifted = x * (1 / _LN2) + _SHIFTER
     rest = _less_multiple(x, shifted - _SHIFTER, _LN2_PARTS)
-    result = _polynomial(_EXP_SERIES, rest) * _from_bits((_to_bits(shifted) + 1023) << 52)
+    result = _polynomial(_EXP_SERIES, rest) * from_bits((to_bits(shifted) + 1023) << 52)
     return where(x < -708.0, 0.0, where(x > 709.0, math.inf, result))
 
 
 def log(x: Any) -> Any:
     """log(2**k * m) = k*log(2) + 2*atanh((m - 1)/(m + 1)), where m is near 1."""
-    bits = _to_bits(x)
+    bits = to_bits(x)
     doublings = (bits - _ROOT_HALF_BITS) >> 52
-    mantissa = _from_bits(bits - (doublings << 52))
+    mantissa = from_bits(bits - (doublings << 52))
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
     result = doublings * _LN2 + ratio * _polynomial(_ATANH_SERIES, ratio * ratio)
     return where((x >= _SMALLEST_NORMAL) & (x < math.inf), result, math.nan)
@@ -93,7 +93,7 @@ def _sine_about(x: Any, offset: float) -> Any:
     shifted = (x * (1 / math.pi) + offset) + _SHIFTER
     rest = _less_multiple(x, (shifted - _SHIFTER) - offset, _PI_PARTS)
     result = rest * _polynomial(_SIN_SERIES, rest * rest)
-    return where(abs(x) < 1e14, where(_to_bits(shifted) & 1, -result, result), math.nan)
+    return where(abs(x) < 1e14, where(to_bits(shifted) & 1, -result, result), math.nan)
 
 
 def sin(x: Any) -> Any:
