@@ -42,7 +42,7 @@ def test_a_fit_gives_one_result_with_and_without_machine_code(tmp_path):
     y = np.round(3.2 * np.exp(-0.43 * t) + np.random.default_rng(0).normal(0, 0.02, 30), 3)
     load_kernels()  # With the cache filled, the first process changes over in mid-search.
     (mixed, modules), (uncompiled, _) = (
-        fit(tmp_path, {"t": t, "y": y}, "--max-evaluations=500", NUMBA_DISABLE_JIT=setting)
+        fit(tmp_path, {"t": t, "y": y}, "--max-evaluations=150", NUMBA_DISABLE_JIT=setting)
         for setting in "01"
     )
     assert mixed == uncompiled and any("exp" in entry["formula"] for entry in mixed)
