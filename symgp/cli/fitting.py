@@ -21,9 +21,12 @@ from symgp.engine.result import Progress
 from symgp.estimators.job import Job
 from symgp.estimators.targets import Target, targets_of
 from symgp.fitting.kernel.loading import notices
+from symgp.inputs.column_units import column_units
 from symgp.inputs.files.time_cells import is_time, read_times
 from symgp.inputs.names import find_column, find_columns
+from symgp.inputs.quantities import Measured
 from symgp.inputs.table import Table
+from symgp.inputs.times import holds_times
 from symgp.inputs.validation import listed
 from symgp.report.printed import as_text
 
@@ -65,7 +68,7 @@ def targets_in(
 ) -> list[Target]:
     """The targets that --target names, or else the last column, with their uncertainties."""
     columns: dict[str, Any] = dict(table)
-    stated = _take_errors(errors, columns)
+    stated = _take_errors(errors, columns, table.units)
     chosen = find_columns(names, tuple(columns)) or list(columns)[-1:]
     if len(columns) <= len(set(chosen)):
         raise ValueError(f"a fit needs at least two columns, but found {listed(columns) or 'none'}")
@@ -97,8 +100,13 @@ def _checkpoint_path(arguments: argparse.Namespace) -> str | None:
     return paths.pop() if paths else None
 
 
-def _take_errors(options: list[str], columns: dict[str, np.ndarray]) -> dict[str, Any]:
-    """The uncertainties by column. Columns that hold them are taken out of `columns`."""
+def _take_errors(
+    options: list[str], columns: dict[str, np.ndarray], texts: dict[str, str]
+) -> dict[str, Any]:
+    """The uncertainties by column. Columns that hold them are taken out of `columns`.
+
+    Those are converted where their names, or the `texts` of a row of units, give another unit.
+    """
     names, stated = tuple(columns), {}
     for option in options:
         name, equals, source = option.rpartition("=")
@@ -116,7 +124,14 @@ def _take_errors(options: list[str], columns: dict[str, np.ndarray]) -> dict[str
     if both := [name for name in stated if name in sources]:
         raise ValueError(f"column {both[0]!r} cannot both hold uncertainties and have them")
     held = {name: columns.pop(name) for name in sources}
-    return {name: held.get(error, error) for name, error in stated.items()}
+    units = column_units(names if held else (), "", texts, {}).inputs
+    for name, source in stated.items():
+        if source in held:
+            own = units.get(source) if name in units and not holds_times(held[source]) else None
+            label = f"column {source!r}, the uncertainty of {name!r},"
+            column = Measured(held[source], own)
+            stated[name] = column.in_unit(units.get(name), label, are_differences=True)
+    return stated
 
 
 @contextmanager

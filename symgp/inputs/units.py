@@ -53,9 +53,10 @@ class Dimensions:
         self._with_offset = next((row for row, u in zip(table, read, strict=True) if u.zero), None)
 
     def can_reach_target(self) -> bool:
-        """Whether some product of powers of the variables has the target's dimension."""
+        """Whether some product of powers of the variables, but 1, has the target's dimension."""
         if not self.target.any():
-            return True
+            count = len(self.variables)
+            return not self.variables.any() or bool(np.linalg.matrix_rank(self.variables) < count)
         powers = np.linalg.lstsq(self.variables.T, self.target)[0]
         return _same(powers @ self.variables, self.target)
 

@@ -305,3 +305,23 @@ def test_a_learner_converts_a_row_of_units():
     data = table("x,z\nkm,s\n" + "".join(f"{x},{x % 2}\n" for x in range(1, 21)))
     model = symgp.SymbolicClassifier(max_evaluations=40, random_state=0).fit(data, data["x"] > 10)
     assert model.predict(table("x,z\nm,s\n2000,0\n19000,0\n")).tolist() == [False, True]
+
+
+def test_a_pure_number_may_depend_on_columns_that_form_no_pure_number():
+    model = search({"c": X}, 0.3 * X * NOISE, units={"c": "mM"}, target_unit="1")
+    assert model.predict({"c": [10.0]}) == pytest.approx(3, rel=0.01)
+    assert "did not restrict" in model.claims_[0]
+
+
+@pytest.mark.parametrize("header", ["x,dy,y\ns,{},m", "x,dy ({}),y (m)"])
+def test_a_column_of_errors_is_converted_to_its_columns_unit(header, tmp_path, capsys):
+    def fit(unit):
+        top = header.format(unit)
+        (tmp_path / "a.csv").write_text(f"{top}\n3,50,6.02\n4,50,7.99\n")
+        _, source, name = top.split("\n")[0].split(",")
+        options = ["--error", f"{name}={source}", "--formula", "a*x", "--json"]
+        return main(["fit", str(tmp_path / "a.csv"), *options]), capsys.readouterr()
+
+    constants = json.loads(fit("mm")[1].out)["constants"]
+    assert constants[0]["standard_error"] == pytest.approx(0.05 / 5)
+    assert "% cannot be converted to m" in fit("%")[1].err
