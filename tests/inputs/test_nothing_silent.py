@@ -25,7 +25,7 @@ def labelled(*labels):
 
 
 def test_python_shows_each_remark_and_a_clean_file_has_none(recwarn):
-    symgp.read_table(io.BytesIO(f"t,y\n{ROWS}\n\n".encode()))
+    symgp.read_table(io.BytesIO(f"Trial 7\n\nt,y\n{ROWS}\n\n".encode()))
     assert not recwarn
     table = symgp.read_table(io.BytesIO(f"Trial 7\nt,y\n{ROWS}Source: a survey".encode()))
     assert [str(each.message) for each in recwarn] == list(table.notes)
@@ -51,6 +51,7 @@ def test_labels_may_start_with_a_hash(labels, separator):
         ("id,u,v\nA,1,2\nB,3,4\n\nt,y\n" + ROWS, "3 line(s) above the table, up to line 3"),
         ("Author,Ada\nt,y\n" + ROWS, "'Author,Ada'"),
         ("Trial 7, dry\n\nt,y\n" + ROWS, "'Trial 7, dry'"),
+        ("7.5\n\nt,y\n" + ROWS, "up to line 1: '7.5'"),
         ("# t,y\n" + ROWS, "names from the comment on line 1"),
         ("t,,y\n" + ROWS.replace(",", ",,"), "Skipped column 2, which is empty"),
         ("t,y\n" + ROWS + "Total,16.5", "from line 5, which is labelled 'Total'"),

@@ -34,7 +34,7 @@ def test_titles_margins_and_remarks():
     rows[3] = [*rows[3], None, "mean", 2.5]
     table = read_table(saved(["A1:C1"], Data=rows))
     assert (table.names, table.columns.tolist()) == (("t", "y"), COLUMNS)
-    assert [note[-6:] for note in table.notes] == [" dry'.", "row 8.", "row 4."]
+    assert [note[-6:] for note in table.notes] == ["row 8.", "row 4."]
 
 
 def test_merged_cells_repeat_downwards():

@@ -59,7 +59,7 @@ def find_layout(text: str, separator: str | None = None, decimal: str | None = N
         header_line, units_line, notes = _commented_header(comments, lines[start], typical)
     if header_line is None:
         _refuse_unclear_top(lines, start, typical, decimal)
-    notes += _titles([line for line in lines[:start] if line != header_line], typical)
+    notes += _titles([line for line in lines[:start] if line != header_line], header_line, typical)
 
     end = len(lines)
     while end > first + 1 and typical.is_footnote(lines[end - 1]):
@@ -229,7 +229,7 @@ def _refuse_unclear_top(
         )
 
 
-def _titles(above: list[Line], typical: TypicalRow) -> list[str]:
+def _titles(above: list[Line], header: Line | None, typical: TypicalRow) -> list[str]:
     """A note on the lines above the table, which must not hold a table of their own."""
     for line, following in pairwise(above):
         pair = typical.cells(line), typical.cells(following)
@@ -241,6 +241,10 @@ def _titles(above: list[Line], typical: TypicalRow) -> list[str]:
     if not above:
         return []
     last = above[-1]
+    # Lines of one word or phrase, set off from the names of several columns, hold no data.
+    is_set_off = header is not None and header.number > last.number + 1 and typical.width > 1
+    if is_set_off and all(len(c) == 1 and not is_value(c[0]) for c in map(typical.cells, above)):
+        return []
     shown = " ".join(last.text.split()).strip(typical.separator)
     return [
         f"Skipped {len(above):,} line(s) above the table, up to line {last.number}: {shown[:40]!r}."
