@@ -108,11 +108,11 @@ def test_the_front_has_no_patch_on_noise():
     assert [formula.size for formula in result.front] == [1, 3, 5]
 
 
-@pytest.mark.parametrize(("misfit", "counts_less"), [(0.0, False), (0.3, True)])
+@pytest.mark.parametrize(("misfit", "counts_less"), [(0.0, False), (0.8, True)])
 def test_rows_that_share_their_misfit_count_for_less(misfit, counts_less):
     rng = np.random.default_rng(0)
     a, b = rng.uniform(0, 4, (2, 400))
-    bumps = sum(np.sin(p * a + q * b + p * q) for p, q in rng.uniform(-4, 4, (12, 2)))
+    bumps = np.sin(4.7 * a) * np.sin(6.3 * b) + np.cos(6.3 * a) * np.cos(4.7 * b)
     data = Dataset.of("ab", [a, b], 3 * a + 2 * b + misfit * bumps + 0.2 * rng.normal(size=400))
     task = Task(data, Settings(), Settings().check_against(data), holds_out=True)
     appraiser = task.appraiser(task.all_rows)

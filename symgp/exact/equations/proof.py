@@ -67,6 +67,7 @@ def is_refuted(problem: InitialValueProblem, formula: sympy.Expr, points: Sequen
 
     >>> from symgp.exact.equations.problems import read_problem
     >>> problem = read_problem("y' = y + exp(-1000/(x^2 + 1))", ["y(0) = 1"])
+    >>> import flint
     >>> is_refuted(problem, sympy.exp(problem.x), [flint.fmpq(1, 2)])
     True
     """
