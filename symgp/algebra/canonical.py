@@ -132,6 +132,22 @@ class Builder(InternTable):
             return self.number(node.value)
         return self.number(float(expr)) if expr.is_real else self.undefined
 
+    def refusal(self, expr: sympy.Expr) -> str | None:
+        """Why a real expression has no canonical form, as the end of a sentence; or None."""
+        for part in sympy.postorder_traversal(expr):
+            if not (part.is_Function and part.free_symbols):
+                continue
+            head, args = part.func, [self.canonical(arg) for arg in part.args]
+            if self.undefined in args or self.build(head, args) is not self.undefined:
+                continue
+            if head in self._restricted:
+                return (
+                    f"has more within {head.__name__} than a search allows unless it is a primitive"
+                )
+            if is_too_costly_for_sympy(head, args):
+                return f"has an argument of {head.__name__} that SymPy would take too long over"
+        return None
+
     def call(self, primitive: Primitive, args: Sequence[Interned]) -> Interned:
         """The canonical form of a primitive of these arguments."""
         if primitive.head is not None:

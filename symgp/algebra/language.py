@@ -15,7 +15,7 @@ from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.algebra.meter import UNMETERED, Meter
 from symgp.algebra.primitives import Defined, Primitive, expand_definitions, resolve_primitives
-from symgp.algebra.shape_table import SHAPES, UNASKED, StandardShape, s, u
+from symgp.algebra.shape_table import SHAPES, UNASKED, StandardShape, s, shapes_of, u
 
 # Formulas are walked recursively, so their limits have limits too.
 _LARGEST = {"max_size": 10_000, "max_depth": 100}
@@ -206,10 +206,13 @@ class Language:
                 return outer, inner, most
         return None
 
-    def fault(self, node: Interned) -> str | None:
-        """Why the primitives and limits do not allow a formula, as the end of a sentence."""
+    def fault(self, node: Interned, written: sympy.Expr = sympy.nan) -> str | None:
+        """Why the primitives and limits do not allow a formula, as the end of a sentence.
+
+        `written` is the expression that it was made from.
+        """
         if node is self.builder.undefined:
-            return "has no real value"
+            return self.builder.refusal(written) or "has no real value"
         if node.size > self.limits.max_size:
             return f"has {node.size} nodes, and the limit is {self.limits.max_size}"
         if node.depth > self.limits.max_depth:
@@ -227,8 +230,9 @@ def _spelled_shapes(
     primitives: tuple[Primitive, ...], has_unasked: bool
 ) -> tuple[StandardShape, ...]:
     language = Language([u], primitives, Limits(), has_unasked=has_unasked)
-    return tuple(
+    spelled = (
         shape
         for shape in SHAPES
         if language.can_spell(sympy.Lambda(u, shape.form.subs(s, shape.variants[0])))
     )
+    return (*spelled, *(shape for each in language.functions.values() for shape in shapes_of(each)))

@@ -7,13 +7,15 @@ variables belongs here. `AutoOptions(shapes=False)` switches the table off.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
 import sympy
 from sympy import Abs, Max, atan, cosh, erf, exp, log, sign, sin, sinh, sqrt, tanh
 
-from symgp.algebra.primitives import Primitive
+from symgp.algebra.primitives import BUILT_IN, Primitive
+from symgp.algebra.special.jumps import PERIODIC_JUMPS, is_step
 
 # The argument, and a constant that changes the shape itself.
 u, s = sympy.symbols("u s")
@@ -30,6 +32,7 @@ class Placement(Enum):
     RATE = auto()  # Nowhere in particular, since a shift only rescales the shape.
     WAVE = auto()  # Any phase, at any frequency that the rows can show.
     ORIGIN = auto()  # At the argument's own zero: u = x/scale, as for a dose or a time.
+    TEETH = auto()  # At the argument's own zero, with an exact period, as for a staircase.
 
 
 class StandardShape(NamedTuple):
@@ -49,7 +52,7 @@ class StandardShape(NamedTuple):
 # The chances that these prices stand for add up to about a third. A straight line stays cheaper.
 COMMON, USUAL, RARE = 4.2, 5.5, 7.0
 
-_ACROSS, _BESIDE, _VERTEX, _RATE, _WAVE, _ORIGIN = Placement
+_ACROSS, _BESIDE, _VERTEX, _RATE, _WAVE, _ORIGIN, _TEETH = Placement
 # No variant is a whole number or a half, so that a fit treats it as free.
 _POWERS = (0.4, 1.6, 2.9, 5.1)
 
@@ -136,3 +139,22 @@ ELEMENTARY = (
     *("pole", "root", "logarithm", "power law", "parabola", "exponential", "wave"),
     *("Lorentzian", "Gaussian", "hyperbolic tangent", "critical damping"),
 )
+
+
+def shapes_of(function: Primitive) -> Iterator[StandardShape]:
+    """The shapes of a special function or a user's own, which the table cannot list.
+
+    >>> from symgp.algebra.primitives import resolve_primitives
+    >>> [shape.placement.name for shape in shapes_of(*resolve_primitives(["erfc"]))]
+    ['ORIGIN', 'ACROSS']
+    """
+    head: Any = function.head
+    if head in PERIODIC_JUMPS:
+        yield StandardShape(function.name, head(*(u, s)[: function.arity]), _TEETH, USUAL)
+    elif function.arity > 1 or function in BUILT_IN.values():
+        return
+    elif is_step(head):
+        yield StandardShape("step", head(u), _VERTEX, USUAL)
+    elif not function.form.has(sympy.Piecewise, sympy.Heaviside, *PERIODIC_JUMPS):
+        yield StandardShape(function.name, head(u), _ORIGIN, USUAL)
+        yield StandardShape(function.name, head(u), _ACROSS, RARE)

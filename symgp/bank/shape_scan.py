@@ -16,6 +16,7 @@ from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned, InternTable
 from symgp.algebra.shape_table import Placement, StandardShape, s, u
 from symgp.bank.expression_table import ExpressionTable
+from symgp.bank.teeth import teeth
 from symgp.semantics.values import Values
 
 # A peak or a sigmoid has one of these widths, and its centres are this many widths apart.
@@ -61,7 +62,7 @@ class ShapeScan:
     """A shape scan tabulates standard shapes of one core, whose `values` on the rows must vary."""
 
     def __init__(self, builder: Builder, core: Interned, values: np.ndarray) -> None:
-        self._builder, self._core = builder, core
+        self._builder, self._core, self._values = builder, core, values
         self._low, self._range = float(values.min()), float(np.ptp(values))
         self._z = (values - self._low) / self._range
         self._levels = np.unique(self._z)
@@ -69,6 +70,10 @@ class ShapeScan:
     @np.errstate(all="ignore")
     def family(self, shape: StandardShape) -> ExpressionTable:
         """The shape's members that are finite and vary, on the unit interval."""
+        if shape.placement is Placement.TEETH:
+            return teeth(
+                shape.form.func, self._builder, self._core, self._values
+            ).on_unit_interval()
         starts, lengths = self._grid(shape)
         arguments = starts[:, None] + lengths[:, None] * self._z
         values = np.vstack([_evaluated(shape.form, arguments, each) for each in shape.variants])

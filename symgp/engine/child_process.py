@@ -38,6 +38,8 @@ _LAST_REPLIES_LIMIT = 1.0
 # A thread is listed for a moment after its end, so we count so often, so many seconds apart.
 _THREAD_COUNTS, _COUNT_INTERVAL = 100, 0.002
 _CLOSED = "closed"  # The kind of reply that stands for the end of the pipe.
+# The threads that outlasted the last trial fork, and so need not be waited for again.
+_outlasting: set[str] = set()
 
 
 class CallEnding(Enum):
@@ -200,8 +202,10 @@ def is_safe_to_fork() -> bool:
     """Whether a fork would copy the whole process, because this thread is its only one."""
     if not can_fork() or threading.active_count() > 1 or not os.path.isdir("/proc/self/task"):
         return False
-    if _thread_count() == 1:
+    if len(threads := _threads()) == 1:
         return True
+    if len(threads & _outlasting) > 1:
+        return False
     # NumPy's OpenBLAS starts threads on import, but ends them at a fork. So fork once for nothing.
     with ignored_warnings(Warning):
         pid = os.fork()
@@ -209,22 +213,25 @@ def is_safe_to_fork() -> bool:
         os._exit(0)
     _end_forked(pid)
     for _ in range(_THREAD_COUNTS):
-        if _thread_count() == 1:
+        if len(threads := _threads()) == 1:
             return True
         time.sleep(_COUNT_INTERVAL)
+    _outlasting.clear()
+    _outlasting.update(threads)
     return False
 
 
-def _thread_count() -> int:
-    """The number of threads in this process, with those of compiled libraries.
+def _threads() -> set[str]:
+    """The numbers of the threads in this process, with those of compiled libraries.
 
     The allocator jemalloc, which comes with pandas and Arrow, makes its own thread safe to fork.
     """
-    count = 0
+    threads = set()
     for thread in Path("/proc/self/task").iterdir():
         with suppress(OSError):  # The thread has just ended.
-            count += not (thread / "comm").read_bytes().startswith(b"jemalloc_bg")
-    return count
+            if not (thread / "comm").read_bytes().startswith(b"jemalloc_bg"):
+                threads.add(thread.name)
+    return threads
 
 
 class ForkedProcess(ChildProcess):

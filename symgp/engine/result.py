@@ -18,6 +18,7 @@ from symgp.inference.noise_estimate import NoiseEstimate
 from symgp.inference.rivals import NextMeasurement, Rival
 from symgp.inference.uncertainty import Constant
 from symgp.inputs.column_units import ColumnUnits
+from symgp.process.settings import with_long_repr
 
 # Beyond ten to this power, the squares of a target's residuals could leave the range of doubles.
 _LARGEST_MAGNITUDE = 100
@@ -33,6 +34,7 @@ def loss_unit_for(spread: float) -> float:
     return float(f"1e{max(magnitude, -307)}") if abs(magnitude) > _LARGEST_MAGNITUDE else 1.0
 
 
+@with_long_repr
 @dataclass(frozen=True)
 class Formula:
     """A formula is an expression with its number of SymPy nodes and its scores on all rows.
@@ -64,6 +66,7 @@ class Statistics:
         return cls(budget.evaluations, seconds, budget.nodes / scored, budget.repeats / scored)
 
 
+@with_long_repr
 @dataclass(frozen=True)
 class Result:
     """A result holds the chosen formula, the front of size against loss, and the search's record.
@@ -105,6 +108,7 @@ class Result:
     state: State | None = field(default=None, compare=False, repr=False)
 
 
+@with_long_repr
 @dataclass(frozen=True)
 class Progress:
     """A report of progress gives the best formula so far, as the search holds it."""

@@ -13,10 +13,11 @@ from sympy import Add, Mul, Pow
 
 from symgp.algebra import interning
 from symgp.algebra.canonical import Builder
-from symgp.algebra.interning import Interned, Number
+from symgp.algebra.interning import Interned, InternTable, Number
 from symgp.algebra.language import Language
 from symgp.algebra.sites import Path
 from symgp.algebra.special.calls import held_positions
+from symgp.algebra.special.jumps import PERIODIC_JUMPS, as_quotient
 from symgp.fitting.kernel.functions import COMPILED_COUNT, function_code
 from symgp.fitting.nodes import (
     COEFFICIENT,
@@ -71,6 +72,27 @@ class Plan:
         code = function_code(head, arity)
         self.numpy_calls += code >= COMPILED_COUNT
         return code
+
+    def _divided_last(self, head: Any, arg: Interned, parent: int, table: InternTable) -> bool:
+        """Add a staircase's argument, if it is such as `n/3 + 1/3`, as a third of `n + 1`.
+
+        The sum of the thirds may round to the wrong side of a jump.
+        """
+        if head not in PERIODIC_JUMPS or arg.head is not Add or arg.expr.has(sympy.Float):
+            return False
+        top, bottom = as_quotient(arg.expr)
+        terms = [term.as_coeff_Mul() for term in Add.make_args(top)]
+        if not (bottom.is_Integer and bottom > 1 and all(r == 1 or r.is_Symbol for _, r in terms)):
+            return False
+        outer = self._open(SUM, parent, FIXED, 1, arg)
+        inner = self._open(SUM, outer, FIXED, Fraction(1, int(bottom)), table.intern(top))
+        for whole, rest in sorted(terms, key=lambda term: term[1] != 1):
+            leaf = None if rest == 1 else table.intern(rest)
+            self._open(
+                ONE if leaf is None else self._variable(leaf), inner, FIXED, int(whole), leaf
+            )
+        self.ends[outer] = self.ends[inner] = len(self.kinds)
+        return True
 
     def _finish(self) -> None:
         self.links = np.array((self.kinds, self.ends, self.parents, self.roles), np.int64)
@@ -161,7 +183,8 @@ class StrictPlan(Plan):
             self._function(head, 2 if nested else len(arguments)), parent, FIXED, 1, None
         )
         for argument in arguments[:1] if nested else arguments:
-            self._sum(*argument, index, FIXED, 1)
+            if not self._divided_last(head, argument[0], index, InternTable()):
+                self._sum(*argument, index, FIXED, 1)
         if nested:
             rest = self._open(SUM, index, FIXED, 1, None)
             self._call(head, arguments[1:], rest)
@@ -226,6 +249,8 @@ class LoosePlan(Plan):
             index = self._open(self._function(head, len(args)), parent, role, number, node)
             held = held_positions(head, node.args)
             for position, arg in enumerate(args):
+                if self._divided_last(head, arg, index, self.builder):
+                    continue
                 first = len(self.kinds)
                 # An offset inside exp would only repeat the coefficient outside it.
                 self._sum(arg, index, FIXED, 1, self._offsets and head is not sympy.exp)

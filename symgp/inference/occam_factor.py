@@ -21,6 +21,7 @@ from sympy import Add, Mul, Pow
 
 from symgp.algebra.interning import Interned, is_absolute_zero
 from symgp.algebra.sites import Path
+from symgp.algebra.special.jumps import PERIODIC_JUMPS, is_step
 from symgp.inference.noise_models import NoiseModel
 from symgp.semantics.dataset import DISTANT_ORIGIN
 from symgp.semantics.fitted import Fitted
@@ -173,9 +174,11 @@ class _EffectWalk:
                 yield _Effect(self._impacts[(*path, 1)] * _EXPONENT_WIDTH * self._ones, scaling)
             self._charge_for_origin(args[0])
             yield from self._up_to_scale(args[0], (*path, 0))
-        elif head is sympy.sign:  # A step lies in one of the gaps between rows.
+        elif is_step(head):  # A step lies in one of the gaps between rows.
             self.surcharge += math.log(len(self._ones))
         else:
+            if head in PERIODIC_JUMPS:  # Each float places jumps, which no slope shows.
+                self.surcharge += math.log(len(self._ones)) * len(node.expr.atoms(sympy.Float))
             if head in _WAVES:
                 self.surcharge += _length_of_pace(self._values(args[0]))
             # The scale inside a logarithm is mostly the same constant as an offset outside it.

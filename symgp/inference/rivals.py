@@ -13,6 +13,7 @@ import sympy
 
 from symgp.algebra.packing import reduce_verbatim
 from symgp.inference.curve_error import CurveError
+from symgp.process.settings import with_long_repr
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.surroundings import Margins
 from symgp.semantics.values import evaluate
@@ -27,6 +28,7 @@ _FEW_VALUES = 3
 _RESOLUTION = 0.01
 
 
+@with_long_repr
 @dataclass(frozen=True)
 class Rival:
     """A rival is a formula with the probability that its form is the right one of those listed.

@@ -32,10 +32,12 @@ class _Switch(NamedTuple):
 
 
 def _as_step(site: Interned, values: Values) -> _Switch | None:
-    """The site as a step, if it is `sign(u)`, `tanh(u)` or `1/(a + b*exp(u))`."""
+    """The site as a step, if it is `sign(u)`, `Heaviside(u)`, `tanh(u)` or `1/(a + b*exp(u))`."""
     if site.head in (sympy.sign, sympy.tanh):
         width = _SATURATED if site.head is sympy.tanh else 0.0
         return _Switch(values.vector(site.args[0]), (sympy.S.NegativeOne, sympy.S.One), width)
+    if site.head is sympy.Heaviside:
+        return _Switch(values.vector(site.args[0]), (sympy.S.Zero, sympy.S.One), 0.0)
     if site.head is not sympy.Pow or site.args[1].value != -1:
         return None
     terms = site.args[0].args if site.args[0].head is sympy.Add else ()

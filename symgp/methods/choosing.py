@@ -65,7 +65,7 @@ def chosen_result(run: Run, data: Dataset, expr: sympy.Expr, is_typed: bool) -> 
         if knowledge.template is not None:
             raise ValueError(f"{shown} was not found for the model's template; fit it on its own")
         if node is builder.undefined:
-            raise ValueError(f"{shown} is not a real number")
+            raise ValueError(f"{shown} {builder.refusal(expr) or 'is not a real number'}")
         expr = _with_free_coefficients(node, builder).expr
     used = (primitive_of(site.head, len(site.args)) for _, site in walk(node) if site.args)
     settings = replace(settings, primitives=tuple(dict.fromkeys((*settings.primitives, *used))))  # type: ignore[misc]

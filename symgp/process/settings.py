@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import lru_cache, partial
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import flint
 import mpmath
@@ -22,6 +22,7 @@ import mpmath
 from symgp.process.turns import turn
 
 Block = AbstractContextManager[None]
+Record = TypeVar("Record", bound=type)
 
 
 def mpmath_bits(bits: int) -> Block:
@@ -54,6 +55,12 @@ def long_integers() -> Iterator[None]:
     """Lift Python's refusal to print over 4,300 digits. The inputs have limits of their own."""
     with _setting(sys.get_int_max_str_digits, sys.set_int_max_str_digits, 0):
         yield
+
+
+def with_long_repr(record: Record) -> Record:
+    """Let a class's `repr` show integers of any length."""
+    record.__repr__ = long_integers()(record.__repr__)  # type: ignore[method-assign, assignment]
+    return record
 
 
 def collector_paused() -> Block:

@@ -19,7 +19,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cached_property, wraps
-from types import FrameType
 from typing import Any, TypeVar
 
 import flint
@@ -161,11 +160,17 @@ def give_way() -> None:
 
 
 def _is_in_cached_property() -> bool:
-    """In Python 3.11 such a property has one lock for all instances, which others may need."""
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_code is not cached_property.__get__.__code__:
-        frame = frame.f_back
-    return frame is not None
+    """In Python 3.11 such a property has one lock for all instances, which others may need.
+
+    One that the user's code reads does not count, since nobody waits for its lock in a turn.
+    """
+    frame = sys._getframe()
+    while (caller := frame.f_back) is not None:
+        is_ours = caller.f_globals.get("__name__", "").startswith("symgp.")
+        if is_ours and frame.f_code is cached_property.__get__.__code__:
+            return True
+        frame = caller
+    return False
 
 
 def thread_safe(subject: Guarded) -> Guarded:

@@ -13,6 +13,7 @@ from sympy.logic.boolalg import BooleanAtom
 from sympy.printing.numpy import SciPyPrinter
 
 from symgp.algebra.primitives import Defined, outermost_call
+from symgp.algebra.special.jumps import PERIODIC_JUMPS, as_quotient
 from symgp.algebra.special.table import SPECIAL, SpecialFunction, special_call
 from symgp.report.dialects import Dialect
 from symgp.semantics.values import evaluate
@@ -180,13 +181,16 @@ class CodeWriter:
             return self._written(expr.definition(*expr.args))
         row, args = special_call(expr) or (None, expr.args)
         arguments = [self._argument(arg) for arg in args]
+        if isinstance(expr, PERIODIC_JUMPS) and args[0].free_symbols:
+            arguments[0] = self._by_division(args[0])
         if name in ("Min", "Max"):
             return reduce(lambda a, b: self._call(name, a, b), arguments), _ATOM
         if name in dialect.functions or name in dialect.helpers:
             return self._call(name, *arguments), _ATOM
         if row is not None and (dialect.shared is None or row.name in dialect.shared):
             # Its code counts on arrays, for numbers too.
-            arrays = (self.write(arg) if arg.free_symbols else self._array(arg) for arg in args)
+            pairs = zip(arguments, args, strict=True)
+            arrays = (text if arg.free_symbols else self._array(arg) for text, arg in pairs)
             return self._special(row, list(arrays)), _ATOM
         primitive = outermost_call(expr)[0]
         if dialect.shared is None:  # SymPy knows SciPy's name for a few more functions.
@@ -202,6 +206,14 @@ class CodeWriter:
                 + ("; the export to numpy has it" if row else "")
             )
         return self._written(primitive.definition(*expr.args))
+
+    def _by_division(self, argument: sympy.Expr) -> str:
+        top, bottom = as_quotient(argument)
+        if bottom == 1:
+            return self.write(argument)
+        divisor = self.write(bottom, _ATOM)
+        divisor = self._call("nonzero", divisor) if bottom.free_symbols else divisor
+        return f"{self.write(top, _PRODUCT)} / {divisor}"
 
     def _special(self, row: SpecialFunction, arguments: list[str]) -> str:
         """A call of a helper that holds the very code by which `predict` computes the function."""

@@ -25,7 +25,7 @@ from symgp.engine.budget import Budget
 from symgp.engine.front import undominated
 from symgp.fitting.fitter import Fitter
 from symgp.fitting.plan import LoosePlan
-from symgp.fitting.steps import with_steps_placed
+from symgp.fitting.steps import steps_in, with_steps_placed
 from symgp.inference.description_length import rough_length
 from symgp.inference.form_prior import NATS_PER_SYMBOL, FormPrior
 from symgp.inference.occam_factor import length_of_jumps
@@ -192,7 +192,7 @@ class ShapeStage:
         is_spent = self._budget.evaluations_left <= tuning.SHAPES_PROPOSED
         if is_spent or not self._language.allows(child):
             return []
-        if child.uses & self._builder.bit(sympy.sign):
+        if steps_in(child):
             child = self._with_step_placed(child)
         plan, rows = LoosePlan(child, self._language), self._rows.observations
         error = self._fitter.fit(

@@ -11,6 +11,7 @@ from sympy import Add, Mul, Pow
 
 from symgp.algebra.interning import Interned, InternTable
 from symgp.algebra.primitives import primitive_of
+from symgp.algebra.special.jumps import PERIODIC_JUMPS, as_quotient
 
 DEFAULT_BYTES = 32 << 20
 _ENTRY_BYTES = 200  # What an entry of the cache takes, apart from its numbers.
@@ -88,6 +89,8 @@ class Values:
                     values *= self.of(arg)
             return values
         function = self._functions.get((head, len(args))) or self._look_up(head, len(args))
+        if head in PERIODIC_JUMPS:
+            values = self._by_division(args[0], values)
         if head is sympy.Min or head is sympy.Max:
             for arg in args[1:]:
                 values = function(values, self.of(arg))
@@ -97,6 +100,16 @@ class Values:
         if head is Pow and not self._by_row:
             return _power(function, values, args[1].value, self.of(args[1]))
         return function(values, *map(self.of, args[1:]))
+
+    @np.errstate(all="ignore")
+    def _by_division(self, argument: Interned, values: Any) -> Any:
+        """The argument's `values` again, so that rounding carries no row across a jump."""
+        top, bottom = as_quotient(argument.expr)
+        if bottom == 1:
+            return values
+        table = InternTable()
+        quotients = self.of(table.intern(top)) / self.of(table.intern(bottom))
+        return np.where(np.isfinite(values + quotients), quotients, values)[()]
 
     def _leaf(self, expr: sympy.Expr) -> Any:
         if expr.is_Symbol:

@@ -21,6 +21,10 @@ from symgp.process.settings import mpmath_digits
 from symgp.semantics.values import Values, values_by_name
 
 _LARGEST, _SMALLEST = np.finfo(float).max, np.finfo(float).smallest_normal
+# Doubles reach this many powers of ten either way, with some to spare.
+_DECADES = 300
+# All the parts of a formula on so many rows stay in the cache, and are computed once.
+_BLOCK_ROWS = 1 << 15
 # A change below this is not worth the time: the far tail of every peak would make one.
 _NEGLIGIBLE = 1e-280
 # Each is tried in turn while huge terms cancel, until a sum keeps a double's digits.
@@ -38,19 +42,32 @@ def predictions(expr: sympy.Expr, names: Sequence[str], columns: np.ndarray) -> 
     >>> predictions(sympy.log(1 + sympy.exp(x)), ["x"], np.array([[1000.0]]))
     array([1000.])
     """
-    cache, root = values_by_name(expr, names, columns), InternTable().intern(expr)
+    root, count = InternTable().intern(expr), np.shape(columns)[1]
+    values, is_doubtful = np.empty(count), np.zeros(count, bool)
     with np.errstate(all="ignore"):
-        values = np.array(cache.vector(root), dtype=float)
-        bounded, has_left = _within_range(root, cache)
-        is_settled = np.isclose(values, bounded, rtol=1e-15, atol=_NEGLIGIBLE)
-    rows = np.flatnonzero(has_left & ~is_settled)
-    if len(rows):
+        for start in range(0, max(count, 1), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            cache = values_by_name(expr, names, columns[:, block])
+            values[block] = cache.vector(root)
+            if not _is_far_within_range(root, cache):
+                bounded, has_left = _within_range(root, cache)
+                is_settled = np.isclose(values[block], bounded, rtol=1e-15, atol=_NEGLIGIBLE)
+                is_doubtful[block] = has_left & ~is_settled
+    if len(rows := np.flatnonzero(is_doubtful)):
         expr = expand_definitions(expr)
         used = {symbol: columns[list(names).index(symbol.name)] for symbol in expr.free_symbols}
         for row in rows:
             point = {symbol: float(column[row]) for symbol, column in used.items()}
             values[row] = _unbounded_value(expr, point, otherwise=values[row])
     return values
+
+
+def _is_far_within_range(node: Interned, cache: Values, decades: float = _DECADES) -> bool:
+    """Whether every part is so moderate that no product of some of a node's factors can leave."""
+    sizes = np.abs(cache.of(node))
+    if not 10.0**-decades < sizes.min(initial=1) <= sizes.max(initial=1) < 10.0**decades:
+        return False
+    return all(_is_far_within_range(arg, cache, _DECADES / len(node.args)) for arg in node.args)
 
 
 def _within_range(node: Interned, cache: Values) -> tuple[Any, Any]:

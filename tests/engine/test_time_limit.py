@@ -148,13 +148,15 @@ threadpool_limits(2, "blas")
 unpicklable = threading.Lock()
 print(best_within(60, lambda: [unpicklable.locked()]).best)
 print(*uses_openmp(), threading.active_count(), best_within(30, uses_openmp).best)
+os.fork = None  # The threads are now known to outlast a fork, so none is tried.
+print(best_within(30, range, 4).best)
 """
 
 
 def test_openblas_threads_allow_a_fork_and_openmp_threads_do_not_hang_the_child():
     environment = {**os.environ, "OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
     output = subprocess.check_output([sys.executable, "-c", POOLS], env=environment, text=True)
-    assert output.split() == ["False", "2", "1", "2"]
+    assert output.split() == ["False", "2", "1", "2", "3"]
 
 
 def test_the_clean_process_is_kept_and_follows_this_ones_surroundings(

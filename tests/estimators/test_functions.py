@@ -8,7 +8,12 @@ import sympy
 from scipy import special
 
 import symgp
+from symgp.algebra.interning import InternTable
 from symgp.cli.main import main
+from symgp.inference.noise_models import Additive
+from symgp.inference.occam_factor import length_of_constants
+from symgp.semantics.dataset import Dataset
+from symgp.semantics.fitted import Fitted
 
 x = sympy.Symbol("x")
 ROWS = np.linspace(0.2, 6, 50)
@@ -67,6 +72,79 @@ def test_a_search_uses_them(primitive, y, formula, tmp_path):
     assert symgp.load(tmp_path / "model.json").sympy() == model.sympy()
 
 
+WHOLE = np.arange(1.0, 51)
+
+
+@pytest.mark.parametrize(
+    ("primitive", "rows", "y", "formula"),
+    [
+        ("erfc", ROWS, 2 * special.erfc(ROWS / 3) + ROWS, "2*erfc(x/3) + x"),
+        ("besselj0", ROWS, special.j0(2.3 * ROWS) + ROWS, "besselj(0, 23*x/10) + x"),
+        ("%", WHOLE, WHOLE % 4 + 2 * WHOLE, "x % 4 + 2*x"),
+        ("%", WHOLE, 3 * ((WHOLE + 2) % 7), "3*((x + 2) % 7)"),
+        ("floor", ROWS, 2 * (ROWS // 1.5) + ROWS, "2*floor(2*x/3) + x"),
+        ("floor", WHOLE, 2 * ((WHOLE + 1) // 3) + WHOLE, "2*floor((x + 1)/3) + x"),
+        ("ceiling", ROWS, 4 * np.ceil(ROWS / 0.7), "4*ceiling(10*x/7)"),
+    ],
+    ids=["erfc", "bessel", "remainder", "shifted remainder", "floor", "shifted floor", "ceiling"],
+)
+def test_a_scale_or_a_period_inside_them_is_scanned_for(primitive, rows, y, formula):
+    model = searched([primitive], y, rows, options=symgp.AutoOptions(evolution=False))
+    assert model.sympy() == symgp.parse(formula)
+
+
+def test_a_step_is_placed_along_its_column():
+    assert (
+        str(searched(["Heaviside"], 3 * (ROWS > 4.2) + ROWS).sympy())
+        == "x + 3*Heaviside(x - 4.2)"
+    )
+    (step,) = searched(["Heaviside"], ROWS**2 * (ROWS > 3) + 1).sympy().atoms(sympy.Heaviside)
+    assert float(x - step.args[0]) == pytest.approx(3, abs=0.1)
+
+
+def test_noise_gets_no_jumps():
+    y = 2 * ROWS + np.random.default_rng(0).normal(0, 0.5, len(ROWS))
+    assert not searched(["floor", "%", "Heaviside"], y).sympy().atoms(sympy.Function)
+
+
+def test_a_float_that_places_jumps_costs_more_than_a_whole_number():
+    y = WHOLE % 4 + 2 * WHOLE + np.random.default_rng(0).normal(0, 0.1, len(WHOLE))
+    data = Dataset.of(["x"], WHOLE[None], y)
+    exact, fitted = (
+        length_of_constants(Fitted.of(InternTable().intern(2.0 * x + jumps), data), Additive())
+        for jumps in (sympy.floor(x / 4), sympy.floor(0.25 * x))
+    )
+    assert fitted > exact + 3
+
+
+def test_rounding_carries_no_row_across_a_jump():
+    n, m = np.arange(1, 400), np.full(399, 49)
+    y = (n + 1) // 3 + n // m - (-n // 49)
+    formula = "a*(floor((n + 1)/3) + floor(n/m) + ceiling(n/49))"
+    model = symgp.fit_formula(formula, {"n": n, "m": m}, y)
+    assert model.predict({"n": n, "m": m}) == pytest.approx(y, abs=1e-9)
+    assert model.to_numpy()(n, m) == pytest.approx(y, abs=1e-9)
+
+
+def test_a_template_finds_a_parameter_whose_sign_its_function_hides():
+    template = symgp.Prior(template="erfc(x/a)*f(x)")
+    found = searched([], special.erfc(ROWS / 3) * ROWS**2, prior=template)
+    assert found.sympy() == symgp.parse("x^2*erfc(x/3)")
+
+
+@pytest.mark.parametrize(
+    ("primitives", "guess", "words"),
+    [
+        (None, "abs(sin(x))", "more within Abs than a search allows unless it is a primitive"),
+        ([*ARITHMETIC, "abs", "tanh"], "abs(tanh(x + 1/(2 + x + x^3)^4))", "take too long"),
+    ],
+)
+def test_a_real_guess_is_refused_for_its_true_reason(primitives, guess, words):
+    model = symgp.SymbolicRegressor(primitives=primitives, prior=symgp.Prior(guesses=[guess]))
+    with pytest.raises(ValueError, match=words):
+        model.fit({"x": ROWS}, ROWS)
+
+
 @pytest.mark.parametrize("method", ["gp", "taylor", "gep"])
 def test_every_method_takes_them(method):
     y = special.erfc(ROWS) + ROWS
@@ -107,8 +185,9 @@ def test_predictions_pass_through_an_overflow():
 def test_an_integer_of_five_thousand_digits_prints(tmp_path, monkeypatch):
     n = list(range(1, 13))
     model = symgp.SymbolicRegressor(random_state=0).fit({"n": n}, [7**6000 * k + 1 for k in n])
-    monkeypatch.delattr(sys, "set_int_max_str_digits")
     ending = str(7**6000 % 10**20)
+    assert ending in repr(model.result_) and ending in repr(model.result_.best)
+    monkeypatch.delattr(sys, "set_int_max_str_digits")
     model.save(tmp_path / "model.json")
     assert ending in model.latex() and ending in symgp.load(tmp_path / "model.json").latex()
     assert "38747178686649" in str(model)

@@ -10,7 +10,7 @@ import sys
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 
 import flint
@@ -149,16 +149,22 @@ def test_a_search_gives_way_and_gets_its_settings_back():
         assert (seen, mpmath.mp.prec) == ([53], 200)
 
 
-def test_no_turn_is_given_up_while_a_cached_property_holds_its_lock(monkeypatch):
-    class Lazy:
+def test_no_turn_is_given_up_while_our_own_cached_property_holds_its_lock(monkeypatch):
+    class Users:
         @cached_property
         def value(self):
             turns.give_way()
 
+    @turns.thread_safe
+    class Ours(Users):
+        pass
+
+    given = []
     monkeypatch.setattr(turns._lock, "is_overdue", lambda: True)
-    monkeypatch.setattr(turns, "standing_aside", pytest.fail)
+    monkeypatch.setattr(turns, "standing_aside", lambda: nullcontext(given.append(True)))
+    assert (Ours().value, given) == (None, [])
     with turns.turn():
-        assert Lazy().value is None
+        assert (Users().value, given) == (None, [True])
 
 
 def test_ctrl_c_while_waiting_for_the_turn_is_raised_once_it_is_back(monkeypatch):

@@ -58,3 +58,14 @@ def test_harmless_tails_and_true_zeros_stay_in_doubles(formula, monkeypatch):
     columns = np.linspace(-2000, 2000, 401)[None]
     expected = evaluate(parse(formula), ["x"], columns)
     np.testing.assert_array_equal(predictions(parse(formula), ["x"], columns), expected)
+
+
+def test_only_a_block_of_rows_with_an_extreme_part_is_examined(monkeypatch):
+    examined, examine = [], wide_range._within_range
+    monkeypatch.setattr(wide_range, "_BLOCK_ROWS", 2)
+    monkeypatch.setattr(
+        wide_range, "_within_range", lambda *args: examined.append(args[1]) or examine(*args)
+    )
+    rows = np.array([1.0, 2, 3, 1000, 5])
+    values = predictions(parse("log(1 + exp(x))"), ["x"], rows[None])
+    assert values == pytest.approx(np.logaddexp(0, rows)) and len(set(examined)) == 1

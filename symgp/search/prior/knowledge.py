@@ -104,7 +104,9 @@ class Knowledge:
     def _check_template(self, template: Template, limits: Limits) -> None:
         symbols = (*self._data.symbols, *template.parameters, *template.holes)
         language = Language(symbols, self.primitives, limits)
-        if (fault := language.fault(language.builder.canonical(template.outer))) is not None:
+        if (
+            fault := language.fault(language.builder.canonical(template.outer), template.outer)
+        ) is not None:
             raise ValueError(f"the given formula {fault}")
 
     def _check_units_are_complete(self) -> None:
@@ -194,9 +196,9 @@ class Knowledge:
         """The guesses in canonical form. One that the search could never return is refused."""
         found = []
         for guess in self.prior.guesses:
-            node = language.builder.canonical(read_formula(guess, self._data.names))
-            node = language.spelled(node)
-            fault = language.fault(node)
+            written = read_formula(guess, self._data.names)
+            node = language.spelled(language.builder.canonical(written))
+            fault = language.fault(node, written)
             if fault is None and self.dimensions is not None and not self.dimensions.suit(node):
                 fault = "does not suit the units"
             if fault is None and Fitted.of(node, self._data) is None:

@@ -58,6 +58,8 @@ _MOST_TELLING_ROWS = 200
 _MOST_RISE = 1.2
 # A filling this close may be an exact formula with terms to spare, and is worth pruning.
 _WORTH_PRUNING = 1e-10
+# So many parameters are also started with the other sign, at the cost of one fit each.
+_MOST_FLIPPED = 4
 # Newton's method on each row tries these multiples of its step, and these starts if it fails.
 _STEP_SIZES = np.array([1, 0.3, 3, 0.03, 30, 1e-3, 1e-6])[:, None]
 _RESTARTS = (1.0, -1.0, 0.1, -0.1, 10.0, -10.0)
@@ -207,7 +209,23 @@ class TemplateSearch(FormulaSearch):
         return filling, float(errors[0])
 
     def _with_polynomials(self, constants: Filling) -> tuple[Filling, float]:
-        """The best filling with a polynomial for each function, and its error."""
+        """The best filling with a polynomial for each function, and its error.
+
+        The `constants` suit constant functions, and so a parameter may even have the wrong sign.
+        A high degree can make up for wrong parameters, so an exact parabola comes first.
+        """
+        width = sum(map(len, self._inputs.values()))
+        degree = int(np.clip(len(self._data) // (4 * width), 1, 8))
+        if not (parameters := self._template.parameters):
+            return self._with_degree(constants, degree)
+        starts = [constants, *(constants | {p: -constants[p]} for p in parameters[:_MOST_FLIPPED])]
+        low = min((self._with_degree(s, min(degree, 2)) for s in starts), key=lambda fit: fit[1])
+        if low[1] < NEARLY_EXACT_ERROR or degree <= 2:
+            return low
+        starts = [constants, constants | {p: low[0][p] for p in parameters}]
+        return min((self._with_degree(s, degree) for s in starts), key=lambda fit: fit[1])
+
+    def _with_degree(self, constants: Filling, degree: int) -> tuple[Filling, float]:
         start: dict[sympy.Symbol, float] = {}
 
         def coefficient(value: float) -> sympy.Symbol:
@@ -215,8 +233,6 @@ class TemplateSearch(FormulaSearch):
             return parameter
 
         forms = {unknown: coefficient(float(value)) for unknown, value in constants.items()}
-        width = sum(map(len, self._inputs.values()))
-        degree = int(np.clip(len(self._data) // (4 * width), 1, 8))
         for hole, inputs in self._inputs.items():
             scaled = [
                 (_argument(i) - (column.max() + column.min()) / 2) * (2 / np.ptp(column))
