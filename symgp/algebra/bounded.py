@@ -11,7 +11,7 @@ import sympy
 from sympy import Add, Mul, Pow, S
 
 from symgp.algebra.canonical import HUGE_OFFSET, LARGE_OFFSET
-from symgp.algebra.interning import HIGH_POWER, HYPERBOLIC
+from symgp.algebra.interning import HIGH_POWER, HYPERBOLIC, InternTable, is_too_costly_for_sympy
 from symgp.algebra.precise import precise_value
 from symgp.algebra.special.calls import real_call, unmet_condition
 from symgp.algebra.special.table import MAX_ORDER, SpecialFunction, special_of
@@ -73,8 +73,8 @@ class BoundedConstructor:
                 f"SymPy cannot work out {head.__name__}(...) in the formula"
             ) from error
         self.checked_size(built)
-        if head in HYPERBOLIC and args[0].has(*HYPERBOLIC) and not built.is_number:
-            return built.replace(lambda e: e.func is head and e.args[0].has(*HYPERBOLIC), self.hide)
+        if head in HYPERBOLIC and not built.is_number:
+            return built.replace(lambda e: e.func is head and _is_slow_to_split(e), self.hide)
         return built
 
     def hypergeometric(self, row: SpecialFunction, args: Sequence[sympy.Expr]) -> sympy.Expr:
@@ -163,6 +163,13 @@ def _value(constant: sympy.Expr) -> sympy.Expr:
     """A constant's value. SymPy gives none for some special functions, such as erfcinv."""
     value = constant.evalf()
     return sympy.Float(precise_value(constant, {}, 20)) if value.has(sympy.Function) else value
+
+
+def _is_slow_to_split(call: sympy.Expr) -> bool:
+    (argument,) = call.args
+    return argument.has(*HYPERBOLIC) or is_too_costly_for_sympy(
+        call.func, [InternTable().intern(argument)]
+    )
 
 
 def _is_high_power(expr: sympy.Expr) -> bool:
