@@ -59,7 +59,7 @@ def long_integers() -> Iterator[None]:
 
 def with_long_repr(record: Record) -> Record:
     """Let a class's `repr` show integers of any length."""
-    record.__repr__ = long_integers()(record.__repr__)  # type: ignore[method-assign, assignment]
+    record.__repr__ = long_integers()(record.__repr__)  # type: ignore[method-assign]
     return record
 
 
