@@ -64,6 +64,7 @@ def _document(run: Run) -> dict[str, Any]:
                     if constant.name
                     else {}
                 ),
+                **({"gap": constant.gap} if constant.gap else {}),
             }
             for constant in result.constants
         ],

@@ -3,6 +3,7 @@
 A parameter is held at a value and the others are fitted. The root of the rise in chi-squared, with
 the sign of the move, is its deviation in standard errors. In a linear model that is a straight
 line. Where it levels off below Student's t, the data does not bound the parameter on that side.
+It may then come round from the other infinity, as the b of a*x/(b + x) does on a straight line.
 """
 
 from __future__ import annotations
@@ -24,6 +25,9 @@ _FURTHEST = 1.7
 _RISE, _LARGEST_RISE = 0.4, 0.75
 # A side is open if the deviation rises by less than this, so many e-folds from the estimate.
 _LEVEL, _NEAR_REACH, _FAR_REACH = 0.02, 9.0, 40.0
+# So it is if it rises by less than this share of the threshold where floats are about to fail:
+# where terms that cancel have grown so many times, or a factor has this size.
+_SLOW, _CANCELLING, _HUGE = 0.05, 1e3, 1e250
 # A jump in the deviation is located to this share of its distance from the estimate.
 _LOCATED = 0.03
 _MOST_FITS, _STEPS = 60, 20
@@ -37,10 +41,25 @@ Knot = tuple[float, float]
 
 
 class Side(NamedTuple):
-    """A side of a profile has its knots from the estimate outwards. An open one levels off."""
+    """A side of a profile has its knots from the estimate outwards. An open one levels off.
+
+    It is open at the `last` point that was fitted.
+    """
 
     knots: list[Knot]
-    is_open: bool = False
+    last: np.ndarray | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.last is not None
+
+
+class Profile(NamedTuple):
+    """A profile has two sides. If it comes round, the knots `beyond` lead back from infinity."""
+
+    lower: Side
+    upper: Side
+    beyond: tuple[Knot, ...] = ()
 
 
 class Profiler:
@@ -80,19 +99,21 @@ class Profiler:
         )
         return np.asarray(is_right.reshape(2, -1).all(axis=0))
 
-    def sides(self, position: int, covariances: np.ndarray, stretch: float) -> tuple[Side, Side]:
-        """The lower and upper side of one profile, given its row of the linearised covariance.
+    def profile(self, position: int, covariances: np.ndarray, stretch: float) -> Profile:
+        """One parameter's profile, given its row of the linearised covariance.
 
         Deviations are divided by `stretch`.
         """
-        goal = _Goal(self._least, self._unit * stretch**2, self._threshold)
+        goal = _Goal(self._least, self._unit * stretch**2, self._threshold, self._is_late)
         walk = _Walk(self._model.holding([position]), position, self._point, covariances, goal)
-        sides = {sign: walk.side(sign, _NEAR_REACH, self._is_late) for sign in (-1, 1)}
-        # The estimate may itself lie far out on the level side.
-        for sign in (-1, 1) if self._point[position] > 0 else (1, -1):
-            if all(side.is_open for side in sides.values()):
-                sides[sign] = walk.side(sign, _FAR_REACH, self._is_late)
-        return sides[-1], sides[1]
+        sides = walk.sides()
+        inwards = sides[int(self._point[position] < 0)]
+        if inwards.last is not None and walk.learns_to_pass_zero(inwards.last):
+            sides = walk.sides()
+        for one, other in (sides, sides[::-1]):
+            if one.last is not None and one.knots[-1][0] and other.knots and not other.is_open:
+                return Profile(*sides, walk.beyond(one.last, other.knots[-1][0]))
+        return Profile(*sides)
 
 
 class _Goal(NamedTuple):
@@ -101,6 +122,7 @@ class _Goal(NamedTuple):
     least: float
     unit: float
     threshold: float
+    is_late: Callable[[], bool]
 
 
 class _Walk:
@@ -123,6 +145,7 @@ class _Walk:
         self._value = value = float(point[position])
         self._error = error = math.sqrt(covariances[position]) or math.inf
         self._threshold, self._knee = goal.threshold, 0.0
+        self._limits = model.limits[:, position]
         if not value:
             self._knee = error if error < math.inf else 1.0
         elif abs(value) < 2 * _FURTHEST * goal.threshold * error:
@@ -130,11 +153,47 @@ class _Walk:
             if at_zero < _FURTHEST * goal.threshold:
                 self._knee = min(max(abs(value), error), abs(value) * math.exp(_NEAR_REACH))
 
-    def side(self, sign: int, reach: float, is_late: Callable[[], bool]) -> Side:
-        bound = self._model.limits[int(sign > 0), self._position]
+    def sides(self) -> tuple[Side, Side]:
+        sides = {sign: self._side(sign, _NEAR_REACH) for sign in (-1, 1)}
+        # The estimate may itself lie far out on the level side.
+        for sign in (-1, 1) if self._value > 0 else (1, -1):
+            if all(side.is_open for side in sides.values()):
+                sides[sign] = self._side(sign, _FAR_REACH)
+        return sides[-1], sides[1]
+
+    def learns_to_pass_zero(self, near_zero: np.ndarray) -> bool:
+        """Whether a walk that only neared zero should have gone on. If so, later ones do."""
+        if self._knee or self._mirrored(near_zero) is None:
+            return False
+        self._knee = abs(self._value)
+        return True
+
+    def beyond(self, far: np.ndarray, end: float) -> tuple[Knot, ...]:
+        """The knots on the way back from the other infinity to `end`, if the profile comes round."""
+        if (mirrored := self._mirrored(far)) is None:
+            return ()
+        value = float(mirrored[self._position])
+        back = _Walk(self._model, self._position, mirrored, 0 * mirrored, self._goal)
+        back._knee = min(abs(self._value), abs(value))
+        back._limits, deviation = np.sort([value, end]), self._fitted_at(value, mirrored, far)[1]
+        return (value, 0.0), *back._side(-1 if value > 0 else 1, _FAR_REACH, deviation).knots
+
+    def _mirrored(self, point: np.ndarray) -> np.ndarray | None:
+        """A good fit at minus this point's value, unless the sign is arbitrary, as a width's is."""
+        low, high = self._limits
+        if not low < (value := -point[self._position]) < high:
+            return None
+        mirrored, deviation = self._fitted_at(value, point, point)
+        if deviation >= self._threshold:
+            return None
+        is_arbitrary = self._fitted_at(-self._value, self._point, self._point)[1] < _LEVEL
+        return None if is_arbitrary else mirrored
+
+    def _side(self, sign: int, reach: float, deviation: float = 0.0) -> Side:
+        bound = self._limits[int(sign > 0)]
         size = math.hypot(self._value, self._knee)
         step, rise = min(_RISE * self._threshold * self._error / size, 0.5), math.inf
-        point, distance, deviation = self._point, 0.0, 0.0
+        point, distance = self._point, 0.0
         before = point - self._tangent * (self._value_at(sign * step * _NUDGE) - self._value)
         knots: list[Knot] = []
         # The nearest place where the deviation was found to have risen too far for one step.
@@ -143,7 +202,7 @@ class _Walk:
             if (
                 point[self._position] == bound
                 or deviation >= _FURTHEST * self._threshold
-                or is_late()
+                or self._goal.is_late()
             ):
                 break
             is_last = wall - distance <= _LOCATED * distance
@@ -153,15 +212,18 @@ class _Walk:
                 else distance + min(step, (wall - distance) / (2 if distance else 4))
             )
             value = self._value_at(sign * ahead)
+            last = point if deviation < self._threshold else None
+            level = Side([*knots, (self._value_at(sign * math.inf), sign * deviation)], last)
             if (distance > reach and rise < _LEVEL) or not 1e-290 < abs(value) + self._knee < 1e290:
-                last = self._end(sign), sign * deviation
-                return Side([*knots, last], is_open=deviation < self._threshold)
+                return level
+            if rise < _SLOW * self._threshold and self._strains_floats(point):
+                return level
             found, reached = self._fitted_at(value, point, before)
             if reached - deviation > _LARGEST_RISE * self._threshold and not is_last:
                 wall = ahead
                 continue
             if reached == math.inf and deviation < _LEVEL:  # It only overflows, to no effect.
-                return Side([*knots, (self._end(sign), sign * deviation)], is_open=True)
+                return level
             if reached == math.inf:  # The formula's domain ends here.
                 return Side([*knots, (value, sign * self._threshold / _NUDGE)])
             rise, step = reached - deviation, ahead - distance
@@ -171,15 +233,20 @@ class _Walk:
             knots.append((value, sign * deviation))
         return Side(knots)
 
-    def _end(self, sign: int) -> float:
-        return self._value_at(sign * math.inf)
+    def _strains_floats(self, point: np.ndarray) -> bool:
+        """Whether the terms are on their way to cancelling or overflowing, which is no bound."""
+        model = self._model
+        now, first = (np.abs(model.jacobian(p)[model.linear]) for p in (point, self._point))
+        parts = np.abs(point[model.linear]) @ now, np.abs(self._point[model.linear]) @ first
+        usual = max(parts[1].max(), np.abs(model.data.target).max())
+        return bool(parts[0].max() > _CANCELLING * usual or now.max(initial=0) > _HUGE)
 
     def _value_at(self, distance: float) -> float:
         """The value so far along the walk, or the bound that comes first."""
         value = self._value * np.exp(distance * np.sign(self._value))
         if self._knee:
             value = self._knee * np.sinh(np.arcsinh(self._value / self._knee) + distance)
-        return float(np.clip(value, *self._model.limits[:, self._position]))
+        return float(np.clip(value, *self._limits))
 
     def _fitted_at(
         self, value: float, point: np.ndarray, before: np.ndarray
@@ -202,7 +269,7 @@ class _Walk:
         trials = np.where(np.isfinite(guesses), guesses, point)
         trials[:, position] = value
         points, errors = model.projected(trials)
-        least, unit, _ = self._goal
+        least, unit = self._goal.least, self._goal.unit
         tolerance = _CONVERGED * unit / max(least, unit)
         points, errors = model.descended(points[[errors.argmin()]], _STEPS, tolerance)
         return points[0], math.sqrt(max(errors[0] - least, 0.0) / unit)

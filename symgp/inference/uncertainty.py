@@ -49,6 +49,7 @@ class Constant:
 
     Such a parameter may have a `status`, and be kept `within` bounds. Where its linearised error
     misleads, `profile` has rising values, each with its deviation by the profile likelihood.
+    One that is not determined may still have a `gap`, which the data rules out at the 95% level.
     """
 
     value: float
@@ -60,6 +61,7 @@ class Constant:
     status: Status = Status.FITTED
     within: tuple[float, float] = (-math.inf, math.inf)
     profile: tuple[tuple[float, float], ...] = field(default=(), repr=False)
+    gap: tuple[float, float] | None = None
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """The confidence interval of this level, from Student's t. An open end is infinite.

@@ -12,7 +12,8 @@ from symgp.inference.uncertainty import Constant, Status
 
 def remarks(result: Result) -> Iterator[str]:
     """What is not determined, what is bounded on one side or ended on a bound, and profiles."""
-    if lost := [spell(c.name) for c in result.constants if c.status is Status.UNDETERMINED]:
+    undetermined = [c for c in result.constants if c.status is Status.UNDETERMINED]
+    if lost := [spell(c.name) for c in undetermined if not c.gap]:
         sentence = f"{_listed(lost)} {_verb(lost)} not determined by the data"
         if known := result.combinations:
             estimates = ", ".join(map(_estimate, known))
@@ -23,9 +24,15 @@ def remarks(result: Result) -> Iterator[str]:
     for constant in (each for each in result.constants if each.name):
         name, status = spell(constant.name), constant.status
         low, high = (f"{end:.{interval_digits(constant)}g}" for end in constant.interval())
-        if status in (Status.BOUNDED_BELOW, Status.BOUNDED_ABOVE):
+        if constant.gap:
+            below, above = constant.gap
+            yield (
+                f"{name} is not determined, not even in sign: {name} < {below:.3g} or "
+                f"{name} > {above:.3g}, with 95% confidence. Bound it if you know the sign."
+            )
+        elif status in (Status.BOUNDED_BELOW, Status.BOUNDED_ABOVE):
             limit = f"> {low}" if status is Status.BOUNDED_BELOW else f"< {high}"
-            # Beyond infinity, as for the b of x/(b + x), the same curves may come round again.
+            # The other sign may give the same curves, as for a step that is turned over.
             is_far = math.isinf(float(high) - float(low)) and float(low) * float(high) > 0
             proviso = " if its sign is right" if is_far else ""
             yield f"{name} is {status}: {name} {limit}, with 95% confidence{proviso}."

@@ -101,6 +101,42 @@ def test_a_lopsided_interval_is_that_of_the_profile_likelihood(tmp_path):
     assert r"95\% interval" in Typesetter(model.run_).constants_table()
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_profile_is_followed_through_infinity(sign, tmp_path):
+    y = 0.3 * X + 0.1 * sign * NOISE
+    fit_formula("V*x/(K + x)", {"x": X}, y).save(tmp_path / "model.json")
+    model = symgp.load(tmp_path / "model.json")
+    found = model.parameters_["K"]
+
+    def squares(held):
+        return np.linalg.lstsq((X / (held + X))[:, None], y)[1][0]
+
+    allowed = squares(found.value) * (1 + stats.f.ppf(0.95, 1, 28) / 28)
+    ends = [optimize.brentq(lambda v: squares(v) - allowed, 15 * s, 1e9 * s) for s in (-1, 1)]
+    assert (found.status, found.interval()) == ("not determined", (-math.inf, math.inf))
+    assert found.gap == pytest.approx(ends, rel=0.15)
+    assert "K is not determined, not even in sign" in as_text(model.run_)
+    bounded = fit_formula("V*x/(K + x)", {"x": X}, y, within={"K": (0, None)}).parameters_["K"]
+    assert bounded.interval()[1] == math.inf and bounded.gap is None
+
+
+def test_overflow_and_cancellation_bound_nothing():
+    x, noise = np.arange(20.0), np.random.default_rng(0).normal(0, 0.1, (3, 20))
+    for row, name in ((1, "k"), (2, "k"), (2, "c")):
+        model = fit_formula("a*exp(-k*x) + c", {"x": x}, 3 + noise[row])
+        assert model.parameters_[name].interval()[0] == -math.inf
+
+
+def test_a_profile_passes_zero_where_the_formula_only_nears_a_line():
+    model = fit_formula("a*exp(-k*x) + c", {"x": np.arange(4.0)}, [5, 3, 2.2, 1.7])
+    assert model.parameters_["k"].interval()[0] < -0.05
+
+
+def test_rounding_is_not_taken_for_noise_that_grows():
+    model = fit_formula("a*Heaviside(x - m)", {"x": X}, 5 * (X > 4.3))
+    assert model.result_.noise.kind != "proportional"
+
+
 def test_a_sharp_fit_needs_no_profile():
     model = fit_formula("a*(1 - exp(-x/b))^d", {"x": X}, RISE)
     assert not any(constant.profile for constant in model.parameters_.values())

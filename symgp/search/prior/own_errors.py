@@ -12,7 +12,7 @@ import scipy  # Its subpackages load on first use.
 from symgp.algebra.printing import text
 from symgp.fitting.parameters import Parametric
 from symgp.inference.noise_models import NoiseModel
-from symgp.inference.profile import MISLEADING, Profiler, Side
+from symgp.inference.profile import MISLEADING, Profile, Profiler
 from symgp.inference.redundancy import redundancy_of, value_and_gradient
 from symgp.inference.uncertainty import Constant, NoiseScale, Status, error_of_step
 from symgp.search.prior.own_scatter import sandwich_root
@@ -119,9 +119,9 @@ class OwnErrors:
             stretch = constant.standard_error / errors[position] * floor
             stretch = stretch if 1 / _ABSURD < stretch < _ABSURD else 1.0
             error = errors[position] * stretch
-            sides = profiler.sides(position, covariance[position], stretch)
+            profile = profiler.profile(position, covariance[position], stretch)
             if not self._is_late():
-                constants[position] = _with_profile(constant, sides, threshold, error)
+                constants[position] = _with_profile(constant, profile, threshold, error)
 
     def _for_profiles(self) -> tuple[Parametric, float, float]:
         """A least-squares problem with its minimum at the fit, and its error for a chi2 of 1.
@@ -148,13 +148,16 @@ class OwnErrors:
         return self._model.on(rows).holding(self._redundancy.spare), unit, floor
 
 
-def _with_profile(
-    constant: Constant, sides: tuple[Side, Side], threshold: float, error: float
-) -> Constant:
+def _with_profile(constant: Constant, profile: Profile, threshold: float, error: float) -> Constant:
     """The constant with what a profile shows, unless that only bears out the linearised `error`."""
-    lower, upper = sides
+    lower, upper, beyond = profile
     profiled = replace(constant, profile=(*lower.knots[::-1], *upper.knots))
     low, high = profiled.interval()
+    if beyond:
+        back = replace(constant, value=beyond[0][0], profile=tuple(sorted(beyond))).interval()
+        gap = (high, back[0]) if lower.is_open else (back[1], low)
+        lost = replace(constant, standard_error=math.inf, status=Status.UNDETERMINED)
+        return replace(lost, gap=gap) if gap[0] < gap[1] else lost
     if lower.is_open or upper.is_open:
         # A side that only the user's bound closes is not closed by the data.
         ends = (

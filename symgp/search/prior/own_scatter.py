@@ -26,12 +26,21 @@ _LEAST_SHARE = 1e-3
 
 @dataclass(frozen=True)
 class Proportional(NoiseModel):
-    """Proportional noise has a variance that grows with the value, as a rate of counts has."""
+    """Proportional noise has a variance that grows with the value, as a rate of counts has.
+
+    The variance of rounding to a `step` is added, as it is to that of additive noise.
+    """
+
+    step: float = 0.0
 
     def standardised(self, fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
         sizes = np.abs(fitted.values)
         derivatives = np.maximum(sizes, _LEAST_SHARE * sizes.max() + 1e-300) ** -0.5
         return fitted.residuals * derivatives, derivatives
+
+    def _variance(self, fitted: Fitted, standardised: np.ndarray) -> float:
+        rounding = np.mean((self.step * self.standardised(fitted)[1]) ** 2) / 12
+        return super()._variance(fitted, standardised) + float(rounding)
 
     def estimate(self, fitted: Fitted) -> NoiseEstimate:
         variance = self._variance(fitted, self.standardised(fitted)[0])
@@ -57,7 +66,7 @@ class Scatter(NamedTuple):
             return cls(fitted_by, suspects)
         # Judged on all rows, an outlier where the formula is large would pass for uneven noise.
         sound = suspects.kept(unpulled) if suspects.outliers(fitted).any() else fitted
-        even, *uneven = *noise_models(fitted.data), Proportional()
+        even, *uneven = *noise_models(fitted.data), Proportional(fitted_by.step)
         least = _nats(even, sound)
         shown = [model for model in uneven if _nats(model, sound) < least]
         if not shown:
