@@ -146,6 +146,7 @@ def test_a_negative_number_leaves_a_bessel_function_real():
         ("hankel1(0, x)", "not a real function that SciPy computes too"),
         ("besslj(0, x)", "did you mean besselj"),
         ("hyper(x)", "write it as hyp0f1"),
+        ("Piecewise(x)", "write it with Heaviside"),
         ("zeta(x, x, x)", "takes 1 or 2 argument"),
         ("polylog(3, x)", r"polylog\(s, x\) needs"),
         ("LambertW(x, 1)", r"LambertW\(x, k\) needs"),

@@ -95,8 +95,7 @@ def test_a_scale_or_a_period_inside_them_is_scanned_for(primitive, rows, y, form
 
 def test_a_step_is_placed_along_its_column():
     assert (
-        str(searched(["Heaviside"], 3 * (ROWS > 4.2) + ROWS).sympy())
-        == "x + 3*Heaviside(x - 4.2)"
+        str(searched(["Heaviside"], 3 * (ROWS > 4.2) + ROWS).sympy()) == "x + 3*Heaviside(x - 4.2)"
     )
     (step,) = searched(["Heaviside"], ROWS**2 * (ROWS > 3) + 1).sympy().atoms(sympy.Heaviside)
     assert float(x - step.args[0]) == pytest.approx(3, abs=0.1)

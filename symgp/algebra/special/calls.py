@@ -67,6 +67,8 @@ def refusal(name: str, others: Sequence[str]) -> str:
     """Why there is no function of this name, or what may have been meant, given `others` too."""
     if name == "hyper":
         return "write it as hyp0f1(b, x), hyp1f1(a, b, x) or hyp2f1(a, b, c, x)"
+    if name == "Piecewise":
+        return "write it with Heaviside, min or max, or offer it to a search as a Lambda primitive"
     if isinstance(getattr(sympy, name, None), sympy.FunctionClass):
         return f"SymPy has {name}, but it is not a real function that SciPy computes too"
     known = {known.lower(): known for known in (*others, *(row.name for row in SPECIAL.values()))}
