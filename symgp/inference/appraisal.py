@@ -202,10 +202,6 @@ class Appraiser:
             found = correlation_about(noise.kept(fitted), noise.plain)
             self._axis = None if found is None else found.axis
 
-    @property
-    def allows_correlation(self) -> bool:
-        return self._axis is not None
-
     def _with_correlation(self, noise: NoiseModel, fitted: Fitted, axis: Axis) -> NoiseModel:
         """The likeliest model, given the likeliest for independent noise."""
         kept, models = noise.kept(fitted), [noise]

@@ -59,22 +59,25 @@ class Ranker:
         self.mean = self._appraiser.appraise(self.mean.genome) or self.mean
 
     def _share_of_rows(self, best: sympy.Expr) -> float:
-        """The share of the rows that count, where no formula is true and no noise model says so.
+        """The share of the rows that count, if no formula is true.
 
         In several columns, what the best formula leaves of measured data is alike on neighbouring
         rows. Taken as independent, that would buy ever more terms for ever smaller gains.
         """
         appraiser, data = self._appraiser, self._appraiser.data
         has_room = len(data.symbols) > 1 and len(data) >= tuning.FEWEST_ROWS_TO_SEE_NOISE
-        if not (has_room and appraiser.seeks_outliers) or appraiser.allows_correlation:
+        if not (has_room and appraiser.seeks_outliers):
             return 1.0
         appraiser.share_of_rows = 1.0
         judged, fitted = appraiser.appraise(best), appraiser.fitted(best)
         if judged is None or fitted is None or judged.fits_digits or judged.is_exact:
             return 1.0
         correlation = ResidualSummary.of(judged, fitted).correlation
-        is_misfit = correlation > tuning.SHARED_MISFIT
-        return max(1 - correlation, tuning.LEAST_SHARE_OF_ROWS) if is_misfit else 1.0
+        if not correlation > tuning.SHARED_MISFIT:
+            return 1.0
+        # Correlated noise along one column may have discounted the rows already.
+        counted = judged.noise.estimate(fitted).effective_rows / data.observations
+        return min(max(1 - correlation, tuning.LEAST_SHARE_OF_ROWS) / counted, 1.0)
 
     def ranked(
         self, finalists: Sequence[sympy.Expr], pool: Sequence[sympy.Expr] = ()
