@@ -31,9 +31,12 @@ def patience(
     formula took. `is_rounded` says that the data was recorded to fewer digits than a double has.
     """
     constants = best.long_constants
-    if best.fits_doubles:
-        return Patience(_work_after_exact_fit(constants, rows), StopReason.EXACT_FIT)
     for_constants = tuning.PATIENCE_PER_CONSTANT * constants + found_after
+    if best.fits_doubles:
+        cancels = best.error > tuning.CANCELLING_ERROR
+        is_suspect = cancels and constants > tuning.CANCELLING_CONSTANTS
+        work = max(_work_after_exact_fit(constants, rows), for_constants * is_suspect)
+        return Patience(work, StopReason.EXACT_FIT)
     if best.fits_digits:
         digits = -math.log10(best.error + 1e-300) / 2
         convinces = digits >= tuning.DIGITS_PER_CONSTANT * constants

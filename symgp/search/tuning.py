@@ -217,6 +217,9 @@ CONVINCING_CONSTANTS, CONVINCING_ON_FEW_ROWS, ROWS_TO_CONVINCE = 7, 4, 50
 # With more, the work spent on finding a shorter form is EXACT_PATIENCE at five constants, and
 # doubles with every CONSTANTS_PER_DOUBLING more.
 EXACT_PATIENCE, CONSTANTS_PER_DOUBLING = 0.3, 1.5
+# A fit with a greater error is as good as doubles allow only because its parts cancel. With more
+# than so many long constants, those may disguise something plain.
+CANCELLING_ERROR, CANCELLING_CONSTANTS = 1e-26, 3
 # An approximation gains a few digits with each constant; a fit with this many for each is a law.
 DIGITS_PER_CONSTANT = 3.5
 # A fit with fewer gets this much work for each constant, to find a shorter form.

@@ -25,6 +25,7 @@ def patience_for(correlation=0.0, rows=500, is_rounded=False, found_after=0.0, *
 
 def test_an_exact_fit_stops_at_once_unless_its_constants_could_imitate_anything():
     assert patience_for(**EXACT, long_constants=3) == (0, StopReason.EXACT_FIT)
+    assert patience_for(**EXACT | {"error": 3e-23}, long_constants=5).work > 1
     works = [patience_for(**EXACT, long_constants=count).work for count in (8, 10, 15)]
     assert 0 < works[0] < works[1] < works[2]
     assert patience_for(**EXACT, long_constants=6).work == 0
