@@ -15,7 +15,10 @@ import sympy
 
 from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
+from symgp.algebra.sites import walk
 from symgp.bank.expression_table import ExpressionTable
+from symgp.semantics.fitted import Fitted
+from symgp.semantics.values import Values
 
 # Periods have up to two digits, as 1.5 and 24 have, or are the reciprocals of such numbers.
 _MANTISSAS = range(10, 100)
@@ -23,6 +26,8 @@ _MANTISSAS = range(10, 100)
 _ROWS_PER_TOOTH, _FEWEST_TEETH = 2, 1.5
 # On whole numbers, every phase is tried for periods up to this one.
 _LONGEST_SHIFTED = 12
+# Staircases are matched on so many rows, and so many of the best matches are tried on them all.
+_ROWS_COMPARED, _MATCHES_TRIED = 300, 8
 
 
 def teeth(head: Any, builder: Builder, core: Interned, values: np.ndarray) -> ExpressionTable:
@@ -55,6 +60,39 @@ def teeth(head: Any, builder: Builder, core: Interned, values: np.ndarray) -> Ex
         return builder.apply(head, builder.scale(1 / period, argument))
 
     return ExpressionTable(outputs[kept], np.zeros(len(kept)), expression)
+
+
+def with_plain_stairs(fitted: Fitted, builder: Builder) -> Fitted:
+    """The formula with exact staircases for those in floats, wherever that fits no worse."""
+    for site in dict.fromkeys(node for _, node in walk(fitted.node)):
+        if site.head in (sympy.floor, sympy.ceiling) and site.expr.has(sympy.Float):
+            nearest = _nearest_exact(site, fitted.cache, builder)
+            nodes = (builder.substitute(fitted.node, {site: exact}) for exact in nearest)
+            trials = (Fitted.of(node, fitted.data, fitted.cache) for node in nodes)
+            fitted = min([*filter(None, trials), fitted], key=_misfit)
+    return fitted
+
+
+def _nearest_exact(stairs: Interned, cache: Values, builder: Builder) -> list[Interned]:
+    """The exact staircases that agree with this one on the most rows."""
+    if len(symbols := stairs.expr.free_symbols) > 1:
+        return []
+    variable = builder.intern(*symbols)
+    values, levels = (cache.vector(node)[:_ROWS_COMPARED] for node in (variable, stairs))
+    if not (np.ptp(values) > 0 and np.isfinite(levels).all()):
+        return []
+    table = teeth(stairs.head, builder, variable, values)
+    gaps = levels - table.values
+    offsets = np.median(gaps, axis=1).round()
+    order = np.count_nonzero(gaps - offsets[:, None], axis=1).argsort(kind="stable")
+    return [
+        builder.add([table.expression(index), builder.number(int(offsets[index]))])
+        for index in order[:_MATCHES_TRIED].tolist()
+    ]
+
+
+def _misfit(fitted: Fitted) -> float:
+    return float(fitted.data.weights @ (fitted.residuals / fitted.data.spread) ** 2)
 
 
 @lru_cache(maxsize=16)

@@ -13,6 +13,7 @@ from symgp.algebra.meter import Event
 from symgp.algebra.rewriting.function_rules import unwrap_powers
 from symgp.algebra.rewriting.rules import rewritten_everywhere
 from symgp.algebra.simplification import least_complex
+from symgp.bank.teeth import with_plain_stairs
 from symgp.engine.budget import Budget
 from symgp.fitting.fitter import Fitter, fit_constants
 from symgp.fitting.plan import LoosePlan
@@ -172,6 +173,7 @@ class Promoter:
         start = appraiser.fitted(self._language.builder.canonical(expr).expr)
         if start is None:
             return None
+        start = with_plain_stairs(start, self._language.builder)
         start, size = with_steps_placed(start, self._language.builder), start.node.size
         self._budget.count(Event.FORMULA_EVALUATED, size, size * len(data))
         fitted, noise = start, noise or appraiser.likeliest_noise(start)

@@ -101,6 +101,12 @@ def test_a_step_is_placed_along_its_column():
     assert float(x - step.args[0]) == pytest.approx(3, abs=0.1)
 
 
+def test_a_staircase_in_floats_becomes_the_nearest_exact_one():
+    guess = symgp.Prior(guesses=["floor(0.69*x - 2.14) + 2"])
+    model = searched(["floor"], ROWS // 1.5, prior=guess, max_evaluations=1)
+    assert model.sympy() == symgp.parse("floor(2*x/3)")
+
+
 def test_noise_gets_no_jumps():
     y = 2 * ROWS + np.random.default_rng(0).normal(0, 0.5, len(ROWS))
     assert not searched(["floor", "%", "Heaviside"], y).sympy().atoms(sympy.Function)
