@@ -96,8 +96,10 @@ class Stages:
             Stage(self._clean_or_noisy),
             Stage(partial(self._shapes_around, is_late=False)),
             Stage(small),
-            Stage(self._large),
+            Stage(self._wide_and_wavy),
+            Stage(partial(self._first_assembly, is_late=False)),
             Stage(self._episodes, tuning.WORK_BEFORE_LARGEST_BANK),
+            Stage(partial(self._first_assembly, is_late=True)),
             Stage(large),
             Stage(partial(self._shapes_around, is_late=True)),
             Stage(self._episodes, math.inf),
@@ -236,31 +238,49 @@ class Stages:
         if self._leader.best is not before and self._leader.residuals().is_noisy:
             yield from self._shapes_within()
         if self._is_time_to_assemble(first):
-            yield from self._large(is_first=False)
+            yield from self._waves()
+            yield from self._assembly(is_first=False)
         self._task.language.builder.keep_only(self._finalists.formulas())
 
     def _is_time_to_assemble(self, episodes_before: int) -> bool:
         complexity = self._leader.best.complexity
         if complexity <= min(tuning.CEILINGS) and self._leader.residuals().is_noisy:
             return False
-        period = 1 if complexity > max(tuning.CEILINGS) else tuning.EPISODES_PER_ASSEMBLY
+        is_large = self._has_many_columns and complexity > max(tuning.CEILINGS)
+        period = 1 if is_large else tuning.EPISODES_PER_ASSEMBLY
         is_due = self.schedule.count // period > episodes_before // period
-        return is_due and self._budget.work > tuning.WORK_BEFORE_LARGEST_BANK
+        return is_due and self._budget.work > tuning.WORK_BEFORE_REASSEMBLY
 
-    def _large(self, is_first: bool = True) -> Steps:
-        """Seek a wide sum, add fast waves to the best formula, and assemble one from parts."""
-        leader = self._leader
-        if not self._options.parts or leader.best.fits_digits:
-            return
-        if is_first:
+    @property
+    def _has_many_columns(self) -> bool:
+        return len(self._whole.variables) > tuning.FEW_COLUMNS
+
+    @property
+    def _seeks_parts(self) -> bool:
+        return self._options.parts and not self._leader.best.fits_digits
+
+    def _wide_and_wavy(self) -> Steps:
+        if self._seeks_parts:
             yield from self._promoted(self._large_stage().wide_sum())
-        for _ in range(tuning.WAVE_ROUNDS):
-            before = leader.best
+        yield from self._waves()
+
+    def _waves(self) -> Steps:
+        """Add fast waves to the best formula, for as long as that gives a better one."""
+        for _ in range(tuning.WAVE_ROUNDS if self._seeks_parts else 0):
+            before = self._leader.best
             yield from self._promoted(self._large_stage().with_waves(before.genome))
-            if leader.best.description_length > before.description_length - tuning.REAL_GAIN:
-                break
-        if self._options.evolution:
-            yield from self._promoted(self._large_stage().assembled(leader.best.genome, is_first))
+            if self._leader.best.description_length > before.description_length - tuning.REAL_GAIN:
+                return
+
+    def _first_assembly(self, is_late: bool) -> Steps:
+        """Assemble a formula from parts. In few columns evolution is quicker, so it `is_late`."""
+        if is_late != self._has_many_columns:
+            yield from self._assembly(is_first=True)
+
+    def _assembly(self, is_first: bool) -> Steps:
+        if self._seeks_parts and self._options.evolution:
+            best = self._leader.best.genome
+            yield from self._promoted(self._large_stage().assembled(best, is_first))
 
     def _large_stage(self) -> LargeStage:
         problem = self._whole.weighted_as(self._residuals().weights)

@@ -94,12 +94,15 @@ FEWEST_ROWS_FOR_LARGE, LARGE_ROWS = 150, 1000
 ASSEMBLY_COLUMNS, WAVE_COLUMNS, WIDE_COLUMNS = (2, 30), (2, 8), (4, 64)
 # So many of the strongest waves are proposed, in at most so many rounds.
 WAVES_PROPOSED, WAVE_ROUNDS = 3, 3
-# The most work for one attempt at assembling, which is about three times what most need.
-ASSEMBLY_WORK = 3.0
+# The work for one attempt at assembling, for each column and at most. Most need a third of that.
+ASSEMBLY_WORK_PER_COLUMN, ASSEMBLY_WORK = 0.35, 3.0
+# In no more columns than this, most formulas are small enough for evolution, which gets more time.
+FEW_COLUMNS = 5
 # A greater error of an assembly may be noise.
 ROUGH_ASSEMBLY = 1e-5
-# Another attempt follows every so many episodes, or each if the best formula is beyond their reach.
-EPISODES_PER_ASSEMBLY = 2
+# After this much work, another attempt follows every so many episodes; or each one, if the best
+# formula has many columns and is beyond their reach.
+WORK_BEFORE_REASSEMBLY, EPISODES_PER_ASSEMBLY = 2.5, 3
 # This share of them begin with a fresh outline; the second share, once the best is all but exact.
 FRESH_OUTLINE_RATES = (0.6, 0.3)
 # Their rows are weighted by the target's size, to a power between these.

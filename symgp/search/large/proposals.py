@@ -61,7 +61,8 @@ class LargeStage:
         fitted = self._fitted(best, rows) if self._suits(*tuning.ASSEMBLY_COLUMNS) else None
         if fitted is None:
             return
-        budget = self._budget.portion(max_work=tuning.ASSEMBLY_WORK)
+        work = min(tuning.ASSEMBLY_WORK_PER_COLUMN * len(rows.symbols), tuning.ASSEMBLY_WORK)
+        budget = self._budget.portion(max_work=work)
         budget.max_evaluations -= 1  # The last is for promoting what was found.
         assembler, error = Assembler(self._language, rows, budget, self._rng), _error(fitted)
         rate = tuning.FRESH_OUTLINE_RATES[error < tuning.NOISELESS_ERROR]
