@@ -74,12 +74,24 @@ def components_of(
     {p: 'phase', w: 'frequency'}
     """
     reader = _FormReader(parameters, columns)
+    expr = expr.replace(lambda part: isinstance(part, WAVES), _with_angle_in_terms)
     found: list[Component] = []
     candidates = [reader.component(site) for site in reader.sites(expr)]
     for component in sorted(candidates, key=lambda each: -len(each.settings)):
         if not any(set(component.parameters) <= set(other.parameters) for other in found):
             found.append(component)
     return sorted(found, key=lambda each: [parameters.index(p) for p in each.parameters])
+
+
+def _with_angle_in_terms(wave: sympy.Expr) -> sympy.Expr:
+    """The wave with 2*pi*(f*x + p) multiplied out, so that its frequency and phase are terms."""
+
+    def terms(angle: sympy.Expr) -> Iterator[sympy.Expr]:
+        for term in Add.make_args(angle):
+            factor, rest = term.as_independent(*term.free_symbols, as_Add=False)
+            yield from (factor * each for each in terms(rest)) if rest.is_Add else [term]
+
+    return wave.func(Add(*terms(wave.args[0])), evaluate=False)
 
 
 class _FormReader:

@@ -8,7 +8,7 @@ width. Waves take their frequencies from the residual's periodogram.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from symgp.algebra.interning import InternTable
 from symgp.fitting.components import Component, Role, Setting
 from symgp.fitting.parameters import Parametric
 from symgp.fitting.trial_values import TrialValues
-from symgp.fitting.waves import strongest_frequencies
+from symgp.fitting.waves import strongest_frequencies, strongest_pairs
 
 # Each width is this many times the next. A descent mends a width that is off by such a factor.
 _WIDTH_RATIO = 2.2
@@ -46,7 +46,7 @@ class Placements(NamedTuple):
     """Placements are where trials put a component. `centres` and `edges` go by column and trial.
 
     Its arguments change by `changes` from the centre to the edge, and its angles are `phases` at
-    the centre.
+    the centre. Where the terms of an angle change each by its own, `changes` has a row for each.
     """
 
     centres: np.ndarray
@@ -81,14 +81,12 @@ class Placer:
     ) -> np.ndarray:
         """Copies of the point with the component moved. Half keep the `shared` parameters."""
         if self.is_wave:
-            placements = self._as_wave(point, residuals)
+            found = [self._as_wave(point, residuals), *self._as_paired_wave(point, residuals)]
         else:
-            placements = (
-                self._in_space(residuals) if len(self._columns) > 1 else self._along(residuals)
-            )
-        trials = [self._at(point, placements)]
+            found = [(self._in_space if len(self._columns) > 1 else self._along)(residuals)]
+        trials = [self._at(point, placements) for placements in found]
         if shared:
-            trials.append(self._at(point, placements, shared))
+            trials += [self._at(point, placements, shared) for placements in found]
         return np.unique(np.vstack(trials), axis=0)
 
     def in_gaps(self, point: np.ndarray, count: int) -> np.ndarray:
@@ -174,6 +172,26 @@ class Placer:
             centres, edges = centres + shifts, edges + shifts
         return Placements(centres, edges, changes, phases)
 
+    def _as_paired_wave(self, point: np.ndarray, residuals: np.ndarray) -> Iterator[Placements]:
+        """Placements for an angle with two frequencies, if it has them."""
+        parts = [setting.part for setting in self.component.having(Role.FREQUENCY)]
+        if len(parts) != 2 or self.component.having(Role.LOCATION):
+            return
+        neutral = self.neutral(point)[None]
+        times = np.array([self._of(part, neutral, self._columns) for part in parts])
+        spans = np.ptp(times, axis=1)
+        if not (np.isfinite(spans).all() and spans.all()):
+            return
+        # Both terms have to change from the centre to the edge.
+        along = np.sign([1, np.corrcoef(times)[0, 1] or 1]) / spans @ times
+        ends = along.argmin(), along.argmax()
+        pairs = strongest_pairs(times, residuals, 2 * _PEAKS).repeat(_PHASES, axis=0)
+        phases = np.arange(len(pairs)) % _PHASES * 2 * math.pi / _PHASES
+        centres, edges = (self._columns[:, [row]].repeat(len(pairs), axis=1) for row in ends)
+        yield Placements(
+            centres, edges, (pairs * (times[:, ends[1]] - times[:, ends[0]])).T, phases
+        )
+
     def _level(self, ranks: np.ndarray) -> np.ndarray:
         return np.interp(ranks, np.arange(len(self._levels)), self._levels)
 
@@ -182,7 +200,7 @@ class Placer:
     ) -> np.ndarray:
         """A copy of the point for each placement. A parameter that cannot be solved for stays."""
         component, parameters = self.component, self._model.parameters
-        trials = np.tile(point, (len(placements.changes), 1))
+        trials = np.tile(point, (len(placements.phases), 1))
         low, high = np.log(_PLAIN)
         set_by_rule = {setting.parameter for setting in component.settings}
         for position in self.positions:
@@ -202,6 +220,8 @@ class Placer:
     def _solved(self, setting: Setting, trials: np.ndarray, placements: Placements) -> np.ndarray:
         position = self._model.parameters.index(setting.parameter)
         centres, edges, changes, phases = placements
+        if changes.ndim > 1:
+            changes = changes[int(setting is self.component.having(Role.FREQUENCY)[1])]
 
         def side(values: Any) -> np.ndarray:
             trials[:, position] = values

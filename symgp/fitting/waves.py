@@ -34,6 +34,8 @@ _BEYOND_NYQUIST = 3
 _CELLS_A_GAP, _OVERSAMPLING, _MOST_CELLS = 3, 5, 1 << 21
 # Fewer rows would match some frequency by chance, among the many that a fine grid allows.
 _MANY_GAPS = 100
+# An angle of two terms is sought up to so many turns of each, on a grid with so many cells a turn.
+_MOST_PAIRED_TURNS, _CELLS_A_TURN = 128, 4
 
 
 def strongest_frequencies(times: np.ndarray, signal: np.ndarray, count: int) -> np.ndarray:
@@ -64,6 +66,24 @@ def strongest_frequencies(times: np.ndarray, signal: np.ndarray, count: int) -> 
     shifts = (after - before)[peaks] / (4 * here - 2 * before - 2 * after)[peaks]
     # At Nyquist's frequency itself, amplitude and phase cannot be told apart, nor descended from.
     return np.minimum((peaks + 1 + shifts) * _TURN / (length * cell), math.pi / gap - 0.5 / span)
+
+
+def strongest_pairs(times: np.ndarray, signal: np.ndarray, count: int) -> np.ndarray:
+    """The likeliest (v, w) of a wave in v*times[0] + w*times[1], as a plane wave or a chirp is.
+
+    >>> x, z = times = np.random.default_rng(0).uniform(0, 10, (2, 200))
+    >>> strongest_pairs(times, np.sin(9 * z - 5 * x), 1).round()
+    array([[-5.,  9.]])
+    """
+    turns = np.array([min(len(np.unique(each)) // 2, _MOST_PAIRED_TURNS) for each in times])
+    cells, spans = _CELLS_A_TURN * turns, np.ptp(times, axis=1)
+    places = (times.T - times.min(axis=1)) / spans * cells
+    grid = np.zeros(2 * cells, np.float32)  # The padding gives two points a turn.
+    np.add.at(grid, tuple(np.rint(places).astype(int).T), signal / np.abs(signal).max())
+    halves = np.arange(1 - 2 * turns[0], 2 * turns[0])
+    heights = np.abs(scipy.fft.rfft2(grid)[halves, : 2 * turns[1]])
+    first, second = np.unravel_index(np.argsort(-heights, axis=None)[:count], heights.shape)
+    return np.asarray(np.c_[halves[first], second] * math.pi / spans)
 
 
 def plainest_waves(

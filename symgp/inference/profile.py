@@ -169,7 +169,7 @@ class _Walk:
         return True
 
     def beyond(self, far: np.ndarray, end: float) -> tuple[Knot, ...]:
-        """The knots on the way back from the other infinity to `end`, if the profile comes round."""
+        """The knots from the other infinity back to `end`, if the profile comes round."""
         if (mirrored := self._mirrored(far)) is None:
             return ()
         value = float(mirrored[self._position])

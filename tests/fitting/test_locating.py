@@ -21,6 +21,8 @@ CASES = {
     "near Nyquist's": ("a*sin(2*pi*x/T + p)", EVEN, [1, 0.0675, 1]),
     "beyond it, uneven": ("a*sin(w*(x - m))", UNEVEN, [1, 170, 0.01]),
     "timestamps": ("a*sin(2*pi*x/T + p)", 1.7e9 + 1e4 * UNEVEN, [1, 3000, 1]),
+    "phase in turns": ("a*sin(2*pi*(f*x + p))", EVEN, [1, 13.1, 0.3]),
+    "chirp": ("a*sin(2*pi*(f*x + k*x^2/2) + p)", np.linspace(0, 10, 500), [1, 2, 1.3, 0.4]),
     "square wave": ("a*sign(sin(w*x + p))", EVEN, [1, 5, 1]),
     "harmonics": ("a*sin(w*x + p) + b*sin(2*w*x + q)", EVEN, [0.3, 17, 1, 1, 2]),
     "two ringing tones": (
@@ -75,6 +77,12 @@ def test_a_spot_is_located_in_two_columns():
     y = 3 * np.exp(-((x - 71) ** 2) / 30 - (z - 22) ** 2 / 60)
     model = symgp.fit_formula("a*exp(-(x - m)^2/v - (z - n)^2/w)", {"x": x, "z": z}, y)
     assert [c.value for c in model.parameters_.values()] == pytest.approx([3, 71, 30, 22, 60])
+
+
+def test_a_plane_wave_is_located_in_two_columns():
+    x, z = np.random.default_rng(0).uniform(0, 10, (2, 300))
+    model = symgp.fit_formula("a*sin(k*x - l*z + p)", {"x": x, "z": z}, np.sin(7 * x - 4.4 * z + 1))
+    assert [c.value for c in model.parameters_.values()] == pytest.approx([1, 7, 4.4, 1])
 
 
 def test_a_sample_of_even_rows_shows_all_their_frequencies():
