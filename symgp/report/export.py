@@ -13,7 +13,6 @@ from typing import Any
 
 import sympy
 
-from symgp.inputs.times import TimeScale
 from symgp.inputs.validation import listed
 from symgp.methods.record import Run
 from symgp.report.arithmetic import CodeWriter
@@ -33,7 +32,10 @@ stdin stdout stderr I log pow"""
 def export(run: Run, to: str = "numpy", index: int | None = None, name: str = "formula") -> str:
     """The source of a function that takes every column, in order. See `source`."""
     declared = run.settings.positive, run.settings.integer, run.constants
-    return source(run.formula(index), run.inputs, to, name, run.target, *declared, run.times)
+    remarks = [str(replace(scale, column=ascii(scale.column))) for scale in run.times]
+    if run.result.form is not None:
+        remarks.append("Unlike the model's predictions, it takes no limit at 0/0 or the like.")
+    return source(run.formula(index), run.inputs, to, name, run.target, *declared, remarks)
 
 
 def source(
@@ -45,7 +47,7 @@ def source(
     positive: Collection[str] = (),
     integer: Collection[str] = (),
     constants: Mapping[str, float] | None = None,
-    times: Sequence[TimeScale] = (),
+    remarks: Sequence[str] = (),
 ) -> str:
     """A whole file that defines the function `name`, in doubles, and NaN outside the domain.
 
@@ -81,7 +83,7 @@ def source(
     comments = [
         f"Gives {target!a}, or NaN where the formula is not defined. Written by symgp.",
         *(f"{alias} stands for {old!a}." for old, alias in identifiers.items() if alias != old),
-        *(str(replace(scale, column=ascii(scale.column))) for scale in times),
+        *remarks,
     ]
     if to == "jax":
         comments.append('For doubles, call jax.config.update("jax_enable_x64", True) first.')

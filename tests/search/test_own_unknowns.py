@@ -127,6 +127,13 @@ def test_overflow_and_cancellation_bound_nothing():
         assert model.parameters_[name].interval()[0] == -math.inf
 
 
+def test_a_fit_at_the_edge_of_overflow_still_has_its_errors():
+    x = np.array([2005.21, 2005.25, 2005.65, 2006.69, 2006.76])
+    y = np.array([-0.1, 0.41, 0.77, 3.5, 2.84])
+    model = fit_formula("a*x^k + c", {"x": x}, y, y_error=np.full(5, 0.1))
+    assert model.predict({"x": x}) == pytest.approx(y, abs=0.5)
+
+
 def test_a_profile_passes_zero_where_the_formula_only_nears_a_line():
     model = fit_formula("a*exp(-k*x) + c", {"x": np.arange(4.0)}, [5, 3, 2.2, 1.7])
     assert model.parameters_["k"].interval()[0] < -0.05
@@ -254,6 +261,7 @@ def test_a_row_with_a_finite_limit_is_fitted_and_predicted(formula, limit, funct
     assert values(model) == pytest.approx({"a": 2, "k": 1.3}, rel=1e-6)
     assert model.predict({"x": [0.0]}) == pytest.approx([limit], abs=1e-6)
     assert np.allclose(model.predict_interval({"x": [0.0]}), limit, atol=1e-4)
+    assert "takes no limit" in model.export()
 
 
 @pytest.mark.parametrize("formula", ["a/x + b", "a*log(x) + b", "a*sin(1/x)", "a*abs(x)/x"])

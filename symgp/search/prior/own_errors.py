@@ -138,7 +138,7 @@ class OwnErrors:
         inside = [i for i in self._kept if low[i] < self._point[i] < high[i]]
         residuals = fitted.residuals * precisions
         if inside:
-            columns = self._jacobian[inside] * precisions
+            columns = self._jacobian[inside] * (precisions / precisions.max())
             columns = (columns / np.maximum(np.abs(columns).max(axis=1)[:, None], 1e-300)).T
             residuals = residuals - columns @ np.linalg.lstsq(columns, residuals, 1e-8)[0]
         target = fitted.values + np.nan_to_num(residuals / precisions)
