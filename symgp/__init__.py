@@ -34,7 +34,7 @@ _MODULE_OF = {
     "read_table": "inputs.table",
     "TableWarning": "inputs.table",
     "load": "estimators.loading",
-    "fit_formula": "estimators.regressor",
+    "fit_formula": "estimators.formula_fit",
     "Primitive": "algebra.primitives",
     "TaylorOptions": "methods.options",
     "analyze": "taylor.analysis",

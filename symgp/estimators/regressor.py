@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, Self
@@ -12,12 +12,12 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted
-from sympy import Expr
 
 from symgp.algebra.language import Limits
 from symgp.algebra.primitives import PrimitiveLike
 from symgp.algebra.printing import latex
 from symgp.engine.result import Progress
+from symgp.estimators.attributes import FittedAttributes
 from symgp.estimators.base import SymbolicEstimator
 from symgp.estimators.choosing import chosen_run
 from symgp.estimators.job import Job
@@ -27,22 +27,20 @@ from symgp.estimators.targets import Target, as_predicted, targets_of
 from symgp.inference.noise_models import RowLoss
 from symgp.inputs.column_units import ColumnUnits
 from symgp.inputs.quantities import Measured, measured_columns
-from symgp.inputs.times import TimeScale
 from symgp.inputs.validation import column_labels
 from symgp.methods.choosing import Choice
-from symgp.methods.record import Output, Run, run_for
+from symgp.methods.record import Output, Run
 from symgp.methods.settings import Settings
 from symgp.process.notices import warn
 from symgp.process.turns import thread_safe
 from symgp.report.notebook import live_progress
-from symgp.report.printed import front_of, rivals_of
 from symgp.saving.files import PathLike
 from symgp.saving.values import Unsaved
 from symgp.search.prior.declaration import Prior
 
 
 @thread_safe
-class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
+class SymbolicRegressor(FittedAttributes, Presentation, RegressorMixin, SymbolicEstimator):
     """Finds a formula for y in terms of the columns of X. The formula is the whole model.
 
     Parameters
@@ -89,8 +87,6 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
     >>> SymbolicRegressor(random_state=0).fit({"r": r}, 3 / r**2).sympy()
     3/r**2
     """
-
-    runs_: tuple[Run, ...]
 
     def __init__(
         self,
@@ -216,6 +212,7 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
         Without `noise`, it is the band for the true curve itself. It allows for the errors of the
         constants and for the rivals.
 
+        >>> from symgp import fit_formula
         >>> x = np.arange(1.0, 7.0)
         >>> model = fit_formula("a*x", {"x": x}, [2.1, 3.9, 6.2, 7.8, 10.1, 11.9])
         >>> np.round(model.predict_interval({"x": [10.0]}, noise=False), 1).tolist()
@@ -277,87 +274,8 @@ class SymbolicRegressor(Presentation, RegressorMixin, SymbolicEstimator):
         values = [exact_predictions(run, columns, index, digits) for run in self.runs_]
         return _side_by_side(values)
 
-    @property
-    def run_(self) -> Any:
-        return self._of_each(lambda run: run)
-
-    @property
-    def result_(self) -> Any:
-        return self._of_each(lambda run: run.result)
-
-    @property
-    def front_(self) -> Any:
-        return self._of_each(front_of)
-
-    @property
-    def rivals_(self) -> Any:
-        return self._of_each(rivals_of)
-
-    @property
-    def next_measurement_(self) -> Any:
-        return self._of_each(lambda run: run.result.next_measurement)
-
-    @property
-    def evidence_(self) -> Any:
-        return self._of_each(lambda run: run.result.evidence)
-
-    @property
-    def domain_(self) -> Any:
-        return self._of_each(lambda run: run.result.domain)
-
-    @property
-    def constants_(self) -> Any:
-        return self._of_each(lambda run: run.result.constants)
-
-    @property
-    def parameters_(self) -> Any:
-        return self._of_each(lambda run: {c.name: c for c in run.result.constants if c.name})
-
-    @property
-    def combinations_(self) -> Any:
-        return self._of_each(lambda run: {c.name: c for c in run.result.combinations})
-
-    @property
-    def covariance_(self) -> Any:
-        return self._of_each(lambda run: run.result.covariance)
-
-    @property
-    def noise_(self) -> Any:
-        return self._of_each(lambda run: run.result.noise)
-
-    @property
-    def outliers_(self) -> Any:
-        return self._of_each(lambda run: list(run.result.outliers))
-
-    @property
-    def claims_(self) -> Any:
-        return self._of_each(lambda run: run.result.claims)
-
-    @property
-    def time_scales_(self) -> tuple[TimeScale, ...]:
-        check_is_fitted(self)
-        return tuple(dict.fromkeys(scale for run in self.runs_ for scale in run.times))
-
-    @property
-    def n_evaluations_(self) -> int:
-        check_is_fitted(self)
-        counts = [run.result.statistics.evaluations for run in self.runs_]
-        # Under GEP the outputs come from one search.
-        return counts[0] if self.runs_[0].settings.method == "gep" else sum(counts)
-
     def _column_units(self) -> ColumnUnits:
         return self.runs_[0].result.units
-
-    def _of_each(self, read: Callable[[Run], Any], output: Output = None) -> Any:
-        """What `read` gives for one target's run, or a tuple of that for several targets."""
-        check_is_fitted(self)
-        if output is None and len(self.runs_) > 1:
-            return tuple(map(read, self.runs_))
-        return read(self._run(output))
-
-    def _run(self, output: Output = None) -> Run:
-        check_is_fitted(self)
-        return run_for(self.runs_, output)
 
     def _given_targets(
         self,
@@ -406,41 +324,3 @@ def _is_column_vector(y: Any) -> bool:
 def _side_by_side(columns: Sequence[Any]) -> Any:
     """One target's column as it is, or a table of several."""
     return columns[0] if len(columns) == 1 else np.column_stack(columns)
-
-
-@thread_safe
-def fit_formula(
-    formula: str | Expr,
-    X: Any,
-    y: Any,
-    start: Mapping[str, float] | None = None,
-    *,
-    within: Mapping[str, tuple[float | None, float | None]] | None = None,
-    fixed: Mapping[str, float] | None = None,
-    loss: str | RowLoss = "auto",
-    units: Mapping[str, str] | None = None,
-    target_unit: str | None = None,
-    **fit_options: Any,
-) -> SymbolicRegressor:
-    """Fit the names in a formula that are not columns, by least squares and with no search.
-
-    None needs a value in `start`: peaks, steps, waves and decays are located in the data. `within`
-    gives some of them a (low, high), with None for an open end, and `fixed` gives others their
-    values. If there are no such names, the formula's decimals are refitted. `fit_options`, such as
-    `y_error`, go to `SymbolicRegressor.fit`.
-    Given the columns' `units` and the `target_unit`, each unknown gets the unit that follows.
-
-    >>> x = np.array([0.5, 1, 2, 4, 8, 16])
-    >>> model = fit_formula("a*x/(b + x)", {"x": x}, 3 * x / (2 + x))
-    >>> {name: round(constant.value, 9) for name, constant in model.parameters_.items()}
-    {'a': 3.0, 'b': 2.0}
-    """
-    prior = Prior(
-        template=formula,
-        start=start or {},
-        within=within or {},
-        fixed=fixed or {},
-        units=units or {},
-        target_unit=target_unit,
-    )
-    return SymbolicRegressor(prior=prior, loss=loss, random_state=0).fit(X, y, **fit_options)
