@@ -15,7 +15,9 @@ import sympy
 from sympy import Add, Mul, Pow
 
 from symgp.inputs.column_units import ColumnUnits
+from symgp.inputs.readings import has_absolute_zero, readings_among
 from symgp.inputs.unit import NamedUnit, Unit, product_text
+from symgp.inputs.unit_names import by_symbol
 
 # Their arguments and their value share one unit.
 _ALIKE = Add | sympy.Abs | sympy.Min | sympy.Max | sympy.Mod
@@ -23,6 +25,7 @@ _ALIKE = Add | sympy.Abs | sympy.Min | sympy.Max | sympy.Mod
 _COMPARING = sympy.core.relational.Relational | sympy.atan2 | sympy.sign
 # A fitted exponent stands at this value where it must cancel whatever its value is.
 _ANY_EXPONENT = sympy.Rational(1009, 727)
+_WITHOUT_OFFSET = {"°C": "K", "°F": "°R"}
 
 
 class _Priority(IntEnum):
@@ -59,7 +62,7 @@ class NumberUnits:
 
     With `has_unwritten`, a term without a factor has the factor 1, which may have a unit; without
     it only the argument of a logarithm has. If no units will do, `mismatch` is the ratio of two
-    that should be equal.
+    that should be equal. A constant is in °C or °F only if it is a temperature on that scale.
 
     >>> from symgp.inputs.column_units import column_units
     >>> V, K, S = sympy.symbols("V K S")
@@ -89,6 +92,10 @@ class NumberUnits:
             self._eliminate(unknown)
         left_over = (unit for unit in map(_unit_in, self._equations) if not unit.is_one)
         self.mismatch = next(left_over, None)
+        self._is_absolute = has_absolute_zero(expr)
+        in_degrees = [c for c in fitted if _unit_in(self._powers_of(c)).zero]
+        readings = readings_among(in_degrees, expr, units) if in_degrees else ()
+        self._readings = set(map(_key, readings))
 
     def of(self, constant: sympy.Expr) -> str | None:
         """A fitted constant's unit, which is "1" for a pure number; None if it does not follow."""
@@ -96,8 +103,7 @@ class NumberUnits:
 
     def has_dimension(self, constant: sympy.Expr) -> bool:
         """Whether a fitted constant is known to be more than a pure number."""
-        powers = self._solved.get(_Unknown(_Priority.FITTED, _key(constant)), {})
-        return self.of(constant) is not None and bool(_unit_in(powers).dimension)
+        return self.of(constant) is not None and bool(_unit_in(self._powers_of(constant)).dimension)
 
     def exact_numbers(self) -> list[ExactNumber]:
         """The exact numbers, written or not, without whose units the formula is inconsistent."""
@@ -108,19 +114,39 @@ class NumberUnits:
             if (text := self._text_of(unknown)) and not _unit_in(powers).is_one
         ]
 
+    def _powers_of(self, constant: sympy.Expr) -> _Powers:
+        return self._solved.get(_Unknown(_Priority.FITTED, _key(constant)), {})
+
+    def _without_offsets(self, powers: _Powers) -> _Powers:
+        """The powers with K for °C, except in a rate such as Ω/°C of a law in differences."""
+        dimension = _unit_in(powers).dimension
+        is_temperature = len(dimension) == 1 and dimension.get("temperature", 0) > 0
+        if not (self._is_absolute or is_temperature):
+            return powers
+        total: _Powers = {}
+        for key, power in powers.items():
+            if isinstance(key, NamedUnit) and key.zero and key.symbol in _WITHOUT_OFFSET:
+                key = by_symbol()[_WITHOUT_OFFSET[key.symbol]]
+            total = _sum(total, {key: power}, 1)
+        return total
+
     def _text_of(self, unknown: _Unknown) -> str | None:
         powers = self._solved.get(unknown)
         if powers is None or self.mismatch is not None:
             return None
         if any(isinstance(key, _Unknown) and key.priority < _Priority.TERM for key in powers):
             return None
+        # An exact number that is added to a temperature is quoted in that temperature's unit.
+        is_added = unknown.priority == _Priority.TERM and _unit_in(powers).zero
+        if not (is_added or unknown.number in self._readings):
+            powers = self._without_offsets(powers)
         known = {key: power for key, power in powers.items() if isinstance(key, NamedUnit)}
         if not all(power.is_Rational for power in known.values()):
             return product_text((k.symbol, _exponent(power)) for k, power in known.items())
         unit = _unit_in(powers)
         # As J/(N m) is 1, and J/N is a column's m.
         for plain in filter(None, (Unit(), *self._units.inputs.values(), self._units.target)):
-            if len(unit.factors) > max(len(plain.factors), 1):
+            if len(unit.factors) > max(len(plain.factors), 1) and not plain.zero:
                 ratio = unit.over(plain)
                 unit = plain if ratio.is_one and not ratio.of_kind("level") else unit
         return str(unit)

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import sympy
 
 from symgp.algebra.canonical import Builder
-from symgp.algebra.interning import Interned
+from symgp.algebra.interning import Interned, is_absolute_zero
 from symgp.algebra.primitives import primitive_of
 from symgp.algebra.printing import text
 from symgp.algebra.reading import read_formula, unknown_names
@@ -60,7 +60,8 @@ def chosen_result(run: Run, data: Dataset, expr: sympy.Expr, is_typed: bool) -> 
     settings, budget, shown = run.settings, Budget(), f"{text(expr, run.names):.200}"
     data = with_constants(data, settings.prior)
     knowledge, builder = settings.check_against(data), Builder()
-    node, is_listed = builder.canonical(expr), expr in _listed_formulas(run)
+    node = builder.canonical(knowledge.zeros.as_fractions(expr))
+    is_listed = expr in _listed_formulas(run)
     if not is_listed:
         if knowledge.template is not None:
             raise ValueError(f"{shown} was not found for the model's template; fit it on its own")
@@ -91,10 +92,12 @@ def _listed_formulas(run: Run) -> list[sympy.Expr]:
 def _with_free_coefficients(root: Interned, builder: Builder) -> Interned:
     """The formula with floats for its numbers, and one before each outer term.
 
-    Exponents, orders and the places of steps stay as they are.
+    Exponents, orders, the places of steps and absolute zeros stay as they are.
     """
 
     def freed(node: Interned) -> Interned:
+        if is_absolute_zero(node.value):
+            return node
         if node.value is not None:
             return builder.number(_as_float(node.value))
         if node.head is sympy.Pow and node.args[1].value is not None:
@@ -105,7 +108,10 @@ def _with_free_coefficients(root: Interned, builder: Builder) -> Interned:
 
     whole = freed(root)
     terms = whole.args if whole.head is sympy.Add else (whole,)
-    return builder.add(builder.scale(_as_float(1), term) for term in terms)
+    return builder.add(
+        term if is_absolute_zero(term.value) else builder.scale(_as_float(1), term)
+        for term in terms
+    )
 
 
 def _as_float(number: float) -> float:

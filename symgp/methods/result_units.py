@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import sympy
 
@@ -12,7 +11,6 @@ from symgp.algebra.interning import ABSOLUTE_ZEROS
 from symgp.algebra.parsing import spell
 from symgp.algebra.printing import text
 from symgp.engine.result import Result
-from symgp.inference.uncertainty import Constant
 from symgp.inputs.column_units import ColumnUnits
 from symgp.inputs.number_units import ExactNumber, NumberUnits
 from symgp.methods.settings import Settings
@@ -45,8 +43,6 @@ def result_with_units(result: Result, units: ColumnUnits) -> Result:
     found = NumberUnits(expr, fitted, units, has_unwritten=not is_own)
     pairs = zip(result.constants, fitted, strict=True)
     constants = tuple(replace(constant, unit=found.of(key)) for constant, key in pairs)
-    if {abs(float(n)) for n in expr.atoms(sympy.Number)} & set(map(float, ABSOLUTE_ZEROS)):
-        constants = tuple(map(partial(_on_absolute_scale, expr), constants, fitted))
     remarks = list(_on_exact_numbers(found.exact_numbers()))
     if found.mismatch is not None:
         remarks.append(_INCONSISTENT.format(found.mismatch))
@@ -55,18 +51,6 @@ def result_with_units(result: Result, units: ColumnUnits) -> Result:
     if is_own:
         remarks += _on_temperatures(expr, units)
     return replace(result, constants=constants, units=replace(units, remarks=tuple(remarks)))
-
-
-def _on_absolute_scale(expr: sympy.Expr, constant: Constant, key: sympy.Expr) -> Constant:
-    """A constant of a law in absolute temperatures in kelvins, unless it is itself a reading."""
-    terms = {term for each in expr.atoms(sympy.Add) for term in each.args}
-    if constant.unit is None or terms & {key, -key}:
-        return constant
-    unit = constant.unit
-    for scale, absolute in (("°C", "K"), ("°F", "°R")):
-        if absolute not in unit and "Δ" not in unit:
-            unit = unit.replace(scale, absolute)
-    return replace(constant, unit=unit)
 
 
 def _on_exact_numbers(numbers: list[ExactNumber]) -> Iterator[str]:

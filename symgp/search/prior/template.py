@@ -11,6 +11,7 @@ import sympy
 from sympy.core.function import AppliedUndef
 
 from symgp.algebra.canonical import LARGE_OFFSET
+from symgp.algebra.interning import ABSOLUTE_ZEROS
 from symgp.algebra.printing import text
 from symgp.algebra.reading import read_formula, unknown_names, with_numbers
 
@@ -140,7 +141,13 @@ def _is_euler(expr: sympy.Expr) -> bool:
 def _with_decimals_freed(
     expr: sympy.Expr, names: Sequence[str]
 ) -> tuple[sympy.Expr, dict[str, float]]:
-    """The formula with c1, c2, ... for its floats, and their values. Equal sizes share a name."""
+    """The formula with c1, c2, ... for its floats, and their values. Equal sizes share a name.
+
+    The 273.15 that makes a temperature absolute is exact, so it stays.
+    """
+    added = {term for total in expr.atoms(sympy.Add) for term in total.args if term.is_Float}
+    zeros = [term for term in added if abs(float(term)) in map(float, ABSOLUTE_ZEROS)]
+    expr = expr.xreplace({zero: sympy.Rational(repr(float(zero))) for zero in zeros})
     printed, floats = text(expr), expr.atoms(sympy.Float)
     sizes = sorted({abs(number) for number in floats if number})
     sizes.sort(key=lambda size: printed.find(text(size)))
