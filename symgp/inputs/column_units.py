@@ -71,7 +71,7 @@ def column_units(
     found = {name: read_unit(text) for name, text in stated.items()}
     names, unread, overruled = [*inputs, target], [], {}
     for name in names:
-        own, is_in_name = attached.get(name) or _text_in(name, names), name not in attached
+        own, is_in_name = attached.get(name) or unit_in_name(name, names), name not in attached
         try:
             unit = read_unit(own, not is_in_name) if own and isinstance(own, str) else own
         except ValueError as error:
@@ -89,7 +89,7 @@ def column_units(
     return ColumnUnits(ordered, found.get(target), tuple(unread), overruled=overruled)
 
 
-def _text_in(name: str, names: Collection[str]) -> str:
+def unit_in_name(name: str, names: Collection[str]) -> str:
     """What may be a unit in a column's name."""
     match = _IN_A_NAME.fullmatch(name.strip().rstrip("'"))
     text = match[match.lastindex or 0].strip() if match else ""

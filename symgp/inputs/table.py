@@ -15,6 +15,7 @@ from typing import Any, BinaryIO
 import chardet
 import numpy as np
 
+from symgp.inputs.column_units import unit_in_name
 from symgp.inputs.files.archives import FileKind, read_content
 from symgp.inputs.files.cells import (
     LARGEST_WHOLE,
@@ -36,6 +37,9 @@ from symgp.process.notices import warn
 from symgp.process.turns import thread_safe
 
 _EXCELS_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1250")
+# chardet takes no prior, and alone it reads m³ as the Polish mł. These words tip a near tie to
+# cp1252; more of them would outweigh a short Czech header.
+_WESTERN_PRIOR = b" the time"
 
 
 class TableWarning(UserWarning):
@@ -47,8 +51,8 @@ class Table(dict[str, np.ndarray]):
 
     `exact` has every column, with its numbers as ints, `Fraction`s and `Decimal`s, if any column
     needs that or all numbers are whole; otherwise it is empty. `notes` are remarks on how the file
-    was read. `units` has the texts in a row of units, by column. `dropped` has the places, among
-    all the rows, of those that were left out for a missing value.
+    was read. `units` has the texts in a row of units, by column, and "1" where 40% was read as
+    0.4. `dropped` has the places, among all the rows, of those left out for a missing value.
     """
 
     def __init__(
@@ -148,6 +152,7 @@ def _text(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
     """The file's text, with a note if its encoding is one that no file can prove."""
     # Lines of plain ASCII would drown the few letters that tell code pages apart. UTF-16 has zeros.
     telling = b"".join(x for x in content.splitlines(True) if not x.isascii() or 0 in x)
+    telling += _WESTERN_PRIOR
     guess = chardet.detect(telling, max_bytes=len(telling) + 1, include_encodings=_EXCELS_ENCODINGS)
     name = encoding or guess["encoding"] or "utf-8"
     try:
@@ -178,7 +183,19 @@ def _sheet_table(content: bytes, options: ReadOptions) -> Table:
         hint = found.hint if "missing" in str(error) else ""
         raise ValueError(f"sheet {found.name!r}, {_in_rows(str(error))}{hint}") from None
     table.notes = tuple(map(_in_rows, table.notes))
+    if not found.knows_formats:
+        table.notes += tuple(_doubtful_percentages(table))
     return table
+
+
+def _doubtful_percentages(table: Table) -> Iterator[str]:
+    for name, column in table.items():
+        is_in_percent = "%" in (table.units.get(name) or unit_in_name(name, ()))
+        if is_in_percent and column.dtype == float and np.median(np.abs(column)) <= 1:
+            yield (
+                f"Column {name!r} is in %, but a cell that shows 40% holds 0.4 and was read so; "
+                "if its cells have that format, save the workbook as .xlsx or CSV."
+            )
 
 
 def _in_rows(message: str) -> str:
@@ -263,6 +280,8 @@ def _text_table(layout: TableLayout, options: ReadOptions, notes: list[str]) -> 
     if layout.units:
         pairs = ", ".join(f"{name!r} in {unit!r}" for name, unit in units.items())
         notes.append(f"Read the row below the names as units: {pairs or 'none for these columns'}.")
+    # So that a quantity in percent, or a model that was fitted in percent, is converted.
+    units |= {names[index]: "1" for index in rows.in_hundredths if names[index] not in units}
     return Table(columns, exact, notes, units, _places_of_dropped(rows))
 
 

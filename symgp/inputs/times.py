@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symgp.inputs.categories import is_category
-from symgp.inputs.validation import check_names, column_labels, default_names
+from symgp.inputs.validation import check_names, column_labels, default_names, is_quantity
 
 _BILLION = 10**9
 _NANOSECONDS_IN = {
@@ -188,7 +188,9 @@ def holds_times(values: Any) -> bool:
     kind = getattr(getattr(values, "dtype", None), "kind", "O")
     if kind != "O":
         return kind in "mM"
-    if is_category(values) or not (isinstance(values, Collection) or hasattr(values, "__array__")):
+    if is_category(values) or is_quantity(values):
+        return False
+    if not (isinstance(values, Collection) or hasattr(values, "__array__")):
         return False
     items = values if isinstance(values, list | tuple) else np.asarray(values).flat
     return _is_time(next((item for item in items if item is not None), None))

@@ -21,8 +21,8 @@ _RESPELLINGS = (
     (r"[\u2212\u2013]", "-"),
     (r"[\u2044\u2215]|\bper\b", "/"),
     (r"\bsqrt\b", "√"),
-    (r"(?:°|\bdeg(?:rees?)?)[ ._]*(?=[CFR]\b|(?i:celsius|fahrenheit)\b)(.)\w*", r"°\1"),
-    (r"(?:°|\bdeg(?:rees?)?)[ ._]*K\b", "K"),
+    (r"(?:°|\b(?i:deg(?:rees?)?))[ ._]*(?=[CFR]\b|(?i:celsius|fahrenheit)\b)(.)\w*", r"°\1"),
+    (r"(?:°|\b(?i:deg(?:rees?)?))[ ._]*K\b", "K"),
     (r"\b(mm|cm|in) (Hg|H2O)\b", r"\1\2"),
 )
 _NUMBER = r"[-+]?\d{1,2}(?:\.\d{1,3})?(?!\d)"

@@ -13,6 +13,8 @@ from uncertainties import correlated_values, ufloat, unumpy
 import symgp
 from symgp import Prior, SymbolicRegressor, fit_formula, parse
 from symgp.cli.main import main
+from symgp.inputs.column_units import column_units
+from symgp.inputs.number_units import NumberUnits
 from symgp.report.equations import Typesetter
 from symgp.report.sections import sections
 
@@ -160,7 +162,7 @@ def test_choosing_keeps_the_units_and_the_zero():
         ("a*x", "cm", {"a": "m/cm"}, ""),
         ("a*x", "J/N", {"a": "1"}, ""),
         ("a*exp(-E/(x + 273.15))", "°C", {"a": "m", "E": "K"}, ""),
-        ("a*exp(-E/x)", "°C", {"a": "m", "E": "°C"}, "x + 273.15"),
+        ("a*exp(-E/x)", "°C", {"a": "m", "E": "K"}, "x + 273.15"),
         ("a + b*log(x)", "s", {"a": "m", "b": "m"}, "is in 1/s"),
         ("a + x^2/50", "s", {"a": "m"}, "is in m/s^2"),
         ("a*b*x + c", "s", {"a": None, "b": None, "c": "m"}, "No unit follows"),
@@ -325,3 +327,53 @@ def test_a_column_of_errors_is_converted_to_its_columns_unit(header, tmp_path, c
     constants = json.loads(fit("mm")[1].out)["constants"]
     assert constants[0]["standard_error"] == pytest.approx(0.05 / 5)
     assert "% cannot be converted to m" in fit("%")[1].err
+
+
+@pytest.mark.filterwarnings("ignore::symgp.TableWarning")
+@pytest.mark.parametrize("top", ["h,m", "h,m\n%,g"])
+def test_a_model_of_percentages_predicts_at_any_share(top):
+    data = table(f"{top}\n10%,1.2\n20%,1.4\n40%,1.8\n80%,2.6\n")
+    y = data.pop("m")
+    model = fit_formula("a + b*h", data, y)
+    for new in ({"h": Q([50.0], "percent")}, table("h,m\n50%,1\n"), table("h,m\n%,g\n50,1\n")):
+        assert model.predict(new) == pytest.approx([2])
+
+
+@pytest.mark.filterwarnings("error::pint.UnitStrippedWarning")
+def test_a_quantity_of_uncertain_numbers_is_not_stripped():
+    x, y = Q(unumpy.uarray(X, 0.01), "degC"), Q(unumpy.uarray(RATE, 0.02), "ohm")
+    assert units_of(fit_formula("a + b*x", {"x": x}, y))["b"] == "Ω/°C"
+
+
+def test_a_typed_absolute_zero_stays_exact():
+    rate = 2e3 * np.exp(-900 / (T + 273.15)) * NOISE
+    typed, columns = "1800.0*exp(-850.0/(T + 273.15))", {"T": T}
+    known = {"units": {"T": "°C"}, "target_unit": "1/s"}
+    chosen = search(columns, rate, 5, **known).choose(typed)
+    assert chosen.sympy().has(ZERO)
+    for model in (chosen, fit_formula(typed, columns, rate, **known)):
+        assert sorted(constant.unit for constant in model.constants_) == ["1/s", "K"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "target", "expected"),
+    [
+        ("a + b*exp(-t/c)", "°C", ["°C", "K", "s"]),
+        ("a + (b - a)*exp(-t/c)", "°F", ["°F", "°F", "s"]),
+        ("b*exp(-t/c) + a*(1 - exp(-t/c))", "°C", ["°C", "°C", "s"]),
+        ("a*exp(-t/b)", "°C", ["°C", "s"]),
+        ("T + a + b*t", "°C", ["K", "°C/s"]),
+        ("a*exp(-((T - b)/c)^2)", "m", ["m", "°C", "K"]),
+        ("a*Max(T, b)", "m", ["m/°C", "°C"]),
+        ("a*exp(-b/(T + c))", "m", ["m", "K", "K"]),
+        ("a*(T + 273.15 - b)", "m", ["m/K", "K"]),
+        ("a*((T + 273.15)^4 - b*T - c)", "W", ["W/K^4", "K^3", "K^4"]),
+        ("1.5*exp(-2.5/(T - 3.5))", "m", ["m", "K", "°C"]),
+    ],
+)
+def test_only_a_temperature_on_the_scale_is_in_its_degrees(formula, target, expected):
+    expr = parse(formula)
+    fitted = sorted(expr.free_symbols - set(sympy.symbols("t T")), key=str)
+    fitted = fitted or [sympy.Float(value) for value in (1.5, -2.5, 3.5)]
+    units = column_units(["t", "T"], "y", {}, {"t": "s", "T": "°C", "y": target})
+    assert list(map(NumberUnits(expr, fitted, units).of, fitted)) == expected

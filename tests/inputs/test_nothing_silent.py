@@ -172,6 +172,14 @@ def test_central_european_text():
     assert "if 'čas' looks wrong" in table.notes[0]
 
 
+@pytest.mark.parametrize(
+    "header", ["V (m³),p", "area (m²),price (£)", "price (£),t", "µg/m³,T (°C)"]
+)
+def test_western_european_symbols_are_not_taken_for_letters(header):
+    table = table_in(io.BytesIO(f"{header}\n{ROWS}".encode("cp1252")), ReadOptions())
+    assert ",".join(table.names) == header
+
+
 @pytest.mark.parametrize("header", ["año;tamaño", "età;quantità", "høyde;år", "durée;coût"])
 def test_many_rows_do_not_drown_western_european_names(header):
     text = header + "".join(f"\r\n{n},5;{n * n},25" for n in range(40))
@@ -205,3 +213,53 @@ def test_plain_text_loads_no_heavy_library():
         "print({'pandas', 'pyarrow', 'pint', 'python_calamine'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    ("top", "values", "unit"),
+    [
+        ("h,m\n%,g", [10, 40, 60], "%"),
+        ("h,m\n(% v/v),g", [10, 40, 60], "% v/v"),
+        ("h (%),m", [10, 40, 60], None),
+        ("h,m", [0.1, 0.4, 0.6], "1"),
+    ],
+)
+def test_a_percent_sign_counts_once(top, values, unit):
+    table = read(f"{top}\n10%,1\n40 %,2\n60%,3\n")
+    name = table.names[0]
+    assert (table[name].tolist(), table.units.get(name)) == (values, unit)
+
+
+LOGGED = '"2024-03-01 10:00:00",0,20.5,50\n"2024-03-01 10:01:00",1,20.75,51\n'
+
+
+@pytest.mark.parametrize("title", ["", "Station 4\n", "TOA5,Stn,CR1000,1234,Std.32,x.CR1,55,T1\n"])
+@pytest.mark.parametrize("units", ["TS,RN,Deg C,%", ",,Deg C,%"])
+@pytest.mark.parametrize("words", [",,Avg,Smp", ",,Avg,", "a,b,in,out", ",,Avg,Avg\n,,east,west"])
+def test_words_below_the_units_are_not_names(title, units, words):
+    table = read(f"{title}time,n,T,RH\n{units}\n{words}\n{LOGGED}")
+    assert (table.names, table.units) == (("time", "n", "T", "RH"), {"T": "Deg C", "RH": "%"})
+    assert len(table["T"]) == 2 and any("words below the units" in note for note in table.notes)
+
+
+@pytest.mark.parametrize("units", ["", "TS,RN,Deg C,wetness\n"])
+def test_columns_are_not_renamed_while_a_line_above_names_them(units):
+    with pytest.raises(ValueError, match="line 1 could name the columns"):
+        read(f"time,n,T,RH\n{units},,Avg,Smp\n{LOGGED}")
+
+
+def test_settings_above_the_header_are_not_names_and_units():
+    assert read(f"Sample,steel\nUnit,mm\nt,y\n{ROWS}").names == ("t", "y")
+
+
+@pytest.mark.parametrize("form", ["{m}/{y}", "{m:02}/{y}", "{y}/{m}", "{m}-{y}"])
+def test_a_column_of_months_is_dates(form):
+    months = [(9, 2023), (10, 2023), (3, 2024)]
+    table = read("t,y\n" + "".join(f"{form.format(m=m, y=y)},{m}\n" for m, y in months))
+    assert table["t"].astype("M8[M]").astype(str).tolist() == ["2023-09", "2023-10", "2024-03"]
+
+
+@pytest.mark.parametrize("cells", ["1/2000 1/1000", "3/2024 13/2024", "1/2048 3/2048"])
+def test_other_fractions_are_not_months(cells):
+    table = read("t,y\n" + "".join(f"{cell},1\n" for cell in cells.split()))
+    assert list(map(str, table["t"])) == cells.split()

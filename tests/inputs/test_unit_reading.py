@@ -129,7 +129,9 @@ def test_chance_letters_are_no_unit(typed):
         read_unit(typed)
 
 
-@pytest.mark.parametrize("typed", ["°C", "ºC", "℃", "degC", "deg C", "degrees Celsius", "celsius"])
+@pytest.mark.parametrize(
+    "typed", ["°C", "ºC", "℃", "degC", "deg C", "Deg C", "degrees Celsius", "celsius"]
+)
 def test_celsius_has_its_zero_unless_it_is_in_a_product(typed):
     assert read_unit(typed).zero == 273.15
     assert read_unit(f"{typed}/min").zero == read_unit("Δ°C").zero == 0

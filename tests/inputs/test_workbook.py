@@ -95,3 +95,32 @@ def test_damaged_and_huge_workbooks_are_refused(monkeypatch):
         monkeypatch.setattr(workbook, limit, 7)
         with pytest.raises(ValueError, match=f"limit of 7 {unit}"):
             read_table(io.BytesIO(content))
+
+
+def in_format(top, code):
+    book, file = Workbook(), io.BytesIO()
+    sheet = book.create_sheet("Data")
+    for row in [[], *([None, *row] for row in [*top, [1, 0.07], [2, 0.405], [3, 1]])]:
+        sheet.append(row)
+    for cell in sheet["C"]:
+        cell.number_format = code
+    book.save(file)
+    return read_table(io.BytesIO(file.getvalue()))
+
+
+@pytest.mark.parametrize(
+    ("top", "code", "values"),
+    [
+        ([["t", "h"], ["min", "%"]], "0%", [7, 40.5, 100]),
+        ([["t", "h (%)"]], "0.000 %", [7, 40.5, 100]),
+        ([["t", "h (%)"]], '0.0"%"', [0.07, 0.405, 1]),
+        ([["t", "h"]], "0.00%", [0.07, 0.405, 1]),
+    ],
+)
+def test_cells_shown_as_percentages_agree_with_their_unit(top, code, values):
+    assert in_format(top, code).columns[1].tolist() == values
+
+
+def test_percentages_whose_format_is_unknown_get_a_remark(monkeypatch):
+    monkeypatch.setattr(workbook, "percent_cells", lambda *_: None)
+    assert "shows 40% holds 0.4" in in_format([["t", "h (%)"]], "0%").notes[-1]

@@ -92,7 +92,7 @@ class TypicalRow:
         columns = list(zip(*(row for row, _ in marked), strict=True))
         counts = list(map(sum, zip(*(marks for _, marks in marked), strict=True)))
         self.tests: dict[int, Callable[[str], bool]] = {
-            index: is_number if any(map(is_number, column)) else is_time
+            index: is_number if any(is_number(c) and not is_time(c) for c in column) else is_time
             for index, (column, count) in enumerate(zip(columns, counts, strict=True))
             if 2 * count > max(counts)
         }

@@ -43,6 +43,7 @@ class Rows:
     `names` maps the positions to be read to their names. `values` has shape (columns, rows), with
     zeros for columns of times, and `need_exact` says whether those doubles have lost any digit.
     `kept` has the line of each row, and `dropped` the numbers of the lines that lack a value.
+    `in_hundredths` has the positions of the columns in which 40% was read as 0.4.
     """
 
     def __init__(
@@ -52,6 +53,8 @@ class Rows:
         self._decimal, self._drop_missing = decimal, drop_missing
         self._timed = _columns_of_times(layout, names)
         self._numeric = [index for index in names if index not in self._timed]
+        self._in_percent = list(filter(layout.is_in_percent, self._numeric))
+        self.in_hundredths: set[int] = set()
         self.kept: list[Line] = []
         self.dropped: list[int] = []
         self._annotated: list[int] = []
@@ -169,7 +172,12 @@ class Rows:
 
     def _cells(self, row: Line) -> list[str]:
         cells = split(row.text, self._layout.separator)
-        return [cells[index] for index in self._numeric]
+        return [self._without_unit(cells[index], index) for index in self._numeric]
+
+    def _without_unit(self, cell: str, index: int) -> str:
+        """The cell without a percent sign that only repeats its column's unit."""
+        is_repeated = index in self._in_percent and cell.endswith("%") and is_number(cell)
+        return cell[:-1].rstrip() if is_repeated else cell
 
     def _read_row(self, row: Line) -> list[float] | None:
         """The row's values, or None if it is dropped."""
@@ -201,7 +209,7 @@ class Rows:
         values = []
         for index, name in self._names.items():
             try:
-                values.append(self._value(cells[index], index in self._timed))
+                values.append(self._value(self._without_unit(cells[index], index), index))
             except ValueError as error:
                 raise ValueError(f"line {row.number}, column {name!r}: {error}") from None
         self.kept.append(row)
@@ -212,8 +220,8 @@ class Rows:
             return False
         return all(cell[:1].isalpha() and not is_missing(cell) for cell in cells)
 
-    def _value(self, cell: str, is_timed: bool) -> float:
-        if is_timed:
+    def _value(self, cell: str, index: int) -> float:
+        if index in self._timed:
             if is_missing(cell):
                 raise ValueError(self._fault(cell))
             return 0.0
@@ -227,6 +235,8 @@ class Rows:
             )
         if "/" in cell or "%" in cell:
             self._respelled.setdefault("fractions" if "/" in cell else "hundredths", cell)
+        if "%" in cell:
+            self.in_hundredths.add(index)
         self.need_exact = self._loses_digits(cell) or self.need_exact
         return value
 
@@ -261,7 +271,16 @@ def _columns_of_times(layout: TableLayout, names: Mapping[int, str]) -> list[int
                 first.setdefault(index, cell)
         if len(first) == len(names):
             break
-    return [index for index in names if is_time(first.get(index, ""))]
+    timed = [index for index in names if is_time(first.get(index, ""))]
+    return [index for index in timed if not is_number(first[index]) or _has_months(layout, index)]
+
+
+def _has_months(layout: TableLayout, index: int) -> bool:
+    """Whether a column that starts with a cell such as 3/2024 has no other kind of number."""
+    cells = (split(row.text, layout.separator)[index : index + 1] for row in layout.rows)
+    numbers = {cell for found in cells for cell in found if is_number(cell)}
+    # Parts of 2048 are binary fractions far more often than months of that one year.
+    return all(map(is_time, numbers)) and not all(cell.endswith("/2048") for cell in numbers)
 
 
 def _has_significant(digits: np.ndarray, count: int) -> bool:

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 
+from symgp.inputs.column_units import unit_in_name
 from symgp.inputs.files.cells import find_separator, is_missing, is_value, split
+from symgp.inputs.files.header_lines import (
+    gives_units,
+    lines_below_units,
+    refuse_names_above,
+    unit_texts,
+)
 from symgp.inputs.files.lines import Line, TypicalRow, sorted_lines, uncommented
-from symgp.inputs.unit_reading import AmbiguousUnitError, read_unit
 
 MAX_LINES_ABOVE = 10_000
 _SAMPLE_LINES = 60
 _NUMERIC_NAME = re.compile(r"\d+(?:/\d+)?|[\d.,]+ ?%")
 _HASH_LABEL = re.compile(r"\s*#[^\s#]")
 _HASH_NAME = re.compile(r"\s*(?:#\s*[,;\t|]|[#%] of )")
-# These symbols name a column far more often than they give its unit.
-_USUAL_NAMES = ("t", "y", "c", "e", "u")
-_OTHER_UNITS = re.compile(r"\(.*\)|\[.*\]|(?:USD|EUR|[$€£])(?:/\w+)?")
-_UNIT_BRACKETS = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,11 @@ class TableLayout:
     rows: list[Line]
     notes: list[str]
 
+    def is_in_percent(self, index: int) -> bool:
+        """Whether a column's unit, in the row of units or else in its name, has a percent sign."""
+        given = "".join(self.units[index : index + 1])
+        return "%" in (given or unit_in_name(self.header[index], ()))
+
 
 def find_layout(text: str, separator: str | None = None, decimal: str | None = None) -> TableLayout:
     """Locate the header and rows. A line that may be data is never passed over without a note."""
@@ -49,13 +56,22 @@ def find_layout(text: str, separator: str | None = None, decimal: str | None = N
     )
     if first is None:
         raise ValueError(f"found no row of numbers in the first {MAX_LINES_ABOVE} lines")
-    units_line = None
-    if first > 1 and _gives_units(lines[first - 1], lines[first - 2], lines[first], typical):
+    units_line, notes = None, []
+    if count := lines_below_units(lines, first, typical):
+        first -= count
+        notes.append(
+            f"Skipped {count} line(s) of words below the units, from line {lines[first].number}."
+        )
+        del lines[first : first + count]
+        first -= 1
+        units_line = lines.pop(first)
+    elif first > 1 and gives_units(lines[first - 1], lines[first - 2], lines[first], typical):
         first -= 1
         units_line = lines.pop(first)
     header_line, start = _header_above(lines, first, typical)
-    notes: list[str] = []
-    if header_line is None:
+    if header_line is not None:
+        refuse_names_above(lines[: start - 1], header_line, typical)
+    else:
         header_line, units_line, notes = _commented_header(comments, lines[start], typical)
     if header_line is None:
         _refuse_unclear_top(lines, start, typical, decimal)
@@ -79,7 +95,7 @@ def find_layout(text: str, separator: str | None = None, decimal: str | None = N
     if typical.is_single and sum(map(bool, header)) <= 1:
         rows = _with_gaps(rows, empty, top)
     notes += _skipped_empty(rows, empty, top)
-    units = [] if units_line is None else _units(units_line, header, typical)
+    units = [] if units_line is None else unit_texts(units_line, header, typical)
     return TableLayout(typical.separator, header, header_line, units, rows, notes)
 
 
@@ -103,55 +119,6 @@ def _has_hash_label(comment: Line, typical: TypicalRow) -> bool:
     """Whether what looks like a comment is a row with a label such as #1."""
     is_labelled = typical.has_labels_first and _HASH_LABEL.match(comment.text)
     return bool(is_labelled) and (typical.may_be_row(comment) or typical.is_label_alone(comment))
-
-
-def _gives_units(line: Line, above: Line, row: Line, typical: TypicalRow) -> bool:
-    """Whether the line between a first row and one that could name the columns holds units."""
-    is_below_names = line.number - above.number in (1, row.number - line.number)
-    if not is_below_names or typical.names(above) is None or typical.has_value(above):
-        return False
-    # A name that is merged over both rows of a workbook stands in both.
-    pairs = zip_longest(typical.cells(line), typical.cells(above), fillvalue="")
-    # NA and N/A are gaps, though they could be spelt from newtons and amperes.
-    own = [cell for cell, name in pairs if cell != name and (cell == "-" or not is_missing(cell))]
-    if not own or typical.has_value(line):
-        return False
-    if typical.is_label_alone(line) and typical.cells(line)[0] not in ("", "-"):
-        return False
-    units = list(filter(_is_unit, own))
-    # A single letter, such as m or V, is as often a name; and a title spaces its commas.
-    has_word = any(len(unit) > 1 for unit in units)
-    is_below_prose = ", " in above.text and ", " not in line.text and typical.separator == ","
-    if len(units) == len(own):
-        return has_word or not is_below_prose
-    if line.number == above.number + 1 and typical.names(line) and has_word:
-        raise ValueError(
-            f"line {line.number} could name the columns, or give units for the names on line "
-            f"{above.number}; put each unit in brackets, or an empty line below a title"
-        )
-    return False
-
-
-def _is_unit(cell: str) -> bool:
-    if _OTHER_UNITS.fullmatch(cell):
-        return True
-    try:
-        read_unit(cell, asks_pint=False)
-    except ValueError as error:
-        return isinstance(error, AmbiguousUnitError)
-    return cell not in _USUAL_NAMES
-
-
-def _units(line: Line, header: list[str], typical: TypicalRow) -> list[str]:
-    """The text of each column's unit, without brackets around it; empty where there is none."""
-    cells = typical.names(line) or typical.cells(line)
-    units = []
-    for cell, name in zip(cells, header, strict=False):
-        if inner := _UNIT_BRACKETS.fullmatch(cell):
-            units.append((inner[1] or inner[2] or "").strip())
-        else:
-            units.append("" if cell == name or (cell != "-" and is_missing(cell)) else cell)
-    return units
 
 
 def _header_above(lines: list[Line], first: int, typical: TypicalRow) -> tuple[Line | None, int]:
@@ -191,7 +158,7 @@ def _commented_header(
     bare = [line if _HASH_NAME.match(line.text) else uncommented(line) for line in above]
     units = None
     if len(bare) == 2 and len(typical.names(bare[0]) or ()) == typical.width:
-        units = bare.pop() if _gives_units(bare[1], bare[0], first_row, typical) else None
+        units = bare.pop() if gives_units(bare[1], bare[0], first_row, typical) else None
     if (
         not bare
         or len(typical.names(bare[-1]) or ()) != typical.width

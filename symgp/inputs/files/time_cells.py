@@ -13,11 +13,14 @@ import numpy as np
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _GAP = r"(?:[-/. ]|[.,] )"
+# Only these years, since 1/1000 and 3/2500 are fractions.
+_YEAR, _MONTH_NUMBER = r"(?:1[89]|2[01])[0-9]{2}", r"(?:0?[1-9]|1[0-2])"
 _DAY = (
     r"[0-9]{4}(?P<mark>[-/.])[0-9]{1,2}(?P=mark)[0-9]{1,2}"
     r"|[0-9]{1,2}(?P<gap>[-/.]|\. )[0-9]{1,2}(?P=gap)(?:[0-9]{4}|[0-9]{2})"
     rf"|(?:[0-9]{{1,2}}{_GAP}{_MONTH}|{_MONTH}{_GAP}[0-9]{{1,2}}){_GAP}(?:[0-9]{{4}}|[0-9]{{2}})"
     rf"|[12][0-9]{{3}}-(?:0[1-9]|1[0-2])|{_MONTH}{_GAP}[0-9]{{4}}"
+    rf"|{_MONTH_NUMBER}[-/]{_YEAR}|{_YEAR}/{_MONTH_NUMBER}"
 )
 _CLOCK = (
     r"(?P<first>[0-9]{1,6}):(?P<second>[0-5][0-9])(?::(?P<third>[0-5][0-9]))?"
@@ -123,6 +126,11 @@ def _dates(
             raise ValueError(f"{place(row)}: {error}") from None
     if short := next((text for text in days if not re.search("[0-9]{4}", text)), None):
         notes.append(f"At {place(first_rows[short])}: read {short!r} as {days[short].date()}.")
+    if month := next((text for text in days if re.fullmatch("[0-9]+/[0-9]+", text)), None):
+        notes.append(
+            f"At {place(first_rows[month])}: read {month!r} as {days[month]:%B %Y}; "
+            "write decimals if the column holds fractions."
+        )
     return np.array(values, object if matches[0]["zone"] else "M8[us]"), notes
 
 
@@ -167,7 +175,7 @@ def _day(text: str, order: str) -> datetime:
     """The day that the text means in that order. A long year or a month's name overrules it."""
     fields = re.split(r"[-/., ]+", text)
     if len(fields) == 2:
-        order = "my" if fields[0].isalpha() else "ym"
+        order = "ym" if fields[0].isdigit() and len(fields[0]) == 4 else "my"
     elif fields[0].isalpha():
         order = "mdy"
     elif len(fields[0]) == 4:

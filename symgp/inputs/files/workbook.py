@@ -7,6 +7,7 @@ import re
 import zipfile
 import zlib
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from python_calamine import (
@@ -18,6 +19,7 @@ from python_calamine import (
 )
 
 from symgp.inputs.files.cells import decimal_mark, is_number
+from symgp.inputs.files.percent_formats import percent_cells
 from symgp.inputs.names import find_column
 from symgp.inputs.validation import listed
 
@@ -33,7 +35,8 @@ Grid = list[list[Any]]
 class Sheet:
     """One sheet of a workbook as `text`, with `notes` on how it was chosen.
 
-    `decimal` is the mark that the text uses. `hint` may explain a missing value.
+    `decimal` is the mark that the text uses. `hint` may explain a missing value. If it
+    `knows_formats`, a cell that shows a percentage is written as one.
     """
 
     name: str
@@ -41,6 +44,7 @@ class Sheet:
     decimal: str
     notes: list[str]
     hint: str
+    knows_formats: bool
 
 
 def read_sheet(content: bytes, wanted: str | int | None, decimal: str | None) -> Sheet:
@@ -58,6 +62,10 @@ def read_sheet(content: bytes, wanted: str | int | None, decimal: str | None) ->
         if cell and isinstance(cell, str)
     )
     decimal = decimal or decimal_mark(typed, ".")
+    percentages = percent_cells(content, name)
+    for row, column in percentages or ():
+        if row < len(grid) and column < len(grid[row]) and type(grid[row][column]) in (int, float):
+            grid[row][column] = f"{Decimal(repr(grid[row][column])):%}".replace(".", decimal)
     text = "\n".join("\t".join([_as_text(cell, decimal) for cell in row]) for row in grid)
     others = [other for other in book.sheet_names if other != name]
     notes = [f"Read the sheet {name!r}; --sheet chooses among {listed(others)}."]
@@ -68,6 +76,7 @@ def read_sheet(content: bytes, wanted: str | int | None, decimal: str | None) ->
         decimal,
         notes if others and wanted is None else [],
         hint if _UNSAVED_FORMULA.search(content) else "",
+        percentages is not None,
     )
 
 
