@@ -40,6 +40,8 @@ _MOST_FITTED = 9
 _ALTERNATIONS = 3
 # The share of the rows that coefficients may use up.
 _MOST_COEFFICIENTS = 0.3
+# A correction is handicapped by the share of the rows that it uses up, but by no more than this.
+_MOST_HANDICAP = 0.9
 # A change that gains less than this ends the search, since the rest is noise or of another kind.
 _LEAST_GAIN = 10.0
 
@@ -63,10 +65,10 @@ class Outliner:
             for is_logged in (None, self._can_log)
         )
         self._rows = columns.shape[1]
-        self._screen = np.vstack([t[1 : _SCREENED_DEGREE + 1] for t in self._plain.values()])
-        self._owners = np.eye(len(columns))[
-            [a for a, t in self._plain.items() for _ in t[1 : _SCREENED_DEGREE + 1]]
-        ]
+        screened = {axis: table[1 : _SCREENED_DEGREE + 1] for axis, table in self._plain.items()}
+        self._screen = np.vstack(list(screened.values()))
+        # For each polynomial of the screen, a row with a 1 in the place of its column.
+        self._owners = np.eye(len(columns))[[a for a, table in screened.items() for _ in table]]
 
     def part(self, axes: tuple[int, ...], degree: int = 0, logged: tuple[int, ...] = ()) -> Part:
         """A polynomial part whose values are all 1."""
@@ -113,12 +115,13 @@ class Outliner:
         degree = _CORRECTION_DEGREES[min(len(axes), len(_CORRECTION_DEGREES)) - 1]
         basis = self.part(axes, degree).basis
         error, _ = _Rest(assembly, [], 0.0).error_with(basis * impact)
-        return error / assembly.error / (1 - min(len(basis) / self._rows, 0.9))
+        return error / assembly.error / (1 - min(len(basis) / self._rows, _MOST_HANDICAP))
 
     def _promising(self, assembly: Assembly, impact: np.ndarray) -> Iterator[Part]:
         """Parts in the columns and pairs along which the residual varies most, given an impact."""
         table, owners = self._screen, self._owners
         weighted, squares = table * (impact * assembly.residual), (table * impact) ** 2
+        # The gains of single polynomials, and of products of two, are summed by their columns.
         singles = weighted.sum(axis=1) ** 2 / (squares.sum(axis=1) + 1e-300) @ owners
         pairs = (weighted @ table.T) ** 2 / (squares @ (table**2).T + 1e-300)
         pairs = np.triu(owners.T @ pairs @ owners, 1)
@@ -143,20 +146,8 @@ class Outliner:
                     length, _ = _predicted(assembly, part.basis * assembly.scale * values)
                     yield _Edit(length, partial(assembly.with_term, number, (*term, part)))
                 continue
-            # A lone part's level is the constant's to share, until a factor shows what it is.
-            varying = assembly.scale * (values - values.mean())
-            for part in self._promising(assembly, varying):
-                shapes = part.basis[1:] - part.basis[1:].mean(axis=1, keepdims=True)
-                _, step = _predicted(assembly, shapes * varying)
-                change = step @ shapes
-                # Another term may be standing in for the factor's effect on that level.
-                aim = assembly.residual + assembly.scale * sum(
-                    v - v.mean()
-                    for v, other in zip(assembly.term_values, assembly.terms, strict=True)
-                    if other is not term and {a for p in other for a in p.axes} <= {*part.axes}
-                )
-                slope, level = solved(np.array([change * varying, change * assembly.scale]), aim)
-                shift = (level / slope if slope else 0.0) - values.mean()
+            for part in self._promising(assembly, assembly.scale * (values - values.mean())):
+                shift = _shift_for_factor(assembly, number, part)
                 impact = assembly.scale * (values + shift)
                 length, _ = _predicted(assembly, part.basis * impact)
                 yield _Edit(length, partial(_with_factor, assembly, number, shift, part))
@@ -186,11 +177,8 @@ class Outliner:
         first, second = (
             self.part((a,), max(part.degree, _FIRST_DEGREE[1]), part.logged) for a in part.axes
         )
-        size, is_alone = (
-            rest.size + len(first.basis) + len(second.basis),
-            len(assembly.terms[slot[0]]) == 1,
-        )
-        if is_alone:
+        size = rest.size + len(first.basis) + len(second.basis)
+        if len(assembly.terms[slot[0]]) == 1:
             error, _ = rest.error_with(np.vstack([first.basis, second.basis]) * impact)
             apart = assembly.with_part(slot, first).with_term(len(assembly.terms), (second,))
             yield _Edit(assembly.length_with(error, size), lambda: apart)
@@ -206,6 +194,7 @@ class Outliner:
         )
 
     def _removals(self, assembly: Assembly) -> Iterator[_Edit]:
+        """Each part with a lower degree, one column less, separated or gone; and fewer products."""
         for slot in assembly.slots():
             part, smaller = assembly[slot], []
             count = len(part.axes)
@@ -214,23 +203,11 @@ class Outliner:
             if part.formula is None and count == 2:
                 smaller += [self.part((axis,), part.degree, part.logged) for axis in part.axes]
                 yield from self._separations(assembly, slot)
-            smaller.append(assembly[0, 0])
+            smaller.append(assembly[0, 0])  # A constant in a part's place removes it.
             yield from _replacements(assembly, slot, smaller)
         for number, term in enumerate(assembly.terms):
             if len(term) > 1:
-                slots = [(number, place) for place in range(len(term))]
-                rest = _Rest(assembly, slots, assembly.scale * assembly.term_values[number])
-                error, _ = rest.error_with(assembly.scale[None])
-                length = assembly.length_with(error, rest.size)
-                yield _Edit(length, partial(assembly.with_term, number, ()))
-                for slot in slots:
-                    others = assembly.impact(slot)
-                    rest = _Rest(assembly, [slot], others * assembly[slot].values)
-                    error, _ = rest.error_with(assembly[slot].basis * assembly.scale)
-                    yield _Edit(
-                        assembly.length_with(error, assembly.size, 1),
-                        partial(_as_term, assembly, slot),
-                    )
+                yield from _without_product(assembly, number)
 
 
 class _Rest:
@@ -255,6 +232,7 @@ class _Rest:
 
 
 def _predicted(assembly: Assembly, changes: np.ndarray) -> tuple[float, np.ndarray]:
+    """The length that the linearised fit foresees with these changes, and their multiples."""
     error, step = _Rest(assembly, [], 0.0).error_with(changes)
     return assembly.length_with(error, assembly.size + len(changes)), step
 
@@ -268,10 +246,45 @@ def _replacements(assembly: Assembly, slot: Slot, parts: list[Part]) -> Iterator
         yield _Edit(length, partial(replaced, assembly, slot, part))
 
 
+def _without_product(assembly: Assembly, number: int) -> Iterator[_Edit]:
+    """A term of several factors dropped, or with one of its factors added instead."""
+    slots = [(number, place) for place in range(len(assembly.terms[number]))]
+    rest = _Rest(assembly, slots, assembly.scale * assembly.term_values[number])
+    error, _ = rest.error_with(assembly.scale[None])
+    yield _Edit(assembly.length_with(error, rest.size), partial(assembly.with_term, number, ()))
+    for slot in slots:
+        rest = _Rest(assembly, [slot], assembly.impact(slot) * assembly[slot].values)
+        error, _ = rest.error_with(assembly[slot].basis * assembly.scale)
+        length = assembly.length_with(error, assembly.size, fewer_products=1)
+        yield _Edit(length, partial(_as_term, assembly, slot))
+
+
 def replaced(assembly: Assembly, slot: Slot, part: Part) -> Assembly:
     """The assembly with a part, fitted to the old one's values, in its place. A constant goes."""
     part = part.through(assembly[slot].values, assembly.impact(slot))
     return assembly.with_part(slot, part).without_constant_factors()
+
+
+def _shift_for_factor(assembly: Assembly, number: int, factor: Part) -> float:
+    """What to add to a term of one part, so that this factor can multiply it.
+
+    Alone, the part may trade any level with the constant. A factor 1 + g shows the true level,
+    as the ratio of what g explains by itself to what it explains times the part's variation.
+    """
+    values = assembly.term_values[number]
+    varying = assembly.scale * (values - values.mean())
+    shapes = factor.basis[1:] - factor.basis[1:].mean(axis=1, keepdims=True)
+    _, step = _predicted(assembly, shapes * varying)
+    change = step @ shapes
+    # Other terms in the factor's columns may be standing in for its effect on that level.
+    stand_ins = (
+        others - others.mean()
+        for others, term in zip(assembly.term_values, assembly.terms, strict=True)
+        if term is not assembly.terms[number] and all({*p.axes} <= {*factor.axes} for p in term)
+    )
+    aim = assembly.residual + assembly.scale * sum(stand_ins)
+    slope, level = solved(np.array([change * varying, change * assembly.scale]), aim)
+    return float((level / slope if slope else 0.0) - values.mean())
 
 
 def _with_factor(assembly: Assembly, number: int, shift: float, factor: Part) -> Assembly:
