@@ -8,7 +8,7 @@ and a core c, then the sum of a*r*exp(-i*w*c) over the rows is large at that w a
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations, combinations_with_replacement
 from typing import NamedTuple
 
@@ -48,9 +48,19 @@ class _Peak(NamedTuple):
 
 
 class Periodogram:
-    """A periodogram finds waves on these rows, if the language has a sine."""
+    """A periodogram finds waves on these rows, if the language has a sine.
 
-    def __init__(self, language: Language, data: Dataset, meter: Meter) -> None:
+    It scans one core after another, for as long as `proceed` says so.
+    """
+
+    def __init__(
+        self,
+        language: Language,
+        data: Dataset,
+        meter: Meter,
+        proceed: Callable[[], bool] = lambda: True,
+    ) -> None:
+        self._proceed = proceed
         self._builder, self._data, self._meter = language.builder, data, meter
         self._language, self._cache = language, Values(data.symbols, data.columns)
         self._variables = [x for x in language.variables if np.ptp(self._cache.vector(x))]
@@ -97,6 +107,8 @@ class Periodogram:
     def _peaks_of_cores(self, table: np.ndarray) -> Iterator[_Peak]:
         builder = self._builder
         for core, values in self._with_values(self._cores()):
+            if not self._proceed():
+                return
             frequencies, phasors = _phasors(values, _FEWEST_TURNS, _MOST_TURNS)
             if not len(frequencies):
                 continue
@@ -110,6 +122,8 @@ class Periodogram:
         builder, most = self._builder, _MOST_MIXED_TURNS
         grids = {x: _phasors(self._cache.vector(x), -most, most) for x in self._variables}
         for x, y in combinations(self._variables, 2):
+            if not self._proceed():
+                return
             # A wave is the same with both frequencies negated, so the first need only be positive.
             is_positive = grids[x][0] > 0
             (first, along), (second, across) = (grid[is_positive] for grid in grids[x]), grids[y]
@@ -143,8 +157,9 @@ def _phasors(values: np.ndarray, fewest: float, most: float) -> tuple[np.ndarray
     span = min(_RANGE_PER_MIDDLE * (high - low) or math.inf, np.ptp(values)) or 1.0
     turns = np.arange(fewest, most, _TURN_STEP)
     turns = turns[np.abs(turns) * _VALUES_PER_TURN < len(np.unique(values))]
-    frequencies = turns * math.tau / span
-    angles = np.outer(frequencies.astype(np.float32), (values - middle).astype(np.float32))
+    # Single precision has a narrow range, so the values' unit is divided out first.
+    positions = ((values - middle) / span).astype(np.float32)
+    angles = np.outer((turns * math.tau).astype(np.float32), positions)
     phasors = np.empty(angles.shape, np.complex64)
     phasors.real, phasors.imag = np.cos(angles), -np.sin(angles)
-    return frequencies, phasors
+    return turns * math.tau / span, phasors

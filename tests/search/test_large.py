@@ -12,6 +12,7 @@ from symgp.fitting.fitter import Fitter, fit_constants
 from symgp.fitting.plan import LoosePlan
 from symgp.methods.settings import Settings
 from symgp.search.large.assembling import Assembler
+from symgp.search.large.proposals import LargeStage
 from symgp.search.shape_stage import ShapeStage
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.values import evaluate
@@ -19,8 +20,6 @@ from symgp.taylor.assemblies.assembly import Assembly
 from symgp.taylor.assemblies.outline import Outliner
 from symgp.taylor.reformulation import Reformulation
 from symgp.taylor.wide_sums import WideSum
-
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 
 def rows_of(law, columns, low=1.0, high=3.0, rows=600):
@@ -160,3 +159,62 @@ def test_no_wave_is_threaded_through_a_few_levels_of_a_column():
     for wave in (w for found in waves for w in found.expr.atoms(sympy.sin)):
         angles = np.unique(evaluate(wave.args[0], data.names, data.columns))
         assert np.median(np.diff(angles)) < np.pi
+
+
+def large_stage(data, budget):
+    whole = Reformulation.identity(data)
+    return LargeStage(Settings().language(data), whole, budget, np.random.default_rng(0))
+
+
+def test_a_revision_leaves_an_evaluation_for_promoting_it(monkeypatch):
+    def spend_all(assembler, formula):
+        assembler._budget.count_evaluations(assembler._budget.evaluations_left, size=1)
+        return formula
+
+    monkeypatch.setattr(Assembler, "assembled", lambda *_: symgp.parse("x0 + x1"))
+    monkeypatch.setattr(Assembler, "revised", spend_all)
+    budget = Budget(100)
+    for _ in large_stage(rows_of("x0*x1", 2), budget).assembled(sympy.S.One, is_first=True):
+        budget.count_evaluations(1, size=1)
+    assert budget.evaluations == 100
+
+
+def test_a_periodogram_and_a_wide_sum_stop_when_the_budget_is_spent():
+    data = rows_of("x0*sin(40*x1) + x2*x3", 8)
+    for step in (LargeStage.wide_sum, lambda stage: stage.with_waves(sympy.S.One)):
+        ample, scant = Budget(), Budget(max_work=1e-3)
+        step(large_stage(data, ample)), step(large_stage(data, scant))
+        assert scant.work < ample.work / 3
+
+
+@pytest.mark.parametrize("unit", [1e-25, 1e25])
+def test_a_wave_is_found_in_any_unit(unit):
+    data = rows_of("sin(20*x0*x1)", 2)
+    data = Dataset.of(data.names, unit * data.columns, data.target)
+    periodogram = Periodogram(Settings().language(data), data, UNMETERED)
+    waves = periodogram.waves(data.target, periodogram.monomials())
+    assert miss(fit_constants(waves[0].expr, data).expression, data) < 1e-6
+
+
+def test_a_wide_sum_may_hold_a_column_that_is_mostly_zero():
+    data = rows_of(None, 10)
+    x = np.vstack([1e10 * (data.columns[0] > 2.4), data.columns[1:]])
+    data = Dataset.of(data.names, x, 2e-10 * x[0] * x[4] * x[5] + x[1] * x[6] - x[2] / x[3])
+    assert miss(WideSum(Settings().language(data), data, UNMETERED).formula().expr, data) < 1e-9
+
+
+@pytest.mark.parametrize(
+    ("law", "columns", "reach"),
+    [("x0 + x1*sin(0.9*x0*x1)", 2, 10), ("x3*x17 - 2*x8/x21 + x5*x11*x2/x14 + 0.5*x0", 24, 1)],
+)
+def test_the_search_finds_a_fast_wave_and_a_wide_sum(law, columns, reach):
+    data = rows_of(law, columns, -reach, reach, rows=300)
+    model = symgp.SymbolicRegressor(max_evaluations=1300, random_state=0)
+    assert miss(model.fit(data.columns.T, data.target).sympy(), data) < 1e-9
+
+
+def test_through_noise_the_search_puts_a_shape_in_the_place_of_an_imitation():
+    data = rows_of("x0/cosh(2*x1/x2 - 2)", 5, rows=200)
+    noise = 0.02 * data.spread * np.random.default_rng(1).normal(size=len(data))
+    model = symgp.SymbolicRegressor(max_evaluations=1250, random_state=0)
+    assert miss(model.fit(data.columns.T, data.target + noise).sympy(), data) < 0.01

@@ -127,10 +127,14 @@ class Assembler:
         if assembly.error < _READABLE_ERROR or len(self._data.symbols) > _MOST_COLUMNS_FOR_WAVES:
             return None
         builder, rest = self._language.builder, assembly.residual / assembly.scale
-        waves = Periodogram(self._language, self._data, self._budget).waves(rest, [builder.one])
+        budget = self._budget
+        periodogram = Periodogram(
+            self._language, self._data, budget, lambda: not budget.exhausted()
+        )
+        waves = periodogram.waves(rest, [builder.one])
         if not waves:
             return None
-        fit = fit_constants(waves[0].expr, self._data.with_target(rest), self._budget)
+        fit = fit_constants(waves[0].expr, self._data.with_target(rest), budget)
         if (part := as_part(builder.canonical(fit.expression), self._data)) is None:
             return None
         trial = assembly.with_term(len(assembly.terms), (part,)).fitted()

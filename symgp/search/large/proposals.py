@@ -38,7 +38,7 @@ class LargeStage:
         """A sum of products and ratios of columns."""
         if not self._suits(*tuning.WIDE_COLUMNS):
             return []
-        found = WideSum(self._language, self._rows, self._budget).formula()
+        found = WideSum(self._language, self._rows, self._budget, self._proceed).formula()
         return [] if found is None else [self._restored(found.expr)]
 
     @np.errstate(all="ignore")
@@ -48,7 +48,7 @@ class LargeStage:
         # What a close approximation leaves is wavy too, and a wave would only patch it.
         if fitted is None or _error(fitted) < tuning.ROUGH_ERROR:
             return []
-        periodogram = Periodogram(self._language, self._rows, self._budget)
+        periodogram = Periodogram(self._language, self._rows, self._budget, self._proceed)
         terms = [term for term in terms_of(fitted.node) if term.value is None]
         amplitudes = [*periodogram.monomials(), *terms]
         waves = periodogram.waves(fitted.residuals, amplitudes)[: tuning.WAVES_PROPOSED]
@@ -73,10 +73,14 @@ class LargeStage:
         before = math.inf
         while formula is not None:
             yield self._restored(formula)
+            budget.max_evaluations -= 1  # A revision will be promoted too.
             merit = self._merit(formula, rows)
             if not merit < before - tuning.REVISION_GAIN or budget.exhausted():
                 return
             formula, before = assembler.revised(formula), merit
+
+    def _proceed(self) -> bool:
+        return not self._budget.exhausted()
 
     def _tilted(self) -> Dataset:
         """The rows with more or less weight on large targets, which leads to other outlines."""
