@@ -40,7 +40,9 @@ def patience(
     if best.fits_digits:
         digits = -math.log10(best.error + 1e-300) / 2
         convinces = digits >= tuning.DIGITS_PER_CONSTANT * constants
-        return Patience(0.0 if convinces else for_constants, StopReason.FIT_TO_PRECISION)
+        is_tiny = best.complexity <= tuning.TINY_COMPLEXITY
+        work = 0.0 if convinces else tuning.EVIDENT_PATIENCE if is_tiny else for_constants
+        return Patience(work, StopReason.FIT_TO_PRECISION)
     if best.is_exact:
         return Patience(tuning.LEAST_PATIENCE + for_constants, StopReason.FIT_TO_TWELVE_DIGITS)
     if (

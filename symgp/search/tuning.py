@@ -227,6 +227,8 @@ CANCELLING_ERROR, CANCELLING_CONSTANTS = 1e-26, 3
 DIGITS_PER_CONSTANT = 3.5
 # A fit with fewer gets this much work for each constant, to find a shorter form.
 PATIENCE_PER_CONSTANT = 0.5
+# Unless it is no more than one power or call and an offset, which the quick stages have all tried.
+TINY_COMPLEXITY = 4.5
 # Residuals are noise while their correlation is below three standard errors plus this.
 CORRELATION_ALLOWANCE = 0.02
 # On unrounded data, a smaller error that took many constants is an approximation's, and no noise.

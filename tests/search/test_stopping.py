@@ -35,7 +35,8 @@ def test_an_exact_fit_stops_at_once_unless_its_constants_could_imitate_anything(
 def test_a_fit_to_recorded_digits_needs_several_for_each_constant():
     rounded = {"error": 1e-16, "fits_digits": True, "is_rounded": True}
     assert patience_for(**rounded, long_constants=2) == (0, StopReason.FIT_TO_PRECISION)
-    assert patience_for(**rounded, long_constants=4).work > 0
+    assert patience_for(**rounded, long_constants=4, complexity=8).work > 1
+    assert patience_for(**rounded, long_constants=3, complexity=4).work < 0.1
 
 
 def test_a_tiny_formula_that_gives_three_digits_needs_little_patience():
