@@ -263,3 +263,18 @@ def test_a_column_of_months_is_dates(form):
 def test_other_fractions_are_not_months(cells):
     table = read("t,y\n" + "".join(f"{cell},1\n" for cell in cells.split()))
     assert list(map(str, table["t"])) == cells.split()
+
+
+@pytest.mark.parametrize(
+    ("separator", "line", "units"),
+    [
+        ("\t", "%\tkg", {"t": "%", "y": "kg"}),
+        ("\t", "\t%", {"y": "%"}),
+        (" ", "% kg", {"t": "%", "y": "kg"}),
+        (" ", "% checked", {}),
+        (" ", "%", {}),
+    ],
+)
+def test_a_row_of_units_may_start_with_a_percent_sign(separator, line, units):
+    table = read(f"t,y\n{line}\n{ROWS}".replace(",", separator))
+    assert (table.units, table.columns.tolist()) == (units, COLUMNS)

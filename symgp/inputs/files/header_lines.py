@@ -45,6 +45,17 @@ def gives_units(line: Line, above: Line, row: Line, typical: TypicalRow) -> bool
     return False
 
 
+def starts_units_with_percent(comment: Line, above: Line, typical: TypicalRow) -> bool:
+    """Whether what looks like a comment is a row of units whose first is %."""
+    cells = [cell for cell in typical.cells(comment) if cell]
+    if cells[:1] != ["%"] or comment.number != above.number + 1 or typical.has_value(above):
+        return False
+    fits = len(typical.cells(comment)) <= typical.width and _names_all(above, typical)
+    # A bare % is an empty comment, unless a separator puts it in a column.
+    is_placed = len(cells) > 1 or "\t" in comment.text
+    return fits and is_placed and all(cell == "-" or _is_unit(cell) for cell in cells)
+
+
 def _lines_of_words(lines: list[Line], end: int, typical: TypicalRow) -> list[Line]:
     """The lines without a value that run, with no gap, up to the one at `end`; nearest first."""
     found: list[Line] = []

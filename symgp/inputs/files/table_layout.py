@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -12,6 +13,7 @@ from symgp.inputs.files.header_lines import (
     gives_units,
     lines_below_units,
     refuse_names_above,
+    starts_units_with_percent,
     unit_texts,
 )
 from symgp.inputs.files.lines import Line, TypicalRow, sorted_lines, uncommented
@@ -56,6 +58,12 @@ def find_layout(text: str, separator: str | None = None, decimal: str | None = N
     )
     if first is None:
         raise ValueError(f"found no row of numbers in the first {MAX_LINES_ABOVE} lines")
+    for comment in (c for c in comments if c.number < lines[first].number):
+        place = bisect(lines, comment)
+        if place and starts_units_with_percent(comment, lines[place - 1], typical):
+            lines.insert(place, comment)
+            comments, first = [c for c in comments if c != comment], first + 1
+            break
     units_line, notes = None, []
     if count := lines_below_units(lines, first, typical):
         first -= count
