@@ -81,7 +81,8 @@ class Result:
     `is_users_choice` says that the user chose the formula, and not the search. `units` are the
     columns', with remarks on those of the chosen formula.
     `combinations` are what the data determines of the parameters that it does not, each named by
-    its formula. `readings` says how anything ambiguous in the user's own formula was read.
+    its formula. `readings` says how anything ambiguous in the user's own formula was read, and
+    `cautions` what its unknowns' errors do not show.
     """
 
     best: Formula
@@ -105,6 +106,7 @@ class Result:
     units: ColumnUnits = field(default_factory=ColumnUnits)
     combinations: tuple[Constant, ...] = ()
     readings: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
     state: State | None = field(default=None, compare=False, repr=False)
 
 

@@ -25,6 +25,7 @@ def fit_formula(
     loss: str | RowLoss = "auto",
     units: Mapping[str, str] | None = None,
     target_unit: str | None = None,
+    max_time: float | None = None,
     **fit_options: Any,
 ) -> SymbolicRegressor:
     """Fit the names in a formula that are not columns, by least squares and with no search.
@@ -33,6 +34,7 @@ def fit_formula(
     gives some of them a (low, high), with None for an open end, and `fixed` gives others their
     values. If there are no such names, the formula's decimals are refitted. `fit_options`, such as
     `y_error`, go to `SymbolicRegressor.fit`.
+    `max_time` is a limit in seconds.
     Given the columns' `units` and the `target_unit`, each unknown gets the unit that follows.
 
     >>> import numpy as np
@@ -49,4 +51,5 @@ def fit_formula(
         units=units or {},
         target_unit=target_unit,
     )
-    return SymbolicRegressor(prior=prior, loss=loss, random_state=0).fit(X, y, **fit_options)
+    model = SymbolicRegressor(prior=prior, loss=loss, max_time=max_time, random_state=0)
+    return model.fit(X, y, **fit_options)

@@ -66,11 +66,12 @@ def best_start(
     given: Mapping[int, float],
     rng: np.random.Generator,
     must_stop: Callable[[], bool],
+    reached: list[np.ndarray] | None = None,
 ) -> np.ndarray | None:
     """A point near the best fit, or None if the formula is undefined wherever it was tried.
 
     `given` holds starting values by position, and those of the fixed parameters. `must_stop` is
-    asked after each round.
+    asked after each round. Other points that fit about as well are added to `reached`.
     """
     count, linear = len(whole.parameters), whole.linear
     free = [i for i in range(count) if i not in given and i not in linear]
@@ -87,7 +88,10 @@ def best_start(
     finalists = minima.points
     if not len(finalists) or not (minima.lowest < EXACT_ERROR or leaves_noise(model, located[0])):
         few = model.on(whole.data.with_extremes(_ROWS))
-        drawn = _drawn_minima(few, start, free, located, rng, must_stop).points[:_FINALISTS]
+        best, ties = _drawn_minima(few, start, free, located, rng, must_stop)
+        drawn = best.points[:_FINALISTS]
+        if reached is not None and len(ties):
+            reached.extend(centred.restored(ties))
         if len(drawn):
             drawn, _ = few.descended(drawn, _FINAL_STEPS)
             finalists = np.vstack([finalists, drawn[[model.errors(drawn).argmin()]]])
@@ -125,10 +129,13 @@ def _drawn_minima(
     known: np.ndarray,
     rng: np.random.Generator,
     must_stop: Callable[[], bool],
-) -> _Minima:
-    """The best minima that random points lead to, and those that are bred from `known` ones."""
+) -> tuple[_Minima, np.ndarray]:
+    """The best minima that random points lead to, and those that are bred from `known` ones.
+
+    With them come all the points that tie for the lowest.
+    """
     minima = _Minima(np.empty((0, len(start))), np.empty(0)).with_more(known, model.errors(known))
-    idle_rounds, fixed = 0, list(model.constraints.fixed)
+    idle_rounds, fixed, rounds = 0, list(model.constraints.fixed), []
     for _ in range(_ROUNDS):
         trials = _batch(model.data, start, free, minima.points, rng)
         trials[:, fixed] = start[fixed]
@@ -137,9 +144,11 @@ def _drawn_minima(
         is_idle = len(minima.points) > 0 and errors.min() >= (1 - _PROGRESS) * minima.lowest
         idle_rounds = idle_rounds + 1 if is_idle else 0
         minima = minima.with_more(points, errors)
+        rounds.append((points, errors))
         if must_stop() or idle_rounds > min(len(free), _PATIENCE) or minima.lowest < EXACT_ERROR:
             break
-    return minima
+    tied = minima.lowest * (1 + _SAME_MINIMUM) + EXACT_ERROR
+    return minima, np.vstack([points[errors < tied] for points, errors in rounds])
 
 
 def _minimum_below(model: Parametric, start: np.ndarray) -> np.ndarray | None:

@@ -26,7 +26,8 @@ def findings(run: Run) -> list[tuple[str, str]]:
     # The evidence only counts the suspect rows, which are listed here.
     listed = dict([_outliers(run)] if result.outliers else [])
     lines = [evidence, *listed.items(), *(line for line in diagnostics if line[0] not in listed)]
-    lines += [("Unknowns", sentence) for sentence in (*result.readings, *remarks(result))]
+    on_unknowns = (*result.readings, *result.cautions, *remarks(result))
+    lines += [("Unknowns", sentence) for sentence in on_unknowns]
     if run.times:
         named = (replace(scale, column=spell(scale.column)) for scale in run.times)
         lines.append(("Time", " ".join(map(str, named))))

@@ -164,6 +164,21 @@ class Correlated(NoiseModel):
         result[:, order] = table[1:] * (np.linalg.norm(residuals) / np.linalg.norm(table[0]))
         return result.reshape(np.shape(changes))
 
+    def mixed(self, fitted: Fitted, responses: np.ndarray) -> np.ndarray:
+        """Linear responses to each row's noise, as responses to independent sources of it.
+
+        The result times its transpose is their covariance, if the base model's is the identity.
+        """
+        order, gaps = self.axis.laid_out(fitted.data)
+        residuals, carried = _residuals(fitted, self.base)[order], np.exp(-gaps / self.length)
+        steps = _decorrelated(residuals, gaps, self.length, self.white)[0]
+        ordered = responses[:, order] * (np.linalg.norm(steps) / np.linalg.norm(residuals))
+        # What is new on one row is carried on to all the later ones.
+        band = np.array([np.r_[0.0, -carried], np.ones(len(order))])
+        onwards = scipy.linalg.lapack.dtbtrs(band, ordered.T, uplo="U")[0].T
+        shares = (1 - self.white) * np.r_[1.0, 1 - carried**2]
+        return np.hstack([onwards * np.sqrt(shares), ordered * math.sqrt(self.white)])
+
     def estimate(self, fitted: Fitted) -> NoiseEstimate:
         data, gaps = fitted.data, self.axis.laid_out(fitted.data)[1]
         level = _decorrelated(np.ones(len(data)), gaps, self.length, self.white)[0]
@@ -178,11 +193,7 @@ class Correlated(NoiseModel):
         """Whether the residuals are too smooth, or too jumpy, to be noise of this kind."""
         if flattens_a_curve(fitted):
             return True
-        order, gaps = self.axis.laid_out(fitted.data)
-        places = np.r_[0.0, np.cumsum(gaps)]
-        degree = min(_DEGREE, len(places) // 4)
-        terms = np.polynomial.chebyshev.chebvander(2 * places / places[-1] - 1, degree).T
-        table = np.vstack([terms, _residuals(fitted, self.base)[order]])
+        table, gaps = self._with_polynomials(fitted)
         whitened = _decorrelated(table, gaps, self.length, self.white)[0]
         steps = whitened[-1] / np.linalg.norm(whitened[-1])
         if steps[1:] @ steps[:-1] > _TOO_SMOOTH or len(steps) * (steps**4).sum() > _TOO_JUMPY:
@@ -191,6 +202,20 @@ class Correlated(NoiseModel):
         beneath = _gain_of_polynomial(whitened, _NATS_PER_DEGREE) - _MINOR_SHARE * max(gain, 0.0)
         instead = _gain_of_polynomial(table, _NATS_PER_DEGREE_ALONE) - gain
         return max(beneath, instead - _NATS_FOR_LENGTH) > _NATS_FOR_MISFIT
+
+    def gain_of_trend(self, fitted: Fitted) -> float:
+        """The nats that a smooth curve along the axis gains instead, with independent noise."""
+        table = self._with_polynomials(fitted)[0]
+        of_level = len(fitted.data) / 2 * float(np.log(np.mean(table[-1] ** 2) / table[-1].var()))
+        return of_level + _gain_of_polynomial(table, _NATS_PER_DEGREE_ALONE)
+
+    def _with_polynomials(self, fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
+        """Rows of polynomials and a last one of residuals, in the axis's order; and the gaps."""
+        order, gaps = self.axis.laid_out(fitted.data)
+        places = np.r_[0.0, np.cumsum(gaps)]
+        degree = min(_DEGREE, len(places) // 4)
+        terms = np.polynomial.chebyshev.chebvander(2 * places / places[-1] - 1, degree).T
+        return np.vstack([terms, _residuals(fitted, self.base)[order]]), gaps
 
 
 def _gain_of_polynomial(table: np.ndarray, nats_per_degree: float) -> float:

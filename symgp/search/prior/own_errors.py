@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,7 @@ import scipy  # Its subpackages load on first use.
 
 from symgp.algebra.printing import text
 from symgp.fitting.parameters import Parametric
-from symgp.inference.noise_models import NoiseModel
+from symgp.inference.noise_models import Correlated, NoiseModel
 from symgp.inference.profile import MISLEADING, Profile, Profiler
 from symgp.inference.redundancy import redundancy_of, value_and_gradient
 from symgp.inference.uncertainty import Constant, NoiseScale, Status, error_of_step
@@ -54,18 +54,25 @@ class OwnErrors:
         self._freedom = NoiseScale.of(fitted, noise, len(self.moving)).degrees_of_freedom
         self.root = np.zeros((len(point), len(kept)))
         if kept and noise != fitted_by:
-            self.root[kept] = sandwich_root(fitted, jacobian[kept], noise)
+            self.root[kept] = sandwich_root(fitted, jacobian[kept], fitted_by, noise)
         elif kept:
             whitened = fitted_by.whitened(fitted, jacobian[kept]) * math.sqrt(fitted.data.repeats)
             self.root[kept] = _inverse_root(whitened) * self._inflation
 
-    def constants(self) -> tuple[tuple[Constant, ...], np.ndarray]:
-        """Each parameter with its error and status, and their covariance."""
+    def constants(self, lost: Collection[int] = ()) -> tuple[tuple[Constant, ...], np.ndarray]:
+        """Each parameter with its error and status, and their covariance.
+
+        Those that are `lost` are known not to be determined.
+        """
         model, covariance = self._model, self.root @ self.root.T
         constants = [self._linearised(position) for position in range(len(self._point))]
+        for i in lost:
+            constants[i] = replace(
+                constants[i], standard_error=math.inf, status=Status.UNDETERMINED
+            )
         is_linear = len(model.linear) == len(model.free) and not model.constraints.bounds
         if self._inflation < math.inf and not is_linear:
-            self._add_profiles(constants)
+            self._add_profiles(constants, lost)
         for position, constant in enumerate(constants):
             if constant.standard_error != np.hypot.reduce(self.root[position], initial=0.0):
                 covariance[position] = covariance[:, position] = 0.0
@@ -99,17 +106,21 @@ class OwnErrors:
         name = model.parameters[position].name
         return Constant(value, error, (), name, self._freedom, status=status, within=(low, high))
 
-    def _add_profiles(self, constants: list[Constant]) -> None:
+    def _add_profiles(self, constants: list[Constant], lost: Collection[int]) -> None:
         """Give profiles to those of the constants whose linearised errors do not serve."""
         model, unit, floor = self._for_profiles()
         scaled = model.linearised(self._point[None])[1][0]
         root = np.zeros_like(self.root)
         root[self._kept] = _inverse_root(scaled[self._kept]) * math.sqrt(unit)
+        if isinstance(self.noise, Correlated) and self._kept:  # It may widen them without limit.
+            sizes = [np.hypot.reduce(each[self._kept], axis=1) for each in (self.root, root)]
+            widening = max(float(np.nan_to_num(np.median(sizes[0] / sizes[1]), posinf=1.0)), 1.0)
+            root, unit = root * widening, unit * widening**2
         covariance, errors = root @ root.T, np.hypot.reduce(root, axis=1, initial=0.0)
         threshold = float(scipy.special.stdtrit(self._freedom or 1, 0.975))
         profiler = Profiler(model, self._point, unit, threshold, self._is_late)
         smooth = [i for i in self._kept if constants[i].status is not Status.UNDETERMINED]
-        doubted = [i for i in self.moving if i not in self._kept]
+        doubted = [i for i in self.moving if i not in self._kept and i not in lost]
         doubted = [i for i in doubted if constants[i].standard_error == math.inf]
         if smooth:
             doubted += np.array(smooth)[~profiler.seem_linear(covariance, smooth)].tolist()

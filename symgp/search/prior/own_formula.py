@@ -5,32 +5,42 @@ from __future__ import annotations
 import copy
 import math
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-import scipy  # Its subpackages load on first use.
 import sympy
 
 from symgp.algebra.domain import domain_of
 from symgp.algebra.interning import InternTable
+from symgp.algebra.parsing import spell
 from symgp.algebra.printing import text
 from symgp.constants.evidence import Evidence, Level
 from symgp.engine.budget import Budget
 from symgp.engine.result import Formula, Result, Statistics, loss_unit_for
 from symgp.engine.stop_reason import StopReason
-from symgp.fitting.components import Role, components_of
 from symgp.fitting.constraints import Constraints
 from symgp.fitting.parameters import Parametric
 from symgp.fitting.starts import best_start
 from symgp.inference.curve_error import CurveError
-from symgp.inference.noise_models import NoiseModel, StatedCovariance, noise_models
+from symgp.inference.noise_models import (
+    Correlated,
+    Custom,
+    NoiseModel,
+    Robust,
+    StatedCovariance,
+    noise_models,
+)
 from symgp.inference.rivals import Rival
 from symgp.search.assessment import digits_agreed, exact_evidence, holds_on_all_rows
 from symgp.search.diagnosis.summary import diagnosed
 from symgp.search.prior.declaration import Prior
 from symgp.search.prior.own_errors import OwnErrors
 from symgp.search.prior.own_limits import at_finite_limits, beside_singularities
-from symgp.search.prior.own_scatter import Scatter
+from symgp.search.prior.own_outliers import RESISTANT_LOSSES, wild_rows
+from symgp.search.prior.own_scatter import Scatter, sandwich_root
+from symgp.search.prior.own_terms import IdleTerm, count_placed, idle_terms, nats_by_chance
+from symgp.search.prior.own_twins import twin_of
 from symgp.search.prior.template import Template, with_values
 from symgp.search.task import Task
 from symgp.semantics.dataset import Dataset
@@ -39,10 +49,7 @@ from symgp.semantics.values import Values
 
 # Least squares is first done on this many rows, which leaves few steps to take on all.
 _FIRST_ROWS = 20_000
-# A formula explains nothing if noise would be fitted as closely with this chance.
-_SIGNIFICANCE = 0.05
-# The places of further components add less to that chance than their degrees of freedom do.
-_MOST_PLACED = 3
+_CORRELATED = "The values are those of least squares, and their errors allow for correlated noise."
 
 
 class OwnFormulaFit:
@@ -59,18 +66,24 @@ class OwnFormulaFit:
         if unknowns > data.observations:
             raise ValueError(f"the formula has {unknowns} unknowns, but only {len(data)} rows")
         self._task, self._template, self._budget, self._rng = task, template, budget, rng
-        self._noise = noise_models(data, task.settings.loss)[0]
+        loss = task.settings.loss
+        self._noise = noise_models(data, loss)[0]
+        if isinstance(loss, str):
+            self._noise = RESISTANT_LOSSES.get(loss, self._noise)
         self._constraints = _constraints(prior, template)
         self._given_task = task
         self._use(beside_singularities(data, template, given_values(task)))
         self._started = time.time()
         self._point: np.ndarray | None = None
+        self._reached: list[np.ndarray] = []
         self._is_settled = False
 
     def run(self) -> StopReason:
         task, budget, noise = self._task, self._budget, self._noise
         model = self._on(noise.least_squares_rows(self._sample))
-        self._point = starting_point(task, model, budget, self._rng)
+        self._point = starting_point(task, model, budget, self._rng, self._reached)
+        if isinstance(noise, Robust | Custom):
+            self._try_without_wild_rows(model)
         if task is not self._given_task:
             self._use(at_finite_limits(self._given_task.data, self._template, self._point))
         for _ in range(noise.rounds):
@@ -92,13 +105,27 @@ class OwnFormulaFit:
         settled = fitted if self._is_settled else self._fitted(self._sample)
         appraiser, sample = task.appraiser(self._sample), self._fitted(self._sample)
         model = self._on(self._sample)
+        # A parameter on its bound cannot follow the residuals, any more than a fixed one can.
+        held = model.holding(np.flatnonzero((model.limits == self._point).any(axis=0)).tolist())
         jacobian = model.jacobian(self._point)
-        scatter = Scatter.of(sample, noise, jacobian[model.free], appraiser)
+        scatter = Scatter.of(sample, noise, jacobian[held.free], appraiser)
         suspects = data.users_rows(appraiser.extended(scatter.suspects, fitted).outliers(fitted))
-        model = self._on(settled.data)
-        errors = OwnErrors(model, self._point, settled, noise, scatter.noise, self._budget.is_late)
-        constants, covariance = errors.constants()
-        jacobian = jacobian[errors.moving]
+        shown = (
+            scatter.on_more_rows(settled) if len(settled.data) > len(sample.data) else scatter.noise
+        )
+        weighted, is_late = (
+            model.on(noise.least_squares_rows(sample.data, sample)),
+            self._budget.is_late,
+        )
+        idle = [] if is_late() else list(idle_terms(weighted, self._point, sample, scatter.noise))
+        # Profiles through a term of no size would only follow rounding.
+        vanished = [i for each in idle if each.vanishes for i in each.positions]
+        whole = model.on(settled.data).holding(vanished)
+        errors = OwnErrors(whole, self._point, settled, noise, shown, is_late)
+        lost = [i for each in idle if each.is_placed or each.vanishes for i in each.positions]
+        constants, covariance = errors.constants(lost)
+        twin = {} if is_late() else twin_of(model, self._point, self._reached, constants)
+        jacobian = jacobian[[i for i in errors.moving if i in held.free]]
         losses, unit = noise.row_losses(fitted)
         loss = float(data.weights @ losses) / len(data) * (unit / loss_unit_for(unit)) ** 2
         appraised = appraiser.appraise(expr)
@@ -107,7 +134,7 @@ class OwnFormulaFit:
         if appraised and not suspects and holds_on_all_rows(task, appraiser, appraised):
             evidence = exact_evidence(task, sample, appraised.noise)
         else:
-            evidence = self._evidence(sample, jacobian, scatter.noise, suspects)
+            evidence = self._evidence(held, sample, jacobian, scatter.noise, suspects)
         return Result(
             best=formula,
             front=(formula,),
@@ -119,13 +146,30 @@ class OwnFormulaFit:
             stop_reason=stop_reason,
             claims=task.knowledge.claims(expr),
             form=self._template.outer,
-            noise=scatter.noise.estimate(settled),
+            noise=shown.estimate(settled),
             outliers=suspects,
-            rivals=(Rival.of(formula, self._curve_error(settled, errors)),),
+            rivals=(Rival.of(formula, self._curve_error(held, settled, errors)),),
             combinations=errors.combinations(),
             readings=self._template.readings,
+            cautions=tuple(_cautions(shown, idle, twin)),
             loss_unit=loss_unit_for(unit),
         )
+
+    def _try_without_wild_rows(self, model: Parametric) -> None:
+        """Make the first fit again without rows that may have owned it, and let the loss choose."""
+        assert self._point is not None
+        points, sample = [self._point], self._fitted(self._sample)
+        for mask in wild_rows(model.data, model.expr, len(model.free)):
+            if not self._budget.is_late():
+                tame = model.on(model.data.rows(~mask))
+                points.append(starting_point(self._task, tame, self._budget, self._rng))
+
+        def nats(point: np.ndarray) -> float:
+            if not np.isfinite(values := model.outputs(point)).all():
+                return math.inf
+            return self._noise.negative_log_likelihood(sample.with_values(values))[0]
+
+        self._point = min(points, key=nats)
 
     def _reweighted(self, point: np.ndarray) -> Dataset:
         """All the rows, made ready for a fit that improves on this point."""
@@ -168,19 +212,30 @@ class OwnFormulaFit:
         # Only an intermediate result overflowed.
         return Fitted(node, rows, Values(rows.symbols, rows.columns, by_row=True), values)
 
-    def _curve_error(self, fitted: Fitted, errors: OwnErrors) -> CurveError:
-        values, fixed = self._values(), self._task.knowledge.prior.fixed
-        form = with_values(
-            self._template.outer, {p: v for p, v in values.items() if p.name in fixed}
+    def _curve_error(self, held: Parametric, fitted: Fitted, errors: OwnErrors) -> CurveError:
+        """The error of the curve, where only the parameters that are free in `held` move."""
+        values, free = self._values(), [held.parameters[i] for i in held.free]
+        form = with_values(self._template.outer, {p: v for p, v in values.items() if p not in free})
+        error = CurveError.of(
+            form, fitted, errors.noise, parameters={p.name: values[p] for p in free}
         )
-        named = {p.name: value for p, value in values.items() if p.name not in fixed}
-        error = CurveError.of(form, fitted, errors.noise, parameters=named)
-        if errors.noise != self._noise and len(error.root) == len(errors.effective):
-            return replace(error, root=errors.root[errors.effective])
-        return error
+        effective = [i for i in held.free if i in errors.effective]
+        if errors.noise == self._noise or not 0 < len(error.root) == len(effective):
+            return error
+        assert self._point is not None
+        moving = [i for i in effective if i in errors.moving]
+        jacobian = held.on(fitted.data).jacobian(self._point)[moving]
+        root = np.zeros((len(values), len(moving)))
+        root[moving] = sandwich_root(fitted, jacobian, self._noise, errors.noise)
+        return replace(error, root=root[effective])
 
     def _evidence(
-        self, fitted: Fitted, jacobian: np.ndarray, noise: NoiseModel, suspects: tuple[int, ...]
+        self,
+        model: Parametric,
+        fitted: Fitted,
+        jacobian: np.ndarray,
+        noise: NoiseModel,
+        suspects: tuple[int, ...],
     ) -> Evidence:
         """The evidence of a fit that is not exact. No row was held out, and none set aside."""
         found = diagnosed(
@@ -188,32 +243,45 @@ class OwnFormulaFit:
         )
         digits = digits_agreed(fitted, self._noise)
         found = replace(found, suspects=len(suspects))
-        if self._beats_the_mean(fitted, len(jacobian)):
+        if self._beats_the_mean(model, fitted, len(jacobian)):
             return Evidence(Level.APPROXIMATE, 0, digits, diagnostics=found)
         doubt = "the formula explains nothing, as it beats a constant by no more than chance"
         return Evidence(Level.NONE, 0, digits, doubt=doubt, diagnostics=found)
 
-    def _beats_the_mean(self, fitted: Fitted, unknowns: int) -> bool:
+    def _beats_the_mean(self, model: Parametric, fitted: Fitted, unknowns: int) -> bool:
         """Whether it passes an F test that allows for all the places a peak or wave could take."""
         data, nats = fitted.data, self._noise.negative_log_likelihood
-        mean = sympy.Float(float(np.average(data.target, weights=data.weights)))
-        flat = Fitted.of(InternTable().intern(mean), data)
-        assert flat is not None
-        extra, spare, needed = unknowns - 1, data.observations - unknowns, 0.0
-        if extra > 0 and spare > 0:
-            model = self._on(data)
-            sought = [model.parameters[i] for i in model.free if i not in model.linear]
-            components = components_of(model.expr, sought, data.symbols)
-            placed = sum(bool(each.having(Role.LOCATION, Role.FREQUENCY)) for each in components)
-            # Few rows offer few places, and are not to be asked for the impossible.
-            chance = _SIGNIFICANCE / max(spare / max(placed, 1), 1) ** min(placed, _MOST_PLACED)
-            left = scipy.special.betaincinv(spare / 2, extra / 2, chance)
-            needed = -len(data) / 2 * math.log(left)
-        return not np.ptp(data.target) or nats(fitted)[0] + needed < nats(flat)[0]
+        levels = [np.average(data.target, weights=data.weights)]
+        if isinstance(self._noise, Robust):
+            levels.append(np.median(data.target))
+        flats = [Fitted.of(InternTable().intern(sympy.Float(float(v))), data) for v in levels]
+        least = min(nats(flat)[0] for flat in flats if flat is not None)
+        placed = count_placed(model, model.expr, model.free)
+        needed = nats_by_chance(data, unknowns, unknowns - 1, placed)
+        return not np.ptp(data.target) or nats(fitted)[0] + needed < least
+
+
+def _cautions(noise: NoiseModel, idle: list[IdleTerm], twin: dict[str, float]) -> Iterator[str]:
+    if isinstance(noise, Correlated):
+        yield _CORRELATED
+    for each in idle:
+        term = f"The term {text(each.term)}"
+        if each.vanishes:
+            yield f"{term} is zero on every row."
+        else:
+            freedom = ", given that its place or frequency was free" if each.is_placed else ""
+            yield f"{term} explains no more than noise would{freedom}."
+    if twin:
+        values = ", ".join(f"{spell(name)} = {value:.4g}" for name, value in twin.items())
+        yield f"The same curve has {values}. The data cannot choose; bounds in within= can."
 
 
 def starting_point(
-    task: Task, model: Parametric, budget: Budget, rng: np.random.Generator
+    task: Task,
+    model: Parametric,
+    budget: Budget,
+    rng: np.random.Generator,
+    reached: list[np.ndarray] | None = None,
 ) -> np.ndarray:
     """A point near a minimum: that below the user's starting values, or the best that turns up."""
     start = given_values(task)
@@ -224,7 +292,7 @@ def starting_point(
         return budget.exhausted() is not None
 
     budget.count_evaluations(1, 1)
-    if (point := best_start(model, given, rng, must_stop)) is None:
+    if (point := best_start(model, given, rng, must_stop, reached)) is None:
         where = "from the starting values" if given else "wherever it was tried; give start values"
         raise ValueError(f"the formula is undefined on some rows {where}")
     return model.polished(point)
