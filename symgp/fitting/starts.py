@@ -135,7 +135,7 @@ def _drawn_minima(
     With them come all the points that tie for the lowest.
     """
     minima = _Minima(np.empty((0, len(start))), np.empty(0)).with_more(known, model.errors(known))
-    idle_rounds, fixed, rounds = 0, list(model.constraints.fixed), []
+    idle_rounds, fixed, rounds = 0, list(model.constraints.fixed), [minima]
     for _ in range(_ROUNDS):
         trials = _batch(model.data, start, free, minima.points, rng)
         trials[:, fixed] = start[fixed]
@@ -144,7 +144,7 @@ def _drawn_minima(
         is_idle = len(minima.points) > 0 and errors.min() >= (1 - _PROGRESS) * minima.lowest
         idle_rounds = idle_rounds + 1 if is_idle else 0
         minima = minima.with_more(points, errors)
-        rounds.append((points, errors))
+        rounds.append(_Minima(points, errors))
         if must_stop() or idle_rounds > min(len(free), _PATIENCE) or minima.lowest < EXACT_ERROR:
             break
     tied = minima.lowest * (1 + _SAME_MINIMUM) + EXACT_ERROR

@@ -48,7 +48,7 @@ def twin_of(
             continue
         if np.abs(model.outputs(twin) - values).max() <= slack and any(map(_excludes, known, twin)):
             differs = ~np.isclose(twin, point, _SAME, 0)
-            return {known[i].name: float(twin[i]) for i in np.flatnonzero(differs)}
+            return {known[i].name: float(twin[i]) for i in np.flatnonzero(differs).tolist()}
     return {}
 
 
