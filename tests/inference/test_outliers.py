@@ -133,3 +133,27 @@ def test_an_approximation_of_clean_data_does_not_give_up_its_steep_end(rows):
     y[0] *= 3
     found, named = promoted("1.001 + 1.624/(exp(0.79*x) - 1.99)", x, y)
     assert named == [0] and found.is_exact
+
+
+@pytest.mark.parametrize(
+    ("noise", "is_wrong", "are_named"),
+    [
+        (0.01, lambda run, t: t == 0, False),
+        (0.01, lambda run, t: (t == 0) & (run > 1), True),
+        (0.01, lambda run, t: t == 20, True),
+        (0.0, lambda run, t: t == 0, True),
+    ],
+    ids=["whole edge", "part of an edge", "inner value", "exact elsewhere"],
+)
+def test_a_formula_that_misses_the_start_of_every_run_cannot_call_that_outliers(
+    noise, is_wrong, are_named
+):
+    run, t = (axis.ravel() for axis in np.meshgrid(np.arange(1.0, 6), np.arange(60.0)))
+    y = 10 + 0.5 * run + 0.1 * t + noise * np.random.default_rng(0).normal(size=300)
+    y[is_wrong(run, t)] = 0
+    appraiser = appraiser_for([run, t], y, names=["run", "t"])
+    formula = parse("10.0 + 0.5*run + 0.1*t")
+    mask = appraiser.appraise(formula).noise.outliers(appraiser.fitted(formula))
+    assert list(appraiser.data.users_rows(mask)) == list(
+        np.flatnonzero(is_wrong(run, t) & are_named)
+    )

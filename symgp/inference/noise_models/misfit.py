@@ -19,6 +19,8 @@ _STRUCTURE_ERRORS = 2.5
 _FEW_ROWS, _FINEST_NOISE = 100, 1e-3
 # So many rows at each end are where an approximation fails first.
 _OUTER_ROWS = 3
+# Slips do not hit every row at one end of a column, if there are so many different rows there.
+_ROWS_ON_AN_EDGE = 3
 # A slip stands alone if both its neighbours are off by less than this share as much.
 _ALONE_SHARE = 0.15
 # A target is a smooth curve if a polynomial of this degree leaves less than this share of its
@@ -29,11 +31,15 @@ _SMOOTH_ROWS, _SMOOTH_COLUMNS, _ROWS_PER_DEGREE = 200, 30, 5
 
 
 def may_be_misfit(fitted: Fitted, distances: np.ndarray, rows: np.ndarray) -> bool:
-    """Whether the other rows show misfit, and most of these are at an end or do not stand alone."""
+    """Whether these rows look like what a wrong formula misses, and not like slips.
+
+    On a curve they do if the other rows show misfit, and most of these are at an end or do not
+    stand alone. In several columns they do if they fill an edge of the data.
+    """
     data = fitted.data
     varying = np.flatnonzero(np.ptp(data.columns, axis=1))
     if len(varying) != 1:
-        return False
+        return _fill_an_edge(data.columns, rows)
     order = np.argsort(data.columns[varying[0]])
     is_out, sizes = np.isin(order, rows), np.abs(distances[order])
     beside = np.maximum(np.roll(sizes, 1), np.roll(sizes, -1))
@@ -46,6 +52,19 @@ def may_be_misfit(fitted: Fitted, distances: np.ndarray, rows: np.ndarray) -> bo
     likeness = others[1:] @ others[:-1] / (others @ others + 1e-300)
     has_structure = likeness * math.sqrt(len(kept)) > _STRUCTURE_ERRORS
     return bool(has_structure or (is_fine and len(kept) <= _FEW_ROWS))
+
+
+def _fill_an_edge(columns: np.ndarray, rows: np.ndarray) -> bool:
+    """Whether they include all the rows where some column is least, or greatest."""
+    if len(rows) < _ROWS_ON_AN_EDGE:
+        return False
+    theirs = columns[:, rows]
+    for ends in (columns.min(axis=1, keepdims=True), columns.max(axis=1, keepdims=True)):
+        is_filled = (theirs == ends).sum(axis=1) == (columns == ends).sum(axis=1)
+        for is_on_edge in (theirs == ends)[is_filled]:
+            if np.unique(theirs[:, is_on_edge], axis=1).shape[1] >= _ROWS_ON_AN_EDGE:
+                return True
+    return False
 
 
 def flattens_a_curve(fitted: Fitted) -> bool:
