@@ -30,7 +30,8 @@ POINTS = {name: [random.Random(f"{name}{k}").random() for k in range(12)] for na
 def test_a_search_that_is_cut_short_warns_from_the_callers_line(name, arguments):
     with pytest.warns(symgp.TimeLimitWarning, match="0.001 s") as caught:
         assert getattr(symgp, name)(*arguments, max_time=0.001) is None
-    assert [warning.filename for warning in caught] == [__file__]
+    ours = [warning for warning in caught if warning.category is symgp.TimeLimitWarning]
+    assert [warning.filename for warning in ours] == [__file__]
 
 
 def test_steps_left_out_for_lack_of_time_count_though_the_child_finished(monkeypatch):
