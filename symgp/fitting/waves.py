@@ -14,7 +14,11 @@ import numpy as np
 import scipy  # Its subpackages load on first use.
 import sympy
 
+from symgp.algebra.canonical import Builder
+from symgp.algebra.interning import Interned
 from symgp.algebra.reading import with_numbers
+from symgp.algebra.rewriting.exact_builder import terms_of
+from symgp.algebra.rewriting.rules import Forms, rewritten_everywhere
 from symgp.fitting.components import WAVES
 from symgp.fitting.parameters import Parametric
 from symgp.semantics.dataset import Dataset
@@ -51,8 +55,7 @@ def strongest_frequencies(times: np.ndarray, signal: np.ndarray, count: int) -> 
     gap = max(gaps.min(), np.median(gaps) / _BEYOND_NYQUIST)
     cells, steps = _CELLS_A_GAP, gaps / gaps.min()
     # A sample of even rows shows every frequency that all of them do.
-    is_on_grid = (np.abs(steps - steps.round()) < _EQUAL_GAPS * steps).all()
-    if is_on_grid and len(gaps) > _MANY_GAPS and 2 * steps.sum() <= _MOST_CELLS:
+    if _are_on_grid(gaps) and len(gaps) > _MANY_GAPS and 2 * steps.sum() <= _MOST_CELLS:
         gap, cells = span / steps.round().sum(), 2
     gap = max(gap, cells * span / _MOST_CELLS)
     cell = gap / cells
@@ -66,6 +69,12 @@ def strongest_frequencies(times: np.ndarray, signal: np.ndarray, count: int) -> 
     shifts = (after - before)[peaks] / (4 * here - 2 * before - 2 * after)[peaks]
     # At Nyquist's frequency itself, amplitude and phase cannot be told apart, nor descended from.
     return np.minimum((peaks + 1 + shifts) * _TURN / (length * cell), math.pi / gap - 0.5 / span)
+
+
+def _are_on_grid(gaps: np.ndarray) -> bool:
+    """Whether every gap is a whole multiple of the least."""
+    steps = gaps / gaps.min()
+    return bool((np.abs(steps - steps.round()) < _EQUAL_GAPS * steps).all())
 
 
 def strongest_pairs(times: np.ndarray, signal: np.ndarray, count: int) -> np.ndarray:
@@ -84,6 +93,40 @@ def strongest_pairs(times: np.ndarray, signal: np.ndarray, count: int) -> np.nda
     heights = np.abs(scipy.fft.rfft2(grid)[halves, : 2 * turns[1]])
     first, second = np.unravel_index(np.argsort(-heights, axis=None)[:count], heights.shape)
     return np.asarray(np.c_[halves[first], second] * math.pi / spans)
+
+
+def with_slowest_waves(root: Interned, data: Dataset, builder: Builder) -> Interned:
+    """A formula with the same values on the rows, whose waves skip no turn of an even column.
+
+    >>> x, builder = sympy.Symbol("x"), Builder()
+    >>> data = Dataset.of(["x"], [np.arange(9.0)], np.arange(9.0))
+    >>> with_slowest_waves(builder.intern(sympy.sin(6.5 * x)), data, builder).expr
+    sin(0.216814692820414*x)
+    """
+    columns = dict(zip(data.symbols, data.columns, strict=True))
+
+    def slowest(term: Interned) -> list[Interned]:
+        if term.head is not sympy.Mul or len(term.args) != 2:
+            return [term]
+        rate, variable = term.args[0].value, term.args[1]
+        if rate is None or not variable.expr.is_Symbol:
+            return [term]
+        values = np.unique(columns[variable.expr])
+        gaps = np.diff(values)
+        if not len(gaps) or abs(rate) * gaps.min() <= math.pi or not _are_on_grid(gaps):
+            return [term]
+        step = gaps.sum() / np.round(gaps / gaps.min()).sum()
+        slow = float(_wrapped(rate * step) / step)
+        phase = _wrapped((rate - slow) * values[0])
+        return [builder.scale(slow, variable), builder.number(phase)]
+
+    def slower_wave(node: Interned) -> Forms:
+        if node.head in (sympy.sin, sympy.cos):
+            terms = [new for term in terms_of(node.args[0]) for new in slowest(term)]
+            if len(terms) > len(terms_of(node.args[0])):
+                yield builder.apply(node.head, builder.add(terms))
+
+    return rewritten_everywhere(builder, root, slower_wave)
 
 
 def plainest_waves(

@@ -18,6 +18,7 @@ from symgp.engine.budget import Budget
 from symgp.fitting.fitter import Fitter, fit_constants
 from symgp.fitting.plan import LoosePlan
 from symgp.fitting.steps import with_steps_placed
+from symgp.fitting.waves import with_slowest_waves
 from symgp.inference.appraisal import Appraiser, Candidate
 from symgp.inference.noise_models import NoiseModel, Robust, WithOutliers
 from symgp.inference.suspects import Influence
@@ -50,8 +51,10 @@ class Promoter:
             found = self._without_spikes(found)
         if found is not None and self.appraiser.data.correlations is not None:
             found = self._pruned_further(found)
-        if found is None or not found.fits_digits:
-            return found
+        if found is None:
+            return None
+        if not found.fits_digits:
+            return self._without_aliases(found)
         # An exact fit ends the search, so no later move would find its simpler form.
         node = self._language.builder.intern(found.genome)
         simplest = least_complex(node, self._language)
@@ -59,6 +62,14 @@ class Promoter:
         if other and other.fits_digits and other.complexity < found.complexity:
             return other
         return found
+
+    def _without_aliases(self, found: Candidate) -> Candidate:
+        """The candidate with its slowest waves. A faster alias would be wrong between the rows."""
+        builder = self._language.builder
+        node = builder.intern(found.genome)
+        slowest = with_slowest_waves(node, self.appraiser.data, builder)
+        other = None if slowest is node else self._refitted(slowest.expr, math.inf, found.noise)
+        return other or found
 
     def _with_all_rows(self, found: Candidate, expr: sympy.Expr) -> Candidate:
         """The formula refitted with the rows that it began without, if it is shorter so.

@@ -61,3 +61,16 @@ def test_a_spike_through_an_outlier_is_dropped_but_a_pole_that_many_rows_show_is
     )
     pole = 0.1 / (x - 0.999)
     assert promoted_robustly(2.3 * x + pole, column, line + 0.1 / (column - 0.999)).has(sympy.Pow)
+
+
+@pytest.mark.parametrize("is_even", [True, False])
+def test_a_noisy_wave_skips_no_turn_between_even_rows_but_may_between_uneven_ones(is_even):
+    rng, fast = np.random.default_rng(0), 0.008 + 2 * np.pi / 25
+    levels = 210 + 25 * np.arange(13) + (0 if is_even else rng.uniform(-9, 9, 13))
+    columns = np.array([rng.choice(levels, 200), rng.uniform(0, 2, 200)])
+    formula = parse(f"3.0*cos({fast}*T + 1.2*u)")
+    target = evaluate(formula, ["T", "u"], columns) + 0.01 * rng.normal(size=200)
+    found = promoter(Dataset.of(["T", "u"], columns, target)).promote(formula)
+    (wave,) = found.genome.atoms(sympy.cos, sympy.sin)
+    rate = abs(wave.args[0].coeff(sympy.Symbol("T")))
+    assert found.error < 1e-4 and rate == pytest.approx(0.008 if is_even else fast, rel=0.01)
