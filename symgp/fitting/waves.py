@@ -32,6 +32,8 @@ _CHI_SQUARED = 4.0
 _ANGLE_STEPS, _SETTLING_STEPS = 80, 20
 # Gaps between rows that differ by less than this share are equal but for rounding.
 _EQUAL_GAPS = 1e-4
+# A phase is in radians, so this many decimals are far finer than any noise.
+_PHASE_DECIMALS = 9
 # Uneven rows can show waves beyond Nyquist's frequency for their median gap; up to so many times.
 _BEYOND_NYQUIST = 3
 # The periodogram moves rows to a grid with so many cells a gap, and has so many points a peak.
@@ -117,7 +119,8 @@ def with_slowest_waves(root: Interned, data: Dataset, builder: Builder) -> Inter
             return [term]
         step = gaps.sum() / np.round(gaps / gaps.min()).sum()
         slow = float(_wrapped(rate * step) / step)
-        phase = _wrapped((rate - slow) * values[0])
+        # A grid that passes through zero needs no phase, but for a trace of rounding.
+        phase = round(_wrapped((rate - slow) * values[0]), _PHASE_DECIMALS)
         return [builder.scale(slow, variable), builder.number(phase)]
 
     def slower_wave(node: Interned) -> Forms:

@@ -5,6 +5,7 @@ import pytest
 import sympy
 from hypothesis import assume, given, settings
 
+from symgp import SymbolicRegressor
 from symgp.algebra.language import Language, Limits
 from symgp.algebra.parsing import parse
 from symgp.algebra.primitives import resolve_primitives
@@ -199,3 +200,12 @@ def test_a_redundant_scale_goes_however_far_it_has_drifted(scale):
     found = scale * sympy.Max(0, 1.7 / scale * x - 4.2 / scale)
     floats = finished(found, data, ["+", "*", "max"]).atoms(sympy.Float)
     assert len(floats) == 2 and all(0.1 < abs(number) < 10 for number in floats)
+
+
+def test_a_formula_whose_exact_form_is_undefined_on_a_row_still_gets_short_floats(monkeypatch):
+    monkeypatch.setattr("symgp.search.choice.showing.make_exact", lambda *_: parse("1/x0"))
+    column = np.linspace(0, 3, 40)
+    target = 1.234567 * column + 0.01 * np.random.default_rng(0).normal(size=40)
+    model = SymbolicRegressor(max_evaluations=50, random_state=0).fit(column[:, None], target)
+    (slope,) = model.sympy().atoms(sympy.Float)
+    assert float(slope) == round(float(slope), 4) == pytest.approx(1.2346, abs=0.01)

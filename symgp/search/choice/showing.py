@@ -70,12 +70,14 @@ class Presenter:
             return self.as_it_is(candidate)
         expr, rows = task.in_units(candidate.genome), self._working_rows(candidate)
         finish = make_exact_in_form if self.keeps_form else make_exact
-        forms = [finish(expr, rows, task.language, settings.positive, settings.integer), expr]
+        forms = [finish(expr, rows, task.language, settings.positive, settings.integer)]
         if task.knowledge.prior.constants:
             named = with_named_constants(forms[0], task.knowledge.prior.constants, rows)
             if task.language.allows(task.language.builder.canonical(named)):
                 forms.insert(0, named)
-        return next(filter(None, (self._measured(form, candidate) for form in forms)), None)
+        exact = next(filter(None, (self._measured(form, candidate) for form in forms)), None)
+        # A constant that was made zero can leave the formula undefined on a row.
+        return exact or self.shortened(candidate) or self.as_it_is(candidate)
 
     def as_rival(self, formula: Formula, candidate: Candidate) -> Rival:
         """A formula that was shown for a candidate, with the error of its values."""
