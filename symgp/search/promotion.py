@@ -68,8 +68,10 @@ class Promoter:
         builder = self._language.builder
         node = builder.intern(found.genome)
         slowest = with_slowest_waves(node, self.appraiser.data, builder)
-        other = None if slowest is node else self._refitted(slowest.expr, math.inf, found.noise)
-        return other or found
+        alias = None if slowest is node else self.appraiser.appraise(slowest.expr)
+        if alias is None or alias.error > (1 + tuning.ALIAS_SLACK) * found.error:
+            return found
+        return self._refitted(slowest.expr, math.inf, found.noise) or found
 
     def _with_all_rows(self, found: Candidate, expr: sympy.Expr) -> Candidate:
         """The formula refitted with the rows that it began without, if it is shorter so.

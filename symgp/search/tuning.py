@@ -192,6 +192,8 @@ CHILD_TOLERANCE, CHILD_STEPS = 3e-3, 40
 NATS_PER_CONSTANT, NATS_PER_CONSTANT_ON_FEW_ROWS = 5.0, 9.0
 # A promoted formula starts near its minimum, and is fitted to this share of what pruning may cost.
 PROMOTION_TOLERANCE, PROMOTION_STEPS = 1e-2, 30
+# A slower wave that raises the error by more than this share is no alias: the rows are not so even.
+ALIAS_SLACK = 0.01
 # A term with this share of its variation on so few rows may be a spike through outliers.
 SPIKE_SHARE, SPIKE_ROWS = 0.99, 2
 # A row with more leverage than this may have a term to itself. An exact fit needs more, since exact

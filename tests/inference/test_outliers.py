@@ -136,24 +136,25 @@ def test_an_approximation_of_clean_data_does_not_give_up_its_steep_end(rows):
 
 
 @pytest.mark.parametrize(
-    ("noise", "is_wrong", "are_named"),
+    ("misfit", "noise", "wrong", "value", "are_named"),
     [
-        (0.01, lambda run, t: t == 0, False),
-        (0.01, lambda run, t: (t == 0) & (run > 1), True),
-        (0.01, lambda run, t: t == 20, True),
-        (0.0, lambda run, t: t == 0, True),
+        (0.05, 0.001, range(5), 5, False),
+        (0.05, 0.001, range(1, 5), 5, True),
+        (0.05, 0.001, range(100, 105), 5, True),
+        (0.05, 0.001, range(5), -999, True),
+        (0, 0.01, range(5), 5, True),
+        (0, 0, range(5), 5, True),
     ],
-    ids=["whole edge", "part of an edge", "inner value", "exact elsewhere"],
+    ids=["whole edge", "part of an edge", "inner value", "a code", "only noise", "exact"],
 )
-def test_a_formula_that_misses_the_start_of_every_run_cannot_call_that_outliers(
-    noise, is_wrong, are_named
+def test_an_approximation_cannot_call_the_start_of_every_run_outliers(
+    misfit, noise, wrong, value, are_named
 ):
     run, t = (axis.ravel() for axis in np.meshgrid(np.arange(1.0, 6), np.arange(60.0)))
-    y = 10 + 0.5 * run + 0.1 * t + noise * np.random.default_rng(0).normal(size=300)
-    y[is_wrong(run, t)] = 0
+    y = 10 + 0.5 * run + 0.1 * t + misfit * np.sin(t / 5)
+    y += noise * np.random.default_rng(0).normal(size=300)
+    y[wrong], y[201] = value, 9999
     appraiser = appraiser_for([run, t], y, names=["run", "t"])
     formula = parse("10.0 + 0.5*run + 0.1*t")
     mask = appraiser.appraise(formula).noise.outliers(appraiser.fitted(formula))
-    assert list(appraiser.data.users_rows(mask)) == list(
-        np.flatnonzero(is_wrong(run, t) & are_named)
-    )
+    assert list(appraiser.data.users_rows(mask)) == [*(wrong if are_named else ()), 201]

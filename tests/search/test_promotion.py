@@ -74,3 +74,11 @@ def test_a_noisy_wave_skips_no_turn_between_even_rows_but_may_between_uneven_one
     (wave,) = found.genome.atoms(sympy.cos, sympy.sin)
     rate = abs(wave.args[0].coeff(sympy.Symbol("T")))
     assert found.error < 1e-4 and rate == pytest.approx(0.008 if is_even else fast, rel=0.01)
+
+
+def test_bursts_of_even_rows_still_show_a_fast_wave():
+    x = np.concatenate([np.arange(40) + start for start in (0, 6000.5, 15000.25)])
+    target = 2 * np.sin(5 * x) + 0.01 * np.random.default_rng(0).normal(size=len(x))
+    assert (
+        promoter(Dataset.of(["x"], x[None], target)).promote(parse("2.0*sin(5.0*x)")).error < 1e-4
+    )

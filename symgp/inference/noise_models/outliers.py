@@ -20,7 +20,7 @@ import numpy as np
 from symgp.algebra.interning import Interned
 from symgp.inference.noise_estimate import NoiseEstimate
 from symgp.inference.noise_models.base import NoiseModel
-from symgp.inference.noise_models.misfit import may_be_misfit
+from symgp.inference.noise_models.misfit import may_be_misfit, on_a_missed_edge
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.fitted import Fitted
 
@@ -185,6 +185,7 @@ def likeliest_outliers(
     while most > 0 and (cut := _best_cut(fitted, base, distances, most)) is not None:
         rows, deviation = cut
         is_slip = np.abs(fitted.residuals[rows]) > 2 * np.broadcast_to(rounding, len(data))[rows]
+        is_slip &= ~on_a_missed_edge(fitted, distances, rows)
         if not is_slip.all():
             most = int(is_slip.argmin())
             continue
