@@ -28,6 +28,7 @@ from symgp.search.choice.families import Families
 from symgp.search.choice.ranking import Contender, Ranker
 from symgp.search.choice.shortlist import Shortlist, Shown, front_around
 from symgp.search.choice.showing import Presenter
+from symgp.search.diagnosis.computed import discards_a_region
 from symgp.search.finalists import form_of
 from symgp.search.task import Task
 
@@ -43,7 +44,7 @@ class Conclusion:
 
     @np.errstate(all="ignore")
     def __init__(self, task: Task, budget: Budget, polish: bool) -> None:
-        self._task, self._polish = task, polish
+        self._task, self._budget, self._polish = task, budget, polish
         self._sample = task.all_rows.with_extremes(MAX_FITTED_ROWS)
         self._appraiser = appraiser = task.appraiser(task.rescaled(self._sample))
         appraiser.seeks_outliers &= polish  # The other methods minimised the loss on all rows.
@@ -62,6 +63,8 @@ class Conclusion:
         pool: Sequence[sympy.Expr] = (),
     ) -> Result:
         """The result for these finalists, the best first. The mean and the pool compete too."""
+        if finalists:
+            self._keep_rows_of_law(finalists[0])
         ranker, shortlist = self._ranker, self._shortlist
         ranked = ranker.ranked(finalists, pool)
         as_found, chosen = self._choice(ranked)
@@ -84,6 +87,8 @@ class Conclusion:
     @np.errstate(all="ignore")
     def with_choice(self, earlier: Result, expr: sympy.Expr, keeps_form: bool) -> Result:
         """An earlier result on the same rows, with this formula in place of the one it chose."""
+        if not earlier.outliers:
+            self._keep_rows_of_law(self._in_search_units(expr))
         presenter = self._presenter
         presenter.keeps_form = keeps_form
         has_columns = len(self._sample.symbols) > 1
@@ -116,6 +121,16 @@ class Conclusion:
             program=None,
             is_users_choice=True,
         )
+
+    def _keep_rows_of_law(self, best: sympy.Expr) -> None:
+        """Set no rows aside, if those that this formula would discard are a part of the law."""
+        appraiser = self._appraiser
+        if self._task.precision.is_rounded or not appraiser.seeks_outliers:
+            return
+        judged, fitted = appraiser.appraise(best), appraiser.fitted(best)
+        if judged is not None and fitted is not None and discards_a_region(judged, fitted):
+            appraiser.seeks_outliers = False
+            self._ranker = Ranker(self._task, appraiser, self._budget, self._polish)
 
     def _statements(self, shown: Shown, rivals: tuple[Rival, ...]) -> dict[str, Any]:
         """The fields of a result that are about its chosen formula."""

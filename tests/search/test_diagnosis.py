@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special
 
+from symgp import AutoOptions, Prior, SymbolicRegressor
 from symgp.algebra.interning import InternTable
 from symgp.inference.noise_models import Additive
 from symgp.inputs.precision import Precision
@@ -150,3 +151,21 @@ def test_wild_functions_are_told_from_noise(columns, residuals, is_computed):
     table = rng.uniform(1, 4, (columns, 300))
     fitted = fitted_of("x", table, table[0] + residuals(table, rng))
     assert looks_computed(fitted, Additive(), explains=True) == is_computed
+
+
+@pytest.mark.parametrize(
+    ("is_scattered", "noise", "code", "is_kept"),
+    [(False, 0, 0, True), (True, 0, 0, False), (False, 0.05, 0, False), (False, 0, -999, False)],
+    ids=["a region", "scattered slips", "only noise elsewhere", "a code"],
+)
+def test_an_approximation_of_computed_data_keeps_the_region_that_it_misses(
+    is_scattered, noise, code, is_kept
+):
+    rng = np.random.default_rng(0)
+    u, v = columns = rng.uniform(1, 2, (2, 400))
+    y = 3 * u + v + 0.01 * np.sin(9 * u * v) + noise * rng.normal(size=400)
+    wrong = np.arange(8) if is_scattered else np.sort(np.argsort(u + v)[:8])
+    y[wrong] = code or y[wrong] + rng.uniform(2, 2.3, 8)
+    options = AutoOptions(linear_algebra=False, symmetries=False, evolution=False, shapes=False)
+    model = SymbolicRegressor(options=options, prior=Prior(guesses=["3*x0 + x1"]), random_state=0)
+    assert model.fit(columns.T, y).outliers_ == ([] if is_kept else wrong.tolist())

@@ -1,7 +1,7 @@
 """Clues that residuals are a wild function that was computed, although neighbours seem unrelated.
 
 Digits do not tell, since simulated noise has as many. Nor does noise that is merely uneven, uniform
-or heavy-tailed. A wrong guess here costs only time.
+or heavy-tailed. A wrong guess by `looks_computed` costs only time.
 """
 
 from __future__ import annotations
@@ -11,9 +11,10 @@ import math
 import numpy as np
 import scipy
 
+from symgp.inference.appraisal import Candidate
 from symgp.inference.noise_models import NoiseModel
 from symgp.search import tuning
-from symgp.search.residuals import neighbour_correlation
+from symgp.search.residuals import ResidualSummary, neighbour_correlation
 from symgp.semantics.fitted import Fitted
 
 # Each clue must be so many standard errors from what noise gives, as a search tests many formulas.
@@ -29,6 +30,9 @@ _SKEW_ROWS = 70
 _POLE_TAILS, _ROWS_FOR_TAILS = 4.8, 60
 # A larger share of outliers among many rows is more likely poles than slips.
 _MOST_SLIPS = 0.08
+# Outliers form a region if they neighbour each other so many standard errors more than by chance.
+# That is measured on up to the second number of them, and needs more than one mutual pair.
+_REGION_REACH, _PROBES, _LEAST_LINKS = 4.0, 100, 3
 
 
 def looks_computed(fitted: Fitted, noise: NoiseModel, explains: bool) -> bool:
@@ -56,6 +60,25 @@ def looks_computed(fitted: Fitted, noise: NoiseModel, explains: bool) -> bool:
         return True
     views = {tuple(range(len(data.symbols))), tuple(used or [0])}
     return any(_close_rows_agree(data.columns[list(axes)], residuals) for axes in views)
+
+
+def discards_a_region(candidate: Candidate, fitted: Fitted) -> bool:
+    """Whether its outliers lie together in several columns, and it only approximates the rest.
+
+    In computed data, those rows are a part of the law that it lacks, such as the side of a pole.
+    """
+    data, mask = fitted.data, candidate.noise.outliers(fitted)
+    has_room = len(data.symbols) > 1 and len(data) >= tuning.FEWEST_ROWS_TO_SEE_NOISE
+    if not (has_room and mask.any()) or candidate.fits_digits:
+        return False
+    probes = np.flatnonzero(mask)[:_PROBES]
+    if 2 * len(np.unique(data.target[probes])) <= len(probes):  # They are a code, such as -999.
+        return False
+    links, chance = mask[data.neighbours(probes)], mask.mean()
+    least = chance + _REGION_REACH * math.sqrt(chance * (1 - chance) / len(probes))
+    if links.sum() < _LEAST_LINKS or links.mean() < least:
+        return False
+    return ResidualSummary.of(candidate, fitted).correlation > tuning.SHARED_MISFIT
 
 
 def _is_bounded(residuals: np.ndarray) -> bool:
