@@ -178,3 +178,13 @@ def test_a_constant_still_wins_on_a_walk_in_the_logarithm():
     walk = np.exp(0.3 * np.random.default_rng(0).normal(size=100).cumsum())
     found = chosen(np.arange(100.0), walk, RIVALS)
     assert found.genome.is_number and isinstance(found.noise.plain, Relative)
+
+
+def test_points_read_off_a_plot_in_turn_still_show_their_line():
+    rng = np.random.default_rng(0)
+    x = np.sort(rng.uniform(0, 2, 36))
+    y = 5 * x + 2 * rng.normal(size=36)
+    # The hand goes up one strip of the plot and down the next.
+    strips = np.arange(36) // 6
+    order = np.lexsort((y * (-1) ** strips, strips))
+    assert chosen(x[order], y[order], RIVALS).complexity > 0

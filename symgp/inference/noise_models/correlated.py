@@ -42,6 +42,9 @@ _NATS_PER_FLOAT = 3.0
 _DISTINCT_SHARE = 0.8
 # The rows lie along a path if neighbours in the table are this alike in every column.
 _ALIKE_ALONG_A_PATH = 0.55
+# An only column is roughly sorted if its ranks correlate this well with the rows' numbers. Those of
+# a random walk do so in 4% of cases.
+_ROUGHLY_SORTED = 0.95
 # No more columns than this are searched for correlation.
 _MOST_COLUMNS = 30
 # A polynomial of up to this degree shows misfit if it gains these nats, and these for each degree.
@@ -288,8 +291,18 @@ def _lie_along_a_path(data: Dataset, order: np.ndarray) -> bool:
     steps = np.diff(data.target[order])
     if steps.min() >= 0 or steps.max() <= 0:
         return False
-    varying = (column for column in data.columns if np.ptp(column))
-    return all(_likeness(column[order]) > _ALIKE_ALONG_A_PATH for column in varying)
+    varying = [column[order] for column in data.columns if np.ptp(column)]
+    if len(varying) == 1 and _is_roughly_sorted(varying[0]):
+        return False
+    return all(_likeness(column) > _ALIKE_ALONG_A_PATH for column in varying)
+
+
+def _is_roughly_sorted(column: np.ndarray) -> bool:
+    """Whether it is nearly but not quite in order, as are points read off a plot one by one."""
+    steps = np.diff(column)
+    ranks = np.argsort(np.argsort(column, kind="stable"))
+    is_close = abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) > _ROUGHLY_SORTED
+    return bool(is_close and steps.min() < 0 < steps.max())
 
 
 def _likeness(values: np.ndarray) -> float:
