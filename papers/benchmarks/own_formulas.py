@@ -22,10 +22,11 @@ from pathlib import Path
 import numpy as np
 import sympy
 from scipy.optimize import curve_fit
+from tables import RESULTS, publish
 
 from symgp import fit_formula
+from symgp.experiments.tables import ResultsTable
 
-RESULTS = Path(__file__).parent / "results" / "own-formulas"
 TOLERANCE = 1e-3
 TURN = 2 * math.pi
 
@@ -168,18 +169,17 @@ def measure(seed, number, spellings):
     return record
 
 
-def summary(records):
+def summary(path):
+    """The table of one file of results."""
+    records = [json.loads(line) for line in path.read_text().splitlines()]
+    rows = []
     for label in ("fit_formula", "curve_fit from ones", "curve_fit from rough guesses"):
         seconds = [record[label]["seconds"] for record in records]
-        by_count = [
-            [record[label]["best"] for record in records if len(record["kinds"]) == count]
-            for count in (1, 2, 3)
-        ]
-        yield (
-            f"{label}: {sum(map(sum, by_count))} of {len(records)} "
-            f"({', '.join(f'{sum(each)}/{len(each)}' for each in by_count)} with 1, 2, 3 terms); "
-            f"median {np.median(seconds):.3f} s, longest {max(seconds):.2f} s"
-        )
+        groups = [records, *([r for r in records if len(r["kinds"]) == n] for n in (1, 2, 3))]
+        best = [f"{sum(r[label]['best'] for r in group)}/{len(group)}" for group in groups]
+        rows.append([label, *best, f"{np.median(seconds):.3f}", f"{max(seconds):.2f}"])
+    header = ["Method", "Best fit", "1 term", "2 terms", "3 terms", "Median (s)", "Longest (s)"]
+    return ResultsTable(f"Generated curves: {path.stem}", header, rows)
 
 
 if __name__ == "__main__":
@@ -190,13 +190,13 @@ if __name__ == "__main__":
     parser.add_argument("--results", type=Path, default=RESULTS)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    path = arguments.results / f"{arguments.families}-{arguments.seed}.jsonl"
-    path.parent.mkdir(parents=True, exist_ok=True)
+    folder = arguments.results / "own-formulas"
+    path = folder / f"{arguments.families}-{arguments.seed}.jsonl"
+    folder.mkdir(parents=True, exist_ok=True)
     path.touch()
-    records = [json.loads(line) for line in path.read_text().splitlines()]
     spellings = SPELLINGS if arguments.families == "usual" else OTHER_SPELLINGS
-    for number in range(len(records), arguments.curves):
-        records.append(measure(arguments.seed, number, spellings))
+    for number in range(len(path.read_text().splitlines()), arguments.curves):
+        record = measure(arguments.seed, number, spellings)
         with path.open("a") as file:
-            file.write(json.dumps(records[-1]) + "\n")
-    print(*summary(records), sep="\n")
+            file.write(json.dumps(record) + "\n")
+    publish(folder, [summary(each) for each in sorted(folder.glob("*.jsonl"))])
