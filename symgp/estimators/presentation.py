@@ -49,6 +49,7 @@ class Presentation:
         index: int | None = None,
         *,
         named_constants: bool = False,
+        definitions: bool = True,
         symbols: Symbols = None,
         label: str | None = None,
         width: float = LINE_EMS,
@@ -57,9 +58,11 @@ class Presentation:
         """A displayed equation with the target on the left, broken over lines if it is long.
 
         With `named_constants`, it has c_1, c_2, ..., or the parameters of the user's own formula,
-        whose values `latex_constants` gives.
+        whose values `latex_constants` gives. With `definitions`, a repeated part is named and
+        shown once.
         """
-        return Typesetter(self._run(output), symbols, width).equation(index, named_constants, label)
+        setter = Typesetter(self._run(output), symbols, width)
+        return setter.equation(index, named_constants, label, definitions)
 
     def latex_program(
         self,

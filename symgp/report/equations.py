@@ -17,6 +17,7 @@ from symgp.report.findings import prediction_digits, probability_text
 from symgp.report.lines import LineBreaker, width
 from symgp.report.notation import ColumnSymbol, Notation
 from symgp.report.numbers import measurement, number, short
+from symgp.report.repeats import with_definitions
 from symgp.report.substitution import substituted
 from symgp.report.tex import Tex
 from symgp.report.unknowns import interval_digits
@@ -57,11 +58,28 @@ class Typesetter:
         """Whether math fits on a line."""
         return width(source) <= self._line
 
-    def with_named_constants(self) -> sympy.Expr:
-        """The chosen formula with c_1, c_2, ... for its floats, or in its own parameters."""
-        if self.run.result.form is not None:
-            return self.run.result.form
-        expr = self.run.result.best.expression
+    def sides(
+        self, index: int | None = None, named: bool = False, definitions: bool = True
+    ) -> list[tuple[str, sympy.Basic]]:
+        """The target's symbol with a formula, then each repeated part's symbol with that part.
+
+        The formula is the chosen one, or the front's at `index`. With `named`, the chosen one has
+        c_1, c_2, ... for its floats, or its own parameters, as in `constants_table`.
+        """
+        expr, form, notation = self.run.formula(index), self.run.result.form, self.notation
+        if named and expr != self.run.result.best.expression:
+            raise ValueError("only the chosen formula has named constants; leave out the index")
+        expr = form if named and form is not None else expr
+        taken = [word for entry in notation.entries for word in (entry.name, entry.symbol)]
+        program = with_definitions(expr, taken) if definitions else Program((), (expr,))
+        notation.adopt([name for name, _ in program.definitions])
+        sides = [(notation.target.symbol, program.output)]
+        sides += [(notation.show(sympy.Symbol(k)), body.expr) for k, body in program.definitions]
+        if named and form is None:
+            return [(left, self._with_named_floats(right)) for left, right in sides]
+        return sides
+
+    def _with_named_floats(self, expr: sympy.Basic) -> sympy.Basic:
         floats = {
             number: symbol if float(number) == constant.value else -symbol
             for number in expr.atoms(sympy.Float)
@@ -71,17 +89,14 @@ class Typesetter:
         return substituted(expr, floats)
 
     def equation(
-        self, index: int | None = None, named: bool = False, label: str | None = None
+        self,
+        index: int | None = None,
+        named: bool = False,
+        label: str | None = None,
+        definitions: bool = True,
     ) -> Tex:
-        """The target equal to the chosen formula, or to the front's at `index`.
-
-        With `named`, the chosen formula's constants are shown as in `constants_table`.
-        """
-        expr = self.run.formula(index)
-        if named and expr != self.run.result.best.expression:
-            raise ValueError("only the chosen formula has named constants; leave out the index")
-        right = self.with_named_constants() if named else expr
-        return self._displayed([(self.notation.target.symbol, right)], label)
+        """Those `sides` as a display."""
+        return self._displayed(self.sides(index, named, definitions), label)
 
     def program(self, program: Program, label: str | None = None) -> Tex:
         """The main program, then each definition."""
@@ -215,7 +230,8 @@ class Typesetter:
 
     def unobvious(self) -> list[ColumnSymbol]:
         """The target and the listed formulas' columns whose symbols are not their names."""
-        formulas = [self.with_named_constants(), *(f.expression for f in self.run.result.front)]
+        formulas = [right for _, right in self.sides(named=True, definitions=False)]
+        formulas += [formula.expression for formula in self.run.result.front]
         formulas += [rival.expression for rival in self.run.result.rivals]
         used = {symbol.name for formula in formulas for symbol in formula.free_symbols}
         return [

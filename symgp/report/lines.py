@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import sympy
 
 from symgp.report.notation import Notation
+from symgp.report.repeats import LETTERS
 from symgp.report.substitution import substituted
 
 _TOKEN = re.compile(r"\\(?:begin|end)\{cases\}|\\[A-Za-z]+|\\.|\S")
@@ -72,7 +73,7 @@ class LineBreaker:
 
     def __init__(self, notation: Notation, limit: float) -> None:
         self._notation, self._limit = notation, limit
-        self._names = notation.series("uvwzgh")
+        self._names = notation.series(LETTERS)
         self._widths: dict[sympy.Basic, float] = {}
 
     def broken(self, expr: sympy.Basic) -> tuple[list[str], list[tuple[str, list[str]]]]:

@@ -66,8 +66,9 @@ class Notation:
             self._spellings.setdefault("e", "e")
 
     def series(self, letters: str) -> Iterator[sympy.Symbol]:
-        """New symbols such as c_1, c_2, ..., on the first of the letters that no column has."""
-        used = {entry.symbol.partition("_")[0] for entry in self.entries}
+        """New symbols such as c_1, c_2, ..., on the first letter that no column or part has."""
+        named = (symbol for name, symbol in self._spellings.items() if not name.startswith("\0"))
+        used = {symbol.partition("_")[0] for symbol in (self.target.symbol, *named)}
         letter = next((c for c in letters if c not in used), rf"\hat{{{letters[0]}}}")
         for number in count(1):
             # SymPy orders factors by name, and these should come first.

@@ -21,16 +21,19 @@ _LEFT = ' style="text-align:left"'
 
 def as_latex(run: Run) -> str:
     """The equation, for MathJax."""
-    notation = Typesetter(run).notation
-    right = notation.show(run.result.best.expression)
-    return rf"$\displaystyle {notation.target.symbol} = {right}$"
+    return rf"$\displaystyle {_equation(Typesetter(run), named=False)}$"
+
+
+def _equation(setter: Typesetter, named: bool) -> str:
+    """The formula and its definitions on one line."""
+    sides = setter.sides(named=named)
+    return r", \quad ".join(f"{left} = {setter.notation.show(right)}" for left, right in sides)
 
 
 def as_html(run: Run) -> str:
     """The equation with its constants, legend and evidence, above the rivals and the front."""
     result, setter = run.result, Typesetter(run)
     notation = setter.notation
-    equation = f"{notation.target.symbol} = {notation.show(setter.with_named_constants())}"
     constants = [
         _math(f"{notation.show(symbol)} = {measurement(constant.value, constant.standard_error)}")
         + ("" if constant.unit in (None, "1") else f" {_prose(str(constant.unit))}")
@@ -40,7 +43,7 @@ def as_html(run: Run) -> str:
     legend += map(_math, setter.given_constants())
     program = result.program
     paragraphs = [
-        _math(equation),
+        _math(_equation(setter, named=True)),
         ", ".join(constants),
         ", ".join(legend),
         _math(program.latex(run.names)) if program and program.definitions else "",

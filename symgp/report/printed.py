@@ -18,7 +18,9 @@ from symgp.algebra.sites import walk
 from symgp.engine.result import Result
 from symgp.inference.uncertainty import Constant, Status
 from symgp.methods.record import Run
+from symgp.report.equations import named_in
 from symgp.report.findings import findings, prediction_digits, probability_text, where_to_measure
+from symgp.report.repeats import with_definitions
 
 # A name in backticks may hold digits, and is matched whole so that they are passed over.
 _NAME_OR_NUMBER = re.compile(r"`[^`]*`|(?<![\w.])\d[\d.]*(?:e[-+]?\d+)?")
@@ -52,17 +54,20 @@ def rivals_of(run: Run) -> PrintedTuple:
 
 def as_text(run: Run) -> str:
     """The front, the chosen formula and what is known of it, as `symgp fit` prints them."""
-    result, target, names = run.result, run.target, run.names
+    result, names = run.result, run.names
     best, spent = result.best.expression, result.statistics
     domain = "all real values" if result.domain is sympy.true else text(result.domain, names)
-    constants = ", ".join(map(_constant_text, _as_printed(result)))
+    formula, *definitions = _sides(run)
+    printed = " ".join(right for _, right in (formula, *definitions))
+    constants = ", ".join(map(_constant_text, _as_printed(result, printed)))
     program = [] if result.program is None else result.program.text(names).splitlines()
     rivals = rivals_text(run).splitlines() if len(result.rivals) > 1 else []
     return "\n".join(
         [
             front_text(run),
             "",
-            f"{spell(target)} = {text(best, names)}",
+            " = ".join(formula),
+            *_labelled("  where", [" = ".join(sides) for sides in definitions], width=8),
             "",
             f"LaTeX     {latex(best, names)}",
             *([f"Constants {constants}"] if constants else []),
@@ -75,6 +80,13 @@ def as_text(run: Run) -> str:
             f"({spent.evaluations:,} formulas in {spent.seconds:.2f} s)",
         ]
     )
+
+
+def _sides(run: Run) -> list[tuple[str, str]]:
+    """The target with the chosen formula, then the name of each repeated part with that part."""
+    program = with_definitions(run.formula(), [*named_in(run), run.target])
+    parts = [(name, text(body.expr, run.names)) for name, body in program.definitions]
+    return [(spell(run.target), text(program.output, run.names)), *parts]
 
 
 def front_text(run: Run) -> str:
@@ -105,8 +117,8 @@ def rivals_text(run: Run) -> str:
     return "\n".join(filter(None, [*rows, where_to_measure(run)]))
 
 
-def _as_printed(result: Result) -> list[Constant]:
-    """The constants as they stand in the printed formula, where offsets may be origins."""
+def _as_printed(result: Result, printed: str) -> list[Constant]:
+    """The constants as they stand in the `printed` formula, where offsets may be origins."""
     constants = list(result.constants)
     if result.form is not None:  # The user's own parameters go by their names.
         return constants
@@ -127,7 +139,7 @@ def _as_printed(result: Result) -> list[Constant]:
         unit = result.units.inputs.get(line.free_symbols.pop().name)
         error = math.sqrt(max(variance, 0))
         constants[pair[0]] = Constant(origin, error, (), unit=None if unit is None else str(unit))
-    tokens = _NAME_OR_NUMBER.findall(text(result.best.expression))
+    tokens = _NAME_OR_NUMBER.findall(printed)
     sizes = [float(token) for token in tokens if token[0] != "`" and not token.isdigit()]
     return sorted(constants, key=lambda each: [*sizes, abs(each.value)].index(abs(each.value)))
 
@@ -142,6 +154,6 @@ def _constant_text(constant: Constant) -> str:
     return f"{spell(constant.name)} = {estimate}" if constant.name else estimate
 
 
-def _labelled(label: str, lines: Sequence[str]) -> list[str]:
+def _labelled(label: str, lines: Sequence[str], width: int = 10) -> list[str]:
     """The lines in a column, with the label to the left of the first."""
-    return [f"{'' if place else label:<10}{line}" for place, line in enumerate(lines)]
+    return [f"{'' if place else label:<{width}}{line}" for place, line in enumerate(lines)]

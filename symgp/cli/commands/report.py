@@ -97,7 +97,7 @@ def _export(arguments: argparse.Namespace) -> str:
             raise ValueError("--symbol is only for --to latex")
         return export(run, arguments.to, arguments.index, arguments.name).rstrip()
     setter = Typesetter(run, _symbols(arguments.symbol, [run]))
-    return f"{setter.equation(arguments.index)}\n{setter.legend()}".rstrip()
+    return f"{setter.equation(arguments.index, definitions=False)}\n{setter.legend()}".rstrip()
 
 
 def _runs(path: str) -> Sequence[Run]:
