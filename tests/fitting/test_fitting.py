@@ -24,6 +24,7 @@ def is_stable(expr):
 
 @given((formulas() | formulas(UNUSUAL)).filter(is_stable))
 @example(1.5 * Max(x, 0.7 * y, z) + Min(x, y, 1.2 * z, 0.4))
+@example(sympy.atan(0.7 * x) + 1.3 * x ** (0.6 * y))
 @example(sympy.tan(0.3 * x) * sympy.sinh(y) ** 1.5 / sympy.cosh(0.2 * z))
 def test_kernels_agree_with_numpy_on_outputs_and_slopes(expr):
     language, fitter = language_of((*DEFAULT_NAMES, *UNUSUAL)), Fitter(FEW_ROWS)
@@ -121,6 +122,22 @@ def test_built_in_functions_are_compiled_and_agree_with_their_records(name):
     outputs, wanted = Fitter(data).linearise(plan).outputs[0], evaluate(expr, NAMES, data.columns)
     assert outputs[np.isfinite(wanted)] == pytest.approx(wanted[np.isfinite(wanted)])
     assert plan.numpy_calls == 0
+
+
+@pytest.mark.parametrize("name", BUILT_IN | PROTECTED)
+def test_the_slopes_of_built_in_functions_agree_with_differences(name):
+    language = language_of(("add", "mul", name))
+    primitive = language.primitives[-1]
+    expr = (primitive.head or primitive.form)(
+        *(0.9 * x, 0.8 * y, 0.7 * z, 0.6 * x)[: primitive.arity]
+    )
+    plan, fitter = StrictPlan(language.builder.intern(expr), language.positions), Fitter(FEW_ROWS)
+    values = fitter.linearise(plan)
+    for place in plan.places:
+        plan.numbers[place] += 1e-7
+        difference = (fitter.linearise(plan).outputs[0] - values.outputs[0]) / 1e-7
+        plan.numbers[place] -= 1e-7
+        assert values.jacobian[place] / fitter.scale == pytest.approx(difference, 1e-4, 1e-6)
 
 
 @pytest.mark.parametrize("extreme", [Min, Max])

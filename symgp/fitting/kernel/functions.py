@@ -59,7 +59,7 @@ class _RowPrinter(PythonCodePrinter):
     def _print_Pow(self, expr: sympy.Expr) -> str:
         # NumPy and Numba round `**` differently.
         if expr.exp.is_Number and expr.exp < 0:
-            return f"(1 / {self._print(sympy.Pow(expr.base, -expr.exp))})"
+            return f"(1 / ({self._print(sympy.Pow(expr.base, -expr.exp))}))"
         if name := {sympy.S.Half: "np.sqrt", 2: "np.square"}.get(expr.exp):
             return self._call(name, expr.base)
         return self._call("math.pow", *expr.args)
