@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from replay import replay
 from tables import RESULTS, publish
 
 from symgp.engine.child_process import ChildProcess
@@ -25,12 +26,25 @@ LAWS = (
     "1.3*x0*x3 + 4.1*sin(x6) - 0.6*x9**2",
     "x2*exp(-0.4*x5)/(1.8 + x7)",
 )
+# Neither is found within the default work: the first for its depth, the second for its noise too.
+HARD_LAWS = {
+    "clean": ("sin(x0**2*x1)*log(x2 + cos(3.1*x1) + 0.5) + x0/(1 + exp(sin(x2*x0)))", 0.0),
+    "noisy": ("sqrt(x0 + sin(x1*x2)**2)*exp(cos(x0 - x1/x2))/(1 + x2*tanh(x0 - x1)**2)", 0.01),
+}
+# The default work, and a long search.
+WORKS = (30, 600)
+SIMULATED_WORKERS = (1, 2, 4, 8, 16, 32)
 
 
 def law(formula: str, rows: int, noise: float, columns: int = 10) -> Problem:
     names = [f"x{index}" for index in range(columns)]
     variables = tuple(Variable(name, 1, 5) for name in names)
     return Problem(formula, read_formula(formula, names), variables, rows, noise=noise)
+
+
+def hard_law(kind: str) -> Problem:
+    formula, noise = HARD_LAWS[kind]
+    return law(formula, FEW_ROWS, noise, columns=3)
 
 
 def shrunk(count: int, scale: float) -> int:
@@ -101,6 +115,38 @@ def measure_workers(scale: float) -> list[ResultsTable]:
     return [ResultsTable(f"Evaluations in {max_time:g} s on noise", header, lines, 0)]
 
 
+def measure_seeded(scale: float) -> list[ResultsTable]:
+    lines = []
+    for kind in HARD_LAWS:
+        fits = []
+        for n_jobs in (1, 2):
+            with fresh_process(scale) as process:
+                fits.append(call(process, "fit_hard", hard_law(kind), n_jobs, WORKS[0] * scale))
+        one, two = (fit["seconds"] for fit in fits)
+        is_same = all(fits[0][key] == fits[1][key] for key in ("front", "evaluations"))
+        lines.append(
+            [kind, f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}", "yes" if is_same else "no"]
+        )
+    header = ["Law", "One worker (s)", "Two workers (s)", "Speed-up", "Same result"]
+    return [ResultsTable("Hard default fits", header, lines)]
+
+
+def measure_model(scale: float) -> list[ResultsTable]:
+    lines = []
+    for kind in HARD_LAWS:
+        with fresh_process(scale) as process:
+            recorded = call(process, "record_turns", hard_law(kind), WORKS[-1] * scale)
+        # A search with less work is the beginning of one with more.
+        for work, count in product(WORKS, SIMULATED_WORKERS):
+            if turns := [turn for turn in recorded if turn["before"] < work]:
+                run = replay(turns, count)
+                shares = [f"{share:.0%}" for share in (run.busy, run.useful, run.useful_late)]
+                figures = [f"{run.seconds:.1f}", f"{run.work / run.seconds:.1f}", *shares]
+                lines.append([kind, f"{run.work:.0f}", str(len(turns)), str(count), *figures])
+    header = ["Law", "Work (s)", "Jobs", "Workers", "Wall (s)", "Speed-up", "Busy", "Useful"]
+    return [ResultsTable("Hard fits on simulated workers", [*header, "In second half"], lines)]
+
+
 def measure_memory(scale: float) -> list[ResultsTable]:
     max_time, counts = 600 * scale, sorted({shrunk(count, scale) for count in (1, 100, 200)})
     with fresh_process(scale) as process:
@@ -121,6 +167,8 @@ PARTS = {
     "rows": measure_rows,
     "limits": measure_limits,
     "workers": measure_workers,
+    "seeded": measure_seeded,
+    "model": measure_model,
     "memory": measure_memory,
 }
 

@@ -1,8 +1,10 @@
 """The fits that historical.py and scaling.py time. Each runs in a worker process."""
 
 import gc
+import pickle
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -10,6 +12,7 @@ import symgp
 from symgp.experiments.methods import formula_text
 from symgp.experiments.numerics import Array, evaluate
 from symgp.experiments.problems import Problem
+from symgp.search.look_ahead import LookAhead
 
 SLEEP = 0.05
 
@@ -72,6 +75,33 @@ def fit_to_limit(problem: Problem, max_time: float, slow: bool) -> dict:
 
 def fit_noise(n_jobs: int, max_time: float) -> dict:
     return timed_fit(endless(max_time=max_time, n_jobs=n_jobs), *noise(1000, 5))
+
+
+def fit_hard(problem: Problem, n_jobs: int, work: float) -> dict:
+    with mock.patch("symgp.engine.budget.DEFAULT_WORK", work):
+        return timed_fit(endless(n_jobs=n_jobs), *draw(problem))
+
+
+def record_turns(problem: Problem, work: float) -> list[dict]:
+    """A fit of so much work in one process, with each turn of its jobs that were planned ahead.
+
+    A turn has the work done `before` it, the jobs then `planned`, and the `work` of the first of
+    them. `sending` is the processor time that making and pickling that job takes.
+    """
+    turns, take = [], LookAhead.take
+
+    def recorded(ahead: LookAhead) -> list:
+        before, plans, start = ahead._budget.work, ahead.plans, time.process_time()
+        pickle.dumps(ahead._job(plans[0], np.inf))
+        turn = {"before": before, "sending": time.process_time() - start}
+        candidates = take(ahead)
+        planned = [plan.seed for plan in plans]
+        turns.append(turn | {"planned": planned, "work": ahead._budget.work - before})
+        return candidates
+
+    with mock.patch.object(LookAhead, "take", recorded):
+        fit_hard(problem, 1, work)
+    return turns
 
 
 def memory_in_long_fit(max_time: float, readings: int) -> list[tuple[float, float]]:

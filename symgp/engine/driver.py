@@ -10,7 +10,6 @@ import numpy as np
 
 from symgp.engine.budget import Budget
 from symgp.engine.stop_reason import StopReason
-from symgp.engine.workers import dismiss_workers
 from symgp.process.settings import collector_paused, one_blas_thread
 
 Answer = TypeVar("Answer")
@@ -21,12 +20,11 @@ def drive(
     conclude: Callable[[StopReason], Answer],
     budget: Budget,
     *,
-    n_jobs: int | None = None,
     keep_threads: bool = False,
 ) -> Answer:
     """Call `search`, and return what `conclude` makes of it given the reason that it stopped.
 
-    Ctrl-C ends the search and any workers, and the conclusion is drawn from what has been found.
+    Ctrl-C ends the search, and the conclusion is drawn from what has been found.
     Ctrl-C during the conclusion expires the budget, and it is drawn again with the least work.
 
     Floating-point warnings are off meanwhile, since most candidates are undefined somewhere. BLAS
@@ -43,7 +41,6 @@ def drive(
             reason = search()
         except KeyboardInterrupt:
             reason = StopReason.INTERRUPTED
-            dismiss_workers(n_jobs)
         try:
             return conclude(reason)
         except KeyboardInterrupt:

@@ -24,6 +24,25 @@ class LoopPlace:
 
 
 @dataclass(frozen=True)
+class PlannedJob:
+    """A planned job is the episode with this number, or with `is_attempt` the attempt before it.
+
+    The other fields are the search as it stood then: the `best` formula, the `finalists`, the
+    number of `reductions`, and the work at the last real gain.
+    """
+
+    best: sympy.Expr
+    finalists: tuple[sympy.Expr, ...]
+    reductions: int
+    found_after: float
+    episode: int
+    is_attempt: bool = False
+    seed: int = 0
+
+    __reduce__ = reduce_verbatim
+
+
+@dataclass(frozen=True)
 class AutoPlace:
     """The default search's place is before one of its stages, which are numbered.
 
@@ -32,8 +51,8 @@ class AutoPlace:
     the best formula.
     `found_after` is the work at its last real gain, and `knows_standing` says that the best
     formula's residuals had been examined. `suspects` holds, for each time that the stages began
-    again, the origins of the rows that they then left out. `pool` holds the possible rivals.
-    These names are part of the saved format.
+    again, the origins of the rows that they then left out. `pool` holds the possible rivals, and
+    `planned` the jobs whose turn is yet to come. These names are part of the saved format.
     """
 
     stage: int
@@ -45,6 +64,7 @@ class AutoPlace:
     knows_standing: bool
     suspects: tuple[tuple[int, ...], ...] = ()
     pool: tuple[sympy.Expr, ...] = ()
+    planned: tuple[PlannedJob, ...] = ()
 
     __reduce__ = reduce_verbatim
 

@@ -1,144 +1,209 @@
-"""Running independent jobs, in worker processes or in this one, with the same results."""
+"""Running jobs in worker processes before a search needs them. A result never depends on that."""
 
 from __future__ import annotations
 
-import math
+import os
 import pickle
 import sys
-import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
-from contextlib import closing
-from itertools import islice
-from typing import TypeVar
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, Generic, TypeVar
 
 import cloudpickle
 
+from symgp.algebra.meter import excuse
 from symgp.engine.budget import Budget
+from symgp.fitting.fitter import load_kernels
 from symgp.process.notices import warn
 from symgp.process.settings import (
     collect_young,
     collector_paused,
     environment_variable,
-    ignored_warnings,
     one_blas_thread,
 )
 from symgp.process.turns import standing_aside, thread_safe
 
 Output = TypeVar("Output")
+Job = Callable[[], Output]
 
 # Workers take a few seconds to start, which an easy problem or a short search should not wait for.
-_WORK_BEFORE_WORKERS = 1.0
+_WORK_BEFORE_WORKERS = 3.0
 _SECONDS_TO_START = 4.0
-# Without a time limit a seed must repeat, so the size of a round cannot follow `n_jobs`.
-_REPEATABLE_ROUND = 4
-# Jobs differ in length, and a few for each worker keep all busy until near the end of a round.
-_JOBS_PER_WORKER = 3
-# A process has one pool, and a search that stops early kills it. So others meanwhile do without.
-_in_use = threading.Lock()
+# "All cores" is at most one worker for so many bytes of memory, over twice what a worker takes.
+_MEMORY_PER_WORKER = 10**9
+# The memory that is assumed where the system does not tell.
+_USUAL_MEMORY = 8 * 10**9
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+# Left to itself, each worker's BLAS would start a thread for every core.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-class Workers:
-    """The processes that a search may use, through joblib, once it has proved long enough.
+class Workers(Generic[Output]):
+    """The processes that a search may use once it has proved long enough, until they are closed.
 
-    `users_code` is whatever the jobs will carry of the user's own functions. It is pickled at once,
-    so that a search does not fail in the middle.
+    They run the jobs that the search expects to need, each known by a number. `users_code` is
+    whatever the jobs will carry of the user's own functions. It is pickled at once, so that a
+    search does not fail in the middle.
     """
 
     def __init__(self, n_jobs: int | None, budget: Budget, users_code: object) -> None:
-        self._count, self._backend = _count_and_backend(n_jobs)
-        if self._count > 1:
+        self._n_jobs, self._budget = n_jobs, budget
+        self._pool: _Pool | None = None
+        self._sent: dict[int, Future[Output]] = {}
+        if (n_jobs is not None and n_jobs < 0) or self.count > 1:
             try:
                 cloudpickle.dumps(users_code)
             except (TypeError, pickle.PicklingError) as error:
                 message = f"the loss or a primitive cannot be sent to workers ({error})"
                 raise ValueError(f"{message}; use n_jobs=1") from error
-        self._budget = budget
-        self._has_started = False
+
+    @cached_property
+    def count(self) -> int:
+        """The number of workers, by `n_jobs` and joblib's configuration."""
+        # Importing joblib takes as long as an easy fit. Until then, nobody has configured it.
+        if self._n_jobs == 1 or (self._n_jobs is None and "joblib" not in sys.modules):
+            return 1
+        from joblib.parallel import effective_n_jobs, get_active_backend
+
+        count: int = effective_n_jobs(self._n_jobs)
+        if getattr(get_active_backend()[0], "uses_threads", False):  # They would only take turns.
+            return 1
+        if (self._n_jobs or 0) < 0 and _dask_client() is None:
+            return max(1, min(count, _memory() // _MEMORY_PER_WORKER))
+        return count
 
     @property
-    def _are_worth_using(self) -> bool:
-        has_time = self._has_started or self._budget.seconds_left() > _SECONDS_TO_START
-        return self._count > 1 and has_time and self._budget.work > _WORK_BEFORE_WORKERS
+    def is_search_long(self) -> bool:
+        """Whether the search has done enough work to be worth workers, if it may have any."""
+        return self._budget.work > _WORK_BEFORE_WORKERS
 
-    def round_size(self) -> int:
-        """How many jobs to plan at once."""
-        budget = self._budget
-        if budget.deadline == math.inf or budget.max_evaluations < math.inf:
-            return _REPEATABLE_ROUND if budget.work > _WORK_BEFORE_WORKERS else 1
-        return _JOBS_PER_WORKER * self._count if self._are_worth_using else 1
+    @property
+    def are_worth_using(self) -> bool:
+        seconds = min(self._budget.seconds_left(), self._budget.work_left)
+        has_time = self._pool is not None or seconds > _SECONDS_TO_START
+        return self.is_search_long and has_time and self.count > 1
 
-    def run(self, jobs: Sequence[Callable[[], Output]]) -> Generator[Output, None, None]:
-        """Yield the jobs' outputs in order. Jobs that a dead worker took with it are run here."""
-        done = 0
-        if self._are_worth_using and _in_use.acquire(blocking=False):
-            try:
-                with closing(self._from_workers(jobs)) as outputs:
-                    for output in outputs:
-                        done += 1
-                        yield output
-            finally:
-                _in_use.release()
-        for job in jobs[done:]:
-            output = job()
-            collect_young()
-            yield output
+    def expect(self, jobs: Mapping[int, Callable[[], Job[Output]]]) -> None:
+        """Have these jobs run in this order, and drop all others. A job is made only to be sent."""
+        for number in self._sent.keys() - jobs.keys():
+            self._sent.pop(number).cancel()
+        if not self.are_worth_using:
+            return
+        unsent = [number for number in jobs if number not in self._sent]
+        if self._pool is None:
+            started = time.time()
+            load_kernels()  # With an empty cache, every worker would compile them.
+            excuse(time.time() - started)
+            self._pool = _Pool(self.count)
+            del unsent[:1]  # The search runs that itself, while the workers start.
+        self._pool.grow(len(jobs))
+        for number in unsent:
+            self._sent[number] = self._pool.submit(jobs[number]())
 
-    def _from_workers(self, jobs: Sequence[Callable[[], Output]]) -> Generator[Output, None, None]:
-        """Yield the jobs' outputs in order, until a worker dies."""
-        import joblib
+    def has_finished(self, number: int) -> bool:
+        return number in self._sent and self._sent[number].done()
 
-        self._has_started = True
-        parallel = joblib.Parallel(self._count, self._backend, "generator", batch_size=1)
-        # A new worker would otherwise take a `numbers.py` in the working folder for Python's own.
-        with environment_variable("PYTHONSAFEPATH", "1"):
-            outputs = parallel(map(joblib.delayed(_run_in_worker), jobs))
+    def output(self, number: int) -> Output | None:
+        """Wait for a job's output. None if it was not sent, or a worker has died."""
+        if number not in self._sent:
+            return None
         try:
-            yield from _awaited(outputs)
+            with standing_aside():
+                return self._sent.pop(number).result()
         except Exception as error:
             # Dask is not a dependency, so its error is known by name.
             if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
                 raise
-            message = "a worker process died; its work is redone, and nothing found is lost"
-            warn(message, RuntimeWarning)
+        self.close()
+        self.count //= 2  # The likeliest cause is a lack of memory.
+        warn("a worker process died; its work is redone, and nothing found is lost", RuntimeWarning)
+        return None
+
+    def close(self) -> None:
+        """Drop all jobs and end the workers."""
+        pool, self._pool, self._sent = self._pool, None, {}
+        if pool is not None:
+            pool.close()
+
+
+class _Pool:
+    """A pool is up to `count` of joblib's processes, or the Dask cluster that it is set to use."""
+
+    def __init__(self, count: int) -> None:
+        self._count, self._size, self._endings = count, 0, ExitStack()
+        # An executor is here once for each of its workers that is free.
+        self._free: SimpleQueue[Executor] = SimpleQueue()
+        # Jobs wait here for a free worker, since those in an executor's queue cannot be dropped.
+        self._couriers = ThreadPoolExecutor(count)
+
+    def grow(self, jobs: int) -> None:
+        """Have enough workers for so many jobs. An executor starts all of its own at once."""
+        if self._size < min(jobs, self._count):
+            added = min(max(jobs, 2 * self._size), self._count) - self._size
+            executor = self._executor(added)
+            self._size += added
+            for _ in range(added):
+                self._free.put(executor)
+
+    def _executor(self, size: int) -> Executor:
+        from joblib.externals.loky import ProcessPoolExecutor
+
+        executor: Executor
+        if (client := _dask_client()) is not None:
+            executor = client.get_executor(pure=False)
+            self._endings.callback(executor.shutdown, wait=False)
+            return executor
+        # A new process would otherwise take a `numbers.py` in the working folder for Python's own.
+        with environment_variable("PYTHONSAFEPATH", "1"):
+            executor = local = ProcessPoolExecutor(size, env={"PYTHONSAFEPATH": "1", **_ONE_THREAD})
+        self._endings.callback(local.shutdown, kill_workers=True)
+        return executor
+
+    def submit(self, job: Job[Output]) -> Future[Output]:
+        return self._couriers.submit(self._deliver, job)
+
+    def _deliver(self, job: Job[Output]) -> Output:
+        executor = self._free.get()
+        try:
+            return executor.submit(_run_in_worker, job).result()
         finally:
-            with ignored_warnings(UserWarning):  # joblib warns of outputs that are not needed.
-                outputs.close()
+            self._free.put(executor)
+
+    def close(self) -> None:
+        self._couriers.shutdown(wait=False, cancel_futures=True)
+        self._endings.close()
 
 
-def _count_and_backend(n_jobs: int | None) -> tuple[int, str | None]:
-    """The number of workers, and a backend of joblib's to use in place of the active one."""
-    # Importing joblib takes as long as an easy fit. Until then, nobody has configured it.
-    if n_jobs is None and "joblib" not in sys.modules:
-        return 1, None
-    from joblib.parallel import effective_n_jobs, get_active_backend
+def _dask_client() -> Any:
+    from joblib.parallel import get_active_backend
 
-    count, (backend, _) = effective_n_jobs(n_jobs), get_active_backend()
-    if getattr(backend, "uses_threads", False):  # Threads would only take turns.
-        return 1, None
-    # The multiprocessing backend forks, and hands over no output until all are done.
-    return count, None if backend.supports_return_generator else "loky"
+    return getattr(get_active_backend()[0], "client", None)
 
 
-def dismiss_workers(n_jobs: int | None) -> None:
-    """End the idle workers that joblib keeps for the next call, as none should outlive Ctrl-C."""
-    if _count_and_backend(n_jobs)[0] > 1 and not _in_use.locked():
-        from joblib.externals.loky import get_reusable_executor
+def _memory() -> int:
+    """The bytes of memory that the machine has, or the container if that has fewer."""
+    sizes = []
+    with suppress(AttributeError, OSError, ValueError):
+        sizes.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            sizes.append(int(Path(path).read_text()))
+    return min(sizes, default=_USUAL_MEMORY)
 
-        get_reusable_executor(reuse=True).shutdown(kill_workers=True)
 
-
-def _awaited(outputs: Iterator[Output]) -> Iterator[Output]:
-    """Yield the outputs, standing aside until each has come."""
-    while True:
-        with standing_aside():
-            ready = list(islice(outputs, 1))
-        if not ready:
-            return
-        yield ready[0]
+def run_here(job: Job[Output]) -> Output:
+    """Run a job in this process, and free the cycles that it leaves."""
+    output = job()
+    collect_young()
+    return output
 
 
 @thread_safe
-def _run_in_worker(job: Callable[[], Output]) -> Output:
+def _run_in_worker(job: Job[Output]) -> Output:
     with one_blas_thread(), collector_paused():
-        return job()
+        return run_here(job)

@@ -83,7 +83,7 @@ def search(
         budget.postpone(kept_back)
         return regression.result(reason)
 
-    return drive(regression.run, conclude, budget, n_jobs=settings.n_jobs)
+    return drive(regression.run, conclude, budget)
 
 
 def unstarted(data: Dataset, settings: Settings) -> Result:

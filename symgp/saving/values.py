@@ -52,7 +52,7 @@ _CLASSES = {
     "engine.result": "Formula Progress Result Statistics",
     "saving.values": "Unsaved",
     "methods.settings": "Settings",
-    "engine.state": "AutoPlace LoopPlace State",
+    "engine.state": "AutoPlace LoopPlace PlannedJob State",
 }
 _PRIMITIVES = BUILT_IN | PROTECTED
 _MODULE_OF = {name: module for module, names in _CLASSES.items() for name in names.split()}

@@ -17,10 +17,12 @@ from symgp.engine.checkpoints import Mark
 from symgp.engine.result import Progress
 from symgp.engine.state import AutoPlace, Place
 from symgp.engine.stop_reason import StopReason
+from symgp.engine.workers import Workers
 from symgp.search import tuning
 from symgp.search.finalists import Finalists
 from symgp.search.formula_search import FormulaSearch
 from symgp.search.leader import Leader
+from symgp.search.look_ahead import Outcome
 from symgp.search.options import AutoOptions
 from symgp.search.stages import Stage, Stages
 from symgp.search.steering import suspects_of, suspects_of_polynomial
@@ -43,6 +45,7 @@ class DefaultSearch(FormulaSearch):
     ) -> None:
         super().__init__(task, budget, rng, on_progress)
         self._options: AutoOptions = task.settings.options or AutoOptions()
+        self._workers: Workers[Outcome] = Workers(task.settings.n_jobs, budget, task.settings)
         self._begin_attempt(())
 
     def restore(self, place: Place) -> None:
@@ -51,6 +54,10 @@ class DefaultSearch(FormulaSearch):
         self._begin_attempt(place.missed, place)
 
     def run(self, mark: Mark) -> StopReason:
+        with closing(self._workers):
+            return self._run_attempts(mark)
+
+    def _run_attempts(self, mark: Mark) -> StopReason:
         while True:
             reason, best = self._run_stages(mark), self._leader.best
             is_last = len(self._missed) == tuning.ATTEMPTS - 1 or self.budget.exhausted()
@@ -87,7 +94,8 @@ class DefaultSearch(FormulaSearch):
         self._suspects = suspects
         self._is_suspect = np.isin(self._sample.row_numbers, suspects[-1] if suspects else ())
         judges = self._appraiser, self._leader, self.finalists
-        self._stages = Stages(self.task, self.budget, self.rng, *judges, place, self._is_suspect)
+        means = self.budget, self._workers, self.rng
+        self._stages = Stages(self.task, *means, *judges, place, self._is_suspect)
         self._first_stage = 0 if place is None else place.stage
 
     def _run_stages(self, mark: Mark) -> StopReason:
@@ -135,7 +143,7 @@ class DefaultSearch(FormulaSearch):
                 reason = leader.stop_reason(self._options.stop_at_noise) or self.budget.exhausted()
                 if reason:
                     return reason
-        # A round of episodes has no step at all if a resumed search has no evaluations left.
+        # An episode has no step at all if a resumed search has no evaluations left.
         return self.budget.exhausted()
 
     def _place(self, stage: int) -> AutoPlace:
@@ -151,4 +159,5 @@ class DefaultSearch(FormulaSearch):
             knows_standing=leader.has_examined_residuals,
             suspects=self._suspects,
             pool=tuple(self.finalists.pool()),
+            planned=self._stages.ahead.plans,
         )

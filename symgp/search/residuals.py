@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy
+import sympy
 
-from symgp.inference.appraisal import Candidate
+from symgp.inference.appraisal import Appraiser, Candidate
 from symgp.search import tuning
 from symgp.search.steering import has_convincing_outliers
 from symgp.semantics.dataset import Dataset
@@ -34,6 +35,14 @@ class ResidualSummary(NamedTuple):
             noise.kept(fitted).data, residuals, sorted(fitted.gradient)
         )
         return cls(best, correlation, weights)
+
+    @classmethod
+    def of_formula(cls, formula: sympy.Expr, appraiser: Appraiser) -> ResidualSummary:
+        """The summary for a formula. One that cannot be judged leaves nothing but structure."""
+        best, fitted = appraiser.appraise(formula), appraiser.fitted(formula)
+        if best is None or fitted is None:
+            return cls(Candidate((formula,), np.inf, 1), 1.0, appraiser.data.weights)
+        return cls.of(best, fitted)
 
     def without(self, mask: np.ndarray) -> ResidualSummary:
         """The summary with weights for only the rows that are not in the mask."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Generator, Iterable
-from contextlib import closing
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -13,16 +13,17 @@ import numpy as np
 import sympy
 
 from symgp.engine.budget import Budget
-from symgp.engine.state import AutoPlace
-from symgp.engine.workers import Workers
+from symgp.engine.state import AutoPlace, PlannedJob
+from symgp.engine.workers import Job, Workers, run_here
 from symgp.inference.appraisal import Appraiser, Candidate
 from symgp.search import tuning
-from symgp.search.episode import Episode
 from symgp.search.finalists import Finalists
 from symgp.search.large.one_argument import problems_of_one_argument
 from symgp.search.large.proposals import LargeStage
+from symgp.search.large_attempt import LargeAttempt
 from symgp.search.leader import Leader
 from symgp.search.linear_stage import LinearStage
+from symgp.search.look_ahead import LookAhead, Outcome
 from symgp.search.options import AutoOptions
 from symgp.search.prior.knowledge import absolute_problems, starting_problems
 from symgp.search.promotion import Promoter
@@ -50,13 +51,14 @@ class Stages:
     """The stages of one attempt on one sample of the rows, with the forms of the problem so far.
 
     They read the `leader` to decide what is worth trying. Given a saved `place`, they take up its
-    reductions and its count of episodes. Formulas are sought without the rows in `is_suspect`.
+    reductions, episodes and plans. Formulas are sought without the rows in `is_suspect`.
     """
 
     def __init__(
         self,
         task: Task,
         budget: Budget,
+        workers: Workers[Outcome],
         rng: np.random.Generator,
         appraiser: Appraiser,
         leader: Leader,
@@ -70,7 +72,6 @@ class Stages:
         data = appraiser.data.rows(~is_suspect) if is_suspect.any() else appraiser.data
         self._promoter = Promoter(appraiser, budget)
         self._linear = LinearStage(task.language, budget, rng)
-        self._workers = Workers(task.settings.n_jobs, budget, task.settings)
         self._solves = self._options.linear_algebra and len(data) >= tuning.FEWEST_ROWS_TO_SOLVE
         self._whole, self._dimensionless = starting_problems(task.knowledge, data)
         self._absolute = absolute_problems(task.knowledge, data)
@@ -81,9 +82,10 @@ class Stages:
         if evolved[1] and self._absolute:
             # An episode cannot shift a temperature within a dimensionless group.
             evolved = evolved[0], [evolved[1][0], *self._absolute, *evolved[1][1:]]
-        self.schedule = Schedule(
-            task, appraiser.data, *evolved, rng, place.episodes if place else 0
-        )
+        episodes, plans = (place.episodes, place.planned) if place else (0, ())
+        self._evolved = evolved
+        self.schedule = Schedule(task, appraiser.data, *evolved, rng, episodes)
+        self.ahead = LookAhead(budget, workers, rng, self._job_for, plans)
 
     def in_order(self) -> list[Stage]:
         """A checkpoint names a stage by its position in this list."""
@@ -192,8 +194,8 @@ class Stages:
         return ShapeStage(self._task.language, problem.weighted_as(weights), self._budget)
 
     def _first_episode(self) -> Steps:
-        if self._options.evolution:
-            yield from self._episodes(1)
+        if self._options.evolution and self._budget.evaluations_left > 0:
+            yield from self._episode_in_turn()
 
     def _clean_or_noisy(self) -> Steps:
         """Solve in the ways that suit clean data, or noisy data, or both if it may be either."""
@@ -220,36 +222,57 @@ class Stages:
                 peel = problem in self._hinted and capacity == tuning.EXHAUSTIVE_BANKS[0]
                 yield from self._promoted(self._linear.exhaustively(problem, capacity, peel))
 
-    def _episodes(self, count: int | None = None) -> Steps:
-        """Run one round of episodes: so many, or as many as suit the workers."""
-        count = count or self._workers.round_size()
-        evaluations, finalists = self._budget.evaluations_left, self._finalists.formulas()
-        episodes: list[Episode] = []
-        before, first = self._leader.best, self.schedule.count
-        while len(episodes) < count and evaluations > 0:
-            limits = Budget(evaluations, deadline=self._budget.deadline)
-            episode = self.schedule.next(self._residuals(), finalists, self._reduced, limits)
-            episodes.append(episode)
-            evaluations -= episode.limits.max_evaluations
-        with closing(self._workers.run([episode.run for episode in episodes])) as outcomes:
-            for candidates, spent in outcomes:
-                self._budget.absorb(spent)
-                yield candidates
-        if self._leader.best is not before and self._leader.residuals().is_noisy:
-            yield from self._shapes_within()
-        if self._is_time_to_assemble(first):
+    def _episodes(self) -> Steps:
+        """Run the next episode, or whichever job was planned ahead for this turn."""
+        if self._budget.evaluations_left > 0:
+            yield from self._planned_job() if self.ahead.is_in_use else self._episode_in_turn()
+
+    def _episode_in_turn(self) -> Steps:
+        budget, before = self._budget, self._leader.best
+        limits = Budget(budget.evaluations_left, deadline=budget.deadline)
+        finalists = self._finalists.formulas()
+        episode = self.schedule.next(self._residuals(), finalists, self._reduced, limits)
+        candidates, spent = run_here(episode.run)
+        budget.absorb(spent)
+        yield candidates
+        yield from self._shapes_within(before)
+        if self._is_time_to_assemble(self.schedule.count):
             yield from self._waves()
             yield from self._assembly(is_first=False)
         self._task.language.builder.keep_only(self._finalists.formulas())
 
-    def _is_time_to_assemble(self, episodes_before: int) -> bool:
+    def _planned_job(self) -> Steps:
+        leader, finalists = self._leader, tuple(self._finalists.formulas())
+        before, reductions, count = leader.best, len(self._reduced), self.schedule.count
+        now = PlannedJob(before.genome, finalists, reductions, leader.found_after, count)
+        self.ahead.extend(now, lambda count: self._seeks_parts and self._is_time_to_assemble(count))
+        self.schedule.count += not self.ahead.plans[0].is_attempt
+        yield self.ahead.take()
+        yield from self._shapes_within(before)
+        self._task.language.builder.keep_only(self._finalists.formulas())
+
+    def _job_for(self, plan: PlannedJob, limits: Budget) -> Job[Outcome]:
+        # When a job is made depends on the workers, so that must touch no count and no cache.
+        task, data = copy(self._task), self._appraiser.data
+        task.language = task.settings.language(task.all_rows, task.knowledge)
+        residuals = ResidualSummary.of_formula(plan.best, task.appraiser(data))
+        residuals = residuals.without(self._is_suspect)
+        if plan.is_attempt:
+            problem = self._whole.weighted_as(residuals.weights)
+            given = data, task.precision, task.settings
+            return LargeAttempt(*given, problem, plan.seed, limits, plan.best).run
+        rng = np.random.default_rng(plan.seed)
+        schedule = Schedule(task, data, *self._evolved, rng, plan.episode)
+        reduced = self._reduced[: plan.reductions]
+        return schedule.next(residuals, plan.finalists, reduced, limits).run
+
+    def _is_time_to_assemble(self, episodes: int) -> bool:
         complexity = self._leader.best.complexity
         if complexity <= min(tuning.CEILINGS) and self._leader.residuals().is_noisy:
             return False
         is_large = self._has_many_columns and complexity > max(tuning.CEILINGS)
         period = 1 if is_large else tuning.EPISODES_PER_ASSEMBLY
-        is_due = self.schedule.count // period > episodes_before // period
-        return is_due and self._budget.work > tuning.WORK_BEFORE_REASSEMBLY
+        return episodes % period == 0 and self._budget.work > tuning.WORK_BEFORE_REASSEMBLY
 
     @property
     def _has_many_columns(self) -> bool:
@@ -286,12 +309,14 @@ class Stages:
         problem = self._whole.weighted_as(self._residuals().weights)
         return LargeStage(self._task.language, problem, self._budget, self._rng)
 
-    def _shapes_within(self) -> Steps:
-        """Try the standard shapes in place of each function of one argument in the best formula.
+    def _shapes_within(self, before: Candidate) -> Steps:
+        """Try the standard shapes in place of each function of one argument in a new best formula.
 
         Through noise, evolution finds such an argument long before it finds the right function.
         """
         language, budget = self._task.language, self._budget
+        if self._leader.best is before or not self._leader.residuals().is_noisy:
+            return
         if not language.shapes or len(self._whole.variables) == 1:
             return
         rows = replace(self._appraiser.data, weights=self._leader.residuals().weights)

@@ -154,6 +154,19 @@ REDUCTION_BESIDE_UNITS_RATE = 0.2
 # fresh start then does better than a longer run.
 FIRST_EVALUATIONS, EVALUATION_GROWTH, MOST_EVALUATIONS = 1000, 1.2, 3500
 
+# Planning ahead
+
+# So many jobs are planned ahead at first, which keeps two workers busy; and at most so many, which
+# does so for some dozens although jobs differ in length.
+FEWEST_JOBS_AHEAD, MOST_JOBS_AHEAD = 2, 128
+# One more is planned for each so much work. A job then knows of about half the work before it.
+WORK_PER_JOB_AHEAD = 0.5
+# A real gain drops all but the fewest, and one for each so much work. So a short search builds on
+# a gain at once, and a long one wastes little of its workers' time.
+WORK_PER_JOB_KEPT = 10.0
+# Where only the clock ends a search, so many are planned for each worker.
+JOBS_PER_WORKER = 3
+
 # Within an episode
 
 # Entries of an episode's bank of donors. Every graft scores all of them.

@@ -67,7 +67,9 @@ def register(commands: Any) -> None:
         help="auto (finds the kind of noise, and outliers), squared, relative, poisson, "
         "absolute or robust",
     )
-    search.add_argument("--jobs", metavar="N", type=int, help="processes; -1 for all cores")
+    search.add_argument(
+        "--jobs", metavar="N", type=int, default=-1, help="processes (default: -1, all cores)"
+    )
     _add_prior_options(fit.add_argument_group("prior knowledge"))
     _add_method_options(fit.add_argument_group("the published methods"))
 

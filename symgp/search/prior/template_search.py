@@ -256,9 +256,7 @@ class TemplateSearch(FormulaSearch):
         task = Task(rows, settings, Knowledge(prior, rows, settings.intervals), budget)
         inner = DefaultSearch(task, budget, np.random.default_rng(self.rng.integers(1 << 62)))
         # A run of its own, so that after Ctrl-C its formulas are still put into the template.
-        reason = drive(
-            lambda: inner.run(lambda _: None), lambda why: why, budget, n_jobs=settings.n_jobs
-        )
+        reason = drive(lambda: inner.run(lambda _: None), lambda why: why, budget)
         finalists = inner.finalists.formulas()
         kept = finalists if len(self._template.holes) == 1 else finalists[:_SHORTLIST]
         return kept[: 3 * _SHORTLIST], reason
