@@ -24,7 +24,7 @@ class Replay(NamedTuple):
 
 
 class SimulatedPool:
-    """A simulated pool starts the `waiting` jobs in order, each on the first worker that is free."""
+    """A simulated pool starts the `waiting` jobs in order, each on the first free worker."""
 
     def __init__(self, count: int, works: dict[int, float]) -> None:
         self._count, self._works = count, works

@@ -32,7 +32,7 @@ HARD_LAWS = {
     "noisy": ("sqrt(x0 + sin(x1*x2)**2)*exp(cos(x0 - x1/x2))/(1 + x2*tanh(x0 - x1)**2)", 0.01),
 }
 # The default work, and a long search.
-WORKS = (30, 600)
+WORKS = (30, 300)
 SIMULATED_WORKERS = (1, 2, 4, 8, 16, 32)
 
 

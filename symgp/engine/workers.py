@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import pickle
 import sys
+import threading
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
@@ -13,6 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
+from weakref import WeakSet
 
 import cloudpickle
 
@@ -140,6 +142,8 @@ class _Pool:
         self._free: SimpleQueue[Executor] = SimpleQueue()
         # Jobs wait here for a free worker, since those in an executor's queue cannot be dropped.
         self._couriers = ThreadPoolExecutor(count)
+        self._delivering = threading.Lock()
+        self._delivered: WeakSet[Future[Any]] = WeakSet()
 
     def grow(self, jobs: int) -> None:
         """Have enough workers for so many jobs. An executor starts all of its own at once."""
@@ -160,9 +164,15 @@ class _Pool:
             return executor
         # A new process would otherwise take a `numbers.py` in the working folder for Python's own.
         with environment_variable("PYTHONSAFEPATH", "1"):
-            executor = local = ProcessPoolExecutor(size, env={"PYTHONSAFEPATH": "1", **_ONE_THREAD})
-        self._endings.callback(local.shutdown, kill_workers=True)
+            executor = ProcessPoolExecutor(size, env={"PYTHONSAFEPATH": "1", **_ONE_THREAD})
+        self._endings.callback(self._kill, executor)
         return executor
+
+    def _kill(self, executor: Any) -> None:
+        # Its manager thread would fail on a job that it has been given and has yet to look at.
+        while not all(future.running() or future.done() for future in self._delivered):
+            time.sleep(0.001)
+        executor.shutdown(kill_workers=True)
 
     def submit(self, job: Job[Output]) -> Future[Output]:
         return self._couriers.submit(self._deliver, job)
@@ -170,13 +180,16 @@ class _Pool:
     def _deliver(self, job: Job[Output]) -> Output:
         executor = self._free.get()
         try:
-            return executor.submit(_run_in_worker, job).result()
+            with self._delivering:
+                self._delivered.add(future := executor.submit(_run_in_worker, job))
+            return future.result()
         finally:
             self._free.put(executor)
 
     def close(self) -> None:
         self._couriers.shutdown(wait=False, cancel_futures=True)
-        self._endings.close()
+        with self._delivering:
+            self._endings.close()
 
 
 def _dask_client() -> Any:

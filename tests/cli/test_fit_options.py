@@ -132,3 +132,8 @@ def test_a_name_in_a_list_of_pairs_may_hold_a_comma(run, tmp_path):
     )
     status, out, _ = run("fit", "a.csv", "--unit", "v=m/s,m, dry=kg,p=N s")
     assert status == 0 and "Has the unit N s" in out
+
+
+def test_all_cores_are_the_default(run, tmp_path):
+    fitted(run, "--max-evaluations", "5", "--save", str(tmp_path / "model.json"))
+    assert symgp.load(tmp_path / "model.json").n_jobs == -1

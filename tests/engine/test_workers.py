@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import joblib
 import numpy as np
@@ -11,6 +12,7 @@ from distributed import Client, LocalCluster
 
 from symgp import AutoOptions, SymbolicRegressor
 from symgp.engine import workers
+from symgp.engine.budget import Budget
 
 
 @pytest.fixture(autouse=True)
@@ -25,8 +27,8 @@ Y = np.abs(X[:, 0] - X[:, 1]) * X[:, 2] + 0.05 * rng.normal(size=120)
 
 def front(**parameters):
     options = AutoOptions(linear_algebra=False, stop_at_noise=False)
-    model = SymbolicRegressor(max_evaluations=3000, random_state=0, options=options, **parameters)
-    return model.fit(X, Y).front_
+    model = SymbolicRegressor(max_evaluations=3900, random_state=0, options=options, **parameters)
+    return model.fit(X, Y).front_, model.n_evaluations_, model.result_.statistics.mean_size
 
 
 @pytest.fixture(scope="module")
@@ -53,9 +55,9 @@ def test_joblibs_other_backends_give_the_same_front(backend, serial):
         assert front(n_jobs=2) == serial
 
 
-def test_searches_in_two_threads_share_the_workers(serial):
+def test_searches_in_two_threads_have_workers_of_their_own(serial):
     with ThreadPoolExecutor(2) as pool:
-        assert list(pool.map(lambda count: front(n_jobs=count), (2, 3))) == [serial] * 2
+        assert list(pool.map(lambda count: front(n_jobs=count), (2, 2))) == [serial] * 2
 
 
 def test_a_daemon_process_searches_without_workers(serial):
@@ -67,7 +69,6 @@ def test_a_daemon_process_searches_without_workers(serial):
 def test_a_file_in_the_working_folder_does_not_kill_workers(serial, tmp_path, monkeypatch):
     (tmp_path / "numbers.py").write_text("raise SystemExit")
     monkeypatch.chdir(tmp_path)
-    workers.dismiss_workers(2)
     assert front(n_jobs=2) == serial
 
 
@@ -86,7 +87,7 @@ def test_a_killed_worker_is_reported_and_loses_nothing():
 
 def test_ctrl_c_keeps_the_best_so_far_and_leaves_no_worker():
     def interrupt_once_workers_run(progress):
-        if multiprocessing.active_children() and progress.evaluations > 2000:
+        if multiprocessing.active_children() and progress.evaluations > 3000:
             raise KeyboardInterrupt
 
     options = AutoOptions(stop_at_noise=False)
@@ -95,3 +96,57 @@ def test_ctrl_c_keeps_the_best_so_far_and_leaves_no_worker():
     assert model.result_.stop_reason == "it was interrupted"
     assert model.score(X, Y) > 0.9
     assert not multiprocessing.active_children()
+
+
+def long_search():
+    return Budget(work=10.0)
+
+
+def test_only_the_expected_jobs_give_outputs_and_the_first_is_left_to_the_search():
+    pool = workers.Workers(2, long_search(), None)
+    with closing(pool):
+        pool.expect(dict.fromkeys(range(4), lambda: os.getpid))
+        pool.expect(dict.fromkeys([0, 1], lambda: os.getpid))
+        assert pool.output(1) not in (None, os.getpid())
+        assert pool.output(3) is None
+    assert not multiprocessing.active_children()
+
+
+def test_no_more_workers_start_than_there_are_jobs_and_the_kernel_is_ready_first(monkeypatch):
+    children = []
+    monkeypatch.setattr(
+        workers, "load_kernels", lambda: children.append(multiprocessing.active_children())
+    )
+    with closing(workers.Workers(32, long_search(), None)) as pool:
+        pool.expect(dict.fromkeys(range(2), lambda: os.getpid))
+        assert pool.output(0) is None and pool.output(1)
+        assert children == [[]] and len(multiprocessing.active_children()) == 2
+
+
+def test_all_cores_are_as_many_as_the_containers_memory_allows(monkeypatch, tmp_path):
+    monkeypatch.setattr("joblib.parallel.effective_n_jobs", lambda count: 64)
+    monkeypatch.setattr(workers, "_CONTAINER_LIMITS", [tmp_path / "limit"])
+    for limit, count in (("2500000000", 2), ("1000", 1)):
+        (tmp_path / "limit").write_text(limit)
+        assert workers.Workers(-1, Budget(), None).count == count
+    assert workers.Workers(64, Budget(), None).count == 64
+
+
+def test_with_a_time_limit_one_process_plans_nothing_ahead():
+    def interrupt(progress):
+        if progress.evaluations > 3000:
+            raise KeyboardInterrupt
+
+    options = AutoOptions(linear_algebra=False, stop_at_noise=False)
+    for n_jobs in (1, 2):
+        model = SymbolicRegressor(max_time=600, n_jobs=n_jobs, random_state=0, options=options)
+        place = model.fit(X, Y, on_progress=interrupt).result_.state.place
+        assert bool(place.planned) == (n_jobs == 2)
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+def test_workers_may_be_closed_just_after_a_job_was_sent():
+    for _ in range(5):
+        with closing(workers.Workers(2, long_search(), None)) as pool:
+            pool.expect(dict.fromkeys(range(4), lambda: os.getpid))
+        assert not multiprocessing.active_children()

@@ -18,7 +18,8 @@ Y = np.sin(X[:, 0] ** 2 * X[:, 1]) * np.log(X[:, 2] + np.cos(3.1 * X[:, 1]) + 0.
 
 
 def outcome(method="auto", n_jobs=1, seed=3):
-    model = SymbolicRegressor(method, max_evaluations=1500, n_jobs=n_jobs, random_state=seed)
+    model = SymbolicRegressor(method, max_evaluations=4000 if method == "auto" else 1500)
+    model.set_params(n_jobs=n_jobs, random_state=seed)
     with mock.patch.object(workers, "_WORK_BEFORE_WORKERS", 0):
         model.fit(X, Y)
     # Once patches on noise are gone, two searches may well end with the same front.
@@ -36,13 +37,13 @@ def test_a_seed_repeats_whatever_the_workers_and_hashes(alone, n_jobs, hash_seed
     script = (
         "from tests.estimators.test_repeatability import outcome\n"
         f"print(outcome(n_jobs={n_jobs}), outcome('iac'), sep='\\n')\n"
-        "import multiprocessing; print(len(multiprocessing.active_children()))"
+        "import sys; print('joblib.externals.loky.backend.popen_loky_posix' in sys.modules)"
     )
     environment = {**os.environ, "PYTHONHASHSEED": hash_seed}
     printed = subprocess.check_output(
         [sys.executable, "-c", script], cwd=pytestconfig.rootpath, env=environment, text=True
     )
-    assert printed.splitlines() == [alone, outcome("iac"), str(n_jobs)]
+    assert printed.splitlines() == [alone, outcome("iac"), "True"]
 
 
 def test_another_seed_differs_and_global_state_is_untouched(alone):

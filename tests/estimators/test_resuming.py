@@ -24,7 +24,7 @@ def outcome(model):
 @pytest.mark.parametrize(
     ("evaluations", "parameters"),
     [
-        (3500, {}),
+        (5000, {}),
         (600, {"method": "gp", "options": GPOptions(60)}),
         (600, {"method": "gp", "options": GPOptions.preset("gsgp", population_size=60)}),
         (600, {"method": "gep", "options": symgp.GEPOptions(population_size=40)}),
@@ -39,6 +39,7 @@ def test_going_on_from_a_checkpoint_equals_an_unbroken_run(
         return SymbolicRegressor(max_evaluations=evaluations, **parameters, **more)
 
     path, written, write = tmp_path / "run.json", [], files.write
+    monkeypatch.setattr("symgp.engine.workers._WORK_BEFORE_WORKERS", 0)
     monkeypatch.setattr(files, "write", lambda _, saved: written.append(saved))
     monkeypatch.setattr("symgp.engine.checkpoints._SEARCH_PER_CHECKPOINT", 0)
     unbroken = model(random_state=1).fit(X, Y, checkpoint=path, checkpoint_every=0)

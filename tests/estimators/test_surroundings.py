@@ -43,7 +43,7 @@ def test_a_users_loss_survives_workers_and_pickling(monkeypatch):
     monkeypatch.setattr(workers, "_WORK_BEFORE_WORKERS", 0)
     X = np.random.default_rng(0).uniform(1, 4, (40, 2))
     y = np.sin(X[:, 0] ** 2 * X[:, 1]) + X[:, 0]
-    model = SymbolicRegressor(loss=fourth_power, n_jobs=2, max_evaluations=900, random_state=0)
+    model = SymbolicRegressor(loss=fourth_power, n_jobs=2, max_evaluations=3500, random_state=0)
     copy = pickle.loads(pickle.dumps(model.fit(X, y)))
     np.testing.assert_array_equal(copy.predict(X), model.predict(X))
     assert copy.result_.best.loss == pytest.approx(fourth_power(y, copy.predict(X)).mean())

@@ -124,3 +124,14 @@ def test_a_historical_law_is_judged_by_form(script, formula, constants, right, w
     y = evaluate(formula, np.column_stack([X, np.tile(constants, (len(X), 1))]))
     law = script("historical").Law(formula, [1.2 * c for c in constants], X, y)
     assert [answer for answer in right + wrong if law.matches(answer)] == right
+
+
+@pytest.mark.parametrize(("depth", "speed_up"), [(1, 1), (4, 4), (64, 8)])
+def test_a_replay_is_limited_by_the_workers_and_by_the_jobs_planned(script, depth, speed_up):
+    turns = [
+        {"before": job, "work": 1, "sending": 0, "planned": range(job, job + depth)}
+        for job in range(1000)
+    ]
+    run = script("replay").replay(turns, 8)
+    assert run.work / run.seconds == pytest.approx(speed_up, rel=0.03)
+    assert run.useful_late == pytest.approx(speed_up / 8, rel=0.03)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 import sympy
@@ -10,9 +12,11 @@ from symgp.bank.periodogram import Periodogram
 from symgp.engine.budget import Budget
 from symgp.fitting.fitter import Fitter, fit_constants
 from symgp.fitting.plan import LoosePlan
+from symgp.inputs.precision import Precision
 from symgp.methods.settings import Settings
 from symgp.search.large.assembling import Assembler
 from symgp.search.large.proposals import LargeStage
+from symgp.search.large_attempt import LargeAttempt
 from symgp.search.shape_stage import ShapeStage
 from symgp.semantics.dataset import Dataset
 from symgp.semantics.values import evaluate
@@ -218,3 +222,13 @@ def test_through_noise_the_search_puts_a_shape_in_the_place_of_an_imitation():
     noise = 0.02 * data.spread * np.random.default_rng(1).normal(size=len(data))
     model = symgp.SymbolicRegressor(max_evaluations=1250, random_state=0)
     assert miss(model.fit(data.columns.T, data.target + noise).sympy(), data) < 0.01
+
+
+def test_an_attempt_gives_the_same_after_pickling_and_keeps_to_its_evaluations():
+    data = rows_of("x0 + sin(40*x1)", 2)
+    given = data, Precision.of(data), Settings(), Reformulation.identity(data)
+    attempt = LargeAttempt(*given, seed=0, limits=Budget(200), best=data.symbols[0])
+    (found, spent), (again, _) = attempt.run(), pickle.loads(pickle.dumps(attempt)).run()
+    assert min(miss(candidate.genome, data) for candidate in found) < 1e-8
+    assert [candidate.genome for candidate in found] == [candidate.genome for candidate in again]
+    assert 0 < spent.evaluations <= 200
