@@ -7,7 +7,7 @@ import re
 import sys
 from dataclasses import replace
 
-from symgp.cli.output import as_json
+from symgp.cli.output import shown
 from symgp.cli.sources import HOW_TO_GIVE_ROWS, describes_table, fitted_targets
 from symgp.estimators.choosing import chosen_run
 from symgp.estimators.job import read_runs
@@ -16,7 +16,6 @@ from symgp.inputs.names import find_column
 from symgp.inputs.validation import listed
 from symgp.methods.choosing import Choice
 from symgp.methods.record import Run
-from symgp.report.printed import as_text
 from symgp.saving import files
 
 
@@ -46,7 +45,7 @@ def choose(arguments: argparse.Namespace) -> str:
     files.write(path, replace(saved, attributes=attributes))
     kept = "" if earlier is None else f"; the earlier file is now {earlier}"
     print(f"symgp: saved to {path}{kept}", file=sys.stderr)
-    return as_json([run]) if arguments.json else as_text(run)
+    return shown([run], arguments.json, explains=False)
 
 
 def _choice(arguments: argparse.Namespace, run: Run) -> Choice:

@@ -14,7 +14,7 @@ import numpy as np
 
 from symgp.algebra.printing import text
 from symgp.cli.files import open_table, read_matrix
-from symgp.cli.output import as_json
+from symgp.cli.output import shown
 from symgp.cli.search_options import settings_from
 from symgp.cli.sources import source_of
 from symgp.engine.result import Progress
@@ -28,7 +28,6 @@ from symgp.inputs.quantities import Measured
 from symgp.inputs.table import Table
 from symgp.inputs.times import holds_times
 from symgp.inputs.validation import listed
-from symgp.report.printed import as_text
 
 _SECONDS_BETWEEN_UPDATES = 0.2
 
@@ -60,7 +59,7 @@ def fit(arguments: argparse.Namespace) -> str:
         runs = job.run()
     if arguments.drop_missing and any(run.result.outliers for run in runs):
         print("symgp: rows are counted without any that were dropped", file=sys.stderr)
-    return as_json(runs) if arguments.json else "\n\n".join(map(as_text, runs))
+    return shown(runs, arguments.json, arguments.explain)
 
 
 def targets_in(

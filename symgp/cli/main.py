@@ -13,8 +13,8 @@ from importlib import import_module
 import symgp
 
 _COMMANDS = (
-    *("fit", "example", "choose", "predict", "report", "sequence", "series", "identify"),
-    *("closed_form", "antiderivative", "ivp", "implicit", "compare"),
+    *("fit", "example", "show", "choose", "predict", "report", "sequence", "series"),
+    *("identify", "closed_form", "antiderivative", "ivp", "implicit", "compare"),
 )
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000

@@ -1,4 +1,4 @@
-"""A result as JSON and CSV, for programs."""
+"""A result as a command prints it: as text, or as JSON and CSV for programs."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from symgp.engine.result import Formula
 from symgp.inference.rivals import Rival
 from symgp.methods.record import Run
 from symgp.report.numbers import for_json
+from symgp.report.printed import as_text
+from symgp.report.story import story
 
 
 def as_csv(columns: Mapping[str, Sequence[Any]]) -> str:
@@ -28,6 +30,11 @@ def as_csv(columns: Mapping[str, Sequence[Any]]) -> str:
     rows = zip(*columns.values(), strict=True)
     csv.writer(out, lineterminator="\n").writerows(map(cell, row) for row in chain([columns], rows))
     return out.getvalue().removesuffix("\n")
+
+
+def shown(runs: Sequence[Run], is_json: bool, explains: bool) -> str:
+    """What a command prints of its runs."""
+    return as_json(runs) if is_json else "\n\n".join(as_text(run, explains) for run in runs)
 
 
 def as_json(runs: Sequence[Run]) -> str:
@@ -85,6 +92,7 @@ def _document(run: Run) -> dict[str, Any]:
         "domain": sympy_text(result.domain, aliases),
         "claims": list(result.claims),
         "program": result.program and result.program.text(names),
+        "derivation": story(run),
         "stop_reason": result.stop_reason,
         "statistics": asdict(result.statistics),
         "front": [record(formula) for formula in result.front],

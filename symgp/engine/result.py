@@ -19,6 +19,7 @@ from symgp.inference.rivals import NextMeasurement, Rival
 from symgp.inference.uncertainty import Constant
 from symgp.inputs.column_units import ColumnUnits
 from symgp.process.settings import with_long_repr
+from symgp.semantics.derivation import Derivation
 
 # Beyond ten to this power, the squares of a target's residuals could leave the range of doubles.
 _LARGEST_MAGNITUDE = 100
@@ -82,7 +83,8 @@ class Result:
     columns', with remarks on those of the chosen formula.
     `combinations` are what the data determines of the parameters that it does not, each named by
     its formula. `readings` says how anything ambiguous in the user's own formula was read, and
-    `cautions` what its unknowns' errors do not show.
+    `cautions` what its unknowns' errors do not show. `derivation` is how the chosen formula was
+    found, where that was recorded.
     """
 
     best: Formula
@@ -108,6 +110,7 @@ class Result:
     readings: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
     state: State | None = field(default=None, compare=False, repr=False)
+    derivation: Derivation | None = field(default=None, compare=False, repr=False)
 
 
 @with_long_repr

@@ -9,6 +9,7 @@ import sympy
 
 from symgp.algebra.packing import reduce_verbatim
 from symgp.engine.budget import Budget
+from symgp.semantics.derivation import Trail
 from symgp.taylor.reformulation import Change
 
 
@@ -28,7 +29,7 @@ class PlannedJob:
     """A planned job is the episode with this number, or with `is_attempt` the attempt before it.
 
     The other fields are the search as it stood then: the `best` formula, the `finalists`, the
-    number of `reductions`, and the work at the last real gain.
+    number of `reductions`, the work at the last real gain, and the best formula's `trail`.
     """
 
     best: sympy.Expr
@@ -38,6 +39,7 @@ class PlannedJob:
     episode: int
     is_attempt: bool = False
     seed: int = 0
+    trail: Trail = ()
 
     __reduce__ = reduce_verbatim
 
@@ -52,7 +54,8 @@ class AutoPlace:
     `found_after` is the work at its last real gain, and `knows_standing` says that the best
     formula's residuals had been examined. `suspects` holds, for each time that the stages began
     again, the origins of the rows that they then left out. `pool` holds the possible rivals, and
-    `planned` the jobs whose turn is yet to come. These names are part of the saved format.
+    `planned` the jobs whose turn is yet to come. `trails` has one for each of the finalists, and
+    then of the pool. These names are part of the saved format.
     """
 
     stage: int
@@ -65,6 +68,7 @@ class AutoPlace:
     suspects: tuple[tuple[int, ...], ...] = ()
     pool: tuple[sympy.Expr, ...] = ()
     planned: tuple[PlannedJob, ...] = ()
+    trails: tuple[Trail, ...] = ()
 
     __reduce__ = reduce_verbatim
 

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from symgp.inputs.times import TimeScale
 from symgp.methods.record import Output, Run, run_for
-from symgp.report.printed import front_of, rivals_of
+from symgp.report.printed import derivation_of, front_of, rivals_of
 
 
 class FittedAttributes:
@@ -32,6 +32,10 @@ class FittedAttributes:
     @property
     def rivals_(self) -> Any:
         return self._of_each(rivals_of)
+
+    @property
+    def derivation_(self) -> Any:
+        return self._of_each(derivation_of)
 
     @property
     def next_measurement_(self) -> Any:

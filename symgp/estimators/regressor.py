@@ -67,6 +67,7 @@ class SymbolicRegressor(FittedAttributes, Presentation, RegressorMixin, Symbolic
     rivals_ : the distinct formulas that the data cannot rule out, the chosen one first, each with
         its `expression` and `probability`.
     next_measurement_ : where one more row would best separate the rivals; None if there is one.
+    derivation_ : sentences on how the chosen formula was found, which print as a list.
     evidence_ : how well the data supports the chosen formula.
     domain_ : a SymPy condition for where the chosen formula is defined.
     constants_, covariance_ : the chosen formula's floats with standard errors; their covariance.

@@ -24,6 +24,7 @@ from symgp.inference.noise_models.correlated import Axis, correlation_about, lik
 from symgp.inference.noise_models.outliers import WithOutliers, likeliest_outliers
 from symgp.inputs.precision import Precision, Recording
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.derivation import Trail
 from symgp.semantics.fitted import Fitted
 from symgp.semantics.individual import Individual
 from symgp.semantics.tolerance import EXACT_ERROR
@@ -56,7 +57,7 @@ class Candidate(Individual):
     `is_exact` says that it fits to about 12 digits on every row, `fits_doubles` that it fits as
     well as doubles allow, and `fits_digits` as well as the data was recorded. `long_constants`
     counts the floats that are not short decimals. These and the error leave out the rows that its
-    `noise` sets aside.
+    `noise` sets aside. `trail` says how it was found.
     """
 
     complexity: float = 0.0
@@ -66,8 +67,12 @@ class Candidate(Individual):
     fits_doubles: bool = False
     fits_digits: bool = False
     long_constants: int = 0
+    trail: Trail = ()
 
     __reduce__ = reduce_verbatim
+
+    def with_trail(self, trail: Trail) -> Candidate:
+        return replace(self, trail=trail)
 
     @property
     def needs_pole_check(self) -> bool:

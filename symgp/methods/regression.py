@@ -130,5 +130,6 @@ class _CheckpointedSearch:
             return replace(earlier, stop_reason=reason)
         conclusion = Conclusion(method.task, method.budget, polish=method.fits_constants)
         finalists, pool = method.finalists.formulas(), method.finalists.pool()
-        result = conclusion.result(finalists, method.history, reason, method.program_of, pool)
+        history, trails = method.history, method.finalists.trails()
+        result = conclusion.result(finalists, history, reason, method.program_of, pool, trails)
         return replace(result, state=self._checkpoints.state)

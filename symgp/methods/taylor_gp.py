@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cached_property
 from itertools import count, islice
 
 import numpy as np
@@ -31,6 +31,7 @@ from symgp.search.formula_search import FormulaSearch
 from symgp.search.promotion import Promoter
 from symgp.search.task import Task
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.derivation import Advance, Proposer, unknown_part
 from symgp.semantics.individual import Individual
 from symgp.semantics.tolerance import ROUNDING_ERROR
 from symgp.taylor.coefficients import best_plain, low_order_test, taylor_polynomial
@@ -90,6 +91,13 @@ class _Subproblem:
         return (
             [leaf for part in self._split[2] for leaf in part.leaves()] if self._split else [self]
         )
+
+    def outline(self, numbers: Iterator[int]) -> sympy.Expr:
+        """The splits, with an unknown function for each leaf."""
+        if not self._split:
+            return unknown_part(next(numbers), self.data.symbols)
+        join, _, parts = self._split
+        return join(*(part.outline(numbers) for part in parts))
 
     def assembled(self) -> sympy.Expr:
         """The best formula of each leaf, put together as the features say."""
@@ -224,23 +232,34 @@ class TaylorSearch(FormulaSearch):
         task, budget = self.task, self.budget
         options: TaylorOptions = task.settings.options or TaylorOptions()
         data = task.data.rows(slice(_JUDGED_ROWS))
-        is_exact = cache(partial(self._is_exact, Promoter(task.appraiser(data), budget)))
+        promoter = Promoter(task.appraiser(data), budget)
+        verdicts: dict[sympy.Expr, bool | None] = {}
+
+        def is_exact(expr: sympy.Expr, advance: Advance) -> bool | None:
+            if expr not in verdicts:
+                verdicts[expr] = self._is_exact(promoter, expr, advance)
+            return verdicts[expr]
+
         whole = _Subproblem(data, task, budget)
         if whole.polynomial is not None:
-            if (verdict := is_exact(whole.polynomial)) is not None:
+            verdict = is_exact(whole.polynomial, Advance(Proposer.TAYLOR_POLYNOMIAL))
+            if verdict is not None:
                 return StopReason.EXACT_FIT if verdict else StopReason.POLYNOMIAL_FITS
             whole.reject_polynomial()
         parts = [leaf for leaf in whole.leaves() if leaf is not whole]
+        outline = whole.outline(count(1)) if parts else None
         for generation in count():
+            joined = Advance(Proposer.TAYLOR_PARTS, number=generation + 1, outline=outline)
             unsettled = [part for part in parts if not part.is_settled]
             for part in unsettled:
                 part.breed(self.rng)
             seeds = [whole.assembled()] if parts else []
-            if any(map(is_exact, seeds)):
+            if any(is_exact(seed, joined) for seed in seeds):
                 return StopReason.EXACT_FIT
             if not unsettled or (generation + 1) % _WHOLE_EVERY == 0:
                 whole.breed(self.rng, seeds)
-                if any(is_exact(member.genome) for member in whole.front.members()):
+                bred = replace(joined, proposer=Proposer.TAYLOR_WHOLE)
+                if any(is_exact(member.genome, bred) for member in whole.front.members()):
                     return StopReason.EXACT_FIT
             if reason := budget.exhausted():
                 return reason
@@ -249,11 +268,12 @@ class TaylorSearch(FormulaSearch):
                 break
         return StopReason.LAST_GENERATION
 
-    def _is_exact(self, promoter: Promoter, expr: sympy.Expr) -> bool | None:
+    def _is_exact(self, promoter: Promoter, expr: sympy.Expr, advance: Advance) -> bool | None:
         """Refit a formula to the real target and keep it. None if it is not allowed."""
         if (candidate := promoter.promote(expr)) is None:
             return None
-        self.finalists.keep(candidate)
+        trail = (replace(advance, evaluations=self.budget.evaluations),)
+        self.finalists.keep(candidate.with_trail(trail))
         best = self.finalists.by_error.best or candidate
         self.history.report(best.genome, best.error)
         return candidate.is_exact

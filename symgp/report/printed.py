@@ -21,6 +21,7 @@ from symgp.methods.record import Run
 from symgp.report.equations import named_in
 from symgp.report.findings import findings, prediction_digits, probability_text, where_to_measure
 from symgp.report.repeats import with_definitions
+from symgp.report.story import story
 
 # A name in backticks may hold digits, and is matched whole so that they are passed over.
 _NAME_OR_NUMBER = re.compile(r"`[^`]*`|(?<![\w.])\d[\d.]*(?:e[-+]?\d+)?")
@@ -52,8 +53,25 @@ def rivals_of(run: Run) -> PrintedTuple:
     return PrintedTuple.of(run.rivals, lambda: rivals_text(run))
 
 
-def as_text(run: Run) -> str:
-    """The front, the chosen formula and what is known of it, as `symgp fit` prints them."""
+def derivation_of(run: Run) -> PrintedTuple:
+    return PrintedTuple.of(story(run), lambda: derivation_text(run))
+
+
+def derivation_text(run: Run) -> str:
+    """How the chosen formula was found, as a numbered list; or why that cannot be told."""
+    if run.result.is_users_choice:
+        return "The user chose this formula."
+    if run.result.form is not None:
+        return "The user gave this formula, and only its unknowns were fitted."
+    lines = [f"{number}. {sentence}" for number, sentence in enumerate(story(run), 1)]
+    return "\n".join(lines) or "There is no record of how this formula was found."
+
+
+def as_text(run: Run, explains: bool = False) -> str:
+    """The front, the chosen formula and what is known of it, as `symgp fit` prints them.
+
+    If it `explains`, it also says how the formula was found.
+    """
     result, names = run.result, run.names
     best, spent = result.best.expression, result.statistics
     domain = "all real values" if result.domain is sympy.true else text(result.domain, names)
@@ -76,6 +94,7 @@ def as_text(run: Run) -> str:
             *_labelled("Rivals", rivals),
             *_labelled("Prior", result.claims),
             f"Domain    {domain}",
+            *_labelled("Found", derivation_text(run).splitlines() if explains else []),
             f"Stopped   {result.stop_reason} "
             f"({spent.evaluations:,} formulas in {spent.seconds:.2f} s)",
         ]

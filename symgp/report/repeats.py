@@ -180,8 +180,13 @@ def _in_order_of_use(
 
 
 def _names(number: int, taken: Sequence[str]) -> list[sympy.Symbol]:
-    """One letter, or u1, u2, ... for several; on a letter that starts no name such as u_0."""
-    stems = {re.split("[^A-Za-z]", name)[0] for name in taken}
-    options = chain(LETTERS, (LETTERS[0] * times for times in count(2)))
-    stem = next(option for option in options if option not in stems)
+    """One letter, or u1, u2, ... for several."""
+    stem = next(free_stems(LETTERS, taken))
     return [sympy.Symbol(f"{stem}{place + 1 if number > 1 else ''}") for place in range(number)]
+
+
+def free_stems(letters: str, taken: Iterable[str]) -> Iterator[str]:
+    """The letters that start no name such as u or u_0; and then the first doubled, and so on."""
+    stems = {re.split("[^A-Za-z]", name)[0] for name in taken}
+    options = chain(letters, (letters[0] * times for times in count(2)))
+    return (option for option in options if option not in stems)

@@ -19,6 +19,7 @@ from symgp.report.equations import Typesetter
 from symgp.report.findings import are_set_aside, findings, where_to_measure
 from symgp.report.numbers import number, short
 from symgp.report.plots import summary_panels
+from symgp.report.story import Narrator
 from symgp.report.tex import Tex
 from symgp.semantics.dataset import Dataset
 from symgp.taylor.analysis import analyze
@@ -52,6 +53,8 @@ def sections(setter: Typesetter, figures: Mapping[str, str]) -> Iterator[tuple[s
         yield "Rivals", list(_rivals(setter, figures.get("rivals")))
     if has_front:
         yield "Simpler and closer formulas", [*_front(setter), *tree]
+    if setter.run.result.derivation is not None:
+        yield "How it was found", [_story(setter)]
     yield "Data", list(_data(setter))
     if setter.run.sample is not None:
         yield "Taylor features of the data", list(_taylor(setter))
@@ -171,6 +174,22 @@ def _front(setter: Typesetter) -> Iterator[str]:
         r"The size counts the nodes of its tree, and $\star$ marks the chosen one."
     )
     yield setter.front_table(long=True, numbered=True)
+
+
+def _story(setter: Typesetter) -> str:
+    notation, run = setter.notation, setter.run
+
+    def show(expr: sympy.Basic, is_equation: bool = False) -> str:
+        notation.adopt(sorted(symbol.name for symbol in expr.free_symbols))
+        source = f"{notation.target.symbol} = " * is_equation + notation.show(expr)
+        plain = f"{spell(run.target)} = " * is_equation + text(expr, run.names)
+        return tex.math(source) if setter.fits(source) else _verbatim(plain)
+
+    target = tex.math(notation.target.symbol)
+    taken = [*run.names, *(entry.symbol for entry in notation.entries)]
+    narrator = Narrator(run, target, taken, show, lambda expr: show(expr, is_equation=True))
+    items = "\n".join(rf"\item {sentence}" for sentence in narrator.sentences())
+    return f"\\begin{{enumerate}}\\raggedright\n{items}\n\\end{{enumerate}}"
 
 
 def _data(setter: Typesetter) -> Iterator[str]:

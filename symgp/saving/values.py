@@ -33,6 +33,7 @@ _CLASSES = {
     "constants.evidence": "Evidence Level",
     "inputs.times": "TimeScale",
     "semantics.dataset": "Dataset",
+    "semantics.derivation": "Advance Derivation Hint Proposer Route",
     "inputs.unit": "NamedUnit Unit",
     "inputs.column_units": "ColumnUnits",
     "operators.initialisation": "RandomTrees",

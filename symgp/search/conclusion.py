@@ -5,7 +5,7 @@ This file puts the result together. Its parts are in `choice/`.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -31,6 +31,7 @@ from symgp.search.choice.showing import Presenter
 from symgp.search.diagnosis.computed import discards_a_region
 from symgp.search.finalists import form_of
 from symgp.search.task import Task
+from symgp.semantics.derivation import Advance, Derivation, Proposer, Trail
 
 _NOTHING_KEEPS_PRIOR = "No formula that keeps the prior knowledge was found; this is the mean."
 
@@ -61,6 +62,7 @@ class Conclusion:
         stop_reason: StopReason,
         program_of: Callable[[sympy.Expr], Program | None] = lambda _: None,
         pool: Sequence[sympy.Expr] = (),
+        trails: Mapping[sympy.Expr, Trail] | None = None,
     ) -> Result:
         """The result for these finalists, the best first. The mean and the pool compete too."""
         if finalists:
@@ -75,6 +77,9 @@ class Conclusion:
         else:
             shown, front = [chosen], shortlist.whole_front(chosen, [c.judged for c in ranked])
         rivals = [self._presenter.as_rival(formula, candidate) for candidate, formula in shown]
+        trail = (trails or {}).get(as_found, ())
+        if not trail and as_found is ranker.mean.genome:
+            trail = (Advance(Proposer.CONSTANT),)
         return Result(
             **self._statements(chosen, with_probabilities(rivals)),
             front=tuple(front),
@@ -82,6 +87,20 @@ class Conclusion:
             stop_reason=stop_reason,
             history=history.steps(),
             program=program_of(as_found),
+            derivation=self._derivation(trail, as_found, chosen.formula),
+        )
+
+    def _derivation(self, trail: Trail, as_found: sympy.Expr, best: Formula) -> Derivation | None:
+        if not trail:
+            return None
+        task, advances = self._task, list(trail)
+        for place, advance in enumerate(trail):
+            if (outer := advance.route.outer) is not None:  # The search may have scaled the target.
+                route = replace(advance.route, outer=outer if task.unit == 1 else task.unit * outer)
+                advances[place] = replace(advance, route=route)
+        found = task.knowledge.zeros.as_decimals(task.in_units(as_found))
+        return Derivation(
+            tuple(advances), None if form_of(found) == form_of(best.expression) else found
         )
 
     @np.errstate(all="ignore")
@@ -119,6 +138,7 @@ class Conclusion:
             **self._statements(Shown(candidate, best), rivals),
             front=front_around(best, earlier.front, replaced),
             program=None,
+            derivation=None,
             is_users_choice=True,
         )
 

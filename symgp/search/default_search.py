@@ -81,8 +81,9 @@ class DefaultSearch(FormulaSearch):
         if place is not None:
             leader.restore(place)
         # What an earlier attempt found was judged on other rows.
+        trails = self.finalists.trails()
         for candidate in filter(None, map(appraiser.appraise, self.finalists.formulas())):
-            leader.offer(candidate)
+            leader.offer(candidate.with_trail(trails.get(candidate.genome, ())))
         self._missed, self._sample, self._appraiser = missed, sample, appraiser
         self._leader, self.finalists = leader, finalists
         self._begin_stages(() if place is None else place.suspects, place)
@@ -149,15 +150,18 @@ class DefaultSearch(FormulaSearch):
     def _place(self, stage: int) -> AutoPlace:
         leader = self._leader
         has_any = leader.best.error < math.inf
+        finalists = (leader.best.genome, *self.finalists.formulas()) if has_any else ()
+        pool, trails = tuple(self.finalists.pool()), self.finalists.trails()
         return AutoPlace(
             stage=stage,
             episodes=self._stages.schedule.count,
             missed=self._missed,
             reduced=self._stages.reductions_so_far(),
-            finalists=(leader.best.genome, *self.finalists.formulas()) if has_any else (),
+            finalists=finalists,
             found_after=leader.found_after,
             knows_standing=leader.has_examined_residuals,
             suspects=self._suspects,
-            pool=tuple(self.finalists.pool()),
+            pool=pool,
             planned=self._stages.ahead.plans,
+            trails=tuple(trails.get(formula, ()) for formula in (*finalists, *pool)),
         )

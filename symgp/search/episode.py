@@ -21,6 +21,7 @@ from symgp.search.prior.knowledge import Knowledge
 from symgp.search.promotion import Promoter
 from symgp.search.specification import Specification
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.derivation import Advance, Proposer
 from symgp.semantics.individual import Individual
 from symgp.semantics.tolerance import EXACT_ERROR
 from symgp.taylor.reformulation import Reformulation
@@ -32,7 +33,7 @@ class Episode:
 
     It evolves on so many `rows` of `problem`, from the `founders`, with parents no more complex
     than `ceiling`. What it finds is refitted and judged on `data`. An exact fit ends it early, if
-    its description is shorter than `length_to_beat`.
+    its description is shorter than `length_to_beat`. Episodes have a `number`, from 1.
     """
 
     data: Dataset
@@ -45,6 +46,7 @@ class Episode:
     ceiling: float
     founders: tuple[sympy.Expr, ...]
     length_to_beat: float
+    number: int = 1
 
     __reduce__ = reduce_verbatim
 
@@ -91,4 +93,6 @@ class Episode:
             found.append(promoter.promote(restored(elite.genome).expr))
             if budget.is_late(tuning.EPISODE_GRACE):
                 break
-        return [candidate for candidate in found if candidate], budget
+        proposer = Proposer.SEEDED_EPISODE if self.founders else Proposer.FRESH_EPISODE
+        trail = (Advance(proposer, self.problem.route, self.number),)
+        return [candidate.with_trail(trail) for candidate in found if candidate], budget

@@ -12,6 +12,7 @@ from symgp.algebra.skeleton import Skeletons
 from symgp.engine.front import Front, undominated
 from symgp.inference.appraisal import Candidate
 from symgp.search import tuning
+from symgp.semantics.derivation import Trail
 
 # The variables, a key of the skeleton, and the size.
 Form = tuple[tuple[str, ...], int, int]
@@ -63,11 +64,16 @@ class Finalists:
             self._shortest[candidate.size] = candidate
 
     def add_to_pool(self, candidate: Candidate) -> None:
-        """Offer it to the pool alone, which has no bearing on the search."""
+        """Offer it to the pool alone, which has no bearing on the search.
+
+        A candidate that only repeats a form of the pool takes on the trail of its first finding.
+        """
         if not candidate.description_length < self._longest_pooled:
             return
         form = form_of(candidate.genome)
         holder = self._pool.setdefault(form, candidate)
+        if abs(holder.description_length - candidate.description_length) < tuning.REAL_GAIN:
+            candidate.trail = holder.trail
         if candidate.description_length < holder.description_length:
             self._pool[form] = candidate
         # Ties go by form, so that the pool does not depend on the order of the offers.
@@ -84,3 +90,8 @@ class Finalists:
         shortest = undominated(self._shortest.values(), lambda c: (c.size, c.description_length))
         members = (*reversed(shortest), *reversed(self.by_error.members()))
         return list(dict.fromkeys(member.expressions[0] for member in members))
+
+    def trails(self) -> dict[sympy.Expr, Trail]:
+        """How each formula of the fronts and the pool was found, if it is a candidate."""
+        held = (*self._pool.values(), *self.by_error.members(), *self._shortest.values())
+        return {member.genome: member.trail for member in held if isinstance(member, Candidate)}

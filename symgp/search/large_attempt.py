@@ -17,6 +17,7 @@ from symgp.search.prior.knowledge import Knowledge
 from symgp.search.promotion import Promoter
 from symgp.search.specification import Specification
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.derivation import Advance, Proposer, Trail, leads
 from symgp.taylor.reformulation import Reformulation
 
 
@@ -25,6 +26,7 @@ class LargeAttempt:
     """A large attempt adds waves to the `best` formula, and then assembles or revises one.
 
     Like an episode it holds all that its run needs, works on `problem`, and judges on `data`.
+    `trail` is that of the best formula.
     """
 
     data: Dataset
@@ -34,6 +36,7 @@ class LargeAttempt:
     seed: int
     limits: Budget
     best: sympy.Expr
+    trail: Trail = ()
 
     __reduce__ = reduce_verbatim
 
@@ -46,10 +49,11 @@ class LargeAttempt:
         promoter = Promoter(Appraiser(language, self.data, self.precision, settings.loss), budget)
         stage = LargeStage(language, self.problem, budget, np.random.default_rng(self.seed))
         found = []
-        for formula in chain(stage.with_waves(self.best), stage.assembled(self.best, False)):
+        waves = leads(stage.with_waves(self.best), *self.trail, Advance(Proposer.WAVE))
+        for formula, trail in chain(waves, stage.assembled(self.best, False, self.trail)):
             candidate = promoter.promote(formula)
             budget.count_evaluations(1, candidate.size if candidate else 1)
-            found += [candidate] if candidate else []
+            found += [candidate.with_trail(trail)] if candidate else []
             if budget.exhausted():
                 break
         return found, budget

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import sympy
 
@@ -42,8 +43,12 @@ class Leader:
         candidates = list(filter(None, map(self._appraiser.appraise, place.finalists)))
         for candidate in candidates:
             self._finalists.keep(candidate)
-        for candidate in filter(None, map(self._appraiser.appraise, place.pool)):
+        pooled = list(filter(None, map(self._appraiser.appraise, place.pool)))
+        for candidate in pooled:
             self._finalists.add_to_pool(candidate)
+        trails = dict(zip((*place.finalists, *place.pool), place.trails, strict=False))
+        for candidate in (*candidates, *pooled):
+            candidate.trail = trails.get(candidate.genome, ())
         self.best = candidates[0] if candidates else self.best
         self.found_after = place.found_after
         if place.knows_standing:
@@ -51,6 +56,9 @@ class Leader:
 
     def offer(self, candidate: Candidate) -> None:
         """Keep a candidate that improves a front, unless it has a pole that the data lacks."""
+        if candidate.trail and not candidate.trail[-1].evaluations:
+            latest = replace(candidate.trail[-1], evaluations=self._budget.evaluations)
+            candidate.trail = (*candidate.trail[:-1], latest)
         if not self._finalists.would_keep(candidate):
             self._finalists.add_to_pool(candidate)
             return

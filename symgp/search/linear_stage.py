@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
-import sympy
 
 from symgp.algebra.language import Language
 from symgp.algebra.meter import Event
@@ -17,6 +16,7 @@ from symgp.bank.enumeration import Bank
 from symgp.engine.budget import Budget
 from symgp.search import tuning
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.derivation import Advance, Lead, Proposer
 from symgp.semantics.tolerance import NEARLY_EXACT_ERROR
 from symgp.taylor.linear import ALL_PAIRS, LinearSolver, Proposal
 from symgp.taylor.monomials import Monomials
@@ -41,7 +41,7 @@ class LinearStage:
         self._budget.count(Event.BANK_BUILT, len(bank), len(bank) * min(rows, len(data)))
         return solver
 
-    def quickly(self, problem: Reformulation) -> Iterator[sympy.Expr]:
+    def quickly(self, problem: Reformulation) -> Iterator[Lead]:
         """Solve for the target itself, among the entries of a small bank."""
         language, data = self._language_of(problem), problem.data
         solver = self._solver(language, data, tuning.SMALL_BANK, tuning.GREEDY_ROWS)
@@ -53,7 +53,7 @@ class LinearStage:
             problem, solver.sparse_sum(data.target, tuning.ROUGH_SUM_TERMS), wanted=True
         )
 
-    def in_depth(self, problem: Reformulation) -> Iterator[sympy.Expr]:
+    def in_depth(self, problem: Reformulation) -> Iterator[Lead]:
         """Solve for the target and inside each outer function in turn, with a larger bank."""
         language, data = self._language_of(problem), problem.data
         solver = self._solver(language, data, tuning.LARGE_BANK, tuning.GREEDY_ROWS)
@@ -61,7 +61,7 @@ class LinearStage:
         for inner in [problem, *problem.peeled(language)]:
             yield from self._in_every_way(inner, solver, monomials)
 
-    def through_noise(self, problem: Reformulation, weights: np.ndarray) -> Iterator[sympy.Expr]:
+    def through_noise(self, problem: Reformulation, weights: np.ndarray) -> Iterator[Lead]:
         """Find the best solutions with very few entries, given the weights that suit the noise."""
         language, data = self._language_of(problem), problem.data
         solver = self._solver(language, data, tuning.LARGE_BANK, tuning.NOISY_ROWS)
@@ -77,9 +77,7 @@ class LinearStage:
                     if rows.target.any() and not self._budget.exhausted():
                         yield from self._kept(inner, solve(rows.target, terms, rows.weights), True)
 
-    def exhaustively(
-        self, problem: Reformulation, capacity: int, peel: bool
-    ) -> Iterator[sympy.Expr]:
+    def exhaustively(self, problem: Reformulation, capacity: int, peel: bool) -> Iterator[Lead]:
         """Try every sum, ratio and product of two entries; with `peel`, inside functions too."""
         language, data = self._language_of(problem), problem.data
         if len(data.symbols) > tuning.MOST_VARIABLES_FOR_PAIRS or not data.target.any():
@@ -92,7 +90,7 @@ class LinearStage:
                 if inner.data.target.any() and not self._budget.exhausted():
                     yield from self._kept(inner, solve(inner.data.target, ALL_PAIRS))
 
-    def with_one_function(self, problem: Reformulation) -> Iterator[sympy.Expr]:
+    def with_one_function(self, problem: Reformulation) -> Iterator[Lead]:
         """Solve as a ratio of polynomials in a few variables and one function of one of them."""
         language, data = self._language_of(problem), problem.data
         if len(data.symbols) > tuning.MOST_VARIABLES_WITH_FUNCTION:
@@ -115,7 +113,7 @@ class LinearStage:
 
     def _in_every_way(
         self, problem: Reformulation, solver: LinearSolver, monomials: Monomials
-    ) -> Iterator[sympy.Expr]:
+    ) -> Iterator[Lead]:
         ways = (monomials.polynomial, solver.product, solver.sparse_sum, monomials.ratio)
         for solve in (*ways, solver.sparse_ratio):
             if problem.data.target.any() and not self._budget.exhausted():
@@ -123,8 +121,9 @@ class LinearStage:
 
     def _kept(
         self, problem: Reformulation, proposal: Proposal, wanted: bool = False
-    ) -> Iterator[sympy.Expr]:
+    ) -> Iterator[Lead]:
         """The proposal's formula, if it looks exact or is `wanted` however rough it is."""
         looks_exact = proposal.residual**2 < NEARLY_EXACT_ERROR
         if proposal.build is not None and (wanted or looks_exact):
-            yield problem.restore(proposal.build().expr, self._language.builder).expr
+            formula = problem.restore(proposal.build().expr, self._language.builder).expr
+            yield Lead(formula, (Advance(Proposer.LINEAR_ALGEBRA, problem.route),))

@@ -74,6 +74,7 @@ class Schedule:
             ceiling=self._ceiling(start, residuals.best),
             founders=tuple(problem.express(e, builder) for e in self._founders(start, finalists)),
             length_to_beat=residuals.best.description_length,
+            number=self.count + 1,
         )
         self.count += 1
         return episode

@@ -32,6 +32,7 @@ from symgp.inference.occam_factor import length_of_jumps
 from symgp.search import tuning
 from symgp.search.evolution.child_fitting import pruning_allowance
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.derivation import Advance, Lead, Proposer, Trail
 from symgp.semantics.fitted import Fitted
 from symgp.semantics.tolerance import EXACT_ERROR
 from symgp.semantics.values import Values
@@ -114,20 +115,25 @@ class ShapeStage:
             sums += more
         return sums[2:]
 
-    def around(self, formulas: Sequence[sympy.Expr]) -> Iterator[sympy.Expr]:
+    def around(self, parents: Sequence[Lead]) -> Iterator[Lead]:
         """Each formula plus or times a shape, or inside one; and the first with a term replaced."""
-        builder, trials = self._builder, []
-        for parent in map(builder.canonical, formulas):
+        builder = self._builder
+        trials: list[_ShapeFit] = []
+        trails: dict[Interned, Trail] = {}
+        for formula, trail in parents:
+            parent, first = builder.canonical(formula), len(trials)
             offset = parent.args[0].value if parent.head is sympy.Add else None
             varying = builder.add([parent, builder.number(-(offset or 0))])
             for variable in self._language.variables:
                 for joint in (_Joint(parent, builder.one), _Joint(builder.zero, varying)):
                     trials += self._trials(joint, variable, tuning.SHAPES_FITTED)
-            if parent.expr == formulas[0]:
+            if parent.expr == parents[0].formula:
                 trials += self._replacements(parent)
             if len(parent.expr.free_symbols) > 1:
                 trials += self._trials(_Joint(builder.zero, builder.one), varying, None)
-        return self._proposed(trials)
+            for trial in trials[first:]:
+                trails.setdefault(trial.node, (*trail, Advance(Proposer.JOINED_SHAPE)))
+        return (Lead(self._restored(node), trails[node]) for node in self._shortest(trials))
 
     def _replacements(self, parent: Interned) -> list[_ShapeFit]:
         """The sum with another shape for a term, which was chosen before the others were known."""
@@ -219,7 +225,13 @@ class ShapeStage:
         return child if fitted is None else with_steps_placed(fitted, self._builder).node
 
     def _proposed(self, trials: list[_ShapeFit]) -> Iterator[sympy.Expr]:
-        """The shortest trials of distinct skeletons, as formulas for the original target."""
+        return map(self._restored, self._shortest(trials))
+
+    def _restored(self, node: Interned) -> sympy.Expr:
+        return self._problem.restore(node.expr, self._original.builder).expr
+
+    def _shortest(self, trials: list[_ShapeFit]) -> Iterator[Interned]:
+        """The shortest trials of distinct skeletons."""
         trials.sort(key=lambda trial: trial.length)
         distinct: dict[tuple[int, int], Interned] = {}
         for trial in trials:
@@ -228,8 +240,7 @@ class ShapeStage:
         # Under correlated noise, the conclusion may prefer a smaller formula that fits worse.
         front = undominated(trials, lambda trial: (trial.node.size, trial.length))
         nodes = [*list(distinct.values())[: tuning.SHAPES_PROPOSED], *(each.node for each in front)]
-        for node in dict.fromkeys(nodes):
-            yield self._problem.restore(node.expr, self._original.builder).expr
+        yield from dict.fromkeys(nodes)
 
 
 def _size(tables: Iterable[ExpressionTable]) -> int:

@@ -31,6 +31,7 @@ from symgp.search.residuals import ResidualSummary
 from symgp.search.schedule import Schedule
 from symgp.search.shape_stage import ShapeStage
 from symgp.search.task import Task
+from symgp.semantics.derivation import Advance, Hint, Lead, Proposer, leads, unknown_part
 from symgp.semantics.fitted import Fitted
 from symgp.semantics.tolerance import NEARLY_EXACT_ERROR
 from symgp.taylor.reformulation import Change, Reformulation
@@ -114,7 +115,7 @@ class Stages:
     def _replayed(self, changes: Iterable[Change]) -> Reformulation:
         problem = self._whole
         for change in changes:
-            problem = problem.with_variables(*change) or problem
+            problem = problem.with_variables(*change, Hint.SYMMETRIES) or problem
         return problem
 
     @property
@@ -133,8 +134,11 @@ class Stages:
         """Try the guesses, a constant and a small bank, and look for symmetries."""
         builder, one = self._task.language.builder, sympy.S.One
         forms = [*self._dimensionless, *self._absolute] if self._dimensionless else []
-        products = (problem.restore(one, builder).expr for problem in forms)
-        yield from self._promoted([*self._task.guesses, *products, one])
+        starts = list(leads(self._task.guesses, Advance(Proposer.GUESS)))
+        for problem in forms:
+            product = problem.restore(one, builder).expr
+            starts.append(Lead(product, (Advance(Proposer.CONSTANT, problem.route),)))
+        yield from self._promoted([*starts, Lead(one, (Advance(Proposer.CONSTANT),))])
         if self._solves:
             dimensionless = self._dimensionless[: tuning.DIMENSIONLESS_FORMS]
             for problem in _distinct(self._whole, *dimensionless, *self._absolute):
@@ -158,10 +162,11 @@ class Stages:
                 continue
             # The noise about a poor formula says little, so the first pass takes none from it.
             first = self._appraiser.first_rows().weights[~self._is_suspect]
-            yield from self._promoted(self._shape_stage(problem, first).alone())
+            scan = Advance(Proposer.SHAPE, problem.route)
+            yield from self._promoted(leads(self._shape_stage(problem, first).alone(), scan))
             later = self._residuals().weights
             if not np.allclose(first / first.mean(), later / later.mean(), rtol=0.5):
-                yield from self._promoted(self._shape_stage(problem, later).alone())
+                yield from self._promoted(leads(self._shape_stage(problem, later).alone(), scan))
 
     def _shapes_around(self, is_late: bool) -> Steps:
         """Join standard shapes to the best formulas, for as long as that gives a better one.
@@ -183,7 +188,9 @@ class Stages:
             parents = [e for e in best if e not in tried and self._has_room(e)][:count]
             tried.update(parents)
             stage = self._shape_stage(problem, self._residuals().weights)
-            yield from self._promoted(stage.around([problem.express(e, builder) for e in parents]))
+            trails = self._finalists.trails()
+            starts = [Lead(problem.express(e, builder), trails.get(e, ())) for e in parents]
+            yield from self._promoted(stage.around(starts))
             if leader.best.description_length > before.description_length - tuning.REAL_GAIN:
                 return
 
@@ -245,6 +252,7 @@ class Stages:
         leader, finalists = self._leader, tuple(self._finalists.formulas())
         before, reductions, count = leader.best, len(self._reduced), self.schedule.count
         now = PlannedJob(before.genome, finalists, reductions, leader.found_after, count)
+        now = replace(now, trail=before.trail)
         self.ahead.extend(now, lambda count: self._seeks_parts and self._is_time_to_assemble(count))
         self.schedule.count += not self.ahead.plans[0].is_attempt
         yield self.ahead.take()
@@ -260,7 +268,7 @@ class Stages:
         if plan.is_attempt:
             problem = self._whole.weighted_as(residuals.weights)
             given = data, task.precision, task.settings
-            return LargeAttempt(*given, problem, plan.seed, limits, plan.best).run
+            return LargeAttempt(*given, problem, plan.seed, limits, plan.best, plan.trail).run
         rng = np.random.default_rng(plan.seed)
         schedule = Schedule(task, data, *self._evolved, rng, plan.episode)
         reduced = self._reduced[: plan.reductions]
@@ -284,14 +292,16 @@ class Stages:
 
     def _wide_and_wavy(self) -> Steps:
         if self._seeks_parts:
-            yield from self._promoted(self._large_stage().wide_sum())
+            advance = Advance(Proposer.WIDE_SUM, self._whole.route)
+            yield from self._promoted(leads(self._large_stage().wide_sum(), advance))
         yield from self._waves()
 
     def _waves(self) -> Steps:
         """Add fast waves to the best formula, for as long as that gives a better one."""
         for _ in range(tuning.WAVE_ROUNDS if self._seeks_parts else 0):
             before = self._leader.best
-            yield from self._promoted(self._large_stage().with_waves(before.genome))
+            formulas = self._large_stage().with_waves(before.genome)
+            yield from self._promoted(leads(formulas, *before.trail, Advance(Proposer.WAVE)))
             if self._leader.best.description_length > before.description_length - tuning.REAL_GAIN:
                 return
 
@@ -302,8 +312,8 @@ class Stages:
 
     def _assembly(self, is_first: bool) -> Steps:
         if self._seeks_parts and self._options.evolution:
-            best = self._leader.best.genome
-            yield from self._promoted(self._large_stage().assembled(best, is_first))
+            best, stage = self._leader.best, self._large_stage()
+            yield from self._promoted(stage.assembled(best.genome, is_first, best.trail))
 
     def _large_stage(self) -> LargeStage:
         problem = self._whole.weighted_as(self._residuals().weights)
@@ -321,10 +331,13 @@ class Stages:
             return
         rows = replace(self._appraiser.data, weights=self._leader.residuals().weights)
         rows = rows.rows(~self._is_suspect).with_extremes(tuning.SHAPE_ROWS)
-        parts = problems_of_one_argument(self._leader.best.genome, rows, language, budget)
+        best = self._leader.best
+        parts = problems_of_one_argument(best.genome, rows, language, budget)
         parts.sort(key=lambda part: part.variables[0].is_Symbol)
         for part in parts[: tuning.PARTS_RESHAPED]:
-            yield from self._promoted(ShapeStage(language, part, budget).in_place())
+            advance = Advance(Proposer.SHAPE_IN_PLACE, outline=unknown_part(1, part.variables))
+            formulas = ShapeStage(language, part, budget).in_place()
+            yield from self._promoted(leads(formulas, *best.trail, advance))
 
     def _reductions(self, guide: Fitted | None = None) -> Iterable[Reformulation]:
         budget = self._budget
@@ -340,10 +353,10 @@ class Stages:
         last = [self._whole, *self._reductions(guide)][-1]
         return last if len(last.variables) < variables else None
 
-    def _promoted(self, formulas: Iterable[sympy.Expr], slack: float = math.inf) -> Steps:
+    def _promoted(self, proposed: Iterable[Lead], slack: float = math.inf) -> Steps:
         """Promote each formula that starts within `slack` times the best error."""
         language = self._task.language
-        for formula in formulas:
+        for formula, trail in proposed:
             most_error = slack * (self._leader.best.error + NEARLY_EXACT_ERROR)
             candidate = self._promoter.promote(formula, most_error)
             self._budget.count_evaluations(1, candidate.size if candidate else 1)
@@ -351,7 +364,7 @@ class Stages:
             if candidate and slack < math.inf and language.allows(language.builder.intern(formula)):
                 # Fitting may have added constants; the front should have the plain form too.
                 candidates += filter(None, [self._appraiser.appraise(formula)])
-            yield candidates
+            yield [each.with_trail(trail) for each in candidates]
         yield []
 
 

@@ -17,6 +17,7 @@ import sympy
 
 from symgp.algebra.canonical import Builder
 from symgp.inputs.units import Dimensions
+from symgp.semantics.derivation import Hint
 from symgp.taylor.reformulation import Reformulation
 
 # These bound the work: the choices of pivots that are costed, and the problems that are returned.
@@ -78,7 +79,7 @@ def _reduced(
     others = [i for i in range(len(symbols)) if i not in pivots]
     groups = [product(-powers[i], i) for i in others]
     # With no group the answer is a number, but a problem needs a variable.
-    problem = whole.with_variables(groups or [sympy.S.One], product(powers[-1]))
+    problem = whole.with_variables(groups or [sympy.S.One], product(powers[-1]), Hint.UNITS)
     if problem is None:
         return None
     # Where the pivots are 1, each other column is its own group.

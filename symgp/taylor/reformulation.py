@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
 
 import numpy as np
@@ -14,6 +14,7 @@ from symgp.algebra.interning import Interned
 from symgp.algebra.language import Language
 from symgp.algebra.primitives import Primitive
 from symgp.semantics.dataset import DISTANT_ORIGIN, Dataset
+from symgp.semantics.derivation import Hint, Route
 from symgp.semantics.values import evaluate
 
 # Stands in a template for the answer to the easier problem.
@@ -39,7 +40,7 @@ class Reformulation:
     Both are written in the original symbols. `stretch` is the derivative of the original target in
     this one, on each row. `inverse`, where it is known, gives values for the original symbols that
     turn a formula for the original target into one for this. `changes` are the changes of variables
-    that led here.
+    that led here, and `route` is what users are told of the way.
     """
 
     data: Dataset
@@ -48,6 +49,7 @@ class Reformulation:
     stretch: np.ndarray | float = 1.0
     inverse: tuple[tuple[sympy.Symbol, sympy.Expr], ...] | None = None
     changes: tuple[Change, ...] = ()
+    route: Route = field(default_factory=Route)
 
     @classmethod
     def identity(cls, data: Dataset) -> Reformulation:
@@ -98,7 +100,10 @@ class Reformulation:
         return builder.substitute(builder.intern(expr), bound)
 
     def with_variables(
-        self, variables: Sequence[sympy.Expr], factor: sympy.Expr = sympy.S.One
+        self,
+        variables: Sequence[sympy.Expr],
+        factor: sympy.Expr = sympy.S.One,
+        hint: Hint | None = None,
     ) -> Reformulation | None:
         """The target over `factor` as a function of new variables, if all are finite."""
         data, builder = self.data, Builder()
@@ -110,12 +115,15 @@ class Reformulation:
         symbols = data.symbols[: len(variables)]
         reduced = Dataset(symbols, table[1:], target, data.weights, repeats=data.repeats)
         meanings = tuple(self._in_original_symbols(e, builder).expr for e in variables)
+        template = self.restore(factor * ANSWER, builder).expr
+        hints = tuple(dict.fromkeys(filter(None, (*self.route.hints, hint))))
         return Reformulation(
             reduced,
             meanings,
-            self.restore(factor * ANSWER, builder).expr,
+            template,
             self.stretch * table[0],
             changes=(*self.changes, (tuple(variables), factor)),
+            route=Route(hints, meanings, template),
         )
 
     def centred(self) -> Reformulation | None:
@@ -126,7 +134,10 @@ class Reformulation:
         pairs = [*zip(map(builder.intern, self.data.symbols), shifts.tolist(), strict=True)]
         forth = [builder.add([x, builder.number(-shift)]).expr for x, shift in pairs]
         problem = self.with_variables(forth) if shifts.any() else None
-        if problem is None or self.inverse is None:
+        if problem is None:
+            return None
+        problem = replace(problem, route=replace(self.route, is_centred=True))
+        if self.inverse is None:
             return problem
         back = {x: builder.add([x, builder.number(shift)]) for x, shift in pairs}
         inverse = self.inverse or zip(self.data.symbols, self.data.symbols, strict=True)
@@ -142,11 +153,12 @@ class Reformulation:
             misses = np.abs(outer.evaluate(target) - sign * self.data.target)
             if not (np.all(misses < 1e-7 * self.data.spread) and np.abs(target).max() < 1e150):
                 return None
-        builder = Builder()
-        template = self.restore(sign * outer.form(ANSWER), builder).expr
+        builder, form = Builder(), sign * outer.form(ANSWER)
+        template, route = self.restore(form, builder).expr, replace(self.route, outer=form)
         with np.errstate(all="ignore"):
             stretch = self.stretch * np.nan_to_num(outer.partials[0](target), posinf=0, neginf=0)
-        return Reformulation(self.data.with_target(target), self.variables, template, stretch)
+        inner = self.data.with_target(target)
+        return Reformulation(inner, self.variables, template, stretch, route=route)
 
     @np.errstate(all="ignore")
     def weighted_as(self, original: np.ndarray) -> Reformulation:

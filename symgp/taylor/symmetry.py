@@ -20,6 +20,7 @@ import sympy
 from symgp.algebra.canonical import Builder
 from symgp.algebra.meter import UNMETERED, Event, Meter
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.derivation import Hint
 from symgp.semantics.fitted import Fitted
 from symgp.semantics.tolerance import NEARLY_EXACT_ERROR
 from symgp.taylor.polynomial import PolynomialFit, fit_quickly
@@ -72,7 +73,7 @@ def reductions(
         else:
             sample = _sample_of_fit(problem.data, fit)
         for variables, factor in _guesses(problem.data.symbols, sample):
-            smaller = problem.with_variables(variables, factor)
+            smaller = problem.with_variables(variables, factor, Hint.SYMMETRIES)
             if smaller is None:
                 continue
             if not proceed():

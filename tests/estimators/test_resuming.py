@@ -18,7 +18,7 @@ Y = np.sin(X["a"] * np.exp(np.cos(3 * X["b"]))) / X["b"] + np.log(X["a"] + np.si
 
 
 def outcome(model):
-    return model.front_, model.sympy(), model.n_evaluations_
+    return model.front_, model.sympy(), model.n_evaluations_, model.derivation_
 
 
 @pytest.mark.parametrize(

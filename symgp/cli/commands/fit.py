@@ -19,6 +19,7 @@ def register(commands: Any) -> None:
         "file", metavar="FILE", help="a CSV, xlsx or similar table; - for standard input"
     )
     fit.add_argument("--json", action="store_true", help="print the result as JSON")
+    fit.add_argument("--explain", action="store_true", help="say how the formula was found")
 
     table = fit.add_argument_group("the table")
     table.add_argument(

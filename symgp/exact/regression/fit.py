@@ -28,6 +28,7 @@ from symgp.inference.rivals import Rival
 from symgp.methods.regression import search
 from symgp.methods.settings import Settings
 from symgp.search.prior.knowledge import with_constants
+from symgp.semantics.derivation import Advance, Derivation, Proposer
 
 # Without a limit from the user the work is counted, and this time only guards against a runaway.
 _LONGEST = 120.0
@@ -119,6 +120,8 @@ class _Verification:
         best = _exact_formula(expression, self._solver.rows)
         smaller = (formula for formula in found.front if formula.size < best.size)
         front, rivals = (*smaller, best), (Rival.of(best),)
+        if expression != found.best.expression:  # It may come from any formula of the front.
+            found = replace(found, derivation=None)
         return replace(found, best=best, front=front, rivals=rivals, next_measurement=None)
 
 
@@ -143,6 +146,7 @@ def _decided_result(
         statistics=Statistics(1, seconds, best.size, 0.0),
         stop_reason=StopReason.DECIDED_EXACTLY,
         rivals=(Rival.of(best),),
+        derivation=Derivation((Advance(Proposer.EXACT_LINEAR_ALGEBRA),)),
     )
 
 
@@ -160,7 +164,7 @@ def _for_all_rows(found: Result, rows: ExactRows) -> Result:
         for f in (found.best, *found.front)
     )
     found = replace(_without_fitted_constants(found), rivals=(), next_measurement=None)
-    return replace(found, best=best, front=tuple(front), history=(), program=None)
+    return replace(found, best=best, front=tuple(front), history=(), program=None, derivation=None)
 
 
 def _without_fitted_constants(found: Result) -> Result:

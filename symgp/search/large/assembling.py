@@ -54,7 +54,10 @@ _HANDICAP_PER_COLUMN = 1.1
 
 
 class Assembler:
-    """An assembler proposes sums of products of small formulas, for the rows of `data`."""
+    """An assembler proposes sums of products of small formulas, for the rows of `data`.
+
+    `latest` is the assembly of the last formula that it gave.
+    """
 
     def __init__(
         self, language: Language, data: Dataset, budget: Budget, rng: np.random.Generator
@@ -64,6 +67,7 @@ class Assembler:
         self._pieces = PieceSearch(language, data, self._outliner, budget, rng)
         self._constant = Assembly.constant(data.target, self._fitter.scale, budget)
         self._tries: Counter[tuple[tuple[int, ...], bool]] = Counter()
+        self.latest = self._constant
 
     @np.errstate(all="ignore")
     def assembled(self, error_to_beat: float) -> sympy.Expr | None:
@@ -158,7 +162,7 @@ class Assembler:
 
     def _fitted(self, assembly: Assembly) -> sympy.Expr:
         """The assembly as a formula, with all its constants fitted and pruned together."""
-        whole = written(assembly, self._language.builder)
+        self.latest, whole = assembly, written(assembly, self._language.builder)
         plan = LoosePlan(whole, self._language)
         error = self._fitter.fit(
             plan,

@@ -15,8 +15,10 @@ from symgp.engine.budget import Budget
 from symgp.search import tuning
 from symgp.search.large.assembling import Assembler
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.derivation import Advance, Lead, Proposer, Trail
 from symgp.semantics.fitted import Fitted
 from symgp.semantics.tolerance import ROUNDING_ERROR
+from symgp.taylor.assemblies.formulas import outline_of
 from symgp.taylor.reformulation import Reformulation
 from symgp.taylor.wide_sums import WideSum
 
@@ -55,8 +57,11 @@ class LargeStage:
         sums = [self._language.builder.add([fitted.node, wave]) for wave in waves]
         return [self._restored(node.expr) for node in (*waves[:1], *sums)]
 
-    def assembled(self, best: sympy.Expr, is_first: bool) -> Iterator[sympy.Expr]:
-        """A formula put together from parts, or the best one revised; and then its revisions."""
+    def assembled(self, best: sympy.Expr, is_first: bool, trail: Trail = ()) -> Iterator[Lead]:
+        """A formula put together from parts, or the best one revised; and then its revisions.
+
+        `trail` is that of the best formula.
+        """
         rows = self._rows if is_first else self._tilted()
         fitted = self._fitted(best, rows) if self._suits(*tuning.ASSEMBLY_COLUMNS) else None
         if fitted is None:
@@ -67,17 +72,20 @@ class LargeStage:
         assembler, error = Assembler(self._language, rows, budget, self._rng), _error(fitted)
         rate = tuning.FRESH_OUTLINE_RATES[error < tuning.NOISELESS_ERROR]
         if is_first or self._rng.random() < rate:
-            formula = assembler.assembled(error)
+            formula, trail, proposer = assembler.assembled(error), (), Proposer.PARTS
         else:
+            proposer = Proposer.REVISION
             formula = assembler.revised(fitted.node.expr) if assembler.could_beat(error) else None
         before = math.inf
         while formula is not None:
-            yield self._restored(formula)
+            outline = outline_of(assembler.latest, self._problem.variables)
+            trail = (*trail, Advance(proposer, self._problem.route, outline=outline))
+            yield Lead(self._restored(formula), trail)
             budget.max_evaluations -= 1  # A revision will be promoted too.
             merit = self._merit(formula, rows)
             if not merit < before - tuning.REVISION_GAIN or budget.exhausted():
                 return
-            formula, before = assembler.revised(formula), merit
+            formula, before, proposer = assembler.revised(formula), merit, Proposer.REVISION
 
     def _proceed(self) -> bool:
         return not self._budget.exhausted()

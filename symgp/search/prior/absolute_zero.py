@@ -18,6 +18,7 @@ from symgp.algebra.canonical import Builder
 from symgp.algebra.interning import Interned
 from symgp.inputs.column_units import ColumnUnits
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.derivation import Hint, Route
 from symgp.taylor.reformulation import Reformulation
 
 # Choices of which temperatures are absolute: this many are all those of three temperatures.
@@ -57,7 +58,9 @@ class AbsoluteZeros:
             moved = replace(data, columns=data.columns + moves, target=data.target + float(lift))
             variables = tuple(symbol + shift for symbol, shift in shifts.items())
             inverse = None if lift else tuple((s, s - shift) for s, shift in shifts.items())
-            found.append(Reformulation(moved, variables, whole.template - lift, inverse=inverse))
+            template = whole.template - lift
+            route = Route((Hint.ABSOLUTE_ZERO,), variables, template)
+            found.append(Reformulation(moved, variables, template, inverse=inverse, route=route))
         return found
 
     def held(self, root: Interned, builder: Builder) -> Interned | None:

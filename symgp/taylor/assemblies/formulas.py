@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import count
+
 import numpy as np
 import sympy
 
@@ -10,6 +13,7 @@ from symgp.algebra.interning import Interned
 from symgp.algebra.rewriting.exact_builder import terms_of
 from symgp.algebra.skeleton import Skeletons
 from symgp.semantics.dataset import Dataset
+from symgp.semantics.derivation import unknown_part
 from symgp.semantics.fitted import Fitted
 from symgp.taylor.assemblies.assembly import NATS_PER_COEFFICIENT, Assembly, Part, Slot, solved
 
@@ -58,3 +62,13 @@ def written(assembly: Assembly, builder: Builder) -> Interned:
         builder.mul([factor((number, place)) for place in range(len(term))])
         for number, term in enumerate(assembly.terms)
     )
+
+
+def outline_of(assembly: Assembly, variables: Sequence[sympy.Expr]) -> sympy.Expr:
+    """The sum of products that is written, with an unknown function for each part."""
+    numbers, terms = count(1), []
+    for term in assembly.terms:
+        groups = [[variables[i] for i in part.axes] for part in term if part.formula is not None]
+        if calls := [unknown_part(next(numbers), group) for group in groups if group]:
+            terms.append(sympy.Mul(*calls))
+    return sympy.Add(*terms)
