@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 import pickle
+import signal
 import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 from weakref import WeakSet
 
@@ -41,6 +41,8 @@ _MEMORY_PER_WORKER = 10**9
 # The memory that is assumed where the system does not tell.
 _USUAL_MEMORY = 8 * 10**9
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+# How often a worker checks that its search is still there, in seconds.
+_WATCH_INTERVAL = 0.5
 # Left to itself, each worker's BLAS would start a thread for every core.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -137,11 +139,14 @@ class _Pool:
     """A pool is up to `count` of joblib's processes, or the Dask cluster that it is set to use."""
 
     def __init__(self, count: int) -> None:
+        from concurrent.futures import ThreadPoolExecutor
+        from queue import SimpleQueue
+
         self._count, self._size, self._endings = count, 0, ExitStack()
         # An executor is here once for each of its workers that is free.
         self._free: SimpleQueue[Executor] = SimpleQueue()
         # Jobs wait here for a free worker, since those in an executor's queue cannot be dropped.
-        self._couriers = ThreadPoolExecutor(count)
+        self._couriers = ThreadPoolExecutor(count, initializer=_block_ctrl_c)
         self._delivering = threading.Lock()
         self._delivered: WeakSet[Future[Any]] = WeakSet()
 
@@ -164,7 +169,12 @@ class _Pool:
             return executor
         # A new process would otherwise take a `numbers.py` in the working folder for Python's own.
         with environment_variable("PYTHONSAFEPATH", "1"):
-            executor = ProcessPoolExecutor(size, env={"PYTHONSAFEPATH": "1", **_ONE_THREAD})
+            executor = ProcessPoolExecutor(
+                size,
+                initializer=_end_with,
+                initargs=(os.getpid(),),
+                env={"PYTHONSAFEPATH": "1", **_ONE_THREAD},
+            )
         self._endings.callback(self._kill, executor)
         return executor
 
@@ -190,6 +200,27 @@ class _Pool:
         self._couriers.shutdown(wait=False, cancel_futures=True)
         with self._delivering:
             self._endings.close()
+
+
+def _block_ctrl_c() -> None:
+    """Keep Ctrl-C from the workers that this thread starts. The search gets it, and ends them."""
+    if os.name == "posix":
+        from multiprocessing import resource_tracker
+
+        resource_tracker.ensure_running()  # Starting it later would unblock the signal.
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+
+
+def _end_with(parent: int) -> None:
+    """Have this worker end if its parent is killed, or it would wait for jobs for ever."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_INTERVAL)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _dask_client() -> Any:

@@ -49,8 +49,7 @@ class LookAhead:
     def is_in_use(self) -> bool:
         """Whether jobs are planned ahead. Otherwise each is planned when its turn comes."""
         workers = self._workers
-        is_due = workers.is_search_long if self._must_repeat else workers.are_worth_using
-        return is_due or bool(self.plans)
+        return workers.is_search_long if self._must_repeat else workers.are_worth_using
 
     def _reach(self) -> tuple[int, int]:
         """How many jobs to have planned, and how many of them outlast a real gain."""

@@ -2,8 +2,12 @@
 
 import multiprocessing
 import os
+import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import joblib
 import numpy as np
@@ -28,7 +32,8 @@ Y = np.abs(X[:, 0] - X[:, 1]) * X[:, 2] + 0.05 * rng.normal(size=120)
 def front(**parameters):
     options = AutoOptions(linear_algebra=False, stop_at_noise=False)
     model = SymbolicRegressor(max_evaluations=3900, random_state=0, options=options, **parameters)
-    return model.fit(X, Y).front_, model.n_evaluations_, model.result_.statistics.mean_size
+    statistics = model.fit(X, Y).result_.statistics
+    return model.front_, model.derivation_, statistics.evaluations, statistics.mean_size
 
 
 @pytest.fixture(scope="module")
@@ -150,3 +155,26 @@ def test_workers_may_be_closed_just_after_a_job_was_sent():
         with closing(workers.Workers(2, long_search(), None)) as pool:
             pool.expect(dict.fromkeys(range(4), lambda: os.getpid))
         assert not multiprocessing.active_children()
+
+
+def test_workers_do_not_get_a_terminals_ctrl_c():
+    blocked = partial(signal.pthread_sigmask, signal.SIG_BLOCK, ())
+    with closing(workers.Workers(2, long_search(), None)) as pool:
+        pool.expect(dict.fromkeys(range(2), lambda: blocked))
+        assert signal.SIGINT in pool.output(1) - blocked()
+
+
+KILLED_SEARCH = """
+import os, signal
+from symgp.engine import budget, workers
+pool = workers.Workers(2, budget.Budget(work=10.0), None)
+pool.expect(dict.fromkeys(range(2), lambda: os.getpid))
+pool.output(1)
+os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+def test_workers_end_when_their_search_is_killed():
+    # Workers share the output's pipe, so this returns only once all have ended.
+    done = subprocess.run([sys.executable, "-c", KILLED_SEARCH], capture_output=True, timeout=300)
+    assert done.returncode == -signal.SIGKILL

@@ -1,6 +1,7 @@
 """Jobs are planned ever further ahead, are run only in their turn, and keep to the budget."""
 
 import math
+import time
 
 import numpy as np
 import sympy
@@ -67,3 +68,10 @@ def test_when_the_time_is_up_all_finished_jobs_are_taken(monkeypatch):
     plans = extended(ahead := look_ahead(budget, Ahead))
     budget.deadline = -math.inf
     assert len(ahead.take()) == len(plans)
+
+
+def test_one_process_with_a_time_limit_does_not_take_up_earlier_plans():
+    budget = Budget(work=10)
+    assert extended(ahead := look_ahead(budget)) and ahead.is_in_use
+    budget.deadline = time.time() + 600
+    assert not ahead.is_in_use
