@@ -63,7 +63,13 @@ class Narrator:
         equation: Callable[[sympy.Basic], str],
     ) -> None:
         self._run, self._target, self._show, self._equation = run, target, show, equation
-        self._letter, self._inner_letter = islice(free_stems(_FUNCTION_LETTERS, taken), 2)
+        self._letter, self._inner_letter, spare = islice(free_stems(_FUNCTION_LETTERS, taken), 3)
+        derivation = run.result.derivation
+        routes = [advance.route for advance in derivation.trail] if derivation else []
+        # A part must not share its letter with the function of a smaller problem.
+        self._part_letter = self._inner_letter if any(r.hints for r in routes) else self._letter
+        if any(route.outer is not None for route in routes):
+            self._part_letter = spare
 
     def sentences(self) -> Iterator[str]:
         """One for each thing that happened, in order; none if there is no record."""
@@ -144,8 +150,8 @@ class Narrator:
         """The outline with a free letter for its parts, numbered if there are several."""
         if advance.outline is None:
             return ""
-        calls = advance.outline.atoms(AppliedUndef)
-        name = {call: self._letter + (call.name[1:] if len(calls) > 1 else "") for call in calls}
+        calls, letter = advance.outline.atoms(AppliedUndef), self._part_letter
+        name = {call: letter + (call.name[1:] if len(calls) > 1 else "") for call in calls}
         renamed = {call: sympy.Function(name[call])(*call.args) for call in calls}
         return self._show(advance.outline.xreplace(renamed))
 

@@ -100,6 +100,15 @@ def test_steps_of_one_kind_are_told_once():
     assert second.endswith("of that formula (2 times in a row, by evaluation 1,200).")
 
 
+def test_a_part_has_another_letter_than_the_function_that_holds_it():
+    bred = Advance(Proposer.FRESH_EPISODE, Route((Hint.SYMMETRIES,), (x, z), ANSWER), 1)
+    reshaped = Advance(Proposer.SHAPE_IN_PLACE, outline=unknown_part(1, [x]))
+    derivation = Derivation((bred, reshaped))
+    first, _, last = story(run_of(x + z, ("x", "z", "w"), derivation=derivation))
+    assert "y = f(x, z)" in first
+    assert "a part g(x)" in last
+
+
 def test_every_way_compiles_whatever_the_names(tmp_path):
     columns = list(map(sympy.Symbol, AWKWARD))
     groups = (columns[7] / columns[12], *columns[13:16], columns[5])
@@ -112,7 +121,7 @@ def test_every_way_compiles_whatever_the_names(tmp_path):
     section = source.read_text().partition("How it was found")[2].partition(r"\section")[0]
     assert r"\input{x}" not in section
     assert r"\bye" not in section
-    assert "g_{1}" in section  # The symbol of the flow rate is f.
+    assert "G_{1}" in section  # The flow rate is f, and the route has taken g and F.
     assert tex.compile_pdf(source).exists()
 
 
