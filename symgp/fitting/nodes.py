@@ -23,6 +23,8 @@ class Nodes(NamedTuple):
     parents: np.ndarray
     roles: np.ndarray
     numbers: np.ndarray
+    # The number from which the parent's outputs were computed; NaN if the node has changed since.
+    applied: np.ndarray
 
 
 class NodeValues(NamedTuple):
@@ -32,7 +34,7 @@ class NodeValues(NamedTuple):
     """
 
     outputs: np.ndarray  # Before the node's own number is applied.
-    powers: np.ndarray  # For a factor of a product, its output raised to its number.
-    partials: np.ndarray  # The derivative of that power, or of a function, in this output.
+    powers: np.ndarray  # For a factor of a product, its output raised to a number other than 1.
+    partials: np.ndarray  # For an argument, the derivative of the function in this output.
     impacts: np.ndarray  # The derivative of the whole formula in this output.
     jacobian: np.ndarray  # The derivative of the whole formula in the node's number, if it is free.

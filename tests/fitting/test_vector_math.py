@@ -52,3 +52,12 @@ def test_exp_overflows_and_underflows():
         math.inf,
         math.inf,
     ]
+
+
+@np.errstate(all="ignore")
+def test_powers_agree_with_numpy_for_bases_of_any_sign():
+    bases, exponents = np.meshgrid([-2.5, -1, 0, 0.3, 1, 40], [-3, -2, -0.5, 0, 1, 1.7, 2, 7])
+    np.testing.assert_allclose(FUNCTIONS["power"](bases, exponents), bases**exponents, rtol=1e-14)
+    assert np.isnan(
+        FUNCTIONS["power"](np.array([np.nan, 1, 0]), np.array([0, np.nan, np.nan]))
+    ).all()

@@ -15,7 +15,7 @@ import numba
 import numpy as np
 from numba.extending import overload
 
-from symgp.fitting.kernel import entry, functions, vector_math, vectors
+from symgp.fitting.kernel import entry, functions, passes, vector_math, vectors
 from symgp.process.settings import numba_cache_folder
 
 # There is no fast math, since reordered or fused arithmetic would differ from the uncompiled.
@@ -91,8 +91,11 @@ def _helper(function: Any) -> Any:
         return _all_loops
     if function is functions.apply_in_numpy:
         return numba.njit(**_HELPER | {"_nrt": True})(_call_back)
-    # A loop is vectorised only if all that it calls is inlined.
-    is_inlined = function in _FORMS or function.__module__ == vector_math.__name__
+    # A loop is vectorised only if all that it calls is inlined. And on few rows, passing the tuples
+    # of arrays to a helper for each node would take as long as the helper's work.
+    is_inlined = function.__module__ in (vector_math.__name__, vectors.__name__) or (
+        function.__module__ == passes.__name__ and function.__name__.startswith("_")
+    )
     return numba.njit(forceinline=is_inlined, **_HELPER)(twin(_FORMS.get(function, function)))
 
 

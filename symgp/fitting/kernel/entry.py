@@ -8,14 +8,14 @@ import numpy as np
 
 from symgp.fitting.kernel.levenberg_marquardt import Convergence, DescentSpace, TargetRows, descend
 from symgp.fitting.kernel.normal_equations import NormalEquations
-from symgp.fitting.kernel.passes import backward, forward, load_leaves
+from symgp.fitting.kernel.passes import backward, complete_impacts, forward, load_leaves
 from symgp.fitting.kernel.pruning import PruningRules, PruningSpace, normalise_scales, prune
 from symgp.fitting.nodes import EXPONENT, FIXED, Nodes, NodeValues
 
 
 def workspace(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The `marks`, `vectors` and `squares` in which `run` works on a plan of this many nodes."""
-    return np.empty((4, size), np.int64), np.empty((8, size)), np.empty((4, size, size))
+    return np.empty((4, size), np.int64), np.empty((9, size)), np.empty((4, size, size))
 
 
 def _fix_powers_of_negatives(nodes: Nodes, values: NodeValues) -> int:
@@ -57,13 +57,14 @@ def run(
     not prune. Arrays arrive stacked, and get their names here: passing them one by one from Python
     takes a fifth as long as a small fit.
     """
-    nodes = Nodes(links[0], links[1], links[2], links[3], numbers)
+    nodes = Nodes(links[0], links[1], links[2], links[3], numbers, vectors[8])
     values = NodeValues(layers[0], layers[1], layers[2], layers[3], layers[4])
     rows = TargetRows(row_table[0], row_table[1], row_table[2], row_table[3:])
     load_leaves(nodes, values, columns)
     if max_steps == 0:
         forward(nodes, values)
         backward(nodes, values, rows.scale)
+        complete_impacts(nodes, values)
         return math.inf, 1
     passes = _fix_powers_of_negatives(nodes, values)
     equations = NormalEquations(squares[0], squares[1], vectors[0], vectors[1], vectors[2])

@@ -62,7 +62,7 @@ class _RowPrinter(PythonCodePrinter):
             return f"(1 / ({self._print(sympy.Pow(expr.base, -expr.exp))}))"
         if name := {sympy.S.Half: "np.sqrt", 2: "np.square"}.get(expr.exp):
             return self._call(name, expr.base)
-        return self._call("math.pow", *expr.args)
+        return self._call("power", *expr.args)
 
     def _print_from_vector_math(self, expr: sympy.Expr) -> str:
         return self._call(type(expr).__name__, *expr.args)

@@ -1,4 +1,4 @@
-"""exp, log, sin and cos without branches, so that the compiler can vectorise loops over them.
+"""exp, log, powers, sin and cos without branches, so that the compiler can vectorise their loops.
 
 The C library's versions take one number at a time, and would be most of the cost of a fit. These
 are good to a few units in the last place. Reported losses and predictions never use them.
@@ -85,6 +85,13 @@ def log(x: Any) -> Any:
     return where((x >= _SMALLEST_NORMAL) & (x < math.inf), result, math.nan)
 
 
+def power(x: Any, y: Any) -> Any:
+    """x**y, whose error grows with y*log|x|. A negative x needs a whole y."""
+    size = exp(y * where(x == 0.0, -math.inf, log(abs(x))))
+    signed = where(np.floor(y) == y, where(2.0 * np.floor(0.5 * y) == y, size, -size), math.nan)
+    return where((y == 0.0) & (x == x), 1.0, where(x < 0.0, signed, size))
+
+
 def _sine_about(x: Any, offset: float) -> Any:
     """sin(x + offset*pi), from the series about the nearest zero; NaN if x has too few decimals.
 
@@ -116,4 +123,4 @@ def maximum(x: Any, y: Any) -> Any:
     return where((x > y) | (x != x), x, y)
 
 
-FUNCTIONS = {f.__name__: f for f in (exp, log, sin, cos, sign, minimum, maximum)}
+FUNCTIONS = {f.__name__: f for f in (exp, log, power, sin, cos, sign, minimum, maximum)}
