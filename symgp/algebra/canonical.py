@@ -172,6 +172,14 @@ class Builder(InternTable):
             return self.add([self.scale(factor, term) for term in node.args])
         return self._rescale(factor * node.coefficient, node)
 
+    def combination(self, parts: Iterable[tuple[Interned, Number]]) -> Interned:
+        """The sum of expressions, each times its number."""
+        terms = []
+        for part, factor in parts:
+            for term in part.args if part.head is Add else (part,):
+                terms.append(term if factor == 1 else self.scale(factor, term))
+        return terms[0] if len(terms) == 1 else self.add(terms)
+
     def _rescale(self, coefficient: Number, term: Interned) -> Interned:
         """The term with another coefficient in place of its own."""
         rest = term.unscaled or term

@@ -162,9 +162,9 @@ def make_double(value: float, shortcuts: Shortcuts) -> tuple[Float, SortKey]:
         number = Float(value)
         return number, _public_key(number)
     top, bottom = abs(value).as_integer_ratio()
-    zeros = (top & -top).bit_length() - 1
+    zeros = (top & -top).bit_length() - 1 if bottom == 1 else 0
     top >>= zeros
-    raw = int(value < 0), MPZ(top), zeros + 1 - bottom.bit_length(), top.bit_length()
+    raw = 1 if value < 0 else 0, MPZ(top), zeros + 1 - bottom.bit_length(), top.bit_length()
     number = _new(Float)
     number._assumptions, number._mhash, number._args = Float.default_assumptions, None, ()
     number._mpf_, number._prec = raw, DOUBLE_BITS

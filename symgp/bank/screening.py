@@ -43,6 +43,9 @@ class DonorScreen:
 
     def __init__(self, impact: np.ndarray, residual: np.ndarray, jacobian: np.ndarray) -> None:
         self._impact, self._residual = impact, residual
+        self._weights = impact * impact
+        self._total_weight = self._weights.sum()
+        self._offset = impact @ residual / self._total_weight
         rows = len(impact)
         adjustable = np.concatenate([impact[None], jacobian[: rows // 2]])
         factored, reflectors, _, _ = lapack.dgeqrf(adjustable.T)
@@ -55,7 +58,7 @@ class DonorScreen:
         directions[0] = self._unit_residual
         directions[1:] -= np.outer(directions[1:] @ self._unit_residual, self._unit_residual)
         self._unit_impact = impact / np.abs(impact).max()
-        self._sketch = (directions * self._unit_impact).T.astype(np.float32)
+        self._sketch = (directions * self._unit_impact).T.astype(np.float32, order="C")
 
     def shortlist(self, donors: ExpressionTable) -> tuple[np.ndarray, np.ndarray]:
         """The indices of the most promising donors, and the share of the error that each leaves."""
@@ -77,11 +80,9 @@ class DonorScreen:
 
     def regress(self, donors: ExpressionTable, index: int) -> tuple[float, float]:
         """The slope and offset with which the donor's expression best explains the residual."""
-        impact, values = self._impact, donors.values[index]
-        weights = impact * impact
-        total = weights.sum()
-        mean = weights @ values / total
-        change = impact * (values - mean)
+        values = donors.values[index].astype(float)
+        mean = self._weights @ values / self._total_weight
+        change = self._impact * (values - mean)
         slope = change @ self._residual / (change @ change) / donors.scales[index]
         centre = donors.offsets[index] + donors.scales[index] * mean
-        return float(slope), float(impact @ self._residual / total - slope * centre)
+        return float(slope), float(self._offset - slope * centre)

@@ -163,8 +163,7 @@ class DonorShapes:
         length = float(family.lengths[place]) * (frequency if family.function.period else 1.0)
         slope = length / float(cores.scales[core])
         offset = float(family.starts[place]) - slope * float(cores.offsets[core])
-        scaled = builder.scale(slope, cores.expression(core))
-        argument = builder.add([scaled, builder.number(offset)])
+        argument = builder.combination([(cores.expression(core), slope), (builder.one, offset)])
         if family.is_composite:
             form = builder.intern(family.function.form.expr)
             return builder.substitute(form, {builder.intern(u): argument})

@@ -21,6 +21,9 @@ from symgp.semantics.tolerance import ROUNDING_ERROR
 # More rows than this add little to a constant's precision, and much to the memory needed.
 MAX_FITTED_ROWS = 20_000
 
+# Loops over rows are about a tenth faster if their vectors start at a multiple of so many bytes.
+_CACHE_LINE = 64
+_LAYERS = len(NodeValues._fields)
 _NO_STEPS = Convergence(goal=0.0, tolerance=0.0, floor=0.0, max_steps=0)
 _NO_PRUNING = PruningRules(allowance=-1.0, must_round=False)
 
@@ -46,6 +49,7 @@ class Fitter:
         rows = TargetRows(data.target, self.scale, np.zeros(len(data)), self.ignored)
         self._rows = np.ascontiguousarray(np.vstack(rows), float)
         self._meter = meter
+        self._memory = np.empty(0)
 
     def fit(
         self,
@@ -64,24 +68,32 @@ class Fitter:
         """
         count = len(self.scale)
         convergence = (float(goal * count), float(tolerance), float(floor * count), int(max_steps))
-        error, _ = self._run(plan, *convergence, float(allowance), bool(must_round))
-        return error / count
+        layers = self._layers(len(plan.numbers))
+        return self._run(plan, layers, *convergence, float(allowance), bool(must_round)) / count
 
     def linearise(self, plan: Plan) -> NodeValues:
         """The outputs, impacts and Jacobian at the plan's present numbers."""
-        _, layers = self._run(plan, *_NO_STEPS, *_NO_PRUNING)
+        layers = np.empty((_LAYERS, len(plan.numbers), len(self.scale)))
+        self._run(plan, layers, *_NO_STEPS, *_NO_PRUNING)
         return NodeValues(layers[0], layers[1], layers[2], layers[3], layers[4])
 
-    def _run(self, plan: Plan, *rules: float) -> tuple[float, np.ndarray]:
-        size, count = len(plan.numbers), len(self.scale)
-        layers = np.empty((len(NodeValues._fields), size, count))
+    def _layers(self, size: int) -> np.ndarray:
+        """Room for the values of so many nodes, in memory that all fits share."""
+        needed = _LAYERS * size * len(self.scale)
+        if needed > len(self._memory):
+            memory = np.empty(needed + _CACHE_LINE)
+            self._memory = memory[-memory.ctypes.data % _CACHE_LINE // memory.itemsize :]
+        return self._memory[:needed].reshape(_LAYERS, size, -1)
+
+    def _run(self, plan: Plan, layers: np.ndarray, *rules: float) -> float:
+        _, size, count = layers.shape
         arrays = plan.links, plan.numbers, layers, self.columns, self._rows
         error, passes = loading.KERNEL.run(*arrays, *entry.workspace(size), *rules)
         if plan.numpy_calls:
             self._meter.count(Event.NUMPY_CALL, passes * plan.numpy_calls, passes * size * count)
         else:
             self._meter.count(Event.KERNEL_FIT, passes * size, passes * size * count)
-        return error, layers
+        return error
 
 
 def fitted_rows(data: Dataset) -> Dataset:

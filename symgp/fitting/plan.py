@@ -95,7 +95,8 @@ class Plan:
         return True
 
     def _finish(self) -> None:
-        self.links = np.array((self.kinds, self.ends, self.parents, self.roles), np.int64)
+        links = self.kinds + self.ends + self.parents + self.roles
+        self.links = np.fromiter(links, np.int64, len(links)).reshape(4, -1)
         self.numbers = np.array(self.given_numbers, dtype=float)
 
     @property
@@ -286,36 +287,44 @@ class LoosePlan(Plan):
     def fitted(self) -> Interned:
         """The expression with the plan's present numbers in it."""
         numbers: list[Any] = self.numbers.tolist()
-        for index, role in enumerate(self.fitted_roles.tolist()):
-            if role == FIXED and self.roles[index] == EXPONENT and numbers[index] % 0.5 == 0:
+        for index, role in enumerate(self.roles):
+            if role == FIXED and numbers[index] == float(self.given_numbers[index]):
+                numbers[index] = self.given_numbers[index]
+            elif (
+                role == EXPONENT and self.fitted_roles[index] == FIXED and not numbers[index] % 0.5
+            ):
                 halves = round(2 * numbers[index])
                 numbers[index] = Fraction(halves, 2) if halves % 2 else halves // 2
-            elif self.roles[index] == FIXED and numbers[index] == float(self.given_numbers[index]):
-                numbers[index] = self.given_numbers[index]
         return self._rebuild(0, numbers)
 
     def _rebuild(self, index: int, numbers: list[Any]) -> Interned:
-        if self.ends[index] == index + 1:
-            return self.sources[index] or self.builder.one
-        turns = self._take_out_phase(index, numbers) if self._both_waves else -1
+        """A node that has children, with these numbers. A product includes its coefficient."""
+        builder, kinds, ends = self.builder, self.kinds, self.ends
+        turns = self._take_out_phase(index, numbers) if kinds[index] >= 0 else -1
         if turns >= 0:
             angle = self._rebuild(index + 1, numbers)
-            wave = self.builder.apply(sympy.cos if turns % 2 else sympy.sin, angle)
-            return self.builder.scale(-1 if turns > 1 else 1, wave)
-        parts = [
-            (self._rebuild(child, numbers), numbers[child])
-            for child in self.children(index)
-            if numbers[child] != 0
-        ]
+            wave = builder.apply(sympy.cos if turns % 2 else sympy.sin, angle)
+            return builder.scale(-1 if turns > 1 else 1, wave)
+        parts: list[tuple[Interned, Number]] = []
+        for child in self.children(index):
+            number = numbers[child]
+            if number != 0 and ends[child] == child + 1:
+                parts.append((self.sources[child] or builder.one, number))
+            elif number != 0:
+                parts.append(
+                    (self._rebuild(child, numbers), 1 if kinds[child] == PRODUCT else number)
+                )
+        if kinds[index] == PRODUCT:
+            parts.append((builder.number(numbers[index]), 1))
         return self.assemble(index, parts)
 
     def _take_out_phase(self, index: int, numbers: list[Any]) -> int:
         """Zero the pruned phase of a sine or cosine, and return its quarter turns ahead of a sine.
 
-        Any other node gives -1.
+        Any other function gives -1.
         """
-        head, phase = getattr(self.sources[index], "head", None), index + 2
-        if self.kinds[index] < 0 or head not in (sympy.sin, sympy.cos):
+        head, phase = self.sources[index].head, index + 2
+        if not self._both_waves or head not in (sympy.sin, sympy.cos):
             return -1
         if self.kinds[phase] != ONE or self.fitted_roles[phase] != FIXED:
             return -1
@@ -326,7 +335,7 @@ class LoosePlan(Plan):
         """Build a node from its children's expressions, each with the number that it carries."""
         kind = self.kinds[index]
         if kind == SUM:
-            return self.builder.add([self.builder.scale(number, part) for part, number in parts])
+            return self.builder.combination(parts)
         if kind == PRODUCT:
             return self.builder.mul([self.builder.raised(part, number) for part, number in parts])
         return self.builder.build(self.sources[index].head, [part for part, _ in parts])

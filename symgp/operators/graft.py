@@ -62,8 +62,8 @@ class _ChosenDonor(NamedTuple):
 
     def line(self, builder: Builder, start: float = 0.0, sign: int = 1) -> Interned:
         """The expression start + sign*(offset + slope*donor)."""
-        constant = builder.number(start + sign * self.offset)
-        return builder.add([constant, builder.scale(sign * self.slope, self.donor)])
+        constant = start + sign * self.offset
+        return builder.combination([(builder.one, constant), (self.donor, sign * self.slope)])
 
 
 @dataclass(frozen=True)
