@@ -26,7 +26,7 @@ from symgp.operators.similarity_crossover import SemanticsAwareCrossover, Simila
 from symgp.operators.subtree_crossover import subtree_crossover
 from symgp.operators.subtree_geometric_crossover import SubtreeGeometricCrossover
 from symgp.operators.subtree_mutation import SubtreeMutation
-from symgp.operators.trimming import trim
+from symgp.operators.trimming import trim, unwrap
 
 # A "move" belongs to the default search: its children are starting points for a fit.
 Kind = Literal["crossover", "mutation", "move", "selection", "population_step"]
@@ -108,6 +108,7 @@ CATALOGUE: dict[str, Entry] = {
         Entry("collapse_graft", graft.CollapseGraft(), "move", 1),
         Entry("change_exponent", change_exponent, "move", 1),
         Entry("trim", trim, "move", 1),
+        Entry("unwrap", unwrap, "move", 1),
         Entry("saturate", loosening.saturate, "move", 1, within_limits=False),
         Entry("free_powers", loosening.free_powers, "move", 1, _KEEPS_VALUES, False),
         Entry("free_sum", loosening.free_sum, "move", 1, _KEEPS_VALUES, False),

@@ -15,7 +15,7 @@ from symgp.search import tuning
 from symgp.search.episode import Episode
 from symgp.search.prior.knowledge import starting_problems
 from symgp.search.residuals import ResidualSummary
-from symgp.search.strategies import OPENING, Form, Prospect, Start, Strategy, strategy_for
+from symgp.search.strategies import GROWING, OPENING, Form, Prospect, Start, Strategy, strategy_for
 from symgp.search.task import Task
 from symgp.semantics.dataset import Dataset
 from symgp.taylor.reformulation import Reformulation
@@ -52,7 +52,8 @@ class Schedule:
 
         `reduced` holds the ever smaller forms of the problem that symmetries have given.
         """
-        strategy = strategy_for(self.count, self._prospect(residuals))
+        grows = self._is_time_to_grow(residuals)
+        strategy = GROWING if grows else strategy_for(self.count, self._prospect(residuals))
         problem = self._problem(strategy, reduced)
         start = Start.FRESH if problem.inverse is None else strategy.start
         takes_many_rows = strategy.start is Start.REFINE or (
@@ -63,14 +64,17 @@ class Schedule:
             residuals = residuals._replace(weights=self._data.weights)
             start = Start.FRESH if problem.inverse is None else strategy.start
         builder = self._task.language.builder
+        few_rows = tuning.GROWING_ROWS if grows else tuning.FEW_ROWS
         episode = Episode(
             data=self._data,
             precision=self._task.precision,
             settings=self._task.settings,
             problem=self._weighted(problem, residuals, takes_many_rows),
             seed=int(self._rng.integers(1 << 62)),
-            limits=replace(limits, max_evaluations=min(self._length(), limits.max_evaluations)),
-            rows=self._many_rows(residuals) if takes_many_rows else tuning.FEW_ROWS,
+            limits=replace(
+                limits, max_evaluations=min(self._length(grows), limits.max_evaluations)
+            ),
+            rows=self._many_rows(residuals) if takes_many_rows else few_rows,
             ceiling=self._ceiling(start, residuals.best),
             founders=tuple(problem.express(e, builder) for e in self._founders(start, finalists)),
             length_to_beat=residuals.best.description_length,
@@ -85,6 +89,13 @@ class Schedule:
         is_due = (self.count + 1) % tuning.EPISODES_FOR_ONE_ON_ALL_ROWS == 0
         return has_left_some_out and is_due
 
+    def _is_time_to_grow(self, residuals: ResidualSummary) -> bool:
+        """Whether it is the turn of a long episode, and the data may hold a large, exact law."""
+        since = self.count - tuning.EPISODES_BEFORE_GROWING
+        is_turn = since >= 0 and since % tuning.EPISODES_PER_GROWING == 0
+        may_be_exact = not (self._task.precision.is_rounded or residuals.is_noisy)
+        return is_turn and may_be_exact and not residuals.best.fits_digits
+
     def _prospect(self, residuals: ResidualSummary) -> Prospect:
         is_early = self.count < tuning.EPISODES_BEFORE_REFINING
         if is_early or residuals.best.error <= tuning.ROUGH_ERROR:
@@ -93,8 +104,10 @@ class Schedule:
             return Prospect.STRUCTURED
         return Prospect.NOISY
 
-    def _length(self) -> int:
+    def _length(self, grows: bool) -> int:
         """The number of evaluations for this episode."""
+        if grows:
+            return tuning.GROWING_EVALUATIONS
         growth = tuning.EVALUATION_GROWTH ** min(self.count, 100)
         return int(min(tuning.FIRST_EVALUATIONS * growth, tuning.MOST_EVALUATIONS))
 
@@ -139,7 +152,7 @@ class Schedule:
         return problem.with_variables(variables, factor) or problem
 
     def _founders(self, start: Start, finalists: Sequence[sympy.Expr]) -> Sequence[sympy.Expr]:
-        if start is Start.FRESH:
+        if start is Start.FRESH or (start is Start.GROW and not tuning.SEEDED):
             return ()
         if start is Start.REFINE:
             return finalists
@@ -156,6 +169,8 @@ class Schedule:
 
     def _ceiling(self, start: Start, best: Candidate) -> float:
         """The most complexity that the episode's parents may have."""
+        if start is Start.GROW:
+            return tuning.GROWING_CEILING
         ceiling = float(self._rng.choice(tuning.CEILINGS))
         if start is Start.REFINE:
             ceiling = max(ceiling, best.complexity + tuning.HEADROOM)

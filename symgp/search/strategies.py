@@ -28,6 +28,7 @@ class Start(Enum):
     FINALISTS = auto()  # The best formulas so far, and the user's guesses.
     FROZEN = auto()  # The same with one or two variables fixed, to seek their part afresh.
     REFINE = auto()  # The best formulas so far, on many rows and with room to grow.
+    GROW = auto()  # Nothing, but the episode is long and has room for a large formula.
 
 
 class Strategy(NamedTuple):
@@ -72,6 +73,9 @@ EXPLORING = {
 # Refining joins them with a share of its own: about a quarter or two thirds of all episodes.
 REFINING = Strategy(Form.WHOLE, Start.REFINE)
 REFINING_SHARE = {Prospect.CLOSE: 0, Prospect.STRUCTURED: 35, Prospect.NOISY: 185}
+
+# Growing takes as long as several other episodes, so it has turns of its own.
+GROWING = Strategy(Form.WHOLE, Start.GROW)
 
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 

@@ -153,6 +153,12 @@ REDUCTION_BESIDE_UNITS_RATE = 0.2
 # Episodes start short, since easy problems need few children, and grow up to a limit, since a
 # fresh start then does better than a longer run.
 FIRST_EVALUATIONS, EVALUATION_GROWTH, MOST_EVALUATIONS = 1000, 1.2, 3500
+# A growing episode comes after so many others, and then as one of every so many.
+EPISODES_BEFORE_GROWING, EPISODES_PER_GROWING = 4, 4
+# A large formula is reached through larger approximations, which need more rows to be told apart.
+GROWING_CEILING, GROWING_ROWS = 38, 200
+# Cutting such a run short and starting afresh finds half as many.
+GROWING_EVALUATIONS = 12_000
 
 # Planning ahead
 
@@ -281,3 +287,4 @@ POOL_GRACE, RIVAL_EXACTNESS_GRACE = 0.2, 0.5
 RANKING_GRACE, SHORTENING_GRACE = 0.3, 0.6
 # A formula whose terms are this many times larger than its values imitates by cancellation.
 MOST_CANCELLATION = 1e5
+SEEDED = False

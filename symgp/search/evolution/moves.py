@@ -12,7 +12,7 @@ from symgp.operators.context import Operator
 from symgp.operators.exponent_change import change_exponent
 from symgp.operators.graft import AddGraft, CollapseGraft, ExponentGraft, ReplaceGraft, ScaleGraft
 from symgp.operators.loosening import free_factors, free_powers, free_sum, saturate
-from symgp.operators.trimming import trim
+from symgp.operators.trimming import trim, unwrap
 from symgp.search import tuning
 
 
@@ -45,6 +45,7 @@ MOVES = (
     # These keep a formula's size or lower it.
     Move("change exponent", change_exponent, 7),
     Move("trim", trim, 12),
-    # Collapsing does best on the closest approximations, which are the most complex.
+    # These do best on the closest approximations, which are the most complex.
+    Move("unwrap", unwrap, 12, headroom=4, skew=0.3),
     Move("collapse", CollapseGraft(), 9, headroom=4, skew=0.3),
 )
