@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
@@ -36,6 +36,8 @@ Job = Callable[[], Output]
 # Workers take a few seconds to start, which an easy problem or a short search should not wait for.
 _WORK_BEFORE_WORKERS = 3.0
 _SECONDS_TO_START = 4.0
+# A job ends within a grace period of the deadline, unless its worker is stuck or yet to start.
+_GRACE_PERIODS_TO_WAIT = 2.0
 # "All cores" is at most one worker for so many bytes of memory, over twice what a worker takes.
 _MEMORY_PER_WORKER = 10**9
 # The memory that is assumed where the system does not tell.
@@ -105,7 +107,11 @@ class Workers(Generic[Output]):
             excuse(time.time() - started)
             self._pool = _Pool(self.count)
             del unsent[:1]  # The search runs that itself, while the workers start.
-        self._pool.grow(len(jobs))
+        try:
+            self._pool.grow(len(jobs))
+        except OSError as error:
+            self._go_on_with_fewer(error)
+            return
         for number in unsent:
             self._sent[number] = self._pool.submit(jobs[number]())
 
@@ -113,20 +119,30 @@ class Workers(Generic[Output]):
         return number in self._sent and self._sent[number].done()
 
     def output(self, number: int) -> Output | None:
-        """Wait for a job's output. None if it was not sent, or a worker has died."""
-        if number not in self._sent:
+        """Wait for a job's output. None if it was not sent, its worker failed, or time ran out."""
+        if (future := self._sent.pop(number, None)) is None:
             return None
+        seconds = self._budget.seconds_left(_GRACE_PERIODS_TO_WAIT)
+        with standing_aside():
+            if not wait([future], min(max(seconds, 0), threading.TIMEOUT_MAX)).done:
+                return None
         try:
-            with standing_aside():
-                return self._sent.pop(number).result()
+            return future.result()
         except Exception as error:
             # Dask is not a dependency, so its error is known by name.
-            if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
+            has_died = isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker"
+            if not (has_died or isinstance(error, OSError | MemoryError)):
                 raise
-        self.close()
-        self.count //= 2  # The likeliest cause is a lack of memory.
-        warn("a worker process died; its work is redone, and nothing found is lost", RuntimeWarning)
+            self._go_on_with_fewer(None if has_died else error)
         return None
+
+    def _go_on_with_fewer(self, error: Exception | None) -> None:
+        """Halve the workers, since one has died or the system has refused it with `error`."""
+        self.close()
+        self.count //= 2  # The likeliest cause is a lack of memory, or a limit on processes.
+        what = "died" if error is None else f"failed ({error!r})"
+        message = f"a worker process {what}; its work is redone, and nothing found is lost"
+        warn(message, RuntimeWarning)
 
     def close(self) -> None:
         """Drop all jobs and end the workers."""
@@ -169,6 +185,11 @@ class _Pool:
             return executor
         # A new process would otherwise take a `numbers.py` in the working folder for Python's own.
         with environment_variable("PYTHONSAFEPATH", "1"):
+            if os.name == "posix":
+                from multiprocessing import resource_tracker
+
+                # Starting it with the first worker would also unblock Ctrl-C for that worker.
+                resource_tracker.ensure_running()
             executor = ProcessPoolExecutor(
                 size,
                 initializer=_end_with,
@@ -205,9 +226,6 @@ class _Pool:
 def _block_ctrl_c() -> None:
     """Keep Ctrl-C from the workers that this thread starts. The search gets it, and ends them."""
     if os.name == "posix":
-        from multiprocessing import resource_tracker
-
-        resource_tracker.ensure_running()  # Starting it later would unblock the signal.
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
 
 

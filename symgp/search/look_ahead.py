@@ -89,6 +89,8 @@ class LookAhead:
 
     def _candidates(self, plan: PlannedJob) -> list[Candidate]:
         outcome, left = self._workers.output(plan.seed), self._budget.evaluations_left
+        if outcome is None and self._budget.is_late():
+            return []
         # A worker cannot know how many evaluations will be left. An attempt keeps one in reserve.
         if outcome is None or outcome[1].evaluations + 1 >= left:
             outcome = run_here(self._job(plan, left))

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
@@ -178,3 +179,42 @@ def test_workers_end_when_their_search_is_killed():
     # Workers share the output's pipe, so this returns only once all have ended.
     done = subprocess.run([sys.executable, "-c", KILLED_SEARCH], capture_output=True, timeout=300)
     assert done.returncode == -signal.SIGKILL
+
+
+SEARCH_IN_A_FOLDER = """
+import os
+from symgp.engine import budget, workers
+os.chdir("shadows")
+pool = workers.Workers(2, budget.Budget(work=10.0), None)
+pool.expect(dict.fromkeys(range(2), lambda: os.getpid))
+assert pool.output(1)
+pool.close()
+"""
+
+
+def test_no_helper_process_imports_a_file_in_the_working_folder(tmp_path):
+    (tmp_path / "shadows").mkdir()
+    (tmp_path / "shadows" / "signal.py").write_text("open('was imported', 'w')")
+    (script := tmp_path / "search.py").write_text(SEARCH_IN_A_FOLDER)
+    subprocess.run([sys.executable, script], cwd=tmp_path, check=True, timeout=300)
+    assert not (tmp_path / "shadows" / "was imported").exists()
+
+
+def test_a_search_does_not_wait_for_a_worker_beyond_its_time():
+    budget = long_search()
+    with closing(workers.Workers(2, budget, None)) as pool:
+        pool.expect(dict.fromkeys(range(2), lambda: partial(time.sleep, 60)))
+        budget.deadline = time.time()
+        pool.output(1)
+        assert time.time() < budget.deadline + 30
+    assert not multiprocessing.active_children()
+
+
+@pytest.mark.parametrize("step", ["__init__", "submit"])
+def test_a_search_goes_on_alone_if_the_system_refuses_workers(step, serial, monkeypatch):
+    def refuse(*arguments, **options):
+        raise BlockingIOError("no more processes")
+
+    monkeypatch.setattr(f"joblib.externals.loky.ProcessPoolExecutor.{step}", refuse)
+    with pytest.warns(RuntimeWarning, match="no more processes"):
+        assert front(n_jobs=2) == serial

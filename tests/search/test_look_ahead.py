@@ -75,3 +75,10 @@ def test_one_process_with_a_time_limit_does_not_take_up_earlier_plans():
     assert extended(ahead := look_ahead(budget)) and ahead.is_in_use
     budget.deadline = time.time() + 600
     assert not ahead.is_in_use
+
+
+def test_when_the_time_is_up_a_job_that_no_worker_has_finished_is_not_begun():
+    budget = Budget(work=10)
+    extended(ahead := look_ahead(budget))
+    budget.deadline = -math.inf
+    assert ahead.take() == [] and budget.evaluations == 0
