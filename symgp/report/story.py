@@ -120,7 +120,9 @@ class Narrator:
         uses = Counter(symbol for expr in (template, *variables) for symbol in expr.free_symbols)
         factors = [f for f in sympy.Mul.make_args(template) if not f.has(sympy.Dummy)]
         outside = [f for f in factors if {uses[symbol] for symbol in f.free_symbols} == {1}]
-        if outside:
+        # In x/(x + z)*f(z), the factor x is outside but the target is not proportional to it.
+        rest = sympy.Tuple(*(f for f in sympy.Mul.make_args(template) if f not in outside))
+        if outside and rest.free_symbols.isdisjoint(sympy.Tuple(*outside).free_symbols):
             yield f"{self._target} is proportional to {self._show(sympy.Mul(*outside))}"
         for group in variables:
             members = [column for column in columns if group.has(column)]

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -138,3 +139,14 @@ def test_the_commands_explain_on_request(tmp_path, monkeypatch, capsys):
     sentences = json.loads(printed("show", "run.json", "--json"))["derivation"]
     assert f"Found     1. {sentences[0]}" in explained
     assert main(["show", "data.csv"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("factor", "variable", "claim"),
+    [(x / (x + z), z, None), (x / (x + z), sympy.Symbol("w"), "x/(x + z)"), (x * z, z, "x")],
+)
+def test_the_target_is_proportional_only_to_what_the_rest_does_not_hold(factor, variable, claim):
+    route = Route((Hint.SYMMETRIES,), (variable,), factor * ANSWER)
+    derivation = Derivation((Advance(Proposer.LINEAR_ALGEBRA, route),))
+    first, _ = story(run_of(x, ("x", "z", "w"), derivation=derivation))
+    assert re.findall("proportional to (.*?)[;.]", first) == ([claim] if claim else [])
