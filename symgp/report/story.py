@@ -149,13 +149,13 @@ class Narrator:
         return words
 
     def _outline(self, advance: Advance) -> str:
-        """The outline with a free letter for its parts, numbered if there are several."""
+        """The outline with short floats, and a free letter for its parts, numbered if several."""
         if advance.outline is None:
             return ""
         calls, letter = advance.outline.atoms(AppliedUndef), self._part_letter
         name = {call: letter + (call.name[1:] if len(calls) > 1 else "") for call in calls}
         renamed = {call: sympy.Function(name[call])(*call.args) for call in calls}
-        return self._show(advance.outline.xreplace(renamed))
+        return self._show(_rounded(advance.outline.xreplace(renamed)))
 
 
 def story(run: Run) -> list[str]:

@@ -150,3 +150,8 @@ def test_the_target_is_proportional_only_to_what_the_rest_does_not_hold(factor, 
     derivation = Derivation((Advance(Proposer.LINEAR_ALGEBRA, route),))
     first, _ = story(run_of(x, ("x", "z", "w"), derivation=derivation))
     assert re.findall("proportional to (.*?)[;.]", first) == ([claim] if claim else [])
+
+
+def test_the_constants_of_a_part_are_short():
+    advance = Advance(Proposer.SHAPE_IN_PLACE, outline=unknown_part(1, [1.008364792249937 * x]))
+    assert "a part f(1.00836*x) of" in story(run_of(x, derivation=Derivation((advance,))))[0]
