@@ -120,7 +120,9 @@ class Narrator:
         uses = Counter(symbol for expr in (template, *variables) for symbol in expr.free_symbols)
         factors = [f for f in sympy.Mul.make_args(template) if not f.has(sympy.Dummy)]
         outside = [f for f in factors if {uses[symbol] for symbol in f.free_symbols} == {1}]
-        if outside:
+        # In x/(x + z)*f(z), the factor x is outside but the target is not proportional to it.
+        rest = sympy.Tuple(*(f for f in sympy.Mul.make_args(template) if f not in outside))
+        if outside and rest.free_symbols.isdisjoint(sympy.Tuple(*outside).free_symbols):
             yield f"{self._target} is proportional to {self._show(sympy.Mul(*outside))}"
         for group in variables:
             members = [column for column in columns if group.has(column)]
@@ -147,13 +149,13 @@ class Narrator:
         return words
 
     def _outline(self, advance: Advance) -> str:
-        """The outline with a free letter for its parts, numbered if there are several."""
+        """The outline with short floats, and a free letter for its parts, numbered if several."""
         if advance.outline is None:
             return ""
         calls, letter = advance.outline.atoms(AppliedUndef), self._part_letter
         name = {call: letter + (call.name[1:] if len(calls) > 1 else "") for call in calls}
         renamed = {call: sympy.Function(name[call])(*call.args) for call in calls}
-        return self._show(advance.outline.xreplace(renamed))
+        return self._show(_rounded(advance.outline.xreplace(renamed)))
 
 
 def story(run: Run) -> list[str]:
