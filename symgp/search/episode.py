@@ -33,7 +33,8 @@ class Episode:
 
     It evolves on so many `rows` of `problem`, from the `founders`, with parents no more complex
     than `ceiling`. What it finds is refitted and judged on `data`. An exact fit ends it early, if
-    its description is shorter than `length_to_beat`. Episodes have a `number`, from 1.
+    its description is shorter than `length_to_beat`. Episodes have a `number`, from 1. One that
+    `grows` a large formula has further moves.
     """
 
     data: Dataset
@@ -47,6 +48,7 @@ class Episode:
     founders: tuple[sympy.Expr, ...]
     length_to_beat: float
     number: int = 1
+    grows: bool = False
 
     __reduce__ = reduce_verbatim
 
@@ -87,7 +89,7 @@ class Episode:
             return None
 
         context = context_for(view, language, budget, rng)
-        evolution = ArchiveEvolution(context, self.founders, self.ceiling, accepts)
+        evolution = ArchiveEvolution(context, self.founders, self.ceiling, accepts, self.grows)
         evolve(evolution, budget, rng, observe)
         for elite in evolution.archive.shortlist(len(view)):
             found.append(promoter.promote(restored(elite.genome).expr))

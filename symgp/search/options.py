@@ -11,7 +11,8 @@ class AutoOptions:
 
     Without `stop_at_noise`, only a fit to the data's precision ends a search before its budget.
     Without `shapes`, the table of standard shapes is neither searched nor favoured. Without
-    `parts`, no large formula is put together from parts, products of columns or fast waves.
+    `parts`, no large formula is put together from parts, products of columns or fast waves,
+    and none is grown.
     """
 
     linear_algebra: bool = True

@@ -13,6 +13,7 @@ from symgp.inference.appraisal import Candidate
 from symgp.inference.noise_models import noise_models
 from symgp.search import tuning
 from symgp.search.episode import Episode
+from symgp.search.options import AutoOptions
 from symgp.search.prior.knowledge import starting_problems
 from symgp.search.residuals import ResidualSummary
 from symgp.search.strategies import GROWING, OPENING, Form, Prospect, Start, Strategy, strategy_for
@@ -69,7 +70,7 @@ class Schedule:
             data=self._data,
             precision=self._task.precision,
             settings=self._task.settings,
-            problem=self._weighted(problem, residuals, takes_many_rows),
+            problem=self._weighted(problem, residuals, takes_many_rows or grows),
             seed=int(self._rng.integers(1 << 62)),
             limits=replace(
                 limits, max_evaluations=min(self._length(grows), limits.max_evaluations)
@@ -79,6 +80,7 @@ class Schedule:
             founders=tuple(problem.express(e, builder) for e in self._founders(start, finalists)),
             length_to_beat=residuals.best.description_length,
             number=self.count + 1,
+            grows=grows,
         )
         self.count += 1
         return episode
@@ -94,7 +96,9 @@ class Schedule:
         since = self.count - tuning.EPISODES_BEFORE_GROWING
         is_turn = since >= 0 and since % tuning.EPISODES_PER_GROWING == 0
         may_be_exact = not (self._task.precision.is_rounded or residuals.is_noisy)
-        return is_turn and may_be_exact and not residuals.best.fits_digits
+        options: AutoOptions = self._task.settings.options or AutoOptions()
+        may_be_large = options.parts and len(self._data) >= tuning.FEWEST_ROWS_FOR_LARGE
+        return is_turn and may_be_exact and may_be_large and not residuals.best.fits_digits
 
     def _prospect(self, residuals: ResidualSummary) -> Prospect:
         is_early = self.count < tuning.EPISODES_BEFORE_REFINING
@@ -152,7 +156,7 @@ class Schedule:
         return problem.with_variables(variables, factor) or problem
 
     def _founders(self, start: Start, finalists: Sequence[sympy.Expr]) -> Sequence[sympy.Expr]:
-        if start is Start.FRESH or (start is Start.GROW and not tuning.SEEDED):
+        if start in (Start.FRESH, Start.GROW):
             return ()
         if start is Start.REFINE:
             return finalists
@@ -182,12 +186,12 @@ class Schedule:
         return min(ceiling, best.complexity) if best.fits_digits else ceiling
 
     def _weighted(
-        self, problem: Reformulation, residuals: ResidualSummary, takes_many_rows: bool
+        self, problem: Reformulation, residuals: ResidualSummary, takes_likeliest: bool
     ) -> Reformulation:
         """The problem under the likeliest noise so far, or under one of the default models."""
         task, rng = self._task, self._rng
         is_stated = task.settings.loss != "auto" or task.data.errors is not None
-        if takes_many_rows or (is_stated and rng.random() < tuning.STATED_WEIGHTS_RATE):
+        if takes_likeliest or (is_stated and rng.random() < tuning.STATED_WEIGHTS_RATE):
             return problem.weighted_as(residuals.weights)
         models = noise_models(replace(problem.data, errors=None))
         model = models[rng.integers(len(models))]

@@ -154,11 +154,11 @@ REDUCTION_BESIDE_UNITS_RATE = 0.2
 # fresh start then does better than a longer run.
 FIRST_EVALUATIONS, EVALUATION_GROWTH, MOST_EVALUATIONS = 1000, 1.2, 3500
 # A growing episode comes after so many others, and then as one of every so many.
-EPISODES_BEFORE_GROWING, EPISODES_PER_GROWING = 4, 4
+EPISODES_BEFORE_GROWING, EPISODES_PER_GROWING = 2, 4
 # A large formula is reached through larger approximations, which need more rows to be told apart.
 GROWING_CEILING, GROWING_ROWS = 38, 200
-# Cutting such a run short and starting afresh finds half as many.
-GROWING_EVALUATIONS = 12_000
+# Most that are found take half of this. After it, a fresh start does better than more patches.
+GROWING_EVALUATIONS = 6000
 
 # Planning ahead
 
@@ -287,4 +287,3 @@ POOL_GRACE, RIVAL_EXACTNESS_GRACE = 0.2, 0.5
 RANKING_GRACE, SHORTENING_GRACE = 0.3, 0.6
 # A formula whose terms are this many times larger than its values imitates by cancellation.
 MOST_CANCELLATION = 1e5
-SEEDED = False

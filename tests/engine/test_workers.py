@@ -14,15 +14,25 @@ import joblib
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
+from joblib.externals.loky import get_reusable_executor
 
 from symgp import AutoOptions, SymbolicRegressor
 from symgp.engine import workers
 from symgp.engine.budget import Budget
+from symgp.search import tuning
 
 
-@pytest.fixture(autouse=True)
-def start_workers_at_once(monkeypatch):
-    monkeypatch.setattr(workers, "_WORK_BEFORE_WORKERS", 0)
+@pytest.fixture(autouse=True, scope="module")
+def start_workers_at_once_on_short_episodes():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(workers, "_WORK_BEFORE_WORKERS", 0)
+        patch.setattr(tuning, "FIRST_EVALUATIONS", 200)
+        yield
+
+
+@pytest.fixture(autouse=True, scope="module")
+def end_the_workers_that_joblib_keeps_from_other_tests():
+    get_reusable_executor().shutdown()
 
 
 rng = np.random.default_rng(0)
@@ -32,16 +42,14 @@ Y = np.abs(X[:, 0] - X[:, 1]) * X[:, 2] + 0.05 * rng.normal(size=120)
 
 def front(**parameters):
     options = AutoOptions(linear_algebra=False, stop_at_noise=False)
-    model = SymbolicRegressor(max_evaluations=3900, random_state=0, options=options, **parameters)
+    model = SymbolicRegressor(max_evaluations=1100, random_state=0, options=options, **parameters)
     statistics = model.fit(X, Y).result_.statistics
     return model.front_, model.derivation_, statistics.evaluations, statistics.mean_size
 
 
 @pytest.fixture(scope="module")
 def serial():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(workers, "_WORK_BEFORE_WORKERS", 0)
-        return front(n_jobs=1)
+    return front(n_jobs=1)
 
 
 def test_a_dask_cluster_gives_the_same_front(serial):
@@ -93,7 +101,7 @@ def test_a_killed_worker_is_reported_and_loses_nothing():
 
 def test_ctrl_c_keeps_the_best_so_far_and_leaves_no_worker():
     def interrupt_once_workers_run(progress):
-        if multiprocessing.active_children() and progress.evaluations > 3000:
+        if multiprocessing.active_children() and progress.evaluations > 800:
             raise KeyboardInterrupt
 
     options = AutoOptions(stop_at_noise=False)
@@ -140,7 +148,7 @@ def test_all_cores_are_as_many_as_the_containers_memory_allows(monkeypatch, tmp_
 
 def test_with_a_time_limit_one_process_plans_nothing_ahead():
     def interrupt(progress):
-        if progress.evaluations > 3000:
+        if progress.evaluations > 800:
             raise KeyboardInterrupt
 
     options = AutoOptions(linear_algebra=False, stop_at_noise=False)

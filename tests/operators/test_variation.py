@@ -14,7 +14,7 @@ from symgp.operators.impact_crossover import ImpactCrossover
 from symgp.operators.initialisation import RandomTrees
 from symgp.operators.loosening import free_factors, free_powers, free_sum, saturate
 from symgp.operators.subtree_crossover import subtree_crossover
-from symgp.operators.trimming import trim
+from symgp.operators.trimming import trim, unwrap
 from symgp.semantics.dataset import Dataset
 from tests.strategies import NAMES, SYMBOLS, language_of, sample
 
@@ -63,6 +63,19 @@ def test_trimming_takes_out_what_matters_least():
     parent = 5 * x + 3 * y + 1e-6 * sin(z)
     children = offspring(trim, [parent], Context(language_of(), sample(parent)), 10)
     assert {frozenset(child.free_symbols) for child in children} == {frozenset({x, y})}
+
+
+def test_unwrapping_takes_out_a_function_that_barely_bends():
+    parent = sin(100 * sin(0.01 * x * y)) + exp(z)
+    context = Context(language_of(), sample(sin(x * y) + exp(z)))
+    children = offspring(unwrap, [parent], context, 10)
+    plain = next(c for c in children if c.count(sin) == 1 and c.free_symbols == {x, y, z})
+    point = {x: 1.5, y: 2.0, z: 1.0}
+    assert float(plain.subs(point)) == pytest.approx(float(parent.subs(point)), abs=0.01)
+
+
+def test_unwrapping_finds_nothing_in_a_variable():
+    assert not offspring(unwrap, [x], Context(language_of(), sample(x)), 3)
 
 
 def test_crossover_swaps_and_neither_loses_nor_copies():

@@ -18,17 +18,19 @@ from tests.strategies import SYMBOLS, sample
 
 x, y, z = SYMBOLS
 DATA = sample(z * sympy.exp(x * y), rows=100)
-WHOLE = Reformulation.identity(DATA)
-REDUCED = WHOLE.with_variables([x * y], z)
+MANY_ROWS = sample(z * sympy.exp(x * y), rows=300)
+REDUCED = Reformulation.identity(DATA).with_variables([x * y], z)
 FINALIST = x * y + z
 
 
-def episodes(count=200, reduced=(), correlation=0.9, evaluations=1e9, prior=None, **best):
+def episodes(
+    count=200, reduced=(), correlation=0.9, evaluations=1e9, prior=None, data=DATA, **best
+):
     settings = Settings(prior=prior)
-    task = Task(DATA, settings, settings.check_against(DATA))
+    task = Task(data, settings, settings.check_against(data))
     leader = Candidate((FINALIST,), **{"error": 1e-6, "size": 5, "complexity": 5} | best)
-    residuals = ResidualSummary(leader, correlation, DATA.weights)
-    schedule = Schedule(task, DATA, WHOLE, [], np.random.default_rng(0))
+    residuals = ResidualSummary(leader, correlation, data.weights)
+    schedule = Schedule(task, data, Reformulation.identity(data), [], np.random.default_rng(0))
     return [
         schedule.next(residuals, [FINALIST], reduced, Budget(evaluations)) for _ in range(count)
     ]
@@ -76,6 +78,29 @@ def test_noise_calls_for_many_rows_and_room_to_grow():
     noisy = episodes(correlation=0.0, error=0.01, complexity=30)
     assert share(noisy, lambda e: e.rows > tuning.FEW_ROWS) > 0.8
     assert share(noisy, lambda e: e.ceiling > 30 and e.founders == (FINALIST,)) > 0.6
+
+
+def test_some_episodes_on_clean_data_are_long_and_grow_a_large_formula_from_nothing():
+    growing = [episode for episode in episodes(12, data=MANY_ROWS) if episode.grows]
+    assert [episode.number for episode in growing] == [3, 7, 11]
+    for episode in growing:
+        assert not episode.founders and episode.rows > tuning.FEW_ROWS
+        assert episode.ceiling > max(tuning.CEILINGS)
+        assert episode.limits.max_evaluations > tuning.MOST_EVALUATIONS
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        {"data": DATA},
+        {"data": MANY_ROWS.with_target(MANY_ROWS.target.round(3))},
+        {"correlation": 0.0},
+        {"fits_digits": True},
+    ],
+    ids=["few rows", "rounded", "noisy", "solved"],
+)
+def test_nothing_is_grown_where_a_large_formula_would_only_be_patches(case):
+    assert not any(episode.grows for episode in episodes(12, **{"data": MANY_ROWS} | case))
 
 
 def test_after_a_fit_to_the_last_digit_only_simpler_formulas_are_bred():

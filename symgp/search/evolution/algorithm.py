@@ -41,6 +41,7 @@ class ArchiveEvolution(Algorithm):
     """This algorithm fills its `archive`, from a constant and the `founders`.
 
     Parents are no more complex than `ceiling`, and `accepts` says whether a fitted child may live.
+    If it `grows` a large formula, it has further moves.
     """
 
     def __init__(
@@ -49,6 +50,7 @@ class ArchiveEvolution(Algorithm):
         founders: Sequence[sympy.Expr],
         ceiling: float,
         accepts: Callable[[Interned], bool],
+        grows: bool = False,
     ) -> None:
         self._founders, self._context = founders, context
         self.archive = Archive()
@@ -57,7 +59,7 @@ class ArchiveEvolution(Algorithm):
             Variation(
                 move.operator, move.share, (TradeOffSelection(ceiling + move.headroom, move.skew),)
             )
-            for move in moves.MOVES
+            for move in (*moves.MOVES, *(moves.GROWING_MOVES if grows else ()))
         ]
 
     def founders(self, rng: np.random.Generator) -> list[sympy.Expr]:

@@ -45,7 +45,9 @@ MOVES = (
     # These keep a formula's size or lower it.
     Move("change exponent", change_exponent, 7),
     Move("trim", trim, 12),
-    # These do best on the closest approximations, which are the most complex.
-    Move("unwrap", unwrap, 12, headroom=4, skew=0.3),
+    # Collapsing does best on the closest approximations, which are the most complex.
     Move("collapse", CollapseGraft(), 9, headroom=4, skew=0.3),
 )
+
+# An episode that grows a large formula has these too, since its parents gather needless functions.
+GROWING_MOVES = (Move("unwrap", unwrap, 12, headroom=4, skew=0.3),)
