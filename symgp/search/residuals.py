@@ -49,6 +49,12 @@ class ResidualSummary(NamedTuple):
         return self._replace(weights=self.weights[~mask])
 
     @property
+    def may_hide_a_law(self) -> bool:
+        """Whether the residuals show some structure, or the formula is too poor for them to."""
+        is_poor = self.best.error > tuning.WORST_ERROR_TO_SEE_NOISE
+        return is_poor or self.correlation > tuning.PURE_NOISE
+
+    @property
     def is_noisy(self) -> bool:
         """Whether the formula explains something, and what it leaves is mostly noise."""
         explains = self.best.error < tuning.USELESS_ERROR

@@ -58,7 +58,7 @@ class Schedule:
         problem = self._problem(strategy, reduced)
         start = Start.FRESH if problem.inverse is None else strategy.start
         takes_many_rows = strategy.start is Start.REFINE or (
-            residuals.is_noisy and self._rng.random() < tuning.MANY_ROWS_RATE
+            not grows and residuals.is_noisy and self._rng.random() < tuning.MANY_ROWS_RATE
         )
         if self._takes_all_rows():
             problem = starting_problems(self._task.knowledge, self._data)[0]
@@ -93,12 +93,16 @@ class Schedule:
 
     def _is_time_to_grow(self, residuals: ResidualSummary) -> bool:
         """Whether it is the turn of a long episode, and the data may hold a large, exact law."""
-        since = self.count - tuning.EPISODES_BEFORE_GROWING
-        is_turn = since >= 0 and since % tuning.EPISODES_PER_GROWING == 0
-        may_be_exact = not (self._task.precision.is_rounded or residuals.is_noisy)
-        options: AutoOptions = self._task.settings.options or AutoOptions()
-        may_be_large = options.parts and len(self._data) >= tuning.FEWEST_ROWS_FOR_LARGE
-        return is_turn and may_be_exact and may_be_large and not residuals.best.fits_digits
+        task, best = self._task, residuals.best
+        options: AutoOptions = task.settings.options or AutoOptions()
+        if not options.parts or len(self._data) < tuning.FEWEST_ROWS_FOR_LARGE:
+            return False
+        if task.precision.is_rounded or best.fits_digits or not residuals.may_hide_a_law:
+            return False
+        has_many_columns = len(self._whole.variables) > tuning.FEW_COLUMNS
+        is_urgent = has_many_columns and best.error > tuning.ROUGH_ASSEMBLY
+        period = tuning.EPISODES_PER_URGENT_GROWING if is_urgent else tuning.EPISODES_PER_GROWING
+        return (self.count + 1) % period == 0
 
     def _prospect(self, residuals: ResidualSummary) -> Prospect:
         is_early = self.count < tuning.EPISODES_BEFORE_REFINING

@@ -153,8 +153,9 @@ REDUCTION_BESIDE_UNITS_RATE = 0.2
 # Episodes start short, since easy problems need few children, and grow up to a limit, since a
 # fresh start then does better than a longer run.
 FIRST_EVALUATIONS, EVALUATION_GROWTH, MOST_EVALUATIONS = 1000, 1.2, 3500
-# A growing episode comes after so many others, and then as one of every so many.
-EPISODES_BEFORE_GROWING, EPISODES_PER_GROWING = 2, 4
+# One of so many episodes grows a large formula; more often, and smaller ones are found late. The
+# second number is for many columns that did not come apart, where short episodes achieve little.
+EPISODES_PER_GROWING, EPISODES_PER_URGENT_GROWING = 5, 2
 # A large formula is reached through larger approximations, which need more rows to be told apart.
 GROWING_CEILING, GROWING_ROWS = 38, 200
 # Most that are found take half of this. After it, a fresh start does better than more patches.

@@ -1,4 +1,5 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -14,6 +15,8 @@ from symgp.fitting.fitter import Fitter, fit_constants
 from symgp.fitting.plan import LoosePlan
 from symgp.inputs.precision import Precision
 from symgp.methods.settings import Settings
+from symgp.search import tuning
+from symgp.search.episode import Episode
 from symgp.search.large.assembling import Assembler
 from symgp.search.large.proposals import LargeStage
 from symgp.search.large_attempt import LargeAttempt
@@ -150,6 +153,16 @@ def test_the_search_needs_its_parts_for_a_large_formula_and_keeps_to_its_budget(
     assert miss(fitted(4000).sympy(), data) < 1e-9
     assert miss(fitted(4000, parts=False).sympy(), data) > 1e-6
     assert fitted(1200).n_evaluations_ <= 1200
+
+
+def test_a_formula_that_does_not_come_apart_is_grown_where_a_short_episode_fails():
+    data = rows_of("log(0.7*x0 + exp(-0.9*x1) + x5 + sqrt(x2 + 0.5)*sqrt(x3 + 1.2)/x4^3)", 6)
+    given = data, Precision.of(data), Settings(), Reformulation.identity(data)
+    episode = partial(Episode, *given, 1, Budget(2500), founders=(), length_to_beat=np.inf)
+    growing = episode(tuning.GROWING_ROWS, tuning.GROWING_CEILING, grows=True)
+    assert any(candidate.is_exact for candidate in growing.run()[0])
+    short = episode(tuning.FEW_ROWS, max(tuning.CEILINGS))
+    assert not any(candidate.is_exact for candidate in short.run()[0])
 
 
 def test_no_wave_is_threaded_through_a_few_levels_of_a_column():

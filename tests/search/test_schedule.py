@@ -13,6 +13,7 @@ from symgp.search.residuals import ResidualSummary
 from symgp.search.schedule import Schedule
 from symgp.search.strategies import EXPLORING, REFINING, Prospect, strategy_for
 from symgp.search.task import Task
+from symgp.semantics.dataset import Dataset
 from symgp.taylor.reformulation import Reformulation
 from tests.strategies import SYMBOLS, sample
 
@@ -82,11 +83,18 @@ def test_noise_calls_for_many_rows_and_room_to_grow():
 
 def test_some_episodes_on_clean_data_are_long_and_grow_a_large_formula_from_nothing():
     growing = [episode for episode in episodes(12, data=MANY_ROWS) if episode.grows]
-    assert [episode.number for episode in growing] == [3, 7, 11]
+    assert [episode.number for episode in growing] == [5, 10]
     for episode in growing:
         assert not episode.founders and episode.rows > tuning.FEW_ROWS
         assert episode.ceiling > max(tuning.CEILINGS)
         assert episode.limits.max_evaluations > tuning.MOST_EVALUATIONS
+
+
+def test_growing_comes_sooner_in_many_columns_unless_their_parts_nearly_fit():
+    table = np.random.default_rng(0).uniform(1, 3, (6, 300))
+    data = Dataset.of(["x", "y", "z", "u", "v", "w"], table, table.prod(axis=0))
+    for error, numbers in ((1e-2, [2, 4, 6]), (1e-9, [5])):
+        assert [e.number for e in episodes(6, data=data, error=error) if e.grows] == numbers
 
 
 @pytest.mark.parametrize(
