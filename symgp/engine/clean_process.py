@@ -96,6 +96,8 @@ class _ModuleNotingPickler(cloudpickle.Pickler):
         self._mpmath_names = {id(value): name for name, value in vars(mpmath).items()}
 
     def reducer_override(self, obj: Any) -> Any:
+        if obj is mpmath:  # From 1.4 it has a class of its own, which cloudpickle does not know.
+            return import_module, ("mpmath",)
         if id(obj) in self._mpmath_names:
             return getattr, (mpmath, self._mpmath_names[id(obj)])
         if isinstance(obj, type | FunctionType) and str(obj.__module__).startswith("symgp."):

@@ -156,7 +156,8 @@ class IntegerRelations:
                 leading_first = [int(c) for c in reversed(factor.coeffs())]
                 bits = transform.bits + _ROOT_BITS + natural_bits(factor.degree())
                 bits += vector_bits(leading_first)
-                low, high = (mpmath.polyval(leading_first, y + r) for r in (-radius, radius))
+                terms = list(enumerate(reversed(leading_first)))
+                low, high = (sum(c * (y + r) ** k for k, c in terms) for r in (-radius, radius))
                 if bits <= self._digits.most_bits and low * high <= 0:
                     polynomial = sympy.Poly(leading_first, X)
                     root = transform.undo(_root_near(polynomial, y))

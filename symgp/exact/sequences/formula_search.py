@@ -160,7 +160,7 @@ def irregular_factors(count: int) -> Iterator[sympy.Expr]:
     def is_irregular(atom: sympy.Expr) -> bool:
         if not (atom.is_Pow and atom.exp.has(N)):
             return atom.func in (harmonic, fibonacci)
-        is_quadratic = atom.exp.is_polynomial(N) and sympy.degree(atom.exp) == 2
+        is_quadratic = atom.exp.is_polynomial(N) and sympy.degree(atom.exp, N) == 2
         return atom.exp.is_polynomial(N) and (atom.base.has(N) or is_quadratic)
 
     return islice((atom.doit() for atom, _ in _grammar() if is_irregular(atom)), count)
