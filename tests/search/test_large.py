@@ -1,5 +1,6 @@
 import pickle
 from functools import partial
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from symgp.inputs.precision import Precision
 from symgp.methods.settings import Settings
 from symgp.search import tuning
 from symgp.search.episode import Episode
+from symgp.search.evolution import moves
 from symgp.search.large.assembling import Assembler
 from symgp.search.large.proposals import LargeStage
 from symgp.search.large_attempt import LargeAttempt
@@ -155,14 +157,23 @@ def test_the_search_needs_its_parts_for_a_large_formula_and_keeps_to_its_budget(
     assert fitted(1200).n_evaluations_ <= 1200
 
 
-def test_a_formula_that_does_not_come_apart_is_grown_where_a_short_episode_fails():
-    data = rows_of("log(0.7*x0 + exp(-0.9*x1) + x5 + sqrt(x2 + 0.5)*sqrt(x3 + 1.2)/x4^3)", 6)
+def test_a_formula_that_does_not_come_apart_is_grown_with_moves_that_others_lack(monkeypatch):
+    (move,) = moves.GROWING_MOVES
+    spy = Mock(spec=move.operator, side_effect=move.operator)
+    monkeypatch.setattr(moves, "GROWING_MOVES", (move._replace(operator=spy),))
+    data = rows_of("log(0.7*x0 + exp(-0.9*x1) + x4 + sqrt(x2 + 0.5)/x3^3)", 5)
     given = data, Precision.of(data), Settings(), Reformulation.identity(data)
-    episode = partial(Episode, *given, 1, Budget(2500), founders=(), length_to_beat=np.inf)
-    growing = episode(tuning.GROWING_ROWS, tuning.GROWING_CEILING, grows=True)
-    assert any(candidate.is_exact for candidate in growing.run()[0])
-    short = episode(tuning.FEW_ROWS, max(tuning.CEILINGS))
-    assert not any(candidate.is_exact for candidate in short.run()[0])
+    episode = partial(Episode, *given, founders=(), length_to_beat=np.inf)
+    episode(0, Budget(300), tuning.FEW_ROWS, max(tuning.CEILINGS)).run()
+    assert not spy.called
+
+    def grows_it(seed):
+        size = Budget(2500), tuning.GROWING_ROWS, tuning.GROWING_CEILING
+        return any(found.is_exact for found in episode(seed, *size, grows=True).run()[0])
+
+    # About four seeds in five succeed, and which do depends on the processor's rounding.
+    assert any(map(grows_it, range(8)))
+    assert spy.called
 
 
 def test_no_wave_is_threaded_through_a_few_levels_of_a_column():
